@@ -1,0 +1,83 @@
+// The types that a record's fields may have. In all of them, zero bits mean "absent" or "zero", so a
+// column that an older file lacks reads as a default field.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+namespace gputap {
+
+// An instant: clock ticks in shared memory, CLOCK_BOOTTIME nanoseconds from the recorder on. 0 is absent.
+struct Time {
+  uint64_t value = 0;
+
+  explicit operator bool() const { return value != 0; }
+  bool operator==(const Time&) const = default;
+};
+
+// A string, by its number in the writing thread's table or the file's. 0 is absent.
+struct Text {
+  uint32_t id = 0;
+
+  explicit operator bool() const { return id != 0; }
+  bool operator==(const Text&) const = default;
+};
+
+// A number that may be unavailable, stored as its value plus one.
+template <std::unsigned_integral T>
+class Maybe {
+ public:
+  Maybe() = default;
+  Maybe(T value) : stored_(value + 1) {}  // NOLINT(google-explicit-constructor): reads as std::optional does
+
+  explicit operator bool() const { return stored_ != 0; }
+  T operator*() const { return stored_ - 1; }
+  bool operator==(const Maybe&) const = default;
+
+ private:
+  T stored_ = 0;
+};
+
+using Maybe32 = Maybe<uint32_t>;
+using Maybe64 = Maybe<uint64_t>;
+
+// Names a record's table and lists its fields, which become its columns in this order.
+#define GPUTAP_RECORD(table, ...)                                \
+  static constexpr std::string_view kTable = table;              \
+  static constexpr std::string_view kColumnNames = #__VA_ARGS__; \
+  auto fields() { return std::tie(__VA_ARGS__); }
+
+template <class Record, class Visitor>
+void for_each_field(Record& record, Visitor&& visit) {
+  std::apply([&](auto&... field) { (visit(field), ...); }, record.fields());
+}
+
+template <class... Types>
+struct TypeList {
+  template <template <class> class Holder>
+  using TupleOf = std::tuple<Holder<Types>...>;
+
+  template <class T>
+  static constexpr bool kContains = (std::same_as<T, Types> || ...);
+
+  template <class T>
+  static constexpr size_t index_of() {
+    static_assert(kContains<T>);
+    size_t index = 0;
+    (void)((std::same_as<T, Types> || (++index, false)) || ...);
+    return index;
+  }
+
+  // Calls `visit(std::type_identity<T>{})` for each type until one call returns true.
+  template <class Visitor>
+  static bool any(Visitor&& visit) {
+    return (visit(std::type_identity<Types>{}) || ...);
+  }
+};
+
+}  // namespace gputap

@@ -1,0 +1,279 @@
+// Every kind of record in a trace, each declared once. Shared memory carries these structs as they are,
+// and the file stores their fields as named columns. Table names, field names and enum values are part of
+// the file format: add to them, never rename or renumber. docs/trace-format.md describes each field.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "schema/field.h"
+
+namespace gputap {
+
+// Agent, queue and correlation numbers are unique within one process and back end.
+enum class Backend : uint8_t { kNone = 0, kOpenCl = 1, kCuda = 2 };
+enum class AgentKind : uint8_t { kOther = 0, kGpu = 1, kCpu = 2 };
+enum class Fate : uint8_t { kExited = 0, kKilled = 1, kReplaced = 2, kLeftRunning = 3 };
+enum class LabelKind : uint8_t { kThread = 0, kDevice = 1, kStream = 2, kHsaAgent = 3 };
+enum class LaunchKind : uint8_t { kKernel = 0, kGraph = 1 };
+enum class RangeKind : uint8_t { kNested = 0, kStartStop = 1, kMark = 2 };
+enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2 };
+enum class MemoryAction : uint8_t { kAllocate = 0, kFree = 1 };
+
+enum class Direction : uint8_t {
+  kUnknown = 0,
+  kHostToDevice = 1,
+  kDeviceToHost = 2,
+  kDeviceToDevice = 3,
+  kHostToHost = 4,
+  kPeerToPeer = 5,
+  kMap = 6,
+  kUnmap = 7,
+  kMigrate = 8,
+};
+
+enum class LossCause : uint8_t {
+  kPoolFull = 0,
+  kOverwritten = 1,
+  kVendorDropped = 2,
+  kNoTimes = 3,
+  kReversedTimes = 4,
+  kOtherTool = 5,
+  kWriteFailed = 6,
+};
+
+std::string_view name_of(Backend backend);
+std::string_view name_of(AgentKind kind);
+std::string_view name_of(Fate fate);
+std::string_view name_of(MemoryKind kind);
+std::string_view name_of(Direction direction);
+std::string_view name_of(LossCause cause);
+
+// Descriptions: few, and read before any event.
+
+struct Run {
+  Time begin;
+  Text host;
+  Text boot_id;
+  Text command;
+  Text gputap_version;
+  GPUTAP_RECORD("run", begin, host, boot_id, command, gputap_version)
+};
+
+// The last record of a whole file.
+struct RunEnd {
+  Time end;
+  Maybe32 exit_code;
+  Maybe32 signal;
+  GPUTAP_RECORD("run_end", end, exit_code, signal)
+};
+
+struct ClockAnchor {
+  Time time;
+  uint64_t wall_ns = 0;
+  GPUTAP_RECORD("clock_anchor", time, wall_ns)
+};
+
+// One program image. `process` counts from 1 in each file, because pids are reused and survive exec.
+struct Process {
+  Time begin;
+  uint32_t process = 0;
+  uint32_t pid = 0;
+  uint32_t parent_pid = 0;
+  Maybe32 rank;
+  Text command;
+  GPUTAP_RECORD("process", begin, process, pid, parent_pid, rank, command)
+};
+
+struct ProcessEnd {
+  Time end;
+  uint32_t process = 0;
+  Fate fate{};
+  Maybe32 exit_code;
+  Maybe32 signal;
+  GPUTAP_RECORD("process_end", end, process, fate, exit_code, signal)
+};
+
+struct Agent {
+  uint32_t process = 0;
+  Backend backend{};
+  AgentKind kind{};
+  uint32_t agent = 0;
+  uint32_t index = 0;
+  Text name;
+  Text vendor;
+  Text architecture;
+  Text driver;
+  Text identity;
+  Maybe32 compute_units;
+  Maybe32 clock_mhz;
+  Maybe32 wave_size;
+  Maybe32 max_workgroup_size;
+  Maybe64 lds_bytes;
+  Maybe64 cache_bytes;
+  Maybe64 memory_bytes;
+  GPUTAP_RECORD("agent", process, backend, kind, agent, index, name, vendor, architecture, driver, identity,
+                compute_units, clock_mhz, wave_size, max_workgroup_size, lds_bytes, cache_bytes, memory_bytes)
+};
+
+struct Property {
+  uint32_t process = 0;
+  Text key;
+  Text value;
+  GPUTAP_RECORD("property", process, key, value)
+};
+
+// A name that the application gave to a thread, device or stream.
+struct Label {
+  uint32_t process = 0;
+  LabelKind kind{};
+  uint64_t object = 0;
+  Text name;
+  GPUTAP_RECORD("label", process, kind, object, name)
+};
+
+struct Notice {
+  Time time;
+  uint32_t process = 0;
+  Text text;
+  GPUTAP_RECORD("notice", time, process, text)
+};
+
+struct Loss {
+  Time time;
+  uint32_t process = 0;
+  LossCause cause{};
+  uint64_t count = 0;
+  GPUTAP_RECORD("loss", time, process, cause, count)
+};
+
+// Events: many, and streamed.
+
+// Work that was handed to a device. The file keeps only launches that stayed open for a while.
+struct Launch {
+  Time time;
+  uint64_t correlation = 0;
+  uint64_t graph_node = 0;
+  uint32_t process = 0;
+  uint32_t thread = 0;
+  Text name;
+  Backend backend{};
+  LaunchKind kind{};
+  GPUTAP_RECORD("launch", time, correlation, graph_node, process, thread, name, backend, kind)
+};
+
+// The launch with the same key is no longer open: it finished, failed, or was captured into a graph.
+struct LaunchEnd {
+  uint64_t correlation = 0;
+  uint64_t graph_node = 0;
+  uint32_t process = 0;
+  Backend backend{};
+  GPUTAP_RECORD("launch_end", correlation, graph_node, process, backend)
+};
+
+struct Dispatch {
+  Time begin;
+  Time end;
+  uint64_t id = 0;
+  uint64_t correlation = 0;
+  uint64_t graph_node = 0;
+  uint64_t grid_x = 0;
+  uint64_t grid_y = 0;
+  uint64_t grid_z = 0;
+  Maybe32 workgroup_x;
+  Maybe32 workgroup_y;
+  Maybe32 workgroup_z;
+  Maybe32 lds_bytes;
+  Maybe32 scratch_bytes;
+  Maybe32 vector_registers;
+  Maybe32 accumulation_registers;
+  Maybe32 scalar_registers;
+  Maybe32 wave_size;
+  uint32_t process = 0;
+  uint32_t thread = 0;
+  uint32_t agent = 0;
+  uint32_t queue = 0;
+  Text name;
+  Backend backend{};
+  GPUTAP_RECORD("dispatch", begin, end, id, correlation, graph_node, grid_x, grid_y, grid_z, workgroup_x,
+                workgroup_y, workgroup_z, lds_bytes, scratch_bytes, vector_registers, accumulation_registers,
+                scalar_registers, wave_size, process, thread, agent, queue, name, backend)
+};
+
+struct Copy {
+  Time begin;
+  Time end;
+  uint64_t correlation = 0;
+  uint64_t graph_node = 0;
+  Maybe64 bytes;
+  uint32_t process = 0;
+  uint32_t agent = 0;
+  uint32_t queue = 0;
+  Maybe32 source_agent;
+  Maybe32 destination_agent;
+  Backend backend{};
+  Direction direction{};
+  GPUTAP_RECORD("copy", begin, end, correlation, graph_node, bytes, process, agent, queue, source_agent,
+                destination_agent, backend, direction)
+};
+
+struct Fill {
+  Time begin;
+  Time end;
+  uint64_t correlation = 0;
+  uint64_t graph_node = 0;
+  Maybe64 bytes;
+  uint32_t process = 0;
+  uint32_t agent = 0;
+  uint32_t queue = 0;
+  Backend backend{};
+  GPUTAP_RECORD("fill", begin, end, correlation, graph_node, bytes, process, agent, queue, backend)
+};
+
+struct Allocation {
+  Time time;
+  uint64_t correlation = 0;
+  uint64_t address = 0;
+  Maybe64 bytes;
+  uint32_t process = 0;
+  Maybe32 agent;
+  Backend backend{};
+  MemoryKind kind{};
+  MemoryAction action{};
+  GPUTAP_RECORD("allocation", time, correlation, address, bytes, process, agent, backend, kind, action)
+};
+
+struct Call {
+  Time begin;
+  Time end;
+  uint64_t correlation = 0;
+  uint32_t process = 0;
+  uint32_t thread = 0;
+  Text name;
+  int32_t result = 0;
+  Backend backend{};
+  GPUTAP_RECORD("call", begin, end, correlation, process, thread, name, result, backend)
+};
+
+// `end` is absent where the range was never closed.
+struct Range {
+  Time begin;
+  Time end;
+  uint32_t process = 0;
+  uint32_t thread = 0;
+  Text name;
+  Text domain;
+  uint32_t depth = 0;
+  RangeKind kind{};
+  GPUTAP_RECORD("range", begin, end, process, thread, name, domain, depth, kind)
+};
+
+using Descriptions =
+    TypeList<Run, ClockAnchor, Process, ProcessEnd, Agent, Property, Label, Notice, Loss, RunEnd>;
+using Events = TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range>;
+
+// What keeps a device busy.
+template <class Record>
+concept DeviceWork = TypeList<Dispatch, Copy, Fill>::kContains<Record>;
+
+}  // namespace gputap

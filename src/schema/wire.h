@@ -1,0 +1,164 @@
+// The contract between an application's agent and the recorder.
+//
+// A process connects to the recorder's socket and receives a sealed memfd that holds one Pool. It maps the
+// pool and closes both descriptors, so nothing it does to its descriptors later can matter.
+//
+// Each chunk goes round this cycle:
+//
+//   offered --(a thread takes the next ticket)--> written --(the thread seals it)--> drained --> offered
+//
+// The recorder offers chunks by listing them in `ring`. Because it knows which chunk it listed under each
+// ticket, `taken` alone tells it which chunks are in use and in which order, and it never scans the pool.
+// A thread publishes each message by raising its chunk's `progress`, so the recorder reads chunks that are
+// still open, and whatever was written outlives the process.
+//
+// The application can overwrite all of this. The recorder keeps its own copy of what it must rely on, reads
+// each value once and checks it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "schema/records.h"
+
+namespace gputap::wire {
+
+// Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
+inline constexpr uint32_t kVersion = 1;
+
+inline constexpr size_t kChunkBytes = size_t{16} << 10;
+inline constexpr size_t kChunkCount = 2048;
+inline constexpr size_t kMaxTextBytes = size_t{64} << 10;
+inline constexpr size_t kMaxTextPieceBytes = 4096;
+// A thread forgets its strings and numbers them from 1 again soon after it holds this many.
+inline constexpr size_t kMaxThreadTexts = 16384;
+
+// The name of the recorder's socket in the abstract namespace.
+inline constexpr const char* kSocketVariable = "GPUTAP_SOCKET";
+// The CUDA injection library that the user had set, which the agent starts after itself.
+inline constexpr const char* kNextInjectionVariable = "GPUTAP_NEXT_CUDA_INJECTION";
+
+enum class ClockSource : uint32_t { kBoottime = 0, kCycleCounter = 1 };
+enum class ApiLevel : uint32_t { kNone = 0, kDefault = 1, kAll = 2 };
+enum class Farewell : uint32_t { kNone = 0, kExit = 1, kExec = 2 };
+
+struct Settings {
+  ClockSource clock = ClockSource::kBoottime;
+  ApiLevel api = ApiLevel::kDefault;
+};
+
+struct Chunk {
+  static constexpr uint32_t kSealed = 1U << 31;
+  static constexpr uint32_t kThreadEnded = 1U << 30;
+  static constexpr uint32_t kSizeMask = kThreadEnded - 1;
+
+  // Bytes of whole messages in `data`, and the flags above. Released by the writing thread.
+  std::atomic<uint32_t> progress;
+  // Both are set before the first message is published. `writer` is never reused; thread ids are.
+  uint32_t thread;
+  uint64_t writer;
+  std::array<std::byte, kChunkBytes - 16> data;
+};
+
+struct Pool {
+  uint32_t version;
+  Settings settings;
+  // Set by a process that leaves of its own accord. Without it, it was killed.
+  std::atomic<Farewell> farewell;
+  // Events that found no room.
+  std::atomic<uint64_t> dropped;
+  // Tickets handed out. Threads raise it by compare-and-swap, having read their ring entry first.
+  alignas(64) std::atomic<uint64_t> taken;
+  // Tickets that have a chunk. Released by the recorder, after it has cleared and listed the chunk.
+  alignas(64) std::atomic<uint64_t> offered;
+  std::array<std::atomic<uint16_t>, kChunkCount> ring;
+  alignas(4096) std::array<Chunk, kChunkCount> chunks;
+};
+
+static_assert(sizeof(Chunk) == kChunkBytes);
+static_assert(sizeof(Pool) == 8192 + kChunkCount * kChunkBytes);
+static_assert(std::atomic<uint64_t>::is_always_lock_free);
+
+// Precedes each message. Neither is aligned: both sides use memcpy.
+struct MessageHeader {
+  // The message's times are nanoseconds on its device's clock, which a DeviceClock has placed.
+  static constexpr uint8_t kDeviceTimes = 1;
+
+  uint8_t kind;
+  uint8_t flags;
+  uint16_t size;
+};
+static_assert(sizeof(MessageHeader) == 4);
+
+// Messages that the recorder turns into records, or uses up.
+
+// Followed by its bytes. Each thread defines the strings it uses in its own chunks, ahead of their use, so
+// interning needs no lock and a definition cannot be lost while its use survives.
+struct TextPiece {
+  uint32_t id = 0;
+  uint32_t offset = 0;
+  uint32_t total_size = 0;
+};
+
+// `stack` tells apart the marker libraries and domains of one thread. With `depth` on both messages, one
+// lost message costs one range.
+struct RangePush {
+  Time time;
+  Text name;
+  Text domain;
+  uint32_t stack = 0;
+  uint32_t depth = 0;
+  GPUTAP_RECORD("range_push", time, name, domain, stack, depth)
+};
+
+struct RangePop {
+  Time time;
+  uint32_t stack = 0;
+  uint32_t depth = 0;
+  GPUTAP_RECORD("range_pop", time, stack, depth)
+};
+
+struct RangeStart {
+  Time time;
+  uint64_t id = 0;
+  Text name;
+  Text domain;
+  GPUTAP_RECORD("range_start", time, id, name, domain)
+};
+
+struct RangeStop {
+  Time time;
+  uint64_t id = 0;
+  GPUTAP_RECORD("range_stop", time, id)
+};
+
+// What one command shows about its device's clock.
+struct DeviceClock {
+  Time call_begin;
+  Time call_end;
+  Time seen_finished;
+  uint64_t queued_ns = 0;  // between call_begin and call_end
+  uint64_t end_ns = 0;     // before seen_finished
+  uint32_t agent = 0;
+  Backend backend{};
+  GPUTAP_RECORD("device_clock", call_begin, call_end, seen_finished, queued_ns, end_ns, agent, backend)
+};
+
+// Every graph launched before `time` has finished. Needed for graphs that hold no device work.
+struct GraphsFinished {
+  Time time;
+  GPUTAP_RECORD("graphs_finished", time)
+};
+
+// A message's kind is its place in this list. The most frequent come first.
+using Messages =
+    TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill, Allocation,
+             Range, RangeStart, RangeStop, GraphsFinished, Process, Agent, Property, Label, Notice, Loss>;
+
+template <class Message>
+inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;
+inline constexpr uint8_t kTextPieceKind = 0xff;
+
+}  // namespace gputap::wire
