@@ -1,0 +1,38 @@
+// Appends compressed, checksummed blocks to a trace file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <system_error>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "store/format.h"
+
+struct ZSTD_CCtx_s;
+
+namespace gputap::store {
+
+class BlockFile {
+ public:
+  // Writes the file header, or throws.
+  explicit BlockFile(UniqueFd file);
+
+  // Takes the kind, row count and times from `header`. After a failure the file is as it was before.
+  std::error_code append(BlockHeader header, std::span<const std::byte> payload);
+
+  uint64_t size() const { return size_; }
+
+ private:
+  std::error_code write(std::span<const std::byte> bytes);
+
+  UniqueFd file_;
+  std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> compressor_;
+  std::vector<std::byte> block_;
+  uint64_t size_ = 0;
+  uint32_t next_sequence_ = 0;
+};
+
+}  // namespace gputap::store

@@ -1,0 +1,115 @@
+#include "store/table_codec.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace gputap::store {
+namespace {
+
+// Calls `visit` with a value of the integer type that a field of this column is moved as.
+template <class Visitor>
+void with_field_type(const Column& column, Visitor&& visit) {
+  if (column.size == sizeof(uint64_t)) return visit(uint64_t{});
+  if (column.size == sizeof(uint8_t)) return visit(uint8_t{});
+  if (column.type == ColumnType::kSigned) return visit(int32_t{});
+  return visit(uint32_t{});
+}
+
+void gather(const Column& column, size_t row_size, const std::byte* rows, std::span<uint64_t> values) {
+  with_field_type(column, [&](auto field) {
+    const std::byte* at = rows + column.offset;
+    for (uint64_t& value : values) {
+      std::memcpy(&field, at, sizeof field);
+      value = static_cast<uint64_t>(field);
+      at += row_size;
+    }
+  });
+}
+
+void scatter(const Column& column, size_t row_size, std::span<const uint64_t> values, std::byte* rows) {
+  with_field_type(column, [&](auto field) {
+    std::byte* at = rows + column.offset;
+    for (const uint64_t value : values) {
+      field = static_cast<decltype(field)>(value);
+      std::memcpy(at, &field, sizeof field);
+      at += row_size;
+    }
+  });
+}
+
+bool is_constant(std::span<const uint64_t> values) {
+  uint64_t varying = 0;
+  for (const uint64_t value : values) varying |= value ^ values[0];
+  return varying == 0;
+}
+
+}  // namespace
+
+std::vector<StoredTable> parse_tables(std::span<const std::byte> payload) {
+  std::vector<StoredTable> tables;
+  for (ByteReader in(payload); !in.empty();) {
+    if (tables.size() == kMaxBlockTables) throw MalformedBlock("a block has too many tables");
+    StoredTable& table = tables.emplace_back();
+    table.name = in.get_text<uint8_t>();
+    table.rows = in.get<uint32_t>();
+    if (table.rows > kMaxTableRows) throw MalformedBlock("a table has too many rows");
+    table.columns.resize(in.get<uint8_t>());
+    for (StoredColumn& column : table.columns) {
+      column.name = in.get_text<uint8_t>();
+      column.type = in.get<ColumnType>();
+      column.data = parse_column(in, table.rows);
+    }
+    if (!table.columns.empty() && table.columns.front().data.coding == Coding::kRelative) {
+      throw MalformedBlock("a table's first column refers to one before it");
+    }
+  }
+  return tables;
+}
+
+void TableCodec::resize(size_t rows) {
+  values_.resize(rows);
+  left_.resize(rows);
+  scratch_.resize(rows);
+}
+
+void TableCodec::encode(const Table& table, std::span<const std::byte> rows, ByteWriter& out) {
+  resize(rows.size() / table.row_size);
+  out.put_text<uint8_t>(table.name);
+  out.put(static_cast<uint32_t>(values_.size()));
+  out.put(static_cast<uint8_t>(table.columns.size()));
+  bool after_time = false;
+  for (const Column& column : table.columns) {
+    out.put_text<uint8_t>(column.name);
+    out.put(column.type);
+    gather(column, table.row_size, rows.data(), values_);
+    const bool is_time = column.type == ColumnType::kTime;
+    if (is_time) {
+      encode_column(values_, after_time ? Coding::kRelative : Coding::kDelta, left_, scratch_, out);
+    } else if (is_constant(values_)) {
+      encode_constant_column(values_[0], out);
+    } else {
+      encode_column(values_, choose_coding(values_), left_, scratch_, out);
+    }
+    after_time = is_time;
+    values_.swap(left_);
+  }
+}
+
+void TableCodec::decode(const StoredTable& stored, const Table& table, std::span<std::byte> rows) {
+  resize(stored.rows);
+  for (const StoredColumn& column : stored.columns) {
+    if (column.data.is_constant()) {
+      std::fill(values_.begin(), values_.end(), column.data.base);
+    } else {
+      decode_column(column.data, left_, values_);
+    }
+    const auto known = std::find_if(table.columns.begin(), table.columns.end(), [&](const Column& candidate) {
+      return candidate.name == column.name && candidate.type == column.type;
+    });
+    const bool all_zero = column.data.is_constant() && column.data.base == 0;
+    if (known != table.columns.end() && !all_zero) scatter(*known, table.row_size, values_, rows.data());
+    values_.swap(left_);
+  }
+}
+
+}  // namespace gputap::store

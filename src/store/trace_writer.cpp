@@ -1,0 +1,128 @@
+#include "store/trace_writer.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "base/system.h"
+
+namespace gputap::store {
+namespace {
+
+// Bounds memory when a program makes up a new name for every range.
+constexpr size_t kMaxKnownTextBytes = size_t{16} << 20;
+constexpr size_t kKnownTextOverhead = 80;
+constexpr size_t kStringBlockBytes = size_t{1} << 20;
+// What may pile up while the disk is full.
+constexpr size_t kMaxUnwrittenTextBytes = size_t{32} << 20;
+
+// Absent times are 0, which wraps round to the greatest value and so is never the least.
+uint64_t earlier(uint64_t a, uint64_t b) { return std::min(a - 1, b - 1) + 1; }
+
+template <class Record>
+void widen_span(BlockHeader& header, const std::vector<Record>& rows) {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  for (Record row : rows) {
+    for_each_field(row, [&]<class Field>(const Field& field) {
+      if constexpr (std::is_same_v<Field, Time>) {
+        begin = earlier(begin, field.value);
+        end = std::max(end, field.value);
+      }
+    });
+  }
+  header.begin_ns = earlier(header.begin_ns, begin);
+  header.end_ns = std::max(header.end_ns, end);
+  if constexpr (DeviceWork<Record>) header.device_begin_ns = earlier(header.device_begin_ns, begin);
+}
+
+template <class Tables>
+void clear(Tables& tables) {
+  std::apply([](auto&... rows) { (rows.clear(), ...); }, tables);
+}
+
+}  // namespace
+
+Text TraceWriter::intern(std::string_view text) {
+  if (const auto known = known_texts_.find(text); known != known_texts_.end()) return known->second;
+  if (new_texts_.bytes().size() > kMaxUnwrittenTextBytes) return {};
+  if (text_count_ == std::numeric_limits<uint32_t>::max()) return {};
+  known_text_bytes_ += text.size() + kKnownTextOverhead;
+  if (known_text_bytes_ > kMaxKnownTextBytes) {
+    known_texts_.clear();
+    known_text_bytes_ = 0;
+  }
+  const Text id{++text_count_};
+  known_texts_.emplace(text, id);
+  if (new_text_count_++ == 0) new_texts_.put(id.id);
+  new_texts_.put_text<uint32_t>(text);
+  if (!error_ && new_texts_.bytes().size() > kStringBlockBytes) write_strings();
+  return id;
+}
+
+bool TraceWriter::append(const BlockHeader& header, std::span<const std::byte> payload) {
+  const std::error_code error = file_.append(header, payload);
+  if (!error_) error_ = error;
+  return !error;
+}
+
+bool TraceWriter::write_strings() {
+  if (new_text_count_ == 0) return true;
+  if (!append({.kind = BlockKind::kStrings, .rows = new_text_count_}, new_texts_.bytes())) return false;
+  new_texts_.clear();
+  new_text_count_ = 0;
+  return true;
+}
+
+template <class Tables>
+bool TraceWriter::write_tables(BlockKind kind, const Tables& tables) {
+  BlockHeader header{.kind = kind};
+  payload_.clear();
+  const auto encode = [&]<class Record>(const std::vector<Record>& rows) {
+    if (rows.empty()) return;
+    header.rows += static_cast<uint32_t>(rows.size());
+    widen_span(header, rows);
+    codec_.encode(table_of<Record>(), std::as_bytes(std::span(rows)), payload_);
+  };
+  std::apply([&](const auto&... rows) { (encode(rows), ...); }, tables);
+  return header.rows == 0 || append(header, payload_.bytes());
+}
+
+bool TraceWriter::write_descriptions() {
+  auto& losses = std::get<Rows<Loss>>(descriptions_);
+  if (unreported_lost_events_ != 0) {
+    losses.push_back({.time{clock_ns()}, .cause = LossCause::kWriteFailed, .count = unreported_lost_events_});
+  }
+  if (!write_tables(BlockKind::kDescriptions, descriptions_)) {
+    if (unreported_lost_events_ != 0) losses.pop_back();
+    return false;
+  }
+  clear(descriptions_);
+  description_rows_ = 0;
+  unreported_lost_events_ = 0;
+  return true;
+}
+
+void TraceWriter::flush() {
+  // In this order, no prefix of the file uses a string or an agent that it does not define.
+  if (!write_strings() || !write_descriptions() || !write_tables(BlockKind::kEvents, events_)) {
+    size_t lost =
+        event_rows_ - std::get<Rows<Launch>>(events_).size() - std::get<Rows<LaunchEnd>>(events_).size();
+    if (description_rows_ >= kBlockRows) {
+      lost += std::exchange(description_rows_, 0);
+      clear(descriptions_);
+    }
+    lost_events_ += lost;
+    unreported_lost_events_ += lost;
+  }
+  clear(events_);
+  event_rows_ = 0;
+}
+
+void TraceWriter::finish(const RunEnd& end) {
+  flush();
+  add(end);
+  flush();
+}
+
+}  // namespace gputap::store

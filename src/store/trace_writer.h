@@ -1,0 +1,85 @@
+// Collects records and writes them to a trace file, a block at a time.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <unordered_map>
+#include <vector>
+
+#include "schema/records.h"
+#include "store/block_file.h"
+#include "store/bytes.h"
+#include "store/table_codec.h"
+
+namespace gputap::store {
+
+// Write errors do not throw: the events concerned are counted as lost, and later blocks are tried again.
+class TraceWriter {
+ public:
+  explicit TraceWriter(UniqueFd file) : file_(std::move(file)) {}
+
+  // Equal strings mostly get one number. Readers must not rely on it, as the table is bounded.
+  Text intern(std::string_view text);
+
+  template <class Record>
+  void add(const Record& record) {
+    if constexpr (Events::kContains<Record>) {
+      std::get<Rows<Record>>(events_).push_back(record);
+      if (++event_rows_ >= kBlockRows) flush();
+    } else {
+      std::get<Rows<Record>>(descriptions_).push_back(record);
+      if (++description_rows_ >= kBlockRows) flush();
+    }
+  }
+
+  void flush();
+  // Ends a whole file. Nothing may be added afterwards.
+  void finish(const RunEnd& end);
+
+  uint64_t size() const { return file_.size(); }
+  // The first write error, and the events that write errors have cost.
+  std::error_code error() const { return error_; }
+  uint64_t lost_events() const { return lost_events_; }
+
+ private:
+  template <class Record>
+  using Rows = std::vector<Record>;
+
+  struct TextHash {
+    using is_transparent = void;
+    size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
+  };
+
+  // Small enough for a block's rows to stay in the processor's cache while they are encoded.
+  static constexpr size_t kBlockRows = 8192;
+
+  bool append(const BlockHeader& header, std::span<const std::byte> payload);
+  bool write_strings();
+  bool write_descriptions();
+  template <class Tables>
+  bool write_tables(BlockKind kind, const Tables& tables);
+
+  BlockFile file_;
+  TableCodec codec_;
+  ByteWriter payload_;
+
+  std::unordered_map<std::string, Text, TextHash, std::equal_to<>> known_texts_;
+  size_t known_text_bytes_ = 0;
+  ByteWriter new_texts_;
+  uint32_t new_text_count_ = 0;
+  uint32_t text_count_ = 0;
+
+  Descriptions::TupleOf<Rows> descriptions_;
+  Events::TupleOf<Rows> events_;
+  size_t description_rows_ = 0;
+  size_t event_rows_ = 0;
+
+  std::error_code error_;
+  uint64_t lost_events_ = 0;
+  uint64_t unreported_lost_events_ = 0;
+};
+
+}  // namespace gputap::store
