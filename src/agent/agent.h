@@ -1,0 +1,114 @@
+// What back ends use to record. A record is a clock read and a few stores into the thread's own chunk.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+#include "agent/chunk_writer.h"
+#include "agent/host.h"
+#include "agent/thread_texts.h"
+#include "schema/records.h"
+#include "schema/ticks.h"
+
+namespace gputap::agent {
+
+struct ThreadState {
+  explicit ThreadState(ChunkSource& source) : chunks(source) {}
+
+  // Set while a record is under way, in case a signal handler records too.
+  std::atomic<bool> busy{false};
+  ChunkWriter chunks;
+  ThreadTexts texts;
+};
+
+namespace detail {
+
+inline GPUTAP_THREAD_LOCAL ThreadState* thread_state = nullptr;
+// Written once, before is_recording() first returns true.
+inline wire::Settings settings;
+
+ThreadState* start_thread() noexcept;
+
+}  // namespace detail
+
+// Whether this process has a recorder. The first call connects, so a process that never touches a device
+// or a marker never does.
+bool is_recording() noexcept;
+
+// These two are valid once is_recording() has returned true.
+inline Time now() { return {wire::read_ticks(detail::settings.clock)}; }
+inline wire::ApiLevel api_level() { return detail::settings.api; }
+
+// Writes one record for the calling thread:
+//
+//   if (agent::Writer out; out) out.write(Call{.name = out.text("clFinish")});
+//
+// Call no vendor code while it lives, as that may record too. The recorder fills in `process` and
+// `thread`: the writing thread, except in a Dispatch, which gets its launch's.
+class Writer {
+ public:
+  Writer() : state_(detail::thread_state) {
+    if (state_ == nullptr) [[unlikely]] {
+      state_ = detail::start_thread();
+      if (state_ == nullptr) return;
+    }
+    if (state_->busy.load(std::memory_order_relaxed)) [[unlikely]] {
+      count_dropped(1);
+      state_ = nullptr;
+      return;
+    }
+    state_->busy.store(true, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer() {
+    if (state_ == nullptr) return;
+    if (state_->texts.is_full()) [[unlikely]] {
+      state_->texts.forget();
+    }
+    state_->busy.store(false, std::memory_order_release);
+  }
+
+  explicit operator bool() const { return state_ != nullptr; }
+
+  // Null gives an absent string. The result is for this writer's record alone.
+  Text text(const char* text) {
+    if (text == nullptr) return {};
+    const Text id = state_->texts.intern(text, state_->chunks);
+    texts_defined_ = texts_defined_ && id;
+    return id;
+  }
+  Text text(const std::string& value) { return value.empty() ? Text{} : text(value.c_str()); }
+
+  // Counts `events` as lost where there is no room for the message or for one of its strings.
+  template <class Message>
+  bool write(const Message& message, uint8_t flags = 0, uint64_t events = 1) {
+    if (texts_defined_ && state_->chunks.put(message, flags)) [[likely]] {
+      return true;
+    }
+    count_dropped(events);
+    return false;
+  }
+
+  // For a message that is not an event of its own, so that its loss is not counted twice.
+  template <class Message>
+  bool write_detail(const Message& message) {
+    return write(message, 0, 0);
+  }
+
+ private:
+  ThreadState* state_;
+  bool texts_defined_ = true;
+};
+
+// Something the user should know. The recorder stores it, and prints each text once.
+void notice(const std::string& text);
+void set_property(const char* key, const std::string& value);
+void report_loss(LossCause cause, uint64_t events);
+
+// Tells the recorder how this process is leaving. Safe in a signal handler and after vfork.
+void say_farewell(wire::Farewell farewell) noexcept;
+
+}  // namespace gputap::agent

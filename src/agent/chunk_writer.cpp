@@ -1,0 +1,83 @@
+#include "agent/chunk_writer.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "agent/host.h"
+#include "base/system.h"
+
+namespace gputap::agent {
+namespace {
+
+// About a second in all. It is counted in naps, not read from a clock, so that a job which was suspended
+// together with its recorder does not give up on waking.
+constexpr uint64_t kNap = 200 * kMicrosecond;
+constexpr int kMaxNaps = 4000;
+
+}  // namespace
+
+wire::Chunk* ChunkSource::try_take() {
+  uint64_t ticket = pool_.taken.load(std::memory_order_acquire);
+  while (ticket < pool_.offered.load(std::memory_order_acquire)) {
+    // Read first: once the ticket is taken, the recorder may list another chunk in its place.
+    const size_t index = pool_.ring[ticket % wire::kChunkCount].load(std::memory_order_relaxed);
+    if (pool_.taken.compare_exchange_weak(ticket, ticket + 1, std::memory_order_acq_rel)) {
+      return &pool_.chunks[index % wire::kChunkCount];
+    }
+  }
+  return nullptr;
+}
+
+wire::Chunk* ChunkSource::take() {
+  if (wire::Chunk* chunk = try_take()) return chunk;
+  const uint64_t offered = pool_.offered.load(std::memory_order_relaxed);
+  const SystemCallScope scope;
+  for (int nap = 0; nap < kMaxNaps; ++nap) {
+    if (stalled_at_.load(std::memory_order_relaxed) == offered) return nullptr;
+    if (recorder_ > 0 && kill(recorder_, 0) != 0 && errno == ESRCH) break;
+    sleep_ns(kNap);
+    if (wire::Chunk* chunk = try_take()) return chunk;
+  }
+  stalled_at_.store(offered, std::memory_order_relaxed);
+  return nullptr;
+}
+
+ChunkWriter::ChunkWriter(ChunkSource& source)
+    : thread_(static_cast<uint32_t>(gettid())), id_(source.next_writer()), source_(source) {}
+
+bool ChunkWriter::put_text(uint32_t id, std::string_view text) {
+  text = text.substr(0, wire::kMaxTextBytes);
+  wire::TextPiece piece{.id = id, .total_size = static_cast<uint32_t>(text.size())};
+  do {
+    const std::string_view part = text.substr(piece.offset, wire::kMaxTextPieceBytes);
+    std::byte* body = reserve({wire::kTextPieceKind, 0, static_cast<uint16_t>(sizeof piece + part.size())});
+    if (body == nullptr) return false;
+    std::memcpy(body, &piece, sizeof piece);
+    part.copy(reinterpret_cast<char*>(body + sizeof piece), part.size());
+    publish();
+    piece.offset += static_cast<uint32_t>(part.size());
+  } while (piece.offset < text.size());
+  return true;
+}
+
+void ChunkWriter::seal(uint32_t flags) {
+  if (chunk_ != nullptr)
+    chunk_->progress.store(used_ | wire::Chunk::kSealed | flags, std::memory_order_release);
+  chunk_ = nullptr;
+  used_ = kCapacity;
+}
+
+bool ChunkWriter::next_chunk() {
+  seal(0);
+  chunk_ = source_.take();
+  if (chunk_ == nullptr) return false;
+  chunk_->thread = thread_;
+  chunk_->writer = id_;
+  used_ = 0;
+  return true;
+}
+
+void ChunkWriter::close() { seal(wire::Chunk::kThreadEnded); }
+
+}  // namespace gputap::agent

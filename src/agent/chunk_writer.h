@@ -1,0 +1,81 @@
+// One thread's side of the pool in schema/wire.h.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "schema/wire.h"
+
+namespace gputap::agent {
+
+// What all writers of one pool share.
+class ChunkSource {
+ public:
+  ChunkSource(wire::Pool& pool, pid_t recorder) : pool_(pool), recorder_(recorder) {}
+
+  // Waits a bounded time for the recorder where the pool is empty. Null if it stays so.
+  wire::Chunk* take();
+  uint64_t next_writer() { return writers_.fetch_add(1, std::memory_order_relaxed) + 1; }
+  wire::Pool& pool() { return pool_; }
+
+ private:
+  wire::Chunk* try_take();
+
+  wire::Pool& pool_;
+  pid_t recorder_;
+  std::atomic<uint64_t> writers_{0};
+  // The value of `offered` at which a wait last ran out. Nobody waits again until the recorder moves it.
+  std::atomic<uint64_t> stalled_at_{0};
+};
+
+// Used by the thread that made it.
+class ChunkWriter {
+ public:
+  explicit ChunkWriter(ChunkSource& source);
+
+  // False where there was no room.
+  template <class Message>
+  bool put(const Message& message, uint8_t flags = 0) {
+    std::byte* body = reserve({wire::kKindOf<Message>, flags, sizeof message});
+    if (body == nullptr) [[unlikely]] {
+      return false;
+    }
+    std::memcpy(body, &message, sizeof message);
+    publish();
+    return true;
+  }
+
+  bool put_text(uint32_t id, std::string_view text);
+
+  // Hands the chunk back at the end of the thread.
+  void close();
+
+ private:
+  static constexpr uint32_t kCapacity = sizeof(wire::Chunk::data);
+
+  std::byte* reserve(wire::MessageHeader header) {
+    const uint32_t size = sizeof header + header.size;
+    if (used_ + size > kCapacity && !next_chunk()) [[unlikely]] {
+      return nullptr;
+    }
+    std::byte* at = chunk_->data.data() + used_;
+    std::memcpy(at, &header, sizeof header);
+    used_ += size;
+    return at + sizeof header;
+  }
+
+  void publish() { chunk_->progress.store(used_, std::memory_order_release); }
+  void seal(uint32_t flags);
+  bool next_chunk();
+
+  wire::Chunk* chunk_ = nullptr;
+  // kCapacity while there is no chunk, so that one comparison covers both cases.
+  uint32_t used_ = kCapacity;
+  uint32_t thread_;
+  uint64_t id_;
+  ChunkSource& source_;
+};
+
+}  // namespace gputap::agent

@@ -1,0 +1,68 @@
+#include "agent/libraries.h"
+
+#include <link.h>
+
+#include "agent/host.h"
+
+namespace gputap::agent {
+namespace {
+
+Dl_info locate(const void* address) {
+  Dl_info info{};
+  dladdr(address, &info);
+  return info;
+}
+
+// Searches a library and what it depends on.
+void* find_from(const char* library, const char* name) {
+  void* handle = library != nullptr ? dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (handle == nullptr) return nullptr;
+  void* symbol = dlsym(handle, name);
+  dlclose(handle);
+  const bool is_own = symbol != nullptr && locate(symbol).dli_fbase == locate(&fork_generation).dli_fbase;
+  return is_own ? nullptr : symbol;
+}
+
+}  // namespace
+
+void* find_shadowed(const char* name, const void* caller) {
+  const SystemCallScope scope;
+  void* symbol = dlsym(RTLD_NEXT, name);
+  // A module opened with RTLD_LOCAL, as Python's are, has its libraries outside the global scope. Where it
+  // made a tail call, `caller` is not even in that module.
+  if (symbol == nullptr) symbol = find_from(locate(caller).dli_fname, name);
+  if (symbol == nullptr) {
+    for (const std::string& library : loaded_libraries()) {
+      symbol = find_from(library.c_str(), name);
+      if (symbol != nullptr) break;
+    }
+  }
+  if (symbol != nullptr) pin_library_of(symbol);
+  dlerror();
+  return symbol;
+}
+
+void* pin_library_of(const void* address) {
+  const char* path = locate(address).dli_fname;
+  return path != nullptr ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) : nullptr;
+}
+
+std::string library_path_of(const void* address) {
+  const char* path = locate(address).dli_fname;
+  return path != nullptr ? path : "";
+}
+
+std::vector<std::string> loaded_libraries() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* out) {
+        if (library->dlpi_name[0] != '\0') {
+          guarded([&] { static_cast<std::vector<std::string>*>(out)->emplace_back(library->dlpi_name); });
+        }
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+}  // namespace gputap::agent

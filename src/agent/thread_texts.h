@@ -1,0 +1,51 @@
+// The strings that one thread has defined in its chunks.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <forward_list>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "agent/chunk_writer.h"
+
+namespace gputap::agent {
+
+class ThreadTexts {
+ public:
+  // Absent where the definition found no room. Only a string's first use allocates.
+  Text intern(const char* text, ChunkWriter& out) {
+    // An address is only a hint: callers reuse one buffer for different names.
+    Entry& recent = recent_[(reinterpret_cast<uintptr_t>(text) * kAddressMixer) >> (64 - kRecentBits)];
+    if (recent.copy != nullptr && std::strcmp(recent.copy, text) == 0) [[likely]] {
+      return recent.id;
+    }
+    recent = look_up(text, out);
+    return recent.id;
+  }
+
+  // Call `forget` between records when this is true. Memory then stays flat under ever-new names.
+  bool is_full() const { return full_; }
+  void forget();
+
+ private:
+  struct Entry {
+    const char* copy = nullptr;
+    Text id;
+  };
+
+  static constexpr int kRecentBits = 6;
+  static constexpr uint64_t kAddressMixer = 0x9e3779b97f4a7c15;
+
+  Entry look_up(std::string_view text, ChunkWriter& out) noexcept;
+
+  bool full_ = false;
+  size_t bytes_ = 0;
+  std::array<Entry, size_t{1} << kRecentBits> recent_{};
+  std::unordered_map<std::string_view, Text> known_;
+  std::forward_list<std::string> copies_;
+};
+
+}  // namespace gputap::agent
