@@ -1,0 +1,155 @@
+// CUPTI fills in only its newest layout of each record, but new layouts have only added fields at the end.
+// So the layouts of CUDA 12.0 read those of every later version.
+
+#include "backends/cuda/activity_records.h"
+
+#include "agent/agent.h"
+#include "backends/cuda/correlation.h"
+
+namespace gputap::cuda {
+namespace {
+
+constexpr uint32_t kWarpSize = 32;
+
+uint64_t last_dispatch_id = 0;
+
+Direction direction_of(uint8_t kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+      return Direction::kHostToDevice;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+      return Direction::kDeviceToHost;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
+      return Direction::kDeviceToDevice;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+      return Direction::kHostToHost;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+      return Direction::kPeerToPeer;
+    default:
+      return Direction::kUnknown;
+  }
+}
+
+// Counts the work as lost where it has no usable times.
+template <class Activity>
+bool check_times(const Activity& activity) {
+  if (activity.start != 0 && activity.end >= activity.start) [[likely]] {
+    return true;
+  }
+  agent::report_loss(
+      activity.start == 0 || activity.end == 0 ? LossCause::kNoTimes : LossCause::kReversedTimes, 1);
+  return false;
+}
+
+template <class Record, class Activity>
+Record device_work(const Activity& activity) {
+  return {.begin{activity.start},
+          .end{activity.end},
+          .correlation = correlations.widen(activity.correlationId),
+          .graph_node = activity.graphNodeId,
+          .agent = activity.deviceId,
+          .queue = activity.streamId,
+          .backend = Backend::kCuda};
+}
+
+void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_leaving) {
+  if (is_leaving && kernel.end == 0) return announce_graph_node(kernel);
+  auto dispatch = device_work<Dispatch>(kernel);
+  const bool is_timed = check_times(kernel);
+  agent::Writer out;
+  if (!out) return;
+  if (!is_timed) {
+    out.write_detail(LaunchEnd{
+        .correlation = dispatch.correlation, .graph_node = dispatch.graph_node, .backend = Backend::kCuda});
+    return;
+  }
+  const auto items = [](int32_t blocks, int32_t size) {
+    return static_cast<uint64_t>(int64_t{blocks} * size);
+  };
+  dispatch.id = ++last_dispatch_id;
+  dispatch.grid_x = items(kernel.gridX, kernel.blockX);
+  dispatch.grid_y = items(kernel.gridY, kernel.blockY);
+  dispatch.grid_z = items(kernel.gridZ, kernel.blockZ);
+  dispatch.workgroup_x = static_cast<uint32_t>(kernel.blockX);
+  dispatch.workgroup_y = static_cast<uint32_t>(kernel.blockY);
+  dispatch.workgroup_z = static_cast<uint32_t>(kernel.blockZ);
+  dispatch.lds_bytes = static_cast<uint32_t>(kernel.staticSharedMemory + kernel.dynamicSharedMemory);
+  dispatch.scratch_bytes = kernel.localMemoryPerThread;
+  dispatch.vector_registers = kernel.registersPerThread;
+  dispatch.wave_size = kWarpSize;
+  dispatch.name = out.text(kernel.name);
+  out.write(dispatch);
+}
+
+template <class Record, class Activity>
+void record_transfer(const CUpti_Activity& any, bool is_leaving) {
+  const auto& activity = reinterpret_cast<const Activity&>(any);
+  if ((is_leaving && activity.end == 0) || !check_times(activity)) return;
+  auto record = device_work<Record>(activity);
+  record.bytes = activity.bytes;
+  if constexpr (std::is_same_v<Record, Copy>) record.direction = direction_of(activity.copyKind);
+  if constexpr (std::is_same_v<Activity, CUpti_ActivityMemcpyPtoP4>) {
+    record.source_agent = activity.srcDeviceId;
+    record.destination_agent = activity.dstDeviceId;
+  }
+  if (agent::Writer out; out) out.write(record);
+}
+
+void record_memory(const CUpti_ActivityMemory3& memory) {
+  MemoryKind kind = MemoryKind::kDevice;
+  if (memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ||
+      memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE) {
+    kind = MemoryKind::kPinnedHost;
+  } else if (memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED ||
+             memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC) {
+    kind = MemoryKind::kManaged;
+  }
+  const bool is_free = memory.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+  if (agent::Writer out; out) {
+    out.write(Allocation{.time{memory.timestamp},
+                         .correlation = correlations.widen(memory.correlationId),
+                         .address = memory.address,
+                         .bytes = memory.bytes,
+                         .agent = kind == MemoryKind::kDevice ? Maybe32(memory.deviceId) : Maybe32(),
+                         .backend = Backend::kCuda,
+                         .kind = kind,
+                         .action = is_free ? MemoryAction::kFree : MemoryAction::kAllocate});
+  }
+}
+
+}  // namespace
+
+void record_activity(const CUpti_Activity& activity, bool is_leaving) {
+  switch (activity.kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return record_kernel(reinterpret_cast<const CUpti_ActivityKernel9&>(activity), is_leaving);
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return record_transfer<Copy, CUpti_ActivityMemcpy5>(activity, is_leaving);
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+      return record_transfer<Copy, CUpti_ActivityMemcpyPtoP4>(activity, is_leaving);
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      return record_transfer<Fill, CUpti_ActivityMemset4>(activity, is_leaving);
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      return record_memory(reinterpret_cast<const CUpti_ActivityMemory3&>(activity));
+    default:
+      return;  // asked for by another client
+  }
+}
+
+void announce_graph_node(const CUpti_ActivityKernel9& kernel) {
+  if (kernel.graphNodeId == 0) return;
+  if (agent::Writer out; out) {
+    out.write_detail(Launch{.time = agent::now(),
+                            .correlation = correlations.widen(kernel.correlationId),
+                            .graph_node = kernel.graphNodeId,
+                            .name = out.text(kernel.name),
+                            .backend = Backend::kCuda});
+  }
+}
+
+}  // namespace gputap::cuda

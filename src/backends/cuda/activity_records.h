@@ -1,0 +1,22 @@
+// CUPTI's activity records, turned into gputap's.
+#pragma once
+
+#include <cupti.h>
+
+#include <array>
+
+namespace gputap::cuda {
+
+// CONCURRENT_KERNEL, because plain KERNEL would serialise the GPU.
+inline constexpr std::array kActivityKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
+                                           CUPTI_ACTIVITY_KIND_MEMORY2};
+
+// Work without times is unfinished where the process `is_leaving`, and otherwise a loss. One thread at a
+// time.
+void record_activity(const CUpti_Activity& activity, bool is_leaving);
+
+// A graph's nodes get no callback, so a node that has not finished is announced from its record.
+void announce_graph_node(const CUpti_ActivityKernel9& kernel);
+
+}  // namespace gputap::cuda

@@ -1,0 +1,195 @@
+// Starts CUPTI, and fetches its records every round.
+
+#include "backends/cuda/backend.h"
+
+#include <mutex>
+
+#include "agent/agent.h"
+#include "agent/collector.h"
+#include "agent/libraries.h"
+#include "backends/cuda/activity_buffers.h"
+#include "backends/cuda/activity_records.h"
+#include "backends/cuda/callbacks.h"
+#include "backends/cuda/cupti_library.h"
+#include "backends/cuda/devices.h"
+#include "backends/cuda/guest.h"
+#include "base/system.h"
+
+namespace gputap::cuda {
+namespace {
+
+// A graph node that has been the oldest work for this long gets a Launch record, in case it hangs.
+constexpr uint64_t kAnnounceAfter = 100 * kMillisecond;
+// Behind a kernel that never ends, CUPTI holds every later record. Past both of these they are forced out,
+// which costs the times of the work that is still open.
+constexpr uint64_t kForceAfter = 5 * kSecond;
+constexpr size_t kForceAboveBytes = size_t{32} << 20;
+constexpr int kSilentRoundsUntilDeaf = 3;
+
+ActivityBuffers& buffers() { return agent::per_process<ActivityBuffers>(); }
+
+void on_buffer_requested(uint8_t** data, size_t* size, size_t* max_records) {
+  std::span<uint8_t> buffer;
+  agent::guarded([&] { buffer = buffers().lend(); });
+  *data = buffer.data();
+  *size = buffer.size();
+  *max_records = 0;
+}
+
+void on_buffer_completed(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* data, size_t /*size*/,
+                         size_t valid) {
+  agent::guarded([&] { guest().offer_records({data, valid}); });
+  agent::guarded([&] { buffers().take_back(data, valid); });
+}
+
+void on_any_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  on_callback(domain, id, data);
+  pass_callback_to_guest(domain, id, data);
+}
+
+// The collector thread's view.
+class Collection {
+ public:
+  bool run(agent::Round round);
+
+ private:
+  void watch_for_takeover(bool launched, const ActivityBuffers::Held& held);
+  void watch_for_stall(const ActivityBuffers::Held& held);
+
+  bool has_devices_ = false;
+  bool has_open_graphs_ = false;
+  ActivityBuffers::Held previous_;
+  int silent_rounds_ = 0;
+  uint64_t progress_ns_ = clock_ns();
+  bool has_announced_ = false;
+};
+
+bool Collection::run(agent::Round round) {
+  has_devices_ = has_devices_ || describe_devices();
+  const Time begin = agent::now();
+  const RecentLaunches launches = take_recent_launches();
+
+  // Records of a client that has taken over are not ours to force out.
+  const bool is_last = round == agent::Round::kLast && silent_rounds_ < kSilentRoundsUntilDeaf;
+  buffers().set_leaving(is_last);
+  cupti.cuptiActivityFlushAll(is_last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+  buffers().set_leaving(false);
+  const ActivityBuffers::Held held = buffers().read_held();
+  size_t dropped = 0;
+  cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
+  agent::report_loss(LossCause::kVendorDropped, dropped);
+
+  has_open_graphs_ = has_open_graphs_ || launches.graphs;
+  if (has_open_graphs_ && held.buffers == 0 && !is_last) {
+    if (agent::Writer out; out) has_open_graphs_ = !out.write_detail(wire::GraphsFinished{begin});
+  }
+  watch_for_takeover(launches.kernels, held);
+  watch_for_stall(held);
+  previous_ = held;
+  return held.buffers != 0;
+}
+
+// A client that reaches CUPTI without the dynamic linker can replace our buffer callbacks unseen.
+void Collection::watch_for_takeover(bool launched, const ActivityBuffers::Held& held) {
+  if (held.lent != previous_.lent) {
+    if (std::exchange(silent_rounds_, 0) >= kSilentRoundsUntilDeaf) set_deaf(false);
+  } else if (launched && ++silent_rounds_ == kSilentRoundsUntilDeaf) {
+    set_deaf(true);
+    agent::notice(
+        "another profiler in the process took over CUPTI's records; kernels are missing from here on");
+  }
+}
+
+void Collection::watch_for_stall(const ActivityBuffers::Held& held) {
+  const uint64_t now = clock_ns();
+  if (held.buffers == 0 || held.records_read != previous_.records_read) {
+    progress_ns_ = now;
+    has_announced_ = false;
+  } else if (!has_announced_ && now - progress_ns_ >= kAnnounceAfter) {
+    buffers().announce_oldest_graph_node();
+    has_announced_ = true;
+  } else if (now - progress_ns_ >= kForceAfter && held.lent != previous_.lent &&
+             buffers().held_bytes() > kForceAboveBytes) {
+    agent::notice(
+        "a kernel has run for seconds while later records piled up in CUPTI; gave up its times to free them");
+    cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  }
+}
+
+bool collect(agent::Round round) { return agent::per_process<Collection>().run(round); }
+
+void start_cupti(void* library) {
+  open_cupti(library);
+  // The subscription is the lock that CUPTI's clients agree on, so it comes first.
+  check(cupti.cuptiSubscribe(&cupti.subscriber, on_any_callback, nullptr), "subscribe to CUPTI");
+  try {
+    // CUPTI's own clock is CLOCK_REALTIME, which can step. These must be chosen before any kind is enabled.
+    check(cupti.cuptiActivityRegisterTimestampCallback([] { return agent::now().value; }),
+          "set CUPTI's clock");
+    uint8_t zeroed = 1;
+    size_t size = sizeof zeroed;
+    cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+    check(cupti.cuptiActivityRegisterCallbacks(on_buffer_requested, on_buffer_completed),
+          "give CUPTI buffers");
+    for (const CUpti_ActivityKind kind : kActivityKinds)
+      check(cupti.cuptiActivityEnable(kind), "start CUPTI's tracing");
+  } catch (...) {
+    for (const CUpti_ActivityKind kind : kActivityKinds) cupti.cuptiActivityDisable(kind);
+    cupti.cuptiUnsubscribe(cupti.subscriber);
+    throw;
+  }
+  enable_callbacks();
+}
+
+// Starting CUPTI can start the driver, which then calls InitializeInjection on the same thread.
+struct StartLock {
+  std::recursive_mutex mutex;
+};
+// Both are guarded by StartLock, and inherited through fork along with CUPTI's own state.
+bool has_tried = false;
+bool is_running = false;
+
+// The user's own CUDA_INJECTION64_PATH, which `record` moved aside.
+void start_next_injection() {
+  const std::string path(environment_value(wire::kNextInjectionVariable));
+  if (path.empty()) return;
+  void* library = dlopen(path.c_str(), RTLD_LAZY);
+  int (*initialize)() = nullptr;
+  if (library != nullptr && agent::find_function(library, "InitializeInjection", initialize)) {
+    initialize();
+  } else {
+    agent::notice("cannot start your CUDA_INJECTION64_PATH, " + path);
+  }
+}
+
+}  // namespace
+
+void* start_backend(void* library) noexcept {
+  if (!agent::is_recording()) return nullptr;
+  const agent::SystemCallScope scope;
+  void* in_use = nullptr;
+  agent::guarded([&] {
+    const std::lock_guard lock(agent::per_process<StartLock>().mutex);
+    if (!std::exchange(has_tried, true)) {
+      try {
+        start_cupti(library);
+        is_running = true;
+      } catch (const std::runtime_error& error) {
+        agent::notice(std::string("CUDA is not recorded: ") + error.what());
+      }
+    }
+    if (is_running) in_use = cupti.library;
+  });
+  return in_use;
+}
+
+}  // namespace gputap::cuda
+
+// The driver calls this while it starts, because CUDA_INJECTION64_PATH names the agent. The collector is
+// added only here: a process that has not started CUDA, or a child forked after that, must not flush.
+GPUTAP_EXPORT int InitializeInjection() {
+  using namespace gputap;
+  if (cuda::start_backend(nullptr) != nullptr) agent::guarded([] { agent::add_collector(cuda::collect); });
+  agent::guarded(cuda::start_next_injection);
+  return 1;
+}

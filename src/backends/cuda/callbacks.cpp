@@ -1,0 +1,180 @@
+#include "backends/cuda/callbacks.h"
+
+#include <array>
+#include <atomic>
+#include <string>
+
+#include "agent/agent.h"
+#include "agent/collector.h"
+#include "backends/cuda/correlation.h"
+#include "backends/cuda/cupti_library.h"
+#include "backends/cuda/function_roles.h"
+
+namespace gputap::cuda {
+namespace {
+
+struct Function {
+  Role role = Role::kOther;
+  bool is_recorded = false;
+  bool is_needed = false;
+  bool returns_status = true;
+};
+
+// Indexed by callback id, and written before the callbacks are enabled.
+std::array<Function, kCallbackIds> driver_functions;
+std::array<Function, kCallbackIds> runtime_functions;
+
+std::atomic<bool> launched_kernels{false};
+std::atomic<bool> launched_graphs{false};
+std::atomic<bool> is_deaf{false};
+
+// The calls that this thread is inside. The runtime calls the driver under its own correlation id.
+struct ThreadCalls {
+  struct Open {
+    Time begin;
+    uint32_t correlation = 0;
+    uint32_t key = 0;
+  };
+
+  std::array<Open, 4> open{};
+  uint32_t depth = 0;
+  bool made_graph_node = false;
+};
+GPUTAP_THREAD_LOCAL ThreadCalls calls;
+
+void enable_functions(CUpti_CallbackDomain domain, std::array<Function, kCallbackIds>& functions) {
+  const wire::ApiLevel level = agent::api_level();
+  for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
+    const char* name = nullptr;
+    if (cupti.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) continue;
+    Function& function = functions[id];
+    function.role = role_of(name);
+    function.returns_status = returns_status(name);
+    // Every launch passes through the driver, so it is announced there, once.
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && is_launch(function.role)) function.role = Role::kMatters;
+    function.is_recorded =
+        level == wire::ApiLevel::kAll || (level == wire::ApiLevel::kDefault && function.role != Role::kOther);
+    function.is_needed = function.is_recorded || is_launch(function.role);
+    if (function.is_needed) cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
+  }
+}
+
+void set_once(std::atomic<bool>& flag) {
+  if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
+}
+
+void begin_launch(const CUpti_CallbackData& call, Role role, Time time) {
+  calls.made_graph_node = false;
+  if (is_deaf.load(std::memory_order_relaxed)) return;
+  if (agent::Writer out; out) {
+    const bool is_graph = role == Role::kLaunchesGraph;
+    out.write_detail(Launch{.time = time,
+                            .correlation = correlations.widen(call.correlationId),
+                            .name = out.text(is_graph ? "CUDA graph" : call.symbolName),
+                            .backend = Backend::kCuda,
+                            .kind = is_graph ? LaunchKind::kGraph : LaunchKind::kKernel});
+  }
+}
+
+void end_launch(const CUpti_CallbackData& call, Role role, int32_t result) {
+  // On a stream under capture, a launch makes a graph node and runs nothing.
+  if (result != 0 || calls.made_graph_node) {
+    if (agent::Writer out; out) {
+      out.write_detail(
+          LaunchEnd{.correlation = correlations.widen(call.correlationId), .backend = Backend::kCuda});
+    }
+    return;
+  }
+  set_once(role == Role::kLaunchesGraph ? launched_graphs : launched_kernels);
+  if (is_deaf.load(std::memory_order_relaxed)) agent::report_loss(LossCause::kOtherTool, 1);
+}
+
+bool repeats_outer_call(const CUpti_CallbackData& call, Role role) {
+  // Code that is loaded lazily, inside a launch, is worth seeing on its own.
+  return calls.depth > 0 && calls.open[calls.depth - 1].correlation == call.correlationId &&
+         role != Role::kLoadsCode && agent::api_level() != wire::ApiLevel::kAll;
+}
+
+void on_enter(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
+  const bool is_recorded =
+      function.is_recorded && calls.depth < calls.open.size() && !repeats_outer_call(call, function.role);
+  if (is_recorded) calls.open[calls.depth++] = {agent::now(), call.correlationId, key};
+  if (!is_launch(function.role)) return;
+  begin_launch(call, function.role, calls.depth > 0 ? calls.open[calls.depth - 1].begin : agent::now());
+}
+
+void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
+  const void* returned = function.returns_status ? call.functionReturnValue : nullptr;
+  const int32_t status = returned != nullptr ? *static_cast<const int32_t*>(returned) : 0;
+  if (is_launch(function.role)) end_launch(call, function.role, status);
+  // The call that started CUDA was entered before gputap was there.
+  if (calls.depth == 0 || calls.open[calls.depth - 1].key != key) return;
+  const Time end = agent::now();
+  const Time begin = calls.open[--calls.depth].begin;
+  if (agent::Writer out; out) {
+    out.write(Call{.begin = begin,
+                   .end = end,
+                   .correlation = correlations.widen(call.correlationId),
+                   .name = out.text(call.functionName),
+                   .result = status,
+                   .backend = Backend::kCuda});
+  }
+}
+
+void on_fatal_error(const CUpti_StateData& state) {
+  set_deaf(true);
+  const char* message = state.notification.message;
+  agent::notice(std::string("CUPTI shut itself down, so later CUDA work is missing: ") +
+                (message != nullptr ? message : "it gave no reason"));
+}
+
+}  // namespace
+
+void enable_callbacks() {
+  enable_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions);
+  enable_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions);
+  cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                            CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+  // CUPTI has this domain from 12.3 on.
+  cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+}
+
+bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  switch (domain) {
+    case CUPTI_CB_DOMAIN_DRIVER_API:
+      return id < kCallbackIds && driver_functions[id].is_needed;
+    case CUPTI_CB_DOMAIN_RUNTIME_API:
+      return id < kCallbackIds && runtime_functions[id].is_needed;
+    case CUPTI_CB_DOMAIN_RESOURCE:
+      return id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
+    default:
+      return domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR;
+  }
+}
+
+void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (!needs_callback(domain, id)) return;
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    calls.made_graph_node = true;
+  } else if (domain == CUPTI_CB_DOMAIN_STATE) {
+    agent::guarded([&] { on_fatal_error(*static_cast<const CUpti_StateData*>(data)); });
+  } else if (!agent::on_collector_thread()) {
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    const Function& function =
+        (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions)[id];
+    const uint32_t key = domain * kCallbackIds + id;
+    if (call.callbackSite == CUPTI_API_ENTER) {
+      on_enter(call, function, key);
+    } else {
+      on_exit(call, function, key);
+    }
+  }
+}
+
+RecentLaunches take_recent_launches() {
+  return {launched_kernels.exchange(false), launched_graphs.exchange(false)};
+}
+
+void set_deaf(bool deaf) { is_deaf.store(deaf, std::memory_order_relaxed); }
+
+}  // namespace gputap::cuda

@@ -1,0 +1,30 @@
+// CUDA calls and launches, taken from CUPTI's callbacks on the calling thread. API activity records would
+// stay in CUPTI's buffers and die with the process; a callback's record is safe at once.
+#pragma once
+
+#include <cupti.h>
+
+#include <cstdint>
+
+namespace gputap::cuda {
+
+// Above every domain and id that CUDA 12 and 13 have.
+inline constexpr uint32_t kCallbackDomains = 8;
+inline constexpr uint32_t kCallbackIds = 2048;
+
+// Switches on the callbacks that the chosen API level needs.
+void enable_callbacks();
+bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+
+// What has been launched since the last call. For the collector thread.
+struct RecentLaunches {
+  bool kernels = false;
+  bool graphs = false;
+};
+RecentLaunches take_recent_launches();
+
+// While CUPTI gives gputap no records, launches are counted as lost, not left open.
+void set_deaf(bool deaf);
+
+}  // namespace gputap::cuda

@@ -1,0 +1,88 @@
+#include "backends/cuda/devices.h"
+
+#include <cuda.h>
+
+#include <array>
+#include <bit>
+#include <string>
+
+#include "agent/agent.h"
+#include "agent/device_identity.h"
+#include "agent/libraries.h"
+
+namespace gputap::cuda {
+namespace {
+
+template <class... Parameters>
+bool call_driver(const char* name, Parameters... arguments) {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  CUresult (*function)(Parameters...) = nullptr;
+  return driver != nullptr && agent::find_function(driver, name, function) &&
+         function(arguments...) == CUDA_SUCCESS;
+}
+
+void describe(int ordinal) {
+  CUdevice device = 0;
+  if (!call_driver("cuDeviceGet", &device, ordinal)) return;
+  const auto attribute = [&](CUdevice_attribute which, uint32_t divisor = 1) {
+    int value = 0;
+    return call_driver("cuDeviceGetAttribute", &value, which, device)
+               ? Maybe32(static_cast<uint32_t>(value) / divisor)
+               : Maybe32();
+  };
+  const auto bytes = [&](CUdevice_attribute which) {
+    const Maybe32 value = attribute(which);
+    return value ? Maybe64(*value) : Maybe64();
+  };
+  size_t memory = 0;
+  Agent record{
+      .backend = Backend::kCuda,
+      .kind = AgentKind::kGpu,
+      .agent = static_cast<uint32_t>(ordinal),
+      .index = static_cast<uint32_t>(ordinal),
+      .compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .clock_mhz = attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1000),
+      .wave_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+      .max_workgroup_size = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+      .lds_bytes = bytes(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+      .cache_bytes = bytes(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+      .memory_bytes = call_driver("cuDeviceTotalMem_v2", &memory, device) ? Maybe64(memory) : Maybe64(),
+  };
+  std::array<char, 256> name{};
+  call_driver("cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), device);
+  // The second version tells the slices of a MIG device apart.
+  CUuuid uuid{};
+  const std::string identity = call_driver("cuDeviceGetUuid_v2", &uuid, device)
+                                   ? agent::uuid_text(std::bit_cast<agent::Uuid>(uuid))
+                                   : "";
+  const Maybe32 major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  const Maybe32 minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  const std::string architecture = major && minor ? "sm_" + std::to_string(*major * 10 + *minor) : "";
+  const std::optional<int> version = driver_version();
+  const std::string driver =
+      version ? "CUDA " + std::to_string(*version / 1000) + "." + std::to_string(*version % 1000 / 10) : "";
+  if (agent::Writer out; out) {
+    record.name = out.text(name.data());
+    record.vendor = out.text("NVIDIA");
+    record.architecture = out.text(architecture);
+    record.driver = out.text(driver);
+    record.identity = out.text(identity);
+    out.write(record);
+  }
+}
+
+}  // namespace
+
+std::optional<int> driver_version() {
+  int version = 0;
+  return call_driver("cuDriverGetVersion", &version) ? std::optional(version) : std::nullopt;
+}
+
+bool describe_devices() {
+  int count = 0;
+  if (!call_driver("cuDeviceGetCount", &count)) return false;
+  for (int ordinal = 0; ordinal < count; ++ordinal) describe(ordinal);
+  return true;
+}
+
+}  // namespace gputap::cuda

@@ -1,0 +1,47 @@
+// What each CUDA function is to gputap. They go by name, as the loaded CUPTI gives it, so that one build
+// serves every version.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+namespace gputap::cuda {
+
+// All but kOther are recorded by default.
+enum class Role : uint8_t { kOther, kMatters, kLoadsCode, kLaunchesKernel, kLaunchesGraph };
+
+inline Role role_of(std::string_view name) {
+  for (const std::string_view prefix : {"__cuda", "cuda", "cu"}) {
+    if (name.starts_with(prefix)) {
+      name.remove_prefix(prefix.size());
+      break;
+    }
+  }
+  name = name.substr(0, name.find('_'));
+  const auto starts = [&](std::initializer_list<std::string_view> prefixes) {
+    return std::any_of(prefixes.begin(), prefixes.end(),
+                       [&](auto prefix) { return name.starts_with(prefix); });
+  };
+  if (starts({"LaunchKernel"}) || name == "LaunchCooperativeKernel") return Role::kLaunchesKernel;
+  if (name == "GraphLaunch") return Role::kLaunchesGraph;
+  if (starts({"ModuleLoad", "LibraryLoad", "FuncLoad", "LinkComplete"})) return Role::kLoadsCode;
+  const bool gives_work =
+      starts({"Launch", "Memcpy", "Memset", "MemPrefetch", "GraphInstantiate", "GraphUpload"});
+  const bool waits = name.ends_with("Synchronize") || starts({"StreamWait", "DeviceReset"});
+  const bool allocates =
+      starts({"Malloc", "Free", "HostAlloc", "HostRegister", "HostUnregister", "MemAlloc", "MemFree",
+              "MemHostAlloc", "MemHostRegister", "MemHostUnregister", "MemCreate", "MemRelease", "MemMap",
+              "MemUnmap", "ArrayCreate", "Array3DCreate", "ArrayDestroy"});
+  return gives_work || waits || allocates ? Role::kMatters : Role::kOther;
+}
+
+inline bool returns_status(std::string_view name) {
+  return !name.starts_with("cudaGetError") && !name.starts_with("cudaCreateChannelDesc") &&
+         !name.starts_with("__cudaRegister") && !name.starts_with("__cudaUnregister");
+}
+
+inline bool is_launch(Role role) { return role == Role::kLaunchesKernel || role == Role::kLaunchesGraph; }
+
+}  // namespace gputap::cuda

@@ -1,0 +1,50 @@
+// Ranges and marks, whichever library they came through.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "agent/agent.h"
+
+namespace gputap::markers {
+
+// Each has its own stack of pushed ranges on every thread.
+struct Domain {
+  const char* name = nullptr;
+  uint32_t stack = 0;
+};
+
+inline constexpr Domain kNvtxDomain{.stack = 0};
+inline constexpr Domain kRoctxDomain{.stack = 1};
+inline constexpr uint32_t kFirstNamedStack = 2;
+inline constexpr uint32_t kStackCount = 32;
+
+inline GPUTAP_THREAD_LOCAL std::array<uint32_t, kStackCount> depths{};
+
+// Returns the new range's level, from 0.
+inline int push(const Domain& domain, const char* name) {
+  const uint32_t depth = depths[domain.stack]++;
+  if (agent::Writer out; out) {
+    const Text name_text = out.text(name);
+    const Text domain_text = out.text(domain.name);
+    out.write(wire::RangePush{agent::now(), name_text, domain_text, domain.stack, depth});
+  }
+  return static_cast<int>(depth);
+}
+
+// Returns the level that it closed, or -1 where none was open.
+inline int pop(const Domain& domain) {
+  if (depths[domain.stack] == 0) return -1;
+  const uint32_t depth = --depths[domain.stack];
+  // A range whose end is lost stays in the trace as an open one.
+  if (agent::Writer out; out) out.write_detail(wire::RangePop{agent::now(), domain.stack, depth});
+  return static_cast<int>(depth);
+}
+
+// `id` is unique in the process. Any thread may stop the range.
+void start(const Domain& domain, uint64_t id, const char* name);
+void stop(uint64_t id);
+void mark(const Domain& domain, const char* name);
+void label(LabelKind kind, uint64_t object, const char* name);
+
+}  // namespace gputap::markers

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "backends/opencl/runtime.h"
+#include "schema/field.h"
+
+namespace gputap::opencl {
+
+struct Device {
+  cl_device_id handle = nullptr;
+  uint32_t agent = 0;
+  Maybe32 wave_size;
+};
+
+// Writes the device's Agent record the first time it is seen. Any thread.
+Device register_device(cl_device_id handle);
+
+}  // namespace gputap::opencl

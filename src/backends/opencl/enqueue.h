@@ -1,0 +1,47 @@
+// What all the clEnqueue* hooks share.
+#pragma once
+
+#include "agent/agent.h"
+#include "backends/opencl/queue.h"
+
+namespace gputap::opencl {
+
+// Follows one command from the call that enqueues it.
+class Enqueue {
+ public:
+  // `event` is the application's own parameter, and may be null.
+  Enqueue(cl_command_queue handle, cl_event* event);
+
+  // Null for a queue that gputap did not see created.
+  const Queue* queue() const { return queue_.get(); }
+  Command& command() { return command_; }
+
+  // Call it last before the runtime, and pass the result in place of the application's parameter.
+  cl_event* begin();
+
+  // Call it first after the runtime. `describe` is called on success alone, so it may trust the arguments.
+  template <class Describe>
+  cl_int end(cl_int status, bool blocking, Describe&& describe) {
+    if (queue_ == nullptr) {
+      if (status == CL_SUCCESS) agent::report_loss(LossCause::kNoTimes, 1);
+      return status;
+    }
+    command_.call_end = agent::now();
+    if (status == CL_SUCCESS) {
+      describe(command_);
+      hand_over(blocking);
+    } else {
+      end_launch(command_);
+    }
+    return status;
+  }
+
+ private:
+  void hand_over(bool blocking);
+
+  std::shared_ptr<Queue> queue_;
+  cl_event* application_event_;
+  Command command_;
+};
+
+}  // namespace gputap::opencl

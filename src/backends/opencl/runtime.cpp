@@ -1,0 +1,133 @@
+#include "backends/opencl/runtime.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <string_view>
+#include <tuple>
+
+#include "agent/agent.h"
+#include "agent/libraries.h"
+#include "backends/opencl/functions.h"
+
+namespace gputap::opencl {
+namespace {
+
+// application -> traced (times the call) -> hooked (follows the work) -> target
+cl_icd_dispatch hooked{};
+cl_icd_dispatch traced{};
+std::atomic<bool> attached{false};
+
+std::atomic<uint64_t> last_correlation{0};
+GPUTAP_THREAD_LOCAL uint64_t current_correlation = 0;
+
+uint64_t next_correlation() { return last_correlation.fetch_add(1, std::memory_order_relaxed) + 1; }
+
+// Those that give the device work, wait for it, allocate, or load code.
+bool matters_by_default(std::string_view name) {
+  constexpr std::array kPrefixes{"clEnqueue",      "clFinish",       "clFlush",          "clWaitForEvents",
+                                 "clCreateBuffer", "clCreateImage",  "clCreatePipe",     "clReleaseMemObject",
+                                 "clSVM",          "clBuildProgram", "clCompileProgram", "clLinkProgram",
+                                 "clCreateProgram"};
+  return std::any_of(kPrefixes.begin(), kPrefixes.end(),
+                     [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+class CallScope {
+ public:
+  explicit CallScope(const char* name) : name_(name) { current_correlation = correlation_; }
+
+  void finish(cl_int result) {
+    const Time end = agent::now();
+    current_correlation = 0;
+    if (agent::Writer out; out) {
+      out.write(Call{.begin = begin_,
+                     .end = end,
+                     .correlation = correlation_,
+                     .name = out.text(name_),
+                     .result = result,
+                     .backend = Backend::kOpenCl});
+    }
+  }
+
+ private:
+  const char* name_;
+  uint64_t correlation_ = next_correlation();
+  Time begin_ = agent::now();
+};
+
+template <auto kEntry>
+struct Tracer;
+
+template <class Result, class... Parameters, Result (*cl_icd_dispatch::*kEntry)(Parameters...)>
+struct Tracer<kEntry> {
+  static inline const char* name = nullptr;
+
+  static Result call(Parameters... arguments) {
+    CallScope scope(name);
+    if constexpr (std::is_same_v<Result, cl_int>) {
+      const cl_int status = (hooked.*kEntry)(arguments...);
+      scope.finish(status);
+      return status;
+    } else if constexpr (std::is_void_v<Result>) {
+      (hooked.*kEntry)(arguments...);
+      scope.finish(CL_SUCCESS);
+    } else {
+      // A function that returns an object gives its status through an optional last parameter.
+      cl_int own_status = CL_SUCCESS;
+      const cl_int* status = &own_status;
+      auto& last = std::get<sizeof...(Parameters) - 1>(std::tie(arguments...));
+      if constexpr (std::is_same_v<decltype(last), cl_int*&>) {
+        if (last == nullptr) last = &own_status;
+        status = last;
+      }
+      const Result result = (hooked.*kEntry)(arguments...);
+      scope.finish(*status);
+      return result;
+    }
+  }
+};
+
+template <auto kEntry>
+void trace(const char* name) {
+  const wire::ApiLevel level = agent::api_level();
+  if (target.*kEntry == nullptr) {
+    traced.*kEntry = nullptr;
+  } else if (level == wire::ApiLevel::kAll ||
+             (level == wire::ApiLevel::kDefault && matters_by_default(name))) {
+    Tracer<kEntry>::name = name;
+    traced.*kEntry = Tracer<kEntry>::call;
+  }
+}
+
+}  // namespace
+
+const cl_icd_dispatch* attach(const cl_icd_dispatch& next, size_t entries, const char* way_in) {
+  if (!agent::is_recording() || attached.exchange(true)) return nullptr;
+  std::memcpy(&target, &next, std::min(sizeof target, entries * sizeof(void*)));
+  // The collector thread calls into it for as long as work is open.
+  agent::pin_library_of(reinterpret_cast<const void*>(target.clGetEventInfo));
+
+  hooked = target;
+  hook_devices(hooked);
+  hook_queues(hooked);
+  hook_kernels(hooked);
+  hook_transfers(hooked);
+  hook_memory(hooked);
+  traced = hooked;
+#define GPUTAP_TRACE(function, arity) trace<&cl_icd_dispatch::function>(#function);
+  GPUTAP_OPENCL_FUNCTIONS(GPUTAP_TRACE)
+#undef GPUTAP_TRACE
+
+  agent::guarded([&] { agent::set_property("opencl.way_in", way_in); });
+  return &traced;
+}
+
+bool is_attached() { return attached.load(); }
+
+uint64_t claim_correlation() {
+  const uint64_t correlation = std::exchange(current_correlation, 0);
+  return correlation != 0 ? correlation : next_correlation();
+}
+
+}  // namespace gputap::opencl
