@@ -1,0 +1,145 @@
+#include "recorder/clients.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "base/system.h"
+#include "recorder/proc.h"
+#include "schema/socket.h"
+
+namespace gputap::recorder {
+namespace {
+
+Fate fate_after(wire::Farewell farewell) {
+  if (farewell == wire::Farewell::kExec) return Fate::kReplaced;
+  return farewell == wire::Farewell::kExit ? Fate::kExited : Fate::kKilled;
+}
+
+}  // namespace
+
+Listener::Listener()
+    : name_(fmt::format("gputap-{}-{:08x}", getpid(), std::random_device()())),
+      socket_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+  const wire::SocketAddress address(name_);
+  if (!socket_ || bind(socket_.get(), address.get(), address.size()) != 0 ||
+      listen(socket_.get(), SOMAXCONN) != 0) {
+    throw_errno("cannot open a Unix socket");
+  }
+}
+
+size_t Clients::Client::drain() {
+  const size_t bytes = pool.drain(translator);
+  translator.end_of_drain();
+  return bytes;
+}
+
+void Clients::Client::count_dropped() {
+  // More than this between two looks cannot have been counted by the agent.
+  constexpr uint64_t kMaxBelievable = uint64_t{1} << 44;
+  const uint64_t total = pool.pool().dropped.load(std::memory_order_relaxed);
+  const uint64_t added = total - std::exchange(dropped, total);
+  if (added > kMaxBelievable) return translator.note_overwritten();
+  translator.add_dropped(added);
+}
+
+void Clients::accept_waiting(const Listener& listener) {
+  // A bounded batch, so that a stream of new processes cannot starve the others.
+  for (int count = 0; count < 64; ++count) {
+    const UniqueFd socket(accept4(listener.descriptor(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!socket) return;
+    try {
+      admit(socket.get());
+    } catch (const std::system_error& error) {
+      out_.add_notice(0, fmt::format("a process is not recorded: {}", error.what()));
+    }
+  }
+}
+
+void Clients::admit(int socket) {
+  const std::optional<ucred> peer = wire::peer_of(socket);
+  if (!peer) return;
+  if (peer->uid != geteuid()) {
+    return out_.add_notice(
+        0, fmt::format("a process of user {} is not recorded; run gputap as that user", peer->uid));
+  }
+  const std::optional<ProcessStatus> status = process_status(peer->pid);
+  // It gave up waiting and has ended, or /proc is not that of the recorder's pid namespace.
+  const uint64_t start_time = status ? status->start_time : 0;
+  if (const auto earlier = find(peer->pid); earlier != clients_.end()) {
+    const bool is_same_process = earlier->start_time == start_time;
+    remove(earlier, {.fate = is_same_process ? Fate::kReplaced : fate_after(earlier->farewell())});
+  }
+  const std::string command = quote_command(command_line_of(peer->pid)).substr(0, wire::kMaxTextBytes);
+  const Identity identity{++last_process_, static_cast<uint32_t>(peer->pid), out_.intern(command)};
+  Client& client = clients_.emplace_back(identity, start_time, settings_, clock_, out_);
+  if (!wire::DescriptorMessage().send(socket, client.pool.take_descriptor().get())) {
+    clients_.pop_back();
+    out_.add_notice(0, "a process is not recorded, because the recorder was too slow to answer it");
+  }
+}
+
+size_t Clients::drain() {
+  if (clock_.is_due(clock_ns())) clock_.add(read_both_clocks(settings_.clock));
+  size_t bytes = 0;
+  for (Client& client : clients_) bytes += client.drain();
+  return bytes;
+}
+
+void Clients::write_pending() {
+  for (Client& client : clients_) {
+    client.count_dropped();
+    client.translator.write_pending({clock_ns()});
+  }
+}
+
+Clients::Iterator Clients::find(pid_t pid) {
+  return std::find_if(clients_.begin(), clients_.end(), [&](const Client& client) {
+    return client.identity.pid == static_cast<uint32_t>(pid);
+  });
+}
+
+Clients::Iterator Clients::remove(Iterator client, ProcessEnd end) {
+  client->drain();
+  client->count_dropped();
+  client->translator.finish();
+  end.end = {clock_ns()};
+  end.process = client->identity.process;
+  out_.add(end);
+  return clients_.erase(client);
+}
+
+void Clients::on_reaped(pid_t pid, int wait_status) {
+  const auto client = find(pid);
+  if (client == clients_.end()) return;
+  ProcessEnd end{.fate = Fate::kReplaced};
+  if (client->farewell() != wire::Farewell::kExec) {
+    end = with_wait_status(ProcessEnd{.fate = WIFSIGNALED(wait_status) ? Fate::kKilled : Fate::kExited},
+                           wait_status);
+  }
+  remove(client, end);
+}
+
+void Clients::remove_dead() {
+  for (auto client = clients_.begin(); client != clients_.end();) {
+    const auto pid = static_cast<pid_t>(client->identity.pid);
+    const std::optional<ProcessStatus> status = process_status(pid);
+    // The recorder's own children wait to be reaped, which tells more.
+    const bool is_there =
+        status ? status->start_time == client->start_time && (status->is_alive || status->parent == getpid())
+               : kill(pid, 0) == 0;
+    client = is_there ? std::next(client) : remove(client, {.fate = fate_after(client->farewell())});
+  }
+}
+
+void Clients::abandon_all() {
+  remove_dead();
+  while (!clients_.empty()) {
+    const wire::Farewell farewell = clients_.front().farewell();
+    remove(clients_.begin(),
+           {.fate = farewell == wire::Farewell::kNone ? Fate::kLeftRunning : fate_after(farewell)});
+  }
+}
+
+}  // namespace gputap::recorder

@@ -1,0 +1,89 @@
+// The processes that are being recorded, and the socket on which they join.
+#pragma once
+
+#include <sys/wait.h>
+
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "recorder/clock_map.h"
+#include "recorder/output.h"
+#include "recorder/shared_pool.h"
+#include "recorder/translator.h"
+
+namespace gputap::recorder {
+
+class Listener {
+ public:
+  Listener();
+
+  const std::string& name() const { return name_; }
+  int descriptor() const { return socket_.get(); }
+
+ private:
+  std::string name_;
+  UniqueFd socket_;
+};
+
+class Clients {
+ public:
+  Clients(wire::Settings settings, Output& out)
+      : settings_(settings), clock_(calibrate_clock(settings.clock)), out_(out) {}
+
+  void accept_waiting(const Listener& listener);
+  // Returns the bytes read.
+  size_t drain();
+  void write_pending();
+
+  // For a child of the recorder, whose wait status is known.
+  void on_reaped(pid_t pid, int wait_status);
+  // For the others. There is no connection to watch, since programs close descriptors they do not know.
+  void remove_dead();
+  void abandon_all();
+
+  bool empty() const { return clients_.empty(); }
+
+ private:
+  struct Client {
+    Client(Identity who, uint64_t started, wire::Settings settings, const ClockMap& clock, Output& out)
+        : identity(who), start_time(started), pool(settings), translator(who, clock, out) {}
+
+    size_t drain();
+    void count_dropped();
+    wire::Farewell farewell() { return pool.pool().farewell.load(std::memory_order_acquire); }
+
+    Identity identity;
+    uint64_t start_time;
+    SharedPool pool;
+    Translator translator;
+    uint64_t dropped = 0;
+  };
+  using Iterator = std::list<Client>::iterator;
+
+  void admit(int socket);
+  Iterator find(pid_t pid);
+  Iterator remove(Iterator client, ProcessEnd end);
+
+  wire::Settings settings_;
+  ClockMap clock_;
+  Output& out_;
+  std::list<Client> clients_;
+  uint32_t last_process_ = 0;
+};
+
+// Fills the two fields that ProcessEnd and RunEnd share.
+template <class End>
+End with_wait_status(End end, int status) {
+  if (WIFSIGNALED(status)) {
+    end.signal = static_cast<uint32_t>(WTERMSIG(status));
+  } else {
+    end.exit_code = static_cast<uint32_t>(WEXITSTATUS(status));
+  }
+  return end;
+}
+
+}  // namespace gputap::recorder

@@ -1,0 +1,28 @@
+// How the agent gets into the command and all its descendants.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "recorder/command.h"
+
+namespace gputap::recorder {
+
+// gputap's own lib folder, found from the running program, so that the tree can be moved.
+std::filesystem::path library_folder();
+std::filesystem::path agent_library();
+
+// The back ends that this build has.
+bool has_opencl_backend();
+bool has_cuda_backend();
+
+struct Injection {
+  Environment environment;
+  std::vector<std::string> notices;
+};
+
+// Adds the agent to the variables that load tools, and keeps what the user has in them.
+Injection plan_injection(const std::string& socket_name);
+
+}  // namespace gputap::recorder

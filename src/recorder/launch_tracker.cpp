@@ -1,0 +1,105 @@
+#include "recorder/launch_tracker.h"
+
+namespace gputap::recorder {
+namespace {
+
+// Both are far above what a device queue holds.
+constexpr size_t kMaxOpenLaunches = size_t{1} << 21;
+constexpr size_t kMaxGraphs = size_t{1} << 16;
+
+template <class Record>
+LaunchKey key_of(const Record& record) {
+  return {record.correlation, record.graph_node, record.backend};
+}
+
+}  // namespace
+
+void LaunchTracker::open(const Launch& launch) {
+  const LaunchKey key = key_of(launch);
+  if (open_.size() >= kMaxOpenLaunches) return out_.add(launch);
+  if (!open_.try_emplace(key, Open{launch}).second) return;
+  unwritten_.emplace_back(launch.time, key);
+  if (launch.kind != LaunchKind::kGraph) return;
+  graph_threads_[key] = launch.thread;
+  graphs_.push_back(key);
+  if (graphs_.size() > kMaxGraphs) {
+    graph_threads_.erase(graphs_.front());
+    graphs_.pop_front();
+  }
+}
+
+void LaunchTracker::close(OpenLaunches::iterator open) {
+  if (const Launch& launch = open->second.launch; open->second.is_written) {
+    out_.add(LaunchEnd{launch.correlation, launch.graph_node, launch.process, launch.backend});
+  }
+  open_.erase(open);
+}
+
+uint32_t LaunchTracker::close(const LaunchKey& key) {
+  const auto open = open_.find(key);
+  if (open == open_.end()) return 0;
+  const uint32_t thread = open->second.launch.thread;
+  close(open);
+  return thread;
+}
+
+bool LaunchTracker::try_complete(Dispatch dispatch, bool is_last_try) {
+  dispatch.thread = close(key_of(dispatch));
+  if (dispatch.graph_node != 0) {
+    const LaunchKey graph{dispatch.correlation, 0, dispatch.backend};
+    close(graph);
+    const auto thread = graph_threads_.find(graph);
+    dispatch.thread = thread != graph_threads_.end() ? thread->second : 0;
+  }
+  if (dispatch.thread == 0 && !is_last_try) return false;
+  out_.add(dispatch);
+  return true;
+}
+
+bool LaunchTracker::try_complete(const LaunchEnd& end, bool /*is_last_try*/) {
+  return close(key_of(end)) != 0;
+}
+
+void LaunchTracker::complete(const Dispatch& dispatch) {
+  if (!try_complete(dispatch, false)) early_.emplace_back(dispatch);
+}
+
+void LaunchTracker::end(const LaunchEnd& end) {
+  if (!try_complete(end, false)) early_.emplace_back(end);
+}
+
+void LaunchTracker::end_graph(Backend backend, uint64_t correlation) { close({correlation, 0, backend}); }
+
+void LaunchTracker::end_graphs_before(Time time) {
+  for (auto open = open_.begin(); open != open_.end();) {
+    const auto current = open++;
+    const Launch& launch = current->second.launch;
+    if (launch.kind == LaunchKind::kGraph && launch.time.value < time.value) close(current);
+  }
+}
+
+void LaunchTracker::end_of_drain() {
+  for (const Completion& completion : early_last_drain_) {
+    std::visit([this](const auto& record) { try_complete(record, true); }, completion);
+  }
+  early_last_drain_.clear();
+  early_last_drain_.swap(early_);
+}
+
+void LaunchTracker::write_launches_before(Time time) {
+  for (; !unwritten_.empty(); unwritten_.pop_front()) {
+    const auto& [launched, key] = unwritten_.front();
+    const auto open = open_.find(key);
+    if (open == open_.end()) continue;
+    if (launched.value >= time.value && unwritten_.size() < kMaxOpenLaunches) return;
+    if (!std::exchange(open->second.is_written, true)) out_.add(open->second.launch);
+  }
+}
+
+void LaunchTracker::finish() {
+  end_of_drain();
+  end_of_drain();
+  write_launches_before({UINT64_MAX});
+}
+
+}  // namespace gputap::recorder

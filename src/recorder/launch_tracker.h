@@ -1,0 +1,73 @@
+// Matches one process's launches with their completions.
+//
+// Nearly every launch is completed within moments, and then says nothing that its dispatch does not. So
+// only those that stay open are written to the file, each followed by a LaunchEnd if it does end.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "recorder/output.h"
+
+namespace gputap::recorder {
+
+struct LaunchKey {
+  uint64_t correlation = 0;
+  uint64_t graph_node = 0;
+  Backend backend{};
+
+  bool operator==(const LaunchKey&) const = default;
+};
+
+class LaunchTracker {
+ public:
+  explicit LaunchTracker(Output& out) : out_(out) {}
+
+  void open(const Launch& launch);
+  // Gives the dispatch its launch's thread, and writes it.
+  void complete(const Dispatch& dispatch);
+  void end(const LaunchEnd& end);
+  void end_graph(Backend backend, uint64_t correlation);
+  void end_graphs_before(Time time);
+
+  // Call after each drain. A completion can be drained before its launch, which is on another thread, but
+  // the next drain is sure to bring that.
+  void end_of_drain();
+  void write_launches_before(Time time);
+  // The process is gone.
+  void finish();
+
+ private:
+  struct KeyHash {
+    size_t operator()(const LaunchKey& key) const {
+      return key.correlation + key.graph_node * 0x9e3779b97f4a7c15;
+    }
+  };
+  struct Open {
+    Launch launch;
+    bool is_written = false;
+  };
+  using Completion = std::variant<Dispatch, LaunchEnd>;
+  using OpenLaunches = std::unordered_map<LaunchKey, Open, KeyHash>;
+
+  // The thread of the launch that was closed, or 0.
+  uint32_t close(const LaunchKey& key);
+  void close(OpenLaunches::iterator open);
+  bool try_complete(Dispatch dispatch, bool is_last_try);
+  bool try_complete(const LaunchEnd& end, bool is_last_try);
+
+  Output& out_;
+  OpenLaunches open_;
+  // In the order they arrived. Entries that have been closed since are skipped.
+  std::deque<std::pair<Time, LaunchKey>> unwritten_;
+  // A graph's launch closes with its first node, and the other nodes still need its thread.
+  std::unordered_map<LaunchKey, uint32_t, KeyHash> graph_threads_;
+  std::deque<LaunchKey> graphs_;
+  std::vector<Completion> early_;
+  std::vector<Completion> early_last_drain_;
+};
+
+}  // namespace gputap::recorder

@@ -1,0 +1,29 @@
+// What /proc says about other processes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gputap::recorder {
+
+struct ProcessStatus {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  std::string name;
+  // With the pid, tells a process from a later one that got the same pid.
+  uint64_t start_time = 0;
+  bool is_alive = false;
+};
+
+std::optional<ProcessStatus> process_status(pid_t pid);
+std::vector<ProcessStatus> live_children_of(pid_t parent);
+std::vector<std::string> command_line_of(pid_t pid);
+
+// As one would type it into a shell.
+std::string quote_command(const std::vector<std::string>& arguments);
+
+}  // namespace gputap::recorder

@@ -1,0 +1,158 @@
+#include "recorder/recorder.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "recorder/proc.h"
+
+namespace gputap::recorder {
+namespace {
+
+// The fastest thread fills a tenth of the pool in one nap.
+constexpr int kNapMs = 2;
+constexpr int kIdleNapMs = 10;
+constexpr int kEmptyNapMs = 50;
+constexpr size_t kBusyBytes = size_t{1} << 20;
+constexpr uint64_t kFlushEvery = 100 * kMillisecond;
+constexpr uint64_t kAnchorEvery = 10 * kSecond;
+constexpr uint64_t kLookEvery = 20 * kMillisecond;
+// For the rest of a job whose main process was stopped by a signal.
+constexpr uint64_t kStopGrace = kSecond;
+
+Run describe_run(const std::vector<std::string>& command, Output& out) {
+  std::string boot_id;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
+  return {.begin{clock_ns()},
+          .host = out.intern(host_name()),
+          .boot_id = out.intern(boot_id),
+          .command = out.intern(quote_command(command).substr(0, wire::kMaxTextBytes)),
+          .gputap_version = out.intern(GPUTAP_VERSION)};
+}
+
+ClockAnchor clock_anchor() { return {{clock_ns()}, clock_ns(CLOCK_REALTIME)}; }
+
+bool has_any_child() {
+  siginfo_t info{};
+  return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+}  // namespace
+
+Recorder::Recorder(RecordOptions options, Messenger warn, Messenger remark)
+    : options_(std::move(options)),
+      warn_(std::move(warn)),
+      remark_(std::move(remark)),
+      injection_(plan_injection(listener_.name())) {
+  if (has_any_child()) {
+    for (const ProcessStatus& child : live_children_of(getpid())) inherited_children_.push_back(child.pid);
+  }
+  // Daemons become the recorder's children, so it knows when the whole tree has ended.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  command_.emplace(options_.command, injection_.environment, signals_.inherited());
+}
+
+void Recorder::start(UniqueFd file) {
+  auto& [trace, out, clients] =
+      recording_.emplace(std::move(file), wire::Settings{best_clock_source(), options_.api}, warn_);
+  out.add(describe_run(options_.command, out));
+  out.add(clock_anchor());
+  for (const std::string& notice : injection_.notices) out.add_notice(0, notice);
+  trace.flush();
+  command_->start();
+}
+
+RecordResult Recorder::finish() {
+  auto& [trace, out, clients] = *recording_;
+  serve(trace, out, clients);
+  clients.abandon_all();
+  out.add(clock_anchor());
+  trace.finish(with_wait_status(RunEnd{.end{clock_ns()}}, *wait_status_));
+  RecordResult result{*wait_status_, out.totals(), trace.size()};
+  result.totals.lost += trace.lost_events();
+  return result;
+}
+
+void Recorder::serve(store::TraceWriter& trace, Output& out, Clients& clients) {
+  std::array<pollfd, 2> watched{{{signals_.descriptor(), POLLIN, 0}, {listener_.descriptor(), POLLIN, 0}}};
+  uint64_t flushed_ns = clock_ns();
+  uint64_t anchored_ns = flushed_ns;
+  bool has_warned_of_writing = false;
+  for (int nap_ms = 0;;) {
+    poll(watched.data(), watched.size(), nap_ms);
+    if (watched[0].revents != 0) {
+      is_asked_to_stop_ = signals_.relay(wait_status_ ? 0 : command_pid()) || is_asked_to_stop_;
+      reap(clients);
+    }
+    if (watched[1].revents != 0) clients.accept_waiting(listener_);
+    const size_t bytes = clients.drain();
+
+    const uint64_t now = clock_ns();
+    if (now - flushed_ns >= kFlushEvery) {
+      clients.remove_dead();
+      clients.write_pending();
+      if (now - anchored_ns >= kAnchorEvery) {
+        out.add(clock_anchor());
+        anchored_ns = now;
+      }
+      trace.flush();
+      flushed_ns = now;
+    }
+    if (trace.error() && !std::exchange(has_warned_of_writing, true)) {
+      warn_(fmt::format("cannot write the trace: {}; the command runs on, and events are lost",
+                        trace.error().message()));
+    }
+    if (is_over(clients, now)) return;
+    nap_ms = bytes > kBusyBytes ? 0 : bytes > 0 ? kNapMs : clients.empty() ? kEmptyNapMs : kIdleNapMs;
+  }
+}
+
+void Recorder::reap(Clients& clients) {
+  int status = 0;
+  pid_t pid = 0;
+  while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+    clients.on_reaped(pid, status);
+    if (pid == command_pid() && !wait_status_) {
+      wait_status_ = status;
+      ended_ns_ = last_client_ns_ = clock_ns();
+    }
+  }
+  has_children_ = pid == 0;
+}
+
+bool Recorder::is_over(const Clients& clients, uint64_t now) {
+  if (!wait_status_) return false;
+  if (!has_children_) return true;
+  if (now < next_look_ns_) return false;
+  next_look_ns_ = now + (now - ended_ns_ < kSecond ? kLookEvery : kSecond / 4);
+
+  std::vector<ProcessStatus> left = live_children_of(getpid());
+  std::erase_if(left, [&](const ProcessStatus& child) {
+    return std::find(inherited_children_.begin(), inherited_children_.end(), child.pid) !=
+           inherited_children_.end();
+  });
+  // A daemon that is just forking can slip through one look. Without inherited children, waitpid is sure.
+  if (left.empty()) return !inherited_children_.empty() && clients.empty();
+
+  const std::string who = fmt::format("{} (pid {}){}", left[0].name, left[0].pid,
+                                      left.size() > 1 ? fmt::format(" and {} more", left.size() - 1) : "");
+  if (!clients.empty()) last_client_ns_ = now;
+  const bool is_stopping = is_asked_to_stop_ || WIFSIGNALED(*wait_status_);
+  if (is_stopping ? now - ended_ns_ >= kStopGrace
+                  : clients.empty() && now - last_client_ns_ >= options_.linger_ns) {
+    remark_(fmt::format("stopped recording with {} still running{}", who,
+                        is_stopping ? "" : "; --linger waits longer"));
+    return true;
+  }
+  if (now - ended_ns_ >= kSecond && !std::exchange(has_said_waiting_, true)) {
+    remark_(fmt::format("the command has ended; waiting for {}, which it started (Ctrl-C stops)", who));
+  }
+  return false;
+}
+
+}  // namespace gputap::recorder

@@ -1,0 +1,79 @@
+// Runs a command and writes its trace.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/system.h"
+#include "recorder/clients.h"
+#include "recorder/command.h"
+#include "recorder/injection.h"
+#include "recorder/output.h"
+#include "recorder/signal_relay.h"
+
+namespace gputap::recorder {
+
+struct RecordOptions {
+  std::vector<std::string> command;
+  wire::ApiLevel api = wire::ApiLevel::kDefault;
+  // After the command has ended, how long to wait for processes that it left behind and that have not
+  // touched a device yet. Those that have are waited for until they end.
+  uint64_t linger_ns = 5 * kSecond;
+};
+
+struct RecordResult {
+  int wait_status = 0;
+  Totals totals;
+  uint64_t file_bytes = 0;
+};
+
+// One for each process, which must have a single thread: it takes over signals and children.
+class Recorder {
+ public:
+  // `warn` gets what is wrong or missing, and `remark` the rest.
+  Recorder(RecordOptions options, Messenger warn, Messenger remark);
+
+  pid_t command_pid() const { return command_->pid(); }
+
+  // Begins the trace and starts the command. Where it throws, the command has not run.
+  void start(UniqueFd file);
+  // Records until the command and its descendants have ended.
+  RecordResult finish();
+
+ private:
+  struct Recording {
+    Recording(UniqueFd file, wire::Settings settings, Messenger warn)
+        : trace(std::move(file)), out(trace, std::move(warn)), clients(settings, out) {}
+
+    store::TraceWriter trace;
+    Output out;
+    Clients clients;
+  };
+
+  void serve(store::TraceWriter& trace, Output& out, Clients& clients);
+  void reap(Clients& clients);
+  bool is_over(const Clients& clients, uint64_t now);
+
+  RecordOptions options_;
+  Messenger warn_;
+  Messenger remark_;
+  SignalRelay signals_;
+  // A shell that execs gputap leaves it its children, such as the `tee` of a process substitution.
+  std::vector<pid_t> inherited_children_;
+  Listener listener_;
+  Injection injection_;
+  std::optional<HeldCommand> command_;
+  std::optional<Recording> recording_;
+
+  std::optional<int> wait_status_;
+  bool has_children_ = true;
+  bool is_asked_to_stop_ = false;
+  bool has_said_waiting_ = false;
+  uint64_t ended_ns_ = 0;
+  uint64_t last_client_ns_ = 0;
+  uint64_t next_look_ns_ = 0;
+};
+
+}  // namespace gputap::recorder

@@ -1,0 +1,41 @@
+// Opens the file for a new trace without destroying anything.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "base/unique_fd.h"
+
+namespace gputap::recorder {
+
+// An earlier trace of that name is moved to the first free NAME.N.gputap. Where another recorder is still
+// writing it, the new trace takes that name instead. A file of any other kind is refused.
+class TraceDestination {
+ public:
+  explicit TraceDestination(const std::filesystem::path& wanted);
+
+  const std::filesystem::path& path() const { return path_; }
+  // What was done about an earlier file, for the user. Empty where there was none.
+  const std::string& remark() const { return remark_; }
+  // A second descriptor for the file. The first holds its lock.
+  UniqueFd open() const;
+
+  // Leaves things as they were, for a command that could not be started.
+  void undo() const;
+
+ private:
+  enum class Claim { kClaimed, kInUse, kTryAgain };
+
+  Claim claim_wanted();
+  bool claim_new(const std::filesystem::path& path);
+  void move_aside();
+
+  std::filesystem::path wanted_;
+  std::filesystem::path path_;
+  std::filesystem::path moved_to_;
+  std::string remark_;
+  UniqueFd file_;
+  bool is_created_ = false;
+};
+
+}  // namespace gputap::recorder

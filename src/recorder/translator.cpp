@@ -1,0 +1,142 @@
+#include "recorder/translator.h"
+
+#include <cstring>
+
+#include "base/overloaded.h"
+#include "base/system.h"
+
+namespace gputap::recorder {
+namespace {
+
+// Longer than the agent takes to fetch a completion, so that a launch is written only if its work is slow.
+constexpr uint64_t kWriteLaunchAfter = 150 * kMillisecond;
+// Each live thread holds a chunk, so there cannot honestly be many more than there are chunks.
+constexpr size_t kMaxThreads = 16 * wire::kChunkCount;
+
+template <class T>
+T load(const std::byte* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+}  // namespace
+
+template <class Message>
+void Translator::convert(const Thread& thread, uint8_t flags, Message& message) const {
+  for_each_field(message, [&]<class Field>(Field& field) {
+    if constexpr (std::is_same_v<Field, Text>) {
+      field = field.id < thread.texts.size() ? thread.texts[field.id] : Text{};
+    } else if constexpr (std::is_same_v<Field, Time>) {
+      if constexpr (DeviceWork<Message>) {
+        if ((flags & wire::MessageHeader::kDeviceTimes) != 0) {
+          field = device_clocks_.to_host(message.backend, message.agent, field);
+          return;
+        }
+      }
+      if (field) field.value = clock_.to_ns(field.value);
+    }
+  });
+  if constexpr (requires { message.process; }) message.process = identity_.process;
+  if constexpr (requires { message.thread; }) message.thread = thread.id;
+}
+
+template <class Message>
+void Translator::accept(Thread& thread, Message& message) {
+  if constexpr (DeviceWork<Message>) {
+    // Its device's clock was lost along with other messages.
+    if (!message.begin) return add_dropped(1);
+  }
+  const auto add_transfer = [&](const auto& transfer) {
+    if (transfer.graph_node != 0) launches_.end_graph(transfer.backend, transfer.correlation);
+    out_.add(transfer);
+  };
+  Overloaded{
+      [&](wire::RangePush& push) { thread.ranges.push(push, identity_.process, thread.id, out_); },
+      [&](wire::RangePop& pop) { thread.ranges.pop(pop, out_); },
+      [&](wire::RangeStart& start) { start_stop_ranges_.start(start, identity_.process, thread.id, out_); },
+      [&](wire::RangeStop& stop) { start_stop_ranges_.stop(stop, out_); },
+      [&](wire::DeviceClock& sample) { device_clocks_.observe(sample); },
+      [&](wire::GraphsFinished& finished) { launches_.end_graphs_before(finished.time); },
+      [&](Launch& launch) { launches_.open(launch); },
+      [&](LaunchEnd& end) { launches_.end(end); },
+      [&](Dispatch& dispatch) { launches_.complete(dispatch); },
+      [&](Copy& copy) { add_transfer(copy); },
+      [&](Fill& fill) { add_transfer(fill); },
+      [&](Loss& loss) { losses_[loss.cause] += loss.count; },
+      // The agent defines a notice's text just before it, unless this thread has said the same before.
+      [&](Notice& notice) {
+        if (notice.text == thread.last_text_id) out_.add_notice(identity_.process, thread.last_text);
+      },
+      [&](Process& process) {
+        process.pid = identity_.pid;
+        process.command = identity_.command;
+        out_.add(process);
+      },
+      [&](auto& record) { out_.add(record); },
+  }(message);
+}
+
+bool Translator::read_text(Thread& thread, std::span<const std::byte> body) {
+  if (body.size() < sizeof(wire::TextPiece)) return false;
+  const auto piece = load<wire::TextPiece>(body.data());
+  body = body.subspan(sizeof piece);
+  if (piece.offset == 0) thread.last_text.clear();
+  if (piece.id == 0 || piece.id > 2 * wire::kMaxThreadTexts || piece.offset != thread.last_text.size() ||
+      piece.total_size > wire::kMaxTextBytes || piece.offset + body.size() > piece.total_size) {
+    return false;
+  }
+  thread.last_text.append(reinterpret_cast<const char*>(body.data()), body.size());
+  if (thread.last_text.size() == piece.total_size) {
+    if (piece.id >= thread.texts.size()) thread.texts.resize(piece.id + 1);
+    thread.texts[piece.id] = thread.last_text_id = out_.intern(thread.last_text);
+  }
+  return true;
+}
+
+bool Translator::read_message(Thread& thread, wire::MessageHeader header, const std::byte* body) {
+  return wire::Messages::any([&]<class Message>(std::type_identity<Message> /*type*/) {
+    if (header.kind != wire::kKindOf<Message> || header.size != sizeof(Message)) return false;
+    auto message = load<Message>(body);
+    convert(thread, header.flags, message);
+    accept(thread, message);
+    return true;
+  });
+}
+
+void Translator::consume(Sender sender, std::span<const std::byte> messages) {
+  if (threads_.size() >= kMaxThreads && !threads_.contains(sender.writer)) return note_overwritten();
+  Thread& thread = threads_[sender.writer];
+  thread.id = sender.thread;
+  while (!messages.empty()) {
+    if (messages.size() < sizeof(wire::MessageHeader)) return note_overwritten();
+    const auto header = load<wire::MessageHeader>(messages.data());
+    messages = messages.subspan(sizeof header);
+    const bool is_valid =
+        header.size <= messages.size() &&
+        (header.kind == wire::kTextPieceKind ? read_text(thread, messages.first(header.size))
+                                             : read_message(thread, header, messages.data()));
+    if (!is_valid) return note_overwritten();
+    messages = messages.subspan(header.size);
+  }
+}
+
+void Translator::end_thread(Sender sender) {
+  if (auto ended = threads_.extract(sender.writer)) ended.mapped().ranges.abandon(out_);
+}
+
+void Translator::write_pending(Time now) {
+  launches_.write_launches_before({now.value - kWriteLaunchAfter});
+  for (const auto& [cause, events] : losses_) out_.add_loss(identity_.process, cause, events);
+  losses_.clear();
+}
+
+void Translator::finish() {
+  for (auto& [writer, thread] : threads_) thread.ranges.abandon(out_);
+  threads_.clear();
+  start_stop_ranges_.abandon(out_);
+  launches_.finish();
+  write_pending({clock_ns()});
+}
+
+}  // namespace gputap::recorder

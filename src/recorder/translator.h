@@ -1,0 +1,71 @@
+// Turns one process's messages into trace records. Nothing in a message is trusted.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "recorder/clock_map.h"
+#include "recorder/device_clocks.h"
+#include "recorder/launch_tracker.h"
+#include "recorder/output.h"
+#include "recorder/range_tracker.h"
+#include "recorder/shared_pool.h"
+
+namespace gputap::recorder {
+
+// What the recorder knows of a process without asking it.
+struct Identity {
+  uint32_t process = 0;
+  uint32_t pid = 0;
+  Text command;
+};
+
+class Translator final : public ChunkConsumer {
+ public:
+  Translator(Identity identity, const ClockMap& clock, Output& out)
+      : identity_(identity), clock_(clock), out_(out), launches_(out) {}
+
+  void consume(Sender sender, std::span<const std::byte> messages) override;
+  void end_thread(Sender sender) override;
+  void note_overwritten() override { ++losses_[LossCause::kOverwritten]; }
+
+  void end_of_drain() { launches_.end_of_drain(); }
+  void add_dropped(uint64_t events) { losses_[LossCause::kPoolFull] += events; }
+  // Call before the trace is flushed.
+  void write_pending(Time now);
+  // The process is gone.
+  void finish();
+
+ private:
+  struct Thread {
+    uint32_t id = 0;
+    // The file's number for each of the thread's strings. The first stands for "absent".
+    std::vector<Text> texts{Text{}};
+    // The string being defined, and afterwards the newest.
+    std::string last_text;
+    Text last_text_id;
+    RangeStacks ranges;
+  };
+
+  bool read_message(Thread& thread, wire::MessageHeader header, const std::byte* body);
+  bool read_text(Thread& thread, std::span<const std::byte> body);
+  template <class Message>
+  void convert(const Thread& thread, uint8_t flags, Message& message) const;
+  template <class Message>
+  void accept(Thread& thread, Message& message);
+
+  Identity identity_;
+  const ClockMap& clock_;
+  Output& out_;
+  std::unordered_map<uint64_t, Thread> threads_;
+  LaunchTracker launches_;
+  StartStopRanges start_stop_ranges_;
+  DeviceClocks device_clocks_;
+  // Added up between flushes, since a device that gives no times gives none for any kernel.
+  std::map<LossCause, uint64_t> losses_;
+};
+
+}  // namespace gputap::recorder
