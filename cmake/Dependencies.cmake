@@ -1,0 +1,70 @@
+# Libraries are linked statically or used as headers, so that the build tree runs on a machine without them.
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_library(GPUTAP_ZSTD libzstd.a REQUIRED)
+find_library(GPUTAP_XXHASH libxxhash.a REQUIRED)
+find_library(GPUTAP_IBERTY libiberty.a REQUIRED)
+
+function(gputap_leave_out backend remedy)
+  if(GPUTAP_REQUIRE_ALL_BACKENDS)
+    message(FATAL_ERROR "The ${backend} back end cannot be built: ${remedy}")
+  endif()
+  message(NOTICE "gputap: building without the ${backend} back end. To add it, ${remedy}.")
+endfunction()
+
+# Back ends need a vendor's headers alone. They find its libraries at run time.
+
+find_path(GPUTAP_OPENCL_INCLUDE CL/cl_layer.h)
+if(GPUTAP_OPENCL_INCLUDE)
+  set(GPUTAP_HAS_OPENCL ON)
+  add_library(gputap_opencl_headers INTERFACE)
+  target_include_directories(gputap_opencl_headers SYSTEM INTERFACE ${GPUTAP_OPENCL_INCLUDE})
+  target_compile_definitions(gputap_opencl_headers INTERFACE CL_TARGET_OPENCL_VERSION=300)
+  foreach(version 1_0 1_1 1_2 2_0 2_1 2_2)
+    target_compile_definitions(gputap_opencl_headers INTERFACE CL_USE_DEPRECATED_OPENCL_${version}_APIS)
+  endforeach()
+  find_library(GPUTAP_OPENCL_LOADER OpenCL)
+else()
+  gputap_leave_out(OpenCL "install the OpenCL headers")
+endif()
+
+option(GPUTAP_WITH_CUDA "Build the CUDA and NVTX back ends where their headers are found" ON)
+set(cuda_roots $ENV{CUDA_HOME} $ENV{CUDA_PATH} ${PROJECT_SOURCE_DIR}/build-cuda-headers /usr/local/cuda /opt/cuda)
+set(cuda_folders include extras/CUPTI/include targets/x86_64-linux/include targets/sbsa-linux/include)
+find_path(GPUTAP_CUDA_INCLUDE cuda.h HINTS ${cuda_roots} PATH_SUFFIXES ${cuda_folders})
+find_path(GPUTAP_CUPTI_INCLUDE cupti.h HINTS ${cuda_roots} PATH_SUFFIXES ${cuda_folders})
+find_path(GPUTAP_NVTX_INCLUDE nvtx3/nvToolsExt.h HINTS ${cuda_roots} PATH_SUFFIXES ${cuda_folders})
+if(GPUTAP_CUPTI_INCLUDE)
+  file(STRINGS ${GPUTAP_CUPTI_INCLUDE}/cupti_version.h cupti_version REGEX "^#define CUPTI_API_VERSION")
+  string(REGEX MATCH "[0-9]+" cupti_version "${cupti_version}")
+endif()
+# 22 is CUDA 12.4. The build serves every libcupti from 12.0 on, whichever headers it was made with.
+if(GPUTAP_WITH_CUDA AND GPUTAP_CUDA_INCLUDE AND GPUTAP_NVTX_INCLUDE AND cupti_version GREATER_EQUAL 22)
+  set(GPUTAP_HAS_CUDA ON)
+  add_library(gputap_cuda_headers INTERFACE)
+  target_include_directories(gputap_cuda_headers SYSTEM INTERFACE
+    ${GPUTAP_CUPTI_INCLUDE} ${GPUTAP_CUDA_INCLUDE} ${GPUTAP_NVTX_INCLUDE})
+  find_program(GPUTAP_NVCC nvcc HINTS ${cuda_roots} PATH_SUFFIXES bin)
+else()
+  gputap_leave_out("CUDA and NVTX" "set CUDA_HOME to a toolkit of 12.4 or newer, or run ./dev cuda-headers")
+endif()
+
+# Tests and benchmarks have a few kernels. They are left out where there is no nvcc.
+if(GPUTAP_NVCC)
+  cmake_path(GET GPUTAP_NVCC PARENT_PATH nvcc_folder)
+  find_library(GPUTAP_CUDART libcudart_static.a HINTS ${nvcc_folder}/.. PATH_SUFFIXES lib64 lib REQUIRED)
+endif()
+
+function(gputap_compile_cuda source result)
+  cmake_path(GET source STEM name)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.cu.o)
+  # Machine code for Hopper, and PTX that the driver compiles for any other GPU from Turing on.
+  add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
+    COMMAND ${GPUTAP_NVCC} -std=c++17 -O2 -Xcompiler -fPIC -I${CMAKE_CURRENT_SOURCE_DIR} -MD -MF ${object}.d
+      -gencode arch=compute_75,code=compute_75 -gencode arch=compute_90,code=sm_90
+      -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object})
+  set(${result} ${object} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,29 @@
+# Compiler and linker settings that every target shares.
+
+# Records are built with designated initialisers, and what is left out is meant to be absent.
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers)
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees overlapping copies in std::string's operator+ (its bug 105329).
+  add_compile_options(-Wno-restrict)
+endif()
+if(GPUTAP_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(GPUTAP_SANITIZE)
+  add_compile_options(-fsanitize=${GPUTAP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${GPUTAP_SANITIZE})
+else()
+  # A GPU node need not have this machine's C++ runtime, and injected code must not share the application's.
+  add_link_options(-static-libstdc++ -static-libgcc)
+endif()
+
+# A library that is loaded into somebody else's process. It exports what `symbols` lists and nothing more.
+function(gputap_injected_library target symbols)
+  target_link_options(${target} PRIVATE
+    -Wl,--version-script=${symbols} -Wl,--exclude-libs,ALL -Wl,-z,nodelete -Wl,-z,now -Wl,--as-needed)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${symbols})
+endfunction()

@@ -1,0 +1,20 @@
+// Kernel names, as people want to read them.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace gputap::analysis {
+
+// Gives `name` back where it is not a mangled C++ name, or would grow past 1 MiB.
+std::string demangle(std::string_view name);
+
+// Fits a C++ name into `width` bytes by leaving out what says least: the return type, parameters,
+// namespaces, and then template arguments from the innermost outwards.
+std::string shorten(std::string_view name, size_t width);
+
+// Cuts the end off any text, between characters.
+std::string truncate(std::string_view text, size_t width);
+
+}  // namespace gputap::analysis

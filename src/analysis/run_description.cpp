@@ -1,0 +1,106 @@
+#include "analysis/run_description.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "base/overloaded.h"
+
+namespace gputap::analysis {
+namespace {
+
+std::string killed_by(Maybe32 signal) {
+  if (!signal) return "was killed";
+  const char* name = sigabbrev_np(static_cast<int>(*signal));
+  return name != nullptr ? fmt::format("was killed by SIG{}", name)
+                         : fmt::format("was killed by signal {}", *signal);
+}
+
+std::string describe_damage(const store::TraceFile& file) {
+  const store::Damage& damage = file.damage();
+  return fmt::format("{} is damaged in {} place{}: {} bytes were skipped{}; everything else is shown",
+                     file.name(), damage.places, damage.places == 1 ? "" : "s", damage.bytes,
+                     damage.events != 0 ? fmt::format(", with at least {} events", damage.events) : "");
+}
+
+}  // namespace
+
+RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reader, Summary& summary) {
+  std::map<uint32_t, std::map<std::string, std::string>> properties;
+  std::set<std::string, std::less<>> told(summary.notices.begin(), summary.notices.end());
+  reader.read_all(file, store::BlockKind::kDescriptions,
+                  Overloaded{
+                      [&](const Run& record) { run = record; },
+                      [&](const RunEnd& record) { end = record; },
+                      [&](const Process& record) { processes[record.process] = record; },
+                      [&](const ProcessEnd& record) { process_ends[record.process] = record; },
+                      [&](const Agent& record) {
+                        agents[{record.process, record.backend, record.agent}] = record;
+                      },
+                      [&](const Property& record) {
+                        properties[record.process][std::string(file.text(record.key))] =
+                            file.text(record.value);
+                      },
+                      [&](const Loss& record) { summary.losses[record.cause] += record.count; },
+                      [&](const Notice& record) {
+                        if (told.emplace(file.text(record.text)).second)
+                          summary.notices.emplace_back(file.text(record.text));
+                      },
+                  });
+
+  // A program that replaced another goes on in the same entry.
+  std::map<uint32_t, size_t> replaced;
+  for (const auto& [number, process] : processes) {
+    const auto earlier = replaced.extract(process.pid);
+    if (!earlier) summary.processes.emplace_back();
+    const size_t index = earlier ? earlier.mapped() : summary.processes.size() - 1;
+    ProcessSummary& entry = summary.processes[index];
+    entry = {process.pid,
+             process.rank,
+             std::string(file.text(run.host)),
+             std::string(file.text(process.command)),
+             {},
+             properties[number]};
+    if (const auto ended = process_ends.find(number); ended != process_ends.end()) {
+      entry.end = ended->second;
+      if (ended->second.fate == Fate::kReplaced) replaced[process.pid] = index;
+    }
+  }
+}
+
+void RunDescription::conclude(const store::TraceFile& file, Summary& summary) const {
+  uint64_t last_ns = run.begin.value;
+  for (const store::Block& block : file.blocks()) last_ns = std::max(last_ns, block.header.end_ns);
+  const uint64_t duration = run.begin ? (end ? end->end.value : last_ns) - run.begin.value : 0;
+  summary.traces.push_back(
+      {file.name(), std::string(file.text(run.command)), std::string(file.text(run.host)), duration});
+
+  if (file.damage().places != 0) summary.problems.push_back(describe_damage(file));
+  if (!end) {
+    summary.problems.push_back(fmt::format(
+        "{} was cut short after {:.3f} s, and whatever came later is missing: the recorder was killed or is "
+        "still running, or the file was not copied whole",
+        file.name(), static_cast<double>(duration) / 1e9));
+  } else if (file.damage().cut_bytes != 0) {
+    summary.problems.push_back(
+        fmt::format("{} has {} stray bytes after its end", file.name(), file.damage().cut_bytes));
+  }
+
+  bool has_named_the_signal = false;
+  for (const auto& [number, ended] : process_ends) {
+    if (ended.fate != Fate::kKilled && ended.fate != Fate::kLeftRunning) continue;
+    const auto found = processes.find(number);
+    const Process process = found != processes.end() ? found->second : Process{};
+    summary.problems.push_back(fmt::format(
+        "process {}{} {}", process.pid, process.rank ? fmt::format(" (rank {})", *process.rank) : "",
+        ended.fate == Fate::kKilled ? killed_by(ended.signal) : "was still running when recording stopped"));
+    has_named_the_signal = has_named_the_signal || (end && ended.signal == end->signal);
+  }
+  if (end && end->signal && !has_named_the_signal) {
+    summary.problems.push_back(fmt::format("the command of {} {}", file.name(), killed_by(end->signal)));
+  }
+}
+
+}  // namespace gputap::analysis

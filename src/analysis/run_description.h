@@ -1,0 +1,31 @@
+// What one trace says about its run, apart from the events.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include "analysis/summary.h"
+#include "store/block_reader.h"
+
+namespace gputap::analysis {
+
+using AgentKey = std::tuple<uint32_t, Backend, uint32_t>;  // process, back end, agent
+
+struct RunDescription {
+  // Also adds the file's processes, losses and notices to `summary`.
+  RunDescription(store::TraceFile& file, store::BlockReader& reader, Summary& summary);
+
+  // Adds the file's own entry and its problems. Call it after the events, since reading them finds damage.
+  void conclude(const store::TraceFile& file, Summary& summary) const;
+
+  Run run;
+  std::optional<RunEnd> end;
+  std::map<uint32_t, Process> processes;
+  std::map<uint32_t, ProcessEnd> process_ends;
+  std::map<AgentKey, Agent> agents;
+};
+
+}  // namespace gputap::analysis

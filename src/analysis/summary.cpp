@@ -1,0 +1,270 @@
+#include "analysis/summary.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/busy_time.h"
+#include "analysis/groups.h"
+#include "analysis/names.h"
+#include "analysis/run_description.h"
+#include "store/block_reader.h"
+
+namespace gputap::analysis {
+namespace {
+
+template <class Record>
+uint64_t duration_of(const Record& record) {
+  return record.end.value - std::min(record.begin.value, record.end.value);
+}
+
+struct Device {
+  DeviceSummary summary;
+  BusyTime busy;
+};
+
+// What all files add to.
+struct Totals {
+  Summary summary;
+  // By boot and identity, since processes may number one device differently.
+  std::map<std::string, Device> devices;
+  Groups kernels;
+  Groups copies;
+  Groups fills;
+  Groups calls;
+  Groups ranges;
+  Groups marks;
+};
+
+// Adds one file's events to the totals. Its blocks may come in any order.
+class FileEvents {
+ public:
+  FileEvents(store::TraceFile& file, store::BlockReader& reader, Totals& totals)
+      : file_(file), totals_(totals), description_(file, reader, totals.summary) {
+    for (const auto& [key, agent] : description_.agents) device_of(key);
+  }
+
+  store::TraceFile& file() { return file_; }
+
+  void operator()(const Dispatch& dispatch) {
+    add_work(dispatch);
+    const auto find = [&]() -> Group& { return totals_.kernels.find(demangle(name_text(dispatch.name))); };
+    kernels_.get(dispatch.name, {}, file_, find).durations.add(duration_of(dispatch));
+  }
+
+  void operator()(const Copy& copy) {
+    Group*& group = copies_[static_cast<uint8_t>(copy.direction)];
+    if (group == nullptr) group = &totals_.copies.find(name_of(copy.direction));
+    add_transfer(copy, *group);
+  }
+
+  void operator()(const Fill& fill) {
+    if (fills_ == nullptr) fills_ = &totals_.fills.find("fill");
+    add_transfer(fill, *fills_);
+  }
+
+  void operator()(const Call& call) {
+    Group& group = calls_.get(call.name, {}, file_,
+                              [&]() -> Group& { return totals_.calls.find(name_text(call.name)); });
+    group.durations.add(duration_of(call));
+    group.failed += call.result != 0 ? 1 : 0;
+  }
+
+  void operator()(const Range& range) {
+    if (!range.end) {
+      return totals_.summary.open_ranges.push_back(
+          open_item(std::string(name_text(range.name)), range, range.begin));
+    }
+    const bool is_mark = range.kind == RangeKind::kMark;
+    const auto find = [&]() -> Group& {
+      return (is_mark ? totals_.marks : totals_.ranges).find(name_text(range.name), file_.text(range.domain));
+    };
+    (is_mark ? marks_ : ranges_).get(range.name, range.domain, file_, find).durations.add(duration_of(range));
+  }
+
+  void operator()(const Allocation& allocation) {
+    MemoryUse& use = totals_.summary.memory[allocation.kind];
+    if (allocation.action == MemoryAction::kFree) {
+      ++use.frees;
+    } else {
+      ++use.allocations;
+      use.allocated_bytes += allocation.bytes ? *allocation.bytes : 0;
+    }
+  }
+
+  void operator()(const Launch& launch) { count_launch(launch, 1).launch = launch; }
+  void operator()(const LaunchEnd& end) { count_launch(end, -1); }
+
+  void finish() {
+    for (const auto& [key, open] : launches_) {
+      if (open.balance <= 0) continue;
+      totals_.summary.unfinished.push_back(
+          open_item(demangle(name_text(open.launch.name)), open.launch, open.launch.time));
+    }
+    description_.conclude(file_, totals_.summary);
+  }
+
+ private:
+  struct OpenLaunch {
+    Launch launch;
+    int64_t balance = 0;
+  };
+
+  std::string_view name_text(Text name) const { return name ? file_.text(name) : "(unnamed)"; }
+
+  template <class Record>
+  OpenItem open_item(std::string name, const Record& record, Time begin) const {
+    const auto found = description_.processes.find(record.process);
+    const Process process = found != description_.processes.end() ? found->second : Process{};
+    return {std::move(name), process.pid, process.rank, record.thread, begin.value};
+  }
+
+  // A pair that cancels out is forgotten, so memory holds only what is open.
+  template <class Record>
+  OpenLaunch& count_launch(const Record& record, int64_t change) {
+    const auto entry =
+        launches_.try_emplace({record.process, record.backend, record.correlation, record.graph_node}).first;
+    if ((entry->second.balance += change) != 0) return entry->second;
+    launches_.erase(entry);
+    return closed_;
+  }
+
+  Device& device_of(const AgentKey& key) {
+    Device*& device = devices_[key];
+    if (device != nullptr) return *device;
+    const auto [process, backend, number] = key;
+    const auto found = description_.agents.find(key);
+    AgentDescription agent = describe(found != description_.agents.end()
+                                          ? found->second
+                                          : Agent{.backend = backend, .agent = number, .index = number},
+                                      file_);
+    const std::string identity =
+        agent.identity.empty() ? fmt::format("{} {}", name_of(backend), agent.record.index) : agent.identity;
+    const auto [entry, is_new] =
+        totals_.devices.try_emplace(fmt::format("{} {}", file_.text(description_.run.boot_id), identity));
+    if (is_new) entry->second.summary = {std::move(agent), std::string(file_.text(description_.run.host))};
+    return *(device = &entry->second);
+  }
+
+  template <class Record>
+  void add_work(const Record& work) {
+    if (const AgentKey key{work.process, work.backend, work.agent};
+        last_device_ == nullptr || key != last_key_) {
+      last_key_ = key;
+      last_device_ = &device_of(key);
+    }
+    ++last_device_->summary.operations;
+    last_device_->busy.add(work.begin.value, work.end.value);
+  }
+
+  template <class Record>
+  void add_transfer(const Record& transfer, Group& group) {
+    add_work(transfer);
+    group.durations.add(duration_of(transfer));
+    if (!transfer.bytes) return;
+    group.has_bytes = true;
+    group.bytes += *transfer.bytes;
+    group.sized_ns += duration_of(transfer);
+  }
+
+  store::TraceFile& file_;
+  Totals& totals_;
+  RunDescription description_;
+  std::map<AgentKey, Device*> devices_;
+  AgentKey last_key_;
+  Device* last_device_ = nullptr;
+  GroupCache kernels_;
+  GroupCache calls_;
+  GroupCache ranges_;
+  GroupCache marks_;
+  std::array<Group*, 256> copies_{};
+  Group* fills_ = nullptr;
+  std::map<std::tuple<uint32_t, Backend, uint64_t, uint64_t>, OpenLaunch> launches_;
+  OpenLaunch closed_;
+};
+
+struct QueuedBlock {
+  uint64_t start_ns = 0;
+  FileEvents* events = nullptr;
+  const store::Block* block = nullptr;
+};
+
+// Blocks go by the start of their earliest device work, over all files. Everything before the next block's
+// start is then final, which is what lets busy time stream.
+std::vector<QueuedBlock> in_device_order(std::deque<FileEvents>& files) {
+  std::vector<QueuedBlock> queue;
+  for (FileEvents& events : files) {
+    for (const store::Block& block : events.file().blocks()) {
+      const store::BlockHeader& header = block.header;
+      if (header.kind != store::BlockKind::kEvents) continue;
+      queue.push_back(
+          {header.device_begin_ns != 0 ? header.device_begin_ns : header.end_ns, &events, &block});
+    }
+  }
+  std::stable_sort(queue.begin(), queue.end(),
+                   [](const auto& a, const auto& b) { return a.start_ns < b.start_ns; });
+  return queue;
+}
+
+Summary conclude(Totals& totals) {
+  Summary& summary = totals.summary;
+  for (auto& [key, device] : totals.devices) {
+    device.busy.finish();
+    device.summary.busy_ns = device.busy.busy_ns();
+    device.summary.span_ns = device.busy.span_ns();
+    summary.devices.push_back(std::move(device.summary));
+  }
+  std::stable_sort(summary.devices.begin(), summary.devices.end(),
+                   [](const DeviceSummary& a, const DeviceSummary& b) {
+                     return std::tie(a.host, a.agent.record.backend, a.agent.record.index) <
+                            std::tie(b.host, b.agent.record.backend, b.agent.record.index);
+                   });
+  summary.kernels = totals.kernels.take_sorted();
+  summary.copies = totals.copies.take_sorted();
+  summary.fills = totals.fills.take_sorted();
+  summary.calls = totals.calls.take_sorted();
+  summary.ranges = totals.ranges.take_sorted();
+  summary.marks = totals.marks.take_sorted();
+  for (auto* items : {&summary.unfinished, &summary.open_ranges}) {
+    std::stable_sort(items->begin(), items->end(),
+                     [](const OpenItem& a, const OpenItem& b) { return a.begin_ns < b.begin_ns; });
+  }
+  return std::move(summary);
+}
+
+}  // namespace
+
+AgentDescription describe(const Agent& agent, const store::TraceFile& file) {
+  const auto text = [&](Text id) { return std::string(file.text(id)); };
+  return {agent,
+          text(agent.name),
+          text(agent.vendor),
+          text(agent.architecture),
+          text(agent.driver),
+          text(agent.identity)};
+}
+
+uint64_t Summary::lost_events() const {
+  return std::accumulate(losses.begin(), losses.end(), uint64_t{0},
+                         [](uint64_t sum, const auto& loss) { return sum + loss.second; });
+}
+
+Summary summarise(std::span<store::TraceFile> files, const Progress& progress) {
+  Totals totals;
+  store::BlockReader reader;
+  std::deque<FileEvents> events;
+  for (store::TraceFile& file : files) events.emplace_back(file, reader, totals);
+
+  const std::vector<QueuedBlock> queue = in_device_order(events);
+  for (size_t index = 0; index < queue.size(); ++index) {
+    const QueuedBlock& next = queue[index];
+    for (auto& [key, device] : totals.devices) device.busy.advance_to(next.start_ns);
+    reader.read(next.events->file(), *next.block, *next.events);
+    if (progress) progress(static_cast<double>(index + 1) / static_cast<double>(queue.size()));
+  }
+  for (FileEvents& file : events) file.finish();
+  return conclude(totals);
+}
+
+}  // namespace gputap::analysis

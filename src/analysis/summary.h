@@ -1,0 +1,116 @@
+// What `gputap report` says about one or more traces.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/durations.h"
+#include "schema/records.h"
+#include "store/trace_file.h"
+
+namespace gputap::analysis {
+
+struct TraceSummary {
+  std::string path;
+  std::string command;
+  std::string host;
+  uint64_t duration_ns = 0;
+};
+
+// One process of the operating system, through all the programs that it ran.
+struct ProcessSummary {
+  uint32_t pid = 0;
+  Maybe32 rank;
+  std::string host;
+  std::string command;
+  // Absent where the trace ends first.
+  std::optional<ProcessEnd> end;
+  std::map<std::string, std::string> properties;
+};
+
+// An Agent record with its strings.
+struct AgentDescription {
+  Agent record;
+  std::string name;
+  std::string vendor;
+  std::string architecture;
+  std::string driver;
+  std::string identity;
+};
+
+AgentDescription describe(const Agent& agent, const store::TraceFile& file);
+
+// One physical device, over all the processes and files that used it.
+struct DeviceSummary {
+  AgentDescription agent;
+  std::string host;
+  uint64_t operations = 0;
+  uint64_t span_ns = 0;
+  uint64_t busy_ns = 0;
+};
+
+// Events of one kind that share a name.
+struct Group {
+  std::string name;
+  // Of a range or mark.
+  std::string domain;
+  Durations durations;
+  // Of copies and fills: the bytes of those whose size is known, and their time.
+  uint64_t bytes = 0;
+  uint64_t sized_ns = 0;
+  bool has_bytes = false;
+  // Of calls.
+  uint64_t failed = 0;
+};
+
+// A launch or range that had not ended when its process or the trace did.
+struct OpenItem {
+  std::string name;
+  uint32_t pid = 0;
+  Maybe32 rank;
+  uint32_t thread = 0;
+  uint64_t begin_ns = 0;
+};
+
+struct MemoryUse {
+  uint64_t allocations = 0;
+  uint64_t frees = 0;
+  uint64_t allocated_bytes = 0;
+};
+
+struct Summary {
+  // No process was killed, and no file is cut short or damaged.
+  bool is_complete() const { return problems.empty(); }
+  uint64_t lost_events() const;
+
+  std::vector<TraceSummary> traces;
+  std::vector<std::string> problems;
+  std::vector<std::string> notices;
+  std::map<LossCause, uint64_t> losses;
+  std::vector<ProcessSummary> processes;
+  std::vector<DeviceSummary> devices;
+  // Each by falling total time.
+  std::vector<Group> kernels;
+  std::vector<Group> copies;
+  std::vector<Group> fills;
+  std::vector<Group> calls;
+  std::vector<Group> ranges;
+  std::vector<Group> marks;
+  std::map<MemoryKind, MemoryUse> memory;
+  // Each oldest first.
+  std::vector<OpenItem> unfinished;
+  std::vector<OpenItem> open_ranges;
+};
+
+// Gets the share of the work that is done, from 0 to 1.
+using Progress = std::function<void(double)>;
+
+// Streams through the files. Memory grows with the number of different names, not of events.
+Summary summarise(std::span<store::TraceFile> files, const Progress& progress = {});
+
+}  // namespace gputap::analysis

@@ -1,0 +1,15 @@
+// Why a run gave no records.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace gputap::cli {
+
+bool has_nvidia_driver();
+bool has_amd_driver();
+
+// Lines for the user, after a run in which no process reached the recorder.
+std::vector<std::string> why_nothing_attached(const std::vector<std::string>& command);
+
+}  // namespace gputap::cli

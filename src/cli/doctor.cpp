@@ -1,0 +1,123 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "cli/diagnosis.h"
+#include "cli/probe.h"
+#include "cli/report.h"
+#include "cli/text.h"
+#include "recorder/clock_map.h"
+#include "recorder/injection.h"
+
+namespace gputap::cli {
+namespace {
+
+struct Finding {
+  std::string topic;
+  bool works = false;
+  std::vector<std::string> lines;
+};
+
+Finding with_devices(std::string topic, const std::vector<analysis::DeviceSummary>& devices,
+                     std::string how) {
+  Finding finding{std::move(topic), true, {std::move(how)}};
+  for (const analysis::DeviceSummary& device : devices) finding.lines.push_back(device_title(device.agent));
+  return finding;
+}
+
+Finding check_opencl(const ProbeResult& probe) {
+  if (!recorder::has_opencl_backend()) {
+    return {"OpenCL",
+            false,
+            {"this gputap was built without it", "install the OpenCL headers and run ./dev build"}};
+  }
+  const auto devices = probe.devices(Backend::kOpenCl);
+  if (devices.empty()) {
+    return {"OpenCL",
+            false,
+            {probe.failure(Backend::kOpenCl),
+             "install your GPU's OpenCL driver, or pocl-opencl-icd to run on the CPU"}};
+  }
+  return with_devices(
+      "OpenCL", devices,
+      probe.property("opencl.way_in") == "layer"
+          ? "kernels, copies and calls, through a loader layer"
+          : "kernels, copies and calls of programs linked to libOpenCL; this loader has no layers, "
+            "so one that opens it with dlopen needs ocl-icd 2.3 or newer");
+}
+
+Finding check_cuda(const ProbeResult& probe) {
+  const std::string failure = probe.failure(Backend::kCuda);
+  Finding finding{"CUDA", false, {}};
+  if (!failure.empty()) {
+    finding.lines = {failure, "it needs an NVIDIA GPU and its driver; start a container with --gpus all"};
+  }
+  if (!recorder::has_cuda_backend()) {
+    finding.lines.emplace_back(
+        "this gputap was built without CUDA; get the toolkit or run ./dev cuda-headers, then ./dev build");
+  }
+  if (!finding.lines.empty()) return finding;
+  const auto devices = probe.devices(Backend::kCuda);
+  if (devices.empty()) {
+    finding.lines = probe.summary.notices;
+    finding.lines.emplace_back(
+        "a program that brings its own libcupti, as PyTorch does, may still be recorded");
+    return finding;
+  }
+  return with_devices(
+      "CUDA", devices,
+      fmt::format("kernels, copies, graphs and calls, through the program's own libcupti or else {} (API {})",
+                  probe.property("cupti.path"), probe.property("cupti.version")));
+}
+
+Finding check_amd() {
+  return {"HIP, HSA",
+          false,
+          {has_amd_driver() ? "an AMD GPU is here, and this gputap records it through OpenCL only"
+                            : "no AMD GPU driver is here, and this gputap has no back end for them"}};
+}
+
+Finding check_nvtx() {
+  if (!recorder::has_cuda_backend()) return {"NVTX", false, {"it is built together with CUDA"}};
+  const std::string_view taken = environment_value("NVTX_INJECTION64_PATH");
+  if (!taken.empty())
+    return {"NVTX", false, {fmt::format("ranges go to {}; unset NVTX_INJECTION64_PATH", taken)}};
+  return {"NVTX", true, {"ranges and marks"}};
+}
+
+Finding check_roctx() {
+  return {"ROCTX",
+          true,
+          {fmt::format("ranges and marks, from AMD's libraries or those in {}",
+                       (recorder::library_folder() / "compat").string())}};
+}
+
+Finding check_clock() {
+  const bool is_fast = recorder::best_clock_source() == wire::ClockSource::kCycleCounter;
+  return {"Clock",
+          true,
+          {is_fast ? "the cycle counter"
+                   : "CLOCK_BOOTTIME, which is slower to read; the kernel's clocksource is not tsc"}};
+}
+
+}  // namespace
+
+int run_doctor() {
+  const ProbeResult probe = probe_machine();
+  std::string text = fmt::format("gputap {} on {} can record:\n\n", GPUTAP_VERSION, host_name());
+  for (const Finding& finding :
+       {check_opencl(probe), check_cuda(probe), check_amd(), check_nvtx(), check_roctx(), check_clock()}) {
+    std::string label = fmt::format("  {:<10}{:<5}", finding.topic, finding.works ? "yes" : "no");
+    for (const std::string& line : finding.lines) {
+      if (!line.empty())
+        text += std::exchange(label, std::string(label.size(), ' ')) + printable(line) + "\n";
+    }
+  }
+  for (const std::string& problem : probe.summary.problems)
+    text += "\nA driver crashed or hung: " + printable(problem) + "\n";
+  print(text);
+  return 0;
+}
+
+}  // namespace gputap::cli

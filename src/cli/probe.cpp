@@ -1,0 +1,46 @@
+#include "cli/probe.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include "recorder/recorder.h"
+
+namespace gputap::cli {
+
+std::vector<analysis::DeviceSummary> ProbeResult::devices(Backend backend) const {
+  std::vector<analysis::DeviceSummary> found = summary.devices;
+  std::erase_if(
+      found, [&](const analysis::DeviceSummary& device) { return device.agent.record.backend != backend; });
+  return found;
+}
+
+std::string ProbeResult::failure(Backend backend) const {
+  for (const analysis::Group& mark : summary.marks) {
+    if (const std::string prefix = fmt::format("{}: ", name_of(backend)); mark.name.starts_with(prefix)) {
+      return mark.name.substr(prefix.size());
+    }
+  }
+  return {};
+}
+
+std::string ProbeResult::property(const std::string& key) const {
+  for (const analysis::ProcessSummary& process : summary.processes) {
+    if (const auto found = process.properties.find(key); found != process.properties.end())
+      return found->second;
+  }
+  return {};
+}
+
+ProbeResult probe_machine() {
+  UniqueFd trace(memfd_create("gputap-probe", MFD_CLOEXEC));
+  if (!trace) throw_errno("cannot create a file in memory");
+  const auto ignore = [](std::string_view /*message*/) {};
+  recorder::Recorder recorder({.command = {recorder::library_folder() / "gputap-probe"}, .linger_ns = 0},
+                              ignore, ignore);
+  recorder.start(UniqueFd(dup(trace.get())));
+  recorder.finish();
+  store::TraceFile file(std::move(trace), "the device probe");
+  return {analysis::summarise({&file, 1})};
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,22 @@
+// Asks the machine's runtimes about themselves, by recording a small program that starts each of them.
+// That tries the real way in, and keeps a driver that crashes or hangs out of this process.
+#pragma once
+
+#include <string>
+
+#include "analysis/summary.h"
+
+namespace gputap::cli {
+
+struct ProbeResult {
+  analysis::Summary summary;
+
+  std::vector<analysis::DeviceSummary> devices(Backend backend) const;
+  // What the probe found wrong with a runtime, or empty.
+  std::string failure(Backend backend) const;
+  std::string property(const std::string& key) const;
+};
+
+ProbeResult probe_machine();
+
+}  // namespace gputap::cli

@@ -1,0 +1,86 @@
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "cli/diagnosis.h"
+#include "cli/text.h"
+#include "recorder/placeholders.h"
+#include "recorder/proc.h"
+#include "recorder/trace_destination.h"
+
+namespace gputap::cli {
+namespace {
+
+std::filesystem::path output_path(const RecordArguments& arguments, pid_t pid) {
+  const auto expand = [&](std::string_view pattern) {
+    return recorder::expand_placeholders(pattern, arguments.options.command, pid);
+  };
+  const std::filesystem::path path = expand(arguments.output);
+  std::error_code ignored;
+  const bool is_folder = !path.has_filename() || std::filesystem::is_directory(path, ignored);
+  return is_folder ? path / expand("%tag%-%pid%.gputap") : path;
+}
+
+void print_summary(const recorder::RecordResult& result, const std::string& path) {
+  const recorder::Totals& totals = result.totals;
+  tell(fmt::format(
+      "recorded {}, {}, {} and {} from {}; {}{}", counted(totals.kernels, "kernel"),
+      counted(totals.transfers, "copy or fill", "copies and fills"), counted(totals.calls, "call"),
+      counted(totals.ranges, "marker"), counted(totals.processes, "process", "processes"),
+      totals.lost == 0 ? "nothing lost" : count_text(totals.lost) + " lost",
+      totals.unfinished == 0 ? "" : ", " + counted(totals.unfinished, "launch", "launches") + " unfinished"));
+  tell(fmt::format("wrote {}; see it with: {}", bytes_text(result.file_bytes),
+                   recorder::quote_command({"gputap", "report", path})));
+}
+
+int record(const RecordArguments& arguments) {
+  recorder::fill_closed_standard_streams();
+  const auto remark = [&](std::string_view text) {
+    if (!arguments.is_quiet) tell(text);
+  };
+  recorder::Recorder recorder(arguments.options, tell, remark);
+  const recorder::TraceDestination destination(output_path(arguments, recorder.command_pid()));
+  // After the destination is open, since it may be /dev/stdout.
+  recorder::let_go_of_input_and_output();
+
+  try {
+    recorder.start(destination.open());
+  } catch (...) {
+    destination.undo();
+    throw;
+  }
+  if (!destination.remark().empty()) tell(destination.remark());
+
+  const recorder::RecordResult result = recorder.finish();
+  if (result.totals.processes == 0) {
+    for (const std::string& line : why_nothing_attached(arguments.options.command)) tell(line);
+  }
+  if (!arguments.is_quiet) {
+    print_summary(result, destination.path());
+  } else if (result.totals.lost != 0) {
+    tell(counted(result.totals.lost, "event") + " lost; `gputap report` says why");
+  }
+  return WIFSIGNALED(result.wait_status) ? 128 + WTERMSIG(result.wait_status)
+                                         : WEXITSTATUS(result.wait_status);
+}
+
+}  // namespace
+
+int run_record(const RecordArguments& arguments) {
+  try {
+    return record(arguments);
+  } catch (const recorder::CommandNotStarted& error) {
+    tell(error.what());
+    return error.exit_status();
+  } catch (const std::invalid_argument& error) {
+    tell(error.what());
+    return kExitUsage;
+  } catch (const std::exception& error) {
+    tell(error.what());
+    return kExitCannotRecord;
+  }
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,21 @@
+// The two forms of a report.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "analysis/summary.h"
+
+namespace gputap::cli {
+
+// `top` limits the rows of each table. 0 shows all.
+std::string report_page(const analysis::Summary& summary, size_t width, size_t top);
+
+std::string report_json(const analysis::Summary& summary);
+std::string agents_json(const std::vector<analysis::DeviceSummary>& devices);
+
+// Such as "cuda 0: NVIDIA H200".
+std::string device_title(const analysis::AgentDescription& agent);
+
+}  // namespace gputap::cli

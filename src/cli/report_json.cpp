@@ -1,0 +1,167 @@
+// Scripts rely on these keys. Add to them; never rename or remove one.
+
+#include <nlohmann/json.hpp>
+
+#include "cli/report.h"
+
+namespace gputap::cli {
+namespace {
+
+using analysis::Group;
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json or_null(Maybe<T> value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json ratio(double part, uint64_t whole) {
+  return whole != 0 ? Json(part / static_cast<double>(whole)) : Json();
+}
+
+// Names are bytes from the application, and need not be UTF-8.
+std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+template <class Items, class Convert>
+Json list_of(const Items& items, Convert&& convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json timing(const Group& group) {
+  const analysis::Durations& times = group.durations;
+  return {{"name", group.name},
+          {"count", times.count()},
+          {"total_ns", times.total()},
+          {"mean_ns", times.mean()},
+          {"median_ns", times.percentile(50)},
+          {"p99_ns", times.percentile(99)},
+          {"min_ns", times.min()},
+          {"max_ns", times.max()}};
+}
+
+Json timing_with(const Group& group, const char* key, Json value) {
+  Json json = timing(group);
+  json[key] = std::move(value);
+  return json;
+}
+
+Json transfer(const Group& group) {
+  Json json = timing_with(group, "bytes", group.has_bytes ? Json(group.bytes) : Json());
+  json["bytes_per_second"] = ratio(static_cast<double>(group.bytes) * 1e9, group.sized_ns);
+  return json;
+}
+
+Json agent(const analysis::AgentDescription& agent) {
+  const Agent& record = agent.record;
+  return {{"backend", name_of(record.backend)},
+          {"index", record.index},
+          {"name", or_null(agent.name)},
+          {"kind", name_of(record.kind)},
+          {"vendor", or_null(agent.vendor)},
+          {"architecture", or_null(agent.architecture)},
+          {"driver", or_null(agent.driver)},
+          {"identity", or_null(agent.identity)},
+          {"compute_units", or_null(record.compute_units)},
+          {"clock_mhz", or_null(record.clock_mhz)},
+          {"wave_size", or_null(record.wave_size)},
+          {"max_workgroup_size", or_null(record.max_workgroup_size)},
+          {"lds_bytes", or_null(record.lds_bytes)},
+          {"cache_bytes", or_null(record.cache_bytes)},
+          {"memory_bytes", or_null(record.memory_bytes)}};
+}
+
+Json usage(uint64_t span_ns, uint64_t busy_ns) {
+  return {{"span_ns", span_ns}, {"busy_ns", busy_ns}, {"idle_ns", span_ns - busy_ns}};
+}
+
+Json device(const analysis::DeviceSummary& device) {
+  Json json = agent(device.agent);
+  json["host"] = device.host;
+  json["operations"] = device.operations;
+  json.update(usage(device.span_ns, device.busy_ns));
+  return json;
+}
+
+Json process(const analysis::ProcessSummary& process) {
+  const ProcessEnd end = process.end.value_or(ProcessEnd{});
+  return {{"pid", process.pid},
+          {"rank", or_null(process.rank)},
+          {"host", process.host},
+          {"command", process.command},
+          {"fate", process.end ? Json(name_of(end.fate)) : Json()},
+          {"exit_code", or_null(end.exit_code)},
+          {"signal", or_null(end.signal)},
+          {"properties", process.properties}};
+}
+
+Json open_item(const analysis::OpenItem& item) {
+  return {{"name", item.name},
+          {"pid", item.pid},
+          {"rank", or_null(item.rank)},
+          {"thread", item.thread},
+          {"begin_ns", item.begin_ns}};
+}
+
+}  // namespace
+
+std::string report_json(const analysis::Summary& summary) {
+  uint64_t span_ns = 0;
+  uint64_t busy_ns = 0;
+  for (const analysis::DeviceSummary& each : summary.devices) {
+    span_ns += each.span_ns;
+    busy_ns += each.busy_ns;
+  }
+  uint64_t kernel_ns = 0;
+  for (const Group& group : summary.kernels) kernel_ns += group.durations.total();
+
+  Json json;
+  json["complete"] = summary.is_complete();
+  json["lost_events"] = summary.lost_events();
+  json["problems"] = summary.problems;
+  json["losses"] = list_of(summary.losses, [](const auto& loss) {
+    return Json{{"cause", name_of(loss.first)}, {"count", loss.second}};
+  });
+  json["notices"] = summary.notices;
+  json["traces"] = list_of(summary.traces, [](const analysis::TraceSummary& trace) {
+    return Json{{"path", trace.path},
+                {"command", trace.command},
+                {"host", trace.host},
+                {"duration_ns", trace.duration_ns}};
+  });
+  json["processes"] = list_of(summary.processes, process);
+  json["gpu"] = usage(span_ns, busy_ns);
+  json["devices"] = list_of(summary.devices, device);
+  json["kernels"] = list_of(summary.kernels, [&](const Group& group) {
+    return timing_with(group, "share", ratio(static_cast<double>(group.durations.total()), kernel_ns));
+  });
+  json["copies"] = list_of(summary.copies, transfer);
+  json["fills"] = list_of(summary.fills, transfer);
+  json["allocations"] = list_of(summary.memory, [](const auto& kind) {
+    const analysis::MemoryUse& use = kind.second;
+    return Json{{"name", name_of(kind.first)},
+                {"count", use.allocations},
+                {"bytes", use.allocated_bytes},
+                {"freed", use.frees}};
+  });
+  json["calls"] =
+      list_of(summary.calls, [](const Group& group) { return timing_with(group, "failed", group.failed); });
+  json["ranges"] = list_of(
+      summary.ranges, [](const Group& group) { return timing_with(group, "domain", or_null(group.domain)); });
+  json["marks"] = list_of(summary.marks, [](const Group& group) {
+    return Json{{"name", group.name}, {"count", group.durations.count()}, {"domain", or_null(group.domain)}};
+  });
+  json["unfinished"] = list_of(summary.unfinished, open_item);
+  json["open_ranges"] = list_of(summary.open_ranges, open_item);
+  return dump(json);
+}
+
+std::string agents_json(const std::vector<analysis::DeviceSummary>& devices) {
+  return dump(
+      {{"agents", list_of(devices, [](const analysis::DeviceSummary& each) { return agent(each.agent); })}});
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,221 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "analysis/names.h"
+#include "cli/report.h"
+#include "cli/text.h"
+
+namespace gputap::cli {
+namespace {
+
+using analysis::Group;
+using analysis::OpenItem;
+using Row = std::vector<std::string>;
+
+std::pair<uint64_t, uint64_t> count_and_time(std::span<const Group> groups) {
+  std::pair<uint64_t, uint64_t> sum;
+  for (const Group& group : groups) {
+    sum.first += group.durations.count();
+    sum.second += group.durations.total();
+  }
+  return sum;
+}
+
+std::string qualified_name(const Group& group) {
+  return group.domain.empty() ? group.name : group.domain + ": " + group.name;
+}
+
+Row timing_row(const Group& group, std::string name) {
+  const analysis::Durations& times = group.durations;
+  return {duration_text(times.total()),        count_text(times.count()),
+          duration_text(times.mean()),         duration_text(times.percentile(50)),
+          duration_text(times.percentile(99)), std::move(name)};
+}
+
+class Page {
+ public:
+  Page(const analysis::Summary& summary, size_t width, size_t top)
+      : summary_(summary), width_(width), top_(top != 0 ? top : SIZE_MAX) {}
+
+  std::string render() {
+    add_heading();
+    add_warnings();
+    add_open("Unfinished launches, oldest first", summary_.unfinished, analysis::shorten);
+    add_devices();
+    add_kernels();
+    add_transfers();
+    add_memory();
+    add_calls();
+    add_markers();
+    add_open("Ranges left open", summary_.open_ranges, analysis::truncate);
+    return std::move(text_);
+  }
+
+ private:
+  using Fit = std::string (*)(std::string_view, size_t);
+
+  void add_line(const std::string& line) { text_ += analysis::truncate(printable(line), width_) + "\n"; }
+
+  // Messages are wrapped, never cut.
+  void add_paragraph(std::string_view label, const std::string& message) {
+    const std::string whole = printable(message);
+    const size_t room = std::max<size_t>(width_, label.size() + 20) - label.size();
+    for (std::string_view rest = whole; !rest.empty();) {
+      size_t size = rest.size() <= room ? rest.size() : rest.rfind(' ', room);
+      if (size == std::string_view::npos) size = std::min(rest.find(' '), rest.size());
+      text_ += fmt::format("{:{}}{}\n", rest.size() == whole.size() ? label : "", label.size(),
+                           rest.substr(0, size));
+      rest.remove_prefix(std::min(size + 1, rest.size()));
+    }
+  }
+
+  template <class Item, class MakeRow>
+  void add_table(const std::string& title, Row headings, const std::vector<Item>& items, Fit fit,
+                 MakeRow&& make_row) {
+    if (items.empty()) return;
+    TextTable table(std::move(headings));
+    const size_t shown = std::min(items.size(), top_);
+    for (const Item& item : std::span(items).first(shown)) table.add(make_row(item));
+    text_ += "\n" + title + "\n" + table.render(width_, fit);
+    if (shown < items.size())
+      text_ += fmt::format("  and {} more; --top 0 shows all\n", count_text(items.size() - shown));
+  }
+
+  void add_heading() {
+    std::set<std::string> hosts;
+    uint64_t longest = 0;
+    for (const analysis::TraceSummary& trace : summary_.traces) {
+      hosts.insert(trace.host);
+      longest = std::max(longest, trace.duration_ns);
+    }
+    has_many_hosts_ = hosts.size() > 1;
+    const analysis::TraceSummary& first = summary_.traces.at(0);
+    const size_t others = summary_.traces.size() - 1;
+    add_line(fmt::format("{}{}: {}", first.path, others != 0 ? " and " + counted(others, "more trace") : "",
+                         first.command));
+    const uint64_t lost = summary_.lost_events();
+    add_line(fmt::format("{} on {}, {}, {}", duration_text(longest),
+                         has_many_hosts_ ? counted(hosts.size(), "host") : first.host,
+                         counted(summary_.processes.size(), "process", "processes"),
+                         lost != 0                ? counted(lost, "event") + " lost"
+                         : summary_.is_complete() ? "nothing lost"
+                                                  : "incomplete"));
+  }
+
+  void add_messages(std::string_view label, const std::vector<std::string>& messages) {
+    const size_t shown = std::min(messages.size(), top_);
+    for (const std::string& message : std::span(messages).first(shown)) add_paragraph(label, message);
+    if (shown < messages.size())
+      add_paragraph(label, fmt::format("and {} more", count_text(messages.size() - shown)));
+  }
+
+  void add_warnings() {
+    if (!summary_.problems.empty() || !summary_.losses.empty() || !summary_.notices.empty()) text_ += "\n";
+    add_messages("Incomplete: ", summary_.problems);
+    for (const auto& [cause, count] : summary_.losses) {
+      add_paragraph("Lost: ", fmt::format("{}, because {}", counted(count, "event"), name_of(cause)));
+    }
+    add_messages("Note: ", summary_.notices);
+  }
+
+  // A hang leaves a whole queue open behind it, so equal names of one process share a row.
+  void add_open(const std::string& title, const std::vector<OpenItem>& items, Fit fit) {
+    std::vector<std::pair<const OpenItem*, uint64_t>> rows;
+    std::map<std::tuple<uint32_t, uint32_t, std::string_view>, size_t> places;
+    for (const OpenItem& item : items) {
+      const auto [place, is_new] = places.try_emplace({item.pid, *item.rank, item.name}, rows.size());
+      if (is_new) rows.emplace_back(&item, 0);
+      ++rows[place->second].second;
+    }
+    add_table(title, {"count", "pid", "rank", "name"}, rows, fit, [](const auto& row) {
+      const OpenItem& item = *row.first;
+      return Row{count_text(row.second), std::to_string(item.pid),
+                 item.rank ? std::to_string(*item.rank) : "-", item.name};
+    });
+  }
+
+  void add_devices() {
+    std::vector<analysis::DeviceSummary> used = summary_.devices;
+    std::erase_if(used, [](const analysis::DeviceSummary& device) { return device.operations == 0; });
+    if (used.empty()) text_ += "\nNo kernel, copy or fill finished on any device.\n";
+    add_table("Devices, from first operation to last", {"in use", "busy", "idle", "span", "device"}, used,
+              analysis::truncate, [&](const analysis::DeviceSummary& device) {
+                return Row{percent_text(device.busy_ns, device.span_ns), duration_text(device.busy_ns),
+                           duration_text(device.span_ns - device.busy_ns), duration_text(device.span_ns),
+                           (has_many_hosts_ ? device.host + " " : "") + device_title(device.agent)};
+              });
+  }
+
+  void add_kernels() {
+    const std::pair<uint64_t, uint64_t> all = count_and_time(summary_.kernels);
+    add_table(fmt::format("Kernels: {} in {}", count_text(all.first), duration_text(all.second)),
+              {"share", "total", "count", "mean", "median", "p99", "name"}, summary_.kernels,
+              analysis::shorten, [&](const Group& group) {
+                Row row = timing_row(group, group.name);
+                row.insert(row.begin(), percent_text(group.durations.total(), all.second));
+                return row;
+              });
+  }
+
+  void add_transfers() {
+    std::vector<Group> transfers = summary_.copies;
+    transfers.insert(transfers.end(), summary_.fills.begin(), summary_.fills.end());
+    add_table("Copies and fills", {"total", "count", "bytes", "bandwidth", "kind"}, transfers,
+              analysis::truncate, [](const Group& group) {
+                return Row{duration_text(group.durations.total()), count_text(group.durations.count()),
+                           group.has_bytes ? bytes_text(group.bytes) : "-",
+                           bandwidth_text(group.bytes, group.sized_ns), group.name};
+              });
+  }
+
+  void add_memory() {
+    const std::vector<std::pair<MemoryKind, analysis::MemoryUse>> kinds(summary_.memory.begin(),
+                                                                        summary_.memory.end());
+    add_table("Allocations", {"bytes", "count", "freed", "memory"}, kinds, analysis::truncate,
+              [](const auto& kind) {
+                return Row{bytes_text(kind.second.allocated_bytes), count_text(kind.second.allocations),
+                           count_text(kind.second.frees), std::string(name_of(kind.first))};
+              });
+  }
+
+  void add_calls() {
+    add_table("Calls", {"total", "count", "mean", "median", "p99", "name"}, summary_.calls,
+              analysis::truncate, [](const Group& group) {
+                return timing_row(group, group.failed != 0 ? fmt::format("{} ({} failed)", group.name,
+                                                                         count_text(group.failed))
+                                                           : group.name);
+              });
+  }
+
+  void add_markers() {
+    add_table("Ranges", {"total", "count", "mean", "median", "p99", "name"}, summary_.ranges,
+              analysis::truncate,
+              [](const Group& group) { return timing_row(group, qualified_name(group)); });
+    add_table("Marks", {"count", "name"}, summary_.marks, analysis::truncate, [](const Group& group) {
+      return Row{count_text(group.durations.count()), qualified_name(group)};
+    });
+  }
+
+  const analysis::Summary& summary_;
+  size_t width_;
+  size_t top_;
+  bool has_many_hosts_ = false;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string device_title(const analysis::AgentDescription& agent) {
+  return fmt::format("{} {}{}{}", name_of(agent.record.backend), agent.record.index,
+                     agent.name.empty() ? "" : ": ", agent.name);
+}
+
+std::string report_page(const analysis::Summary& summary, size_t width, size_t top) {
+  return Page(summary, width, top).render();
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,112 @@
+#include "cli/text.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <initializer_list>
+
+#include "base/system.h"
+#include "schema/job.h"
+
+namespace gputap::cli {
+namespace {
+
+std::string scaled(double value, double step, std::initializer_list<std::string_view> units,
+                   bool first_is_whole) {
+  const auto* unit = units.begin();
+  for (; value >= 999.5 && unit + 1 != units.end(); ++unit) value /= step;
+  const bool is_whole = value >= 99.95 || (first_is_whole && unit == units.begin());
+  return fmt::format("{:.{}f} {}", value, is_whole ? 0 : value >= 9.995 ? 1 : 2, *unit);
+}
+
+}  // namespace
+
+std::string duration_text(uint64_t ns) {
+  return scaled(static_cast<double>(ns), 1000, {"ns", "us", "ms", "s"}, true);
+}
+
+std::string bytes_text(uint64_t bytes) {
+  return scaled(static_cast<double>(bytes), 1024, {"B", "KiB", "MiB", "GiB", "TiB"}, true);
+}
+
+std::string bandwidth_text(uint64_t bytes, uint64_t ns) {
+  if (ns == 0) return "-";
+  return scaled(static_cast<double>(bytes) * 1e6 / static_cast<double>(ns), 1000,
+                {"kB/s", "MB/s", "GB/s", "TB/s"}, false);
+}
+
+std::string count_text(uint64_t count) {
+  return count < 1000 ? std::to_string(count)
+                      : fmt::format("{},{:03}", count_text(count / 1000), count % 1000);
+}
+
+std::string counted(uint64_t count, std::string_view one, std::string_view many) {
+  if (count == 1) return fmt::format("1 {}", one);
+  return many.empty() ? fmt::format("{} {}s", count_text(count), one)
+                      : fmt::format("{} {}", count_text(count), many);
+}
+
+std::string percent_text(uint64_t part, uint64_t whole) {
+  return whole != 0 ? fmt::format("{:.1f}%", 100.0 * static_cast<double>(part) / static_cast<double>(whole))
+                    : "-";
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    // U+0080 to U+009F are controls too.
+    const bool is_wide_control =
+        byte == 0xc2 && at + 1 < text.size() && (static_cast<unsigned char>(text[at + 1]) & 0xe0) == 0x80;
+    if (is_wide_control) {
+      result += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[++at]));
+    } else if (byte == '\n') {
+      result += "\\n";
+    } else if (byte < 0x20 || byte == 0x7f) {
+      result += fmt::format("\\x{:02x}", byte);
+    } else {
+      result += text[at];
+    }
+  }
+  return result;
+}
+
+void tell(std::string_view message) {
+  (void)std::fputs(("gputap: " + printable(message) + "\n").c_str(), stderr);
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw_errno("cannot write to standard output");
+  }
+}
+
+size_t page_width() {
+  if (const Maybe32 columns = first_number_in_environment({"COLUMNS"}); columns && *columns != 0)
+    return *columns;
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0 ? size.ws_col : 120;
+}
+
+std::string TextTable::render(size_t width, std::string (*fit)(std::string_view, size_t)) const {
+  constexpr size_t kLeastNameWidth = 16;
+  std::vector<size_t> widths(rows_[0].size() - 1);
+  for (const auto& row : rows_) {
+    for (size_t column = 0; column < widths.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  }
+  std::string text;
+  for (const auto& row : rows_) {
+    std::string line;
+    for (size_t column = 0; column < widths.size(); ++column)
+      line += fmt::format("  {:>{}}", row[column], widths[column]);
+    line += "  ";
+    text += line + fit(printable(row.back()), std::max(width, line.size() + kLeastNameWidth) - line.size()) +
+            "\n";
+  }
+  return text;
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,46 @@
+// Numbers, tables and messages for people.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gputap::cli {
+
+// Three significant digits, such as "1.25 ms", "64.0 MiB" and "12.3 GB/s".
+std::string duration_text(uint64_t ns);
+std::string bytes_text(uint64_t bytes);
+std::string bandwidth_text(uint64_t bytes, uint64_t ns);
+// "20,002"
+std::string count_text(uint64_t count);
+// "1 kernel", "2 kernels"
+std::string counted(uint64_t count, std::string_view one, std::string_view many = {});
+std::string percent_text(uint64_t part, uint64_t whole);
+
+// Spells out control characters, so that a name cannot move the cursor or recolour the terminal.
+std::string printable(std::string_view text);
+
+// Writes "gputap: MESSAGE" to standard error. A failure to do so is ignored.
+void tell(std::string_view message);
+// Writes to standard output, or throws.
+void print(std::string_view text);
+
+// Of standard output: COLUMNS, else the terminal's, else 120.
+size_t page_width();
+
+// Right-aligned columns of numbers, then one column of names that takes the rest of the line.
+class TextTable {
+ public:
+  explicit TextTable(std::vector<std::string> headings) : rows_{std::move(headings)} {}
+
+  void add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
+  // `fit` shortens a name to a width.
+  std::string render(size_t width, std::string (*fit)(std::string_view, size_t)) const;
+
+ private:
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace gputap::cli

@@ -1,0 +1,62 @@
+// Starts each runtime and lists its devices, under the recorder, for `gputap agents` and `gputap doctor`.
+// The back ends describe the devices. What goes wrong is reported as a mark named "BACKEND: REASON".
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "gputap/roctx.h"
+
+namespace {
+
+constexpr unsigned kTimeLimitSeconds = 60;
+
+void fail(const std::string& reason) { roctxMarkA(reason.c_str()); }
+
+// The global scope comes first, as it would for a linked program.
+template <class Function>
+Function* find(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
+
+void start_cuda() {
+  if (dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL) == nullptr)
+    return fail("cuda: libcuda.so.1 is not installed");
+  const int status = find<int(unsigned)>("cuInit")(0);
+  if (status == 0) return;
+  const char* name = nullptr;
+  find<int(int, const char**)>("cuGetErrorName")(status, &name);
+  fail("cuda: the driver does not start: " + (name != nullptr ? name : "error " + std::to_string(status)));
+}
+
+void start_opencl() {
+  if (dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_GLOBAL) == nullptr)
+    return fail("opencl: libOpenCL.so.1 is not installed");
+  constexpr uint32_t kCapacity = 64;
+  constexpr uint64_t kAllDeviceTypes = 0xffffffff;
+  std::array<void*, kCapacity> platforms{};
+  std::array<void*, kCapacity> devices{};
+  uint32_t count = 0;
+  find<int(uint32_t, void**, uint32_t*)>("clGetPlatformIDs")(kCapacity, platforms.data(), &count);
+  bool has_device = false;
+  for (void* platform : std::span(platforms).first(std::min(count, kCapacity))) {
+    const auto get_devices = find<int(void*, uint64_t, uint32_t, void**, uint32_t*)>("clGetDeviceIDs");
+    has_device =
+        get_devices(platform, kAllDeviceTypes, kCapacity, devices.data(), nullptr) == 0 || has_device;
+  }
+  if (!has_device) fail(count == 0 ? "opencl: no platform is installed" : "opencl: no platform has a device");
+}
+
+}  // namespace
+
+int main() {
+  // Whatever a driver prints must not end up in `agents --json`.
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  alarm(kTimeLimitSeconds);
+  start_cuda();
+  start_opencl();
+}
