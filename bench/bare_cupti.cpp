@@ -1,0 +1,77 @@
+// The floor for any tool built on CUPTI: an injected client that asks for what gputap records by default,
+// as activity records, and only counts them. BARE_CUPTI names the library.
+
+#include <cupti.h>
+#include <dlfcn.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <vector>
+
+#include "backends/cuda/activity_records.h"
+#include "backends/cuda/callbacks.h"
+#include "backends/cuda/function_roles.h"
+#include "schema/ticks.h"
+
+namespace {
+
+constexpr size_t kBufferBytes = size_t{1} << 20;
+
+std::atomic<long> kernels{0};
+std::mutex mutex;
+std::vector<uint8_t*>& spare = *new std::vector<uint8_t*>;
+
+void request(uint8_t** buffer, size_t* size, size_t* max_records) {
+  const std::lock_guard lock(mutex);
+  if (spare.empty()) spare.push_back(static_cast<uint8_t*>(std::calloc(kBufferBytes, 1)));
+  *buffer = spare.back();
+  spare.pop_back();
+  *size = kBufferBytes;
+  *max_records = 0;
+}
+
+void complete(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/, size_t valid) {
+  long count = 0;
+  for (CUpti_Activity* record = nullptr;
+       cuptiActivityGetNextRecord(buffer, valid, &record) == CUPTI_SUCCESS;) {
+    count += record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? 1 : 0;
+  }
+  kernels += count;
+  std::memset(buffer, 0, valid);
+  const std::lock_guard lock(mutex);
+  spare.push_back(buffer);
+}
+
+void enable_calls(CUpti_CallbackDomain domain, CUptiResult (*enable)(CUpti_CallbackId, uint8_t)) {
+  for (CUpti_CallbackId id = 1; id < gputap::cuda::kCallbackIds; ++id) {
+    const char* name = nullptr;
+    const bool exists = cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr;
+    if (exists && gputap::cuda::role_of(name) != gputap::cuda::Role::kOther) enable(id, 1);
+  }
+}
+
+}  // namespace
+
+extern "C" int InitializeInjection() {
+  // This library's calls are bound lazily, to the copy opened here.
+  dlopen(std::getenv("BARE_CUPTI"), RTLD_NOW | RTLD_GLOBAL);
+  cuptiActivityRegisterTimestampCallback(
+      [] { return gputap::wire::read_ticks(gputap::wire::ClockSource::kCycleCounter); });
+  uint8_t zeroed = 1;
+  size_t size = sizeof zeroed;
+  cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  cuptiActivityRegisterCallbacks(request, complete);
+  for (const CUpti_ActivityKind kind : gputap::cuda::kActivityKinds) cuptiActivityEnable(kind);
+  enable_calls(CUPTI_CB_DOMAIN_DRIVER_API,
+               [](CUpti_CallbackId id, uint8_t on) { return cuptiActivityEnableDriverApi(id, on); });
+  enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API,
+               [](CUpti_CallbackId id, uint8_t on) { return cuptiActivityEnableRuntimeApi(id, on); });
+  (void)std::atexit([] {
+    cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    std::printf("%ld kernels seen\n", kernels.load());
+  });
+  return 1;
+}

@@ -1,0 +1,107 @@
+"""The benchmarks that need no GPU."""
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+from typing import Iterator
+
+from harness import BUILD, GPUTAP, Unavailable, expect_count, figure, in_turns, record, run, target, total
+
+LOOP = BUILD / "bench/range_loop"
+RANGES = 10_000_000
+
+
+def traced_loop(scratch: Path, count: int, way: str, unit: str) -> float:
+    output, report = record(scratch / "ranges.gputap", LOOP, count, way)
+    expect_count(total(report, "ranges"), count + 1)
+    return figure(output, unit)
+
+
+@contextlib.contextmanager
+def lttng_daemon() -> Iterator[None]:
+    """Where a daemon runs already, this one ends at once and the other serves."""
+    daemon = subprocess.Popen(["lttng-sessiond", "--no-kernel", "--quiet"], stderr=subprocess.DEVNULL)
+    time.sleep(1)
+    try:
+        yield
+    finally:
+        daemon.terminate()
+        daemon.wait()
+
+
+def lttng_loop(scratch: Path) -> float:
+    """With buffers so large that it seldom waits, and set to wait rather than lose."""
+    session = f"gputap-bench-{os.getpid()}"
+    run("lttng", "create", session, "--output", scratch / "lttng")
+    try:
+        run("lttng", "enable-channel", "-u", "--subbuf-size=8M", "--num-subbuf=8", "--blocking-timeout=inf", "main")
+        run("lttng", "enable-event", "-u", "-c", "main", "ranges:*")
+        run("lttng", "start")
+        output = run(BUILD / "bench/range_loop_lttng", RANGES, "lttng", env={"LTTNG_UST_ALLOW_BLOCKING": "1"})
+    finally:
+        run("lttng", "destroy", session)
+    written = sum(file.stat().st_size for file in (scratch / "lttng").rglob("main_*"))
+    shutil.rmtree(scratch / "lttng")
+    if written < 10 * RANGES:
+        raise RuntimeError("LTTng did not record the ranges")
+    return figure(output, "ns/range")
+
+
+def ranges(scratch: Path, rounds: int) -> None:
+    """One range, 10 million in a row"""
+    if not shutil.which("lttng-sessiond") or not (BUILD / "bench/range_loop_lttng").exists():
+        raise Unavailable("LTTng is not installed")
+    has_nvtx = subprocess.run([LOOP, "1", "nvtx"], capture_output=True).returncode == 0
+    ways = ["roctx", "nvtx"] if has_nvtx else ["roctx"]
+    with lttng_daemon():
+        ns = in_turns(rounds, "ns", {
+            "two counter reads": lambda: figure(run(LOOP, RANGES, "floor"), "ns/range"),
+            **{way: partial(traced_loop, scratch, RANGES, way, "ns/range") for way in ways},
+            "LTTng-UST": lambda: lttng_loop(scratch),
+        })
+    for way in ways:
+        target(f"{way} over LTTng-UST", ns[way] / ns["LTTng-UST"], 0.2)
+
+
+def memory(scratch: Path, rounds: int) -> None:
+    """Peak memory of the application, with ranges"""
+    mib = in_turns(rounds, "MiB", {
+        "untraced": lambda: figure(run(LOOP, 5_000_000, "roctx"), "MiB"),
+        "5 million": lambda: traced_loop(scratch, 5_000_000, "roctx", "MiB"),
+        "50 million": lambda: traced_loop(scratch, 50_000_000, "roctx", "MiB"),
+    })
+    target("MiB added", mib["50 million"] - mib["untraced"], 96)
+    target("MiB more at 50 million than at 5", mib["50 million"] - mib["5 million"], 1)
+
+
+def report(scratch: Path, rounds: int) -> None:
+    """A report on 20 million events"""
+    if not shutil.which("sqlite3") or not shutil.which("time"):
+        raise Unavailable("sqlite3 or GNU time is not installed")
+    events = 20_000_000
+    trace, database = scratch / "events.gputap", scratch / "events.db"
+    with subprocess.Popen([BUILD / "bench/make_events", str(events), trace], stdout=subprocess.PIPE) as rows:
+        subprocess.run(["sqlite3", database, "create table event(name integer, begin integer, end integer)",
+                        ".import --csv /dev/stdin event"], stdin=rows.stdout, check=True)
+    answers: dict[str, str] = {}
+
+    def timed(name: str, *command: object) -> float:
+        begin = time.perf_counter()
+        answers[name] = run("time", "-f", "%M", "-o", scratch / name, *command)
+        return time.perf_counter() - begin
+
+    seconds = in_turns(rounds, "s", {
+        "gputap": lambda: timed("gputap", GPUTAP, "report", "--json", trace),
+        "sqlite3": lambda: timed("sqlite3", "sqlite3", database,
+                                 "select count(*), sum(end - begin) from event group by name"),
+    })
+    ours = json.loads(answers["gputap"])
+    if sorted(f"{g['count']}|{g['total_ns']}" for g in ours["kernels"] + ours["calls"]) != sorted(
+            answers["sqlite3"].split()):
+        raise RuntimeError("gputap and sqlite3 give different totals")
+    target("time over sqlite3's", seconds["gputap"] / seconds["sqlite3"], 0.2)
+    target("peak MiB", int((scratch / "gputap").read_text()) / 1024, 256)

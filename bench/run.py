@@ -1,0 +1,33 @@
+"""Runs gputap and its peers in turns, and prints each result beside its target."""
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import host
+import nvidia
+from harness import Unavailable
+
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
+    host.ranges, host.memory, host.report, nvidia.torch_step, nvidia.launch, nvidia.cuda_memory)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; default: all")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {', '.join(unknown)}")
+    for name in arguments.names or BENCHMARKS:
+        print(f"\n{name}: {BENCHMARKS[name].__doc__}")
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                BENCHMARKS[name](Path(scratch), arguments.rounds)
+            except Unavailable as reason:
+                print(f"  skipped: {reason}")
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()

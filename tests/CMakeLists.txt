@@ -1,0 +1,80 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+include_directories(. ../src ../include)
+# Test code gains nothing from the optimiser, which triples its build time.
+if(NOT GPUTAP_SANITIZE)
+  add_compile_options(-O0)
+endif()
+
+add_library(fuzz_targets STATIC fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PUBLIC gputap_cli)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources} ../src/agent/chunk_writer.cpp ../src/agent/thread_texts.cpp)
+target_link_libraries(unit_tests PRIVATE fuzz_targets GTest::gmock_main rapidcheck)
+add_test(NAME unit COMMAND unit_tests)
+
+if(GPUTAP_SANITIZE MATCHES fuzzer)
+  foreach(target trace_file trace_block messages name)
+    add_executable(fuzz_${target} fuzz/main.cpp)
+    target_compile_definitions(fuzz_${target} PRIVATE GPUTAP_FUZZ_TARGET=${target})
+    target_link_libraries(fuzz_${target} PRIVATE fuzz_targets -fsanitize=fuzzer)
+  endforeach()
+endif()
+
+# What the tests in system/ and gpu/ run.
+add_custom_target(test_programs ALL)
+function(test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TYPE;FOLDER;NAME;SOVERSION" "SOURCES;USES")
+  if(arg_TYPE)
+    add_library(${name} ${arg_TYPE} ${arg_SOURCES})
+  else()
+    add_executable(${name} ${arg_SOURCES})
+  endif()
+  target_link_libraries(${name} PRIVATE ${arg_USES})
+  if(arg_FOLDER)
+    set_target_properties(${name} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/${arg_FOLDER} OUTPUT_NAME ${arg_NAME} SOVERSION ${arg_SOVERSION})
+  endif()
+  add_dependencies(test_programs ${name})
+endfunction()
+
+add_library(script OBJECT programs/script.cpp)
+target_link_libraries(script PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+test_program(trace_dump SOURCES programs/trace_dump.cpp USES gputap_store nlohmann_json::nlohmann_json)
+test_program(module_host SOURCES programs/module_host.cpp USES ${CMAKE_DL_LIBS})
+test_program(marker_app SOURCES programs/marker_app.cpp USES script roctx64)
+test_program(marker_module TYPE MODULE SOURCES programs/marker_app.cpp USES script rocprofiler-sdk-roctx)
+test_program(amd_roctx TYPE SHARED SOURCES stand_ins/amd_roctx.cpp FOLDER amd NAME roctx64 SOVERSION 4)
+target_link_options(amd_roctx PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/compat/roctx/libroctx64.map)
+
+if(GPUTAP_OPENCL_LOADER)
+  set(opencl script roctx64 gputap_opencl_headers ${GPUTAP_OPENCL_LOADER})
+  test_program(opencl_app SOURCES programs/opencl_app.cpp USES ${opencl})
+  test_program(opencl_module TYPE MODULE SOURCES programs/opencl_app.cpp USES ${opencl})
+  test_program(user_tool TYPE MODULE SOURCES stand_ins/user_tool.cpp USES gputap_opencl_headers)
+endif()
+
+if(GPUTAP_HAS_CUDA)
+  target_link_libraries(marker_app PRIVATE gputap_cuda_headers)
+  target_compile_definitions(marker_app PRIVATE GPUTAP_HAS_NVTX)
+
+  test_program(stand_in_cuda TYPE SHARED SOURCES stand_ins/libcuda.cpp USES gputap_cuda_headers
+    FOLDER driver NAME cuda SOVERSION 1)
+  test_program(stand_in_cupti TYPE SHARED SOURCES stand_ins/libcupti.cpp USES gputap_cuda_headers stand_in_cuda
+    FOLDER cupti NAME cupti SOVERSION 13)
+  test_program(cuda_app_stand_in SOURCES programs/cuda_app.cpp stand_ins/cuda_device.cpp
+    USES script roctx64 gputap_cuda_headers stand_in_cuda)
+  # It has no search path, so it takes the stand-in or the real libcupti, whichever a test offers.
+  test_program(cupti_guest TYPE MODULE SOURCES programs/cupti_guest.cpp USES gputap_cuda_headers stand_in_cupti)
+  set_target_properties(cupti_guest PROPERTIES SKIP_BUILD_RPATH ON)
+endif()
+
+if(GPUTAP_NVCC AND NOT GPUTAP_SANITIZE)
+  gputap_compile_cuda(programs/cuda_device.cu device_object)
+  test_program(cuda_app SOURCES programs/cuda_app.cpp ${device_object} USES script roctx64 ${GPUTAP_CUDART} rt)
+endif()

@@ -1,0 +1,37 @@
+import contextlib
+import itertools
+import os
+import signal
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+from harness import Job  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("RANK", "SLURM_PROCID", "COLUMNS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts `gputap record`. Whatever is left of the job is killed after the test."""
+    jobs, numbers = [], itertools.count()
+
+    def start_job(command, *flags, path=None, **options):
+        jobs.append(Job(path or tmp_path / f"trace{next(numbers)}.gputap", command, flags, **options))
+        return jobs[-1]
+
+    yield start_job
+    for job in jobs:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(job.pid, signal.SIGKILL)
+        job.process.wait()
+
+
+@pytest.fixture
+def record(start):
+    return lambda *arguments, **options: start(*arguments, **options).finish()

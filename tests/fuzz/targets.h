@@ -1,0 +1,18 @@
+// One function for each parser of untrusted bytes. `./dev fuzz` runs them under libFuzzer, and the unit
+// tests run them on seeded mutations. None may crash, hang or leak.
+#pragma once
+
+#include <string_view>
+
+namespace gputap::fuzz {
+
+// A whole file.
+void trace_file(std::string_view input);
+// A block's kind and payload, given valid checksums so that the input reaches the decoders.
+void trace_block(std::string_view input);
+// What an application leaves in a chunk.
+void messages(std::string_view input);
+// A kernel's name.
+void name(std::string_view input);
+
+}  // namespace gputap::fuzz

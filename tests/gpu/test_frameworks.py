@@ -1,0 +1,95 @@
+"""Real frameworks on an NVIDIA GPU, unmodified."""
+import importlib.util
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from harness import ROOT, needs_gpu, run
+
+pytestmark = needs_gpu
+STEP = [sys.executable, ROOT / "bench/torch_step.py"]
+STEPS = 20
+WORKLOADS = Path(__file__).with_name("workloads.py")
+
+
+def needs(module):
+    return pytest.mark.skipif(not importlib.util.find_spec(module), reason=f"{module} is not installed")
+
+
+def kineto_kernels(path):
+    events = [event for event in json.loads(Path(path).read_text())["traceEvents"] if event.get("cat") == "kernel"]
+    return Counter(event["name"] for event in events), sum(event["dur"] for event in events) * 1000
+
+
+def kernels_of_last_steps(recording):
+    first = sorted(row["begin"] for row in recording.tables["range"] if row["name"] == "step")[-STEPS]
+    kernels = [row for row in recording.tables["dispatch"] if row["begin"] >= first]
+    names = run("c++filt", input="\n".join(row["name"] for row in kernels)).stdout.splitlines()
+    return Counter(names), sum(row["end"] - row["begin"] for row in kernels)
+
+
+def assert_same_kernels(ours, theirs):
+    def plain(counter):
+        return {name.replace(" ", ""): count for name, count in counter.items()}
+
+    print(f"kernels: {sum(ours[0].values())} and {sum(theirs[0].values())}; ns: {ours[1]} and {theirs[1]:.0f}")
+    assert plain(ours[0]) == plain(theirs[0]) and sum(ours[0].values()) > 100 * STEPS
+    assert ours[1] == pytest.approx(theirs[1], rel=0.05)
+
+
+@needs("torch")
+def test_a_training_loop_matches_torch_profiler(record):
+    recording = record([*STEP, str(STEPS)]).whole()
+    assert run(*STEP, str(STEPS), "kineto", "alone").returncode == 0
+    theirs = kineto_kernels("alone.json")
+    assert_same_kernels(kernels_of_last_steps(recording), theirs)
+    assert set(theirs[0]) <= set(recording.counts()), "the report spells names as torch.profiler does"
+    assert recording.counts("ranges")["step"] == 20 + STEPS
+    assert "site-packages" in recording.report["processes"][0]["properties"]["cupti.path"]
+    recording.assert_work_follows_its_launch()
+
+
+@needs("torch")
+@pytest.mark.parametrize("env", [{}, {"TEARDOWN_CUPTI": 1}], ids=["plain", "teardown"])
+def test_torch_profiler_starts_mid_run_and_both_traces_are_right(record, env):
+    """Fault: two CUPTI clients in one process."""
+    recording = record([*STEP, str(STEPS), "kineto", "inside"], env=env).whole()
+    assert_same_kernels(kernels_of_last_steps(recording), kineto_kernels("inside.json"))
+    assert "CUPTI" not in recording.stderr
+
+
+@needs("torch")
+def test_cuda_started_before_torch_is_imported(record):
+    """Fault: the tool's libcupti broke `import torch`."""
+    recording = record([sys.executable, WORKLOADS, "late_import"]).whole()
+    assert recording.lines == [recording.report["processes"][0]["properties"]["cupti.path"]]
+    assert "site-packages" in recording.stdout and recording.counts()
+
+
+@needs("triton")
+def test_a_triton_kernel_and_its_graph(record):
+    recording = record([sys.executable, WORKLOADS, "triton_and_graph"]).whole()
+    kernels = [row for row in recording.tables["dispatch"] if row["name"] == "add_one"]
+    assert recording.lines == [str(len(kernels))]
+    assert sum(row["graph_node"] != 0 for row in kernels) == 30
+    recording.assert_work_follows_its_launch()
+
+
+@needs("jax")
+def test_jax(record):
+    recording = record([sys.executable, WORKLOADS, "jax_steps"], env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}).whole()
+    before, after = map(int, recording.lines)
+    counted = Counter(row["name"] for row in recording.tables["dispatch"] if before < row["begin"] < after)
+    assert counted and all(count % 25 == 0 for count in counted.values())
+    recording.assert_work_follows_its_launch()
+
+
+@needs("torch")
+def test_two_torchrun_ranks(record):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    recording = record([*launcher, WORKLOADS, "rank"], env={"GLOO_SOCKET_IFNAME": "lo"}).whole()
+    ranks = {row["process"]: row["rank"] for row in recording.tables["process"]}
+    sines = Counter(ranks[row["process"]] for row in recording.tables["dispatch"] if "sin_kernel" in row["name"])
+    assert sines == {0: 10, 1: 20}

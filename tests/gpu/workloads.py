@@ -1,0 +1,68 @@
+"""workloads.py NAME: small programs for test_frameworks.py, which know nothing of gputap."""
+import ctypes
+import os
+import sys
+import time
+
+
+def late_import():
+    assert ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    import torch
+
+    assert torch.ones(4, device="cuda").sum().item() == 4
+    with open("/proc/self/maps") as maps:
+        print(*{line.split()[-1] for line in maps if "libcupti" in line}, sep="\n")
+
+
+def triton_and_graph():
+    global tl
+    import torch
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def add_one(values):
+        places = values + tl.arange(0, 128)
+        tl.store(places, tl.load(places) + 1)
+
+    values = torch.zeros(128, device="cuda")
+    for _ in range(7):
+        add_one[(1,)](values)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(3):
+            add_one[(1,)](values)
+    for _ in range(10):
+        graph.replay()
+    print(int(values[0].item()))
+
+
+def jax_steps():
+    import jax
+    import jax.numpy as jnp
+
+    step = jax.jit(lambda x: jnp.tanh(x @ x))
+    x = step(jnp.ones((256, 256))).block_until_ready()
+    time.sleep(0.1)
+    print(time.clock_gettime_ns(time.CLOCK_BOOTTIME))
+    for _ in range(25):
+        x = step(x)
+    x.block_until_ready()
+    print(time.clock_gettime_ns(time.CLOCK_BOOTTIME))
+
+
+def rank():
+    import torch
+    import torch.distributed as distributed
+
+    # NCCL refuses two ranks on one GPU.
+    distributed.init_process_group("gloo")
+    values = torch.ones(1024, device="cuda")
+    for _ in range(10 * (1 + int(os.environ["RANK"]))):
+        values = values.sin()
+    distributed.all_reduce(values)
+    distributed.destroy_process_group()
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

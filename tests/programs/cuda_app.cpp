@@ -1,0 +1,53 @@
+#include <dlfcn.h>
+
+#include <mutex>
+
+#include "programs/cuda_device.h"
+#include "programs/script.h"
+
+namespace gputap::test {
+namespace {
+
+// CUDA starts with the first verb that needs it, so that a script can fork before that.
+Verb on_device(Verb verb) {
+  return [verb = std::move(verb)](const std::string& argument) {
+    static std::once_flag started;
+    std::call_once(started, device::start);
+    verb(argument);
+  };
+}
+
+// Opened as Python opens PyTorch: late, and outside the global scope.
+void call_guest(const char* function, const std::string& argument) {
+  void* guest = dlopen("libcupti_guest.so", RTLD_NOW | RTLD_LOCAL);
+  expect(guest != nullptr, "the guest profiler loads");
+  reinterpret_cast<void (*)(const char*)>(dlsym(guest, function))(argument.c_str());
+}
+
+Verbs make_verbs() {
+  Verbs verbs;
+  verbs["launch"] = repeated([] { device::tick(0); });
+  verbs["launch-beside"] = repeated([] { device::tick(1); });
+  verbs["spin"] = [](auto& ms) { device::spin(0, std::stol(ms)); };
+  verbs["hang"] = [](auto&) { device::spin(0, 20000); };
+  verbs["shaped"] = [](auto&) { device::shaped(); };
+  verbs["fail"] = [](auto&) { device::fail(); };
+  verbs["transfer"] = [](auto&) { device::transfer(); };
+  verbs["capture"] = [](auto&) { device::begin_capture(); };
+  verbs["instantiate"] = [](auto&) { device::end_capture(); };
+  verbs["replay"] = repeated(device::replay);
+  verbs["sync"] = [](auto&) { device::synchronize(); };
+  verbs["reset"] = [](auto&) { device::reset(); };
+  verbs["devices"] = [](auto&) { say(std::to_string(device::count())); };
+  verbs["device"] = [](auto& index) { device::select(std::stoi(index)); };
+  for (auto& [name, verb] : verbs) verb = on_device(verb);
+  verbs["guest-start"] = [](auto& clock) { call_guest("guest_start", clock); };
+  verbs["guest-stop"] = [](auto& how) { call_guest("guest_stop", how); };
+  verbs["guest-steal"] = [](auto& nothing) { call_guest("guest_steal", nothing); };
+  return verbs;
+}
+
+}  // namespace
+}  // namespace gputap::test
+
+int main(int argc, char** argv) { return gputap::test::run_script(argc, argv, gputap::test::make_verbs()); }

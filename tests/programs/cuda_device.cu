@@ -1,0 +1,91 @@
+#include <array>
+#include <string>
+#include <vector>
+
+#include "programs/cuda_device.h"
+#include "programs/script.h"
+
+__global__ void tick() {}
+
+__global__ void spin(long nanoseconds) {
+  const auto now = [] {
+    long time = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+  };
+  for (const long begin = now(); now() - begin < nanoseconds;) {
+  }
+}
+
+__global__ void shaped(float* /*unused*/) {}
+
+namespace gputap::test::device {
+namespace {
+
+std::array<cudaStream_t, 2> streams{};
+cudaGraphExec_t graph = nullptr;
+
+void check(cudaError_t error) {
+  expect(error == cudaSuccess, std::string("CUDA succeeds, not ") + cudaGetErrorName(error));
+}
+
+}  // namespace
+
+void start() { select(0); }
+
+int count() {
+  int devices = 0;
+  check(cudaGetDeviceCount(&devices));
+  return devices;
+}
+
+void select(int index) {
+  check(cudaSetDevice(index));
+  for (cudaStream_t& stream : streams) check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  // Loading a kernel lazily would wait for one that hangs.
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, ::tick));
+  check(cudaFuncGetAttributes(&attributes, ::spin));
+}
+
+void tick(int stream) { ::tick<<<1, 32, 0, streams.at(stream)>>>(); }
+
+void spin(int stream, long milliseconds) { ::spin<<<1, 1, 0, streams.at(stream)>>>(milliseconds * 1000000); }
+
+void shaped() { ::shaped<<<dim3(2, 3, 4), dim3(8, 4, 2), 1024, streams[0]>>>(nullptr); }
+
+void fail() {
+  ::tick<<<1, 1, 1 << 30, streams[0]>>>();
+  expect(cudaGetLastError() != cudaSuccess, "the launch fails");
+}
+
+void transfer() {
+  std::vector<char> host(4000);
+  char* memory = nullptr;
+  check(cudaMalloc(&memory, 1 << 20));
+  check(cudaMemcpy(memory, host.data(), 1000, cudaMemcpyHostToDevice));
+  check(cudaMemcpy(memory + 8192, memory, 2000, cudaMemcpyDeviceToDevice));
+  check(cudaMemset(memory, 'x', 4000));
+  check(cudaMemcpy(host.data(), memory, 3000, cudaMemcpyDeviceToHost));
+  expect(host[2999] == 'x', "the fill arrives");
+  check(cudaFree(memory));
+}
+
+void begin_capture() { check(cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal)); }
+
+void end_capture() {
+  cudaGraph_t captured = nullptr;
+  check(cudaStreamEndCapture(streams[0], &captured));
+  check(cudaGraphInstantiate(&graph, captured, 0));
+}
+
+void replay() { check(cudaGraphLaunch(graph, streams[0])); }
+
+void synchronize() { check(cudaDeviceSynchronize()); }
+
+void reset() {
+  check(cudaDeviceReset());
+  start();
+}
+
+}  // namespace gputap::test::device

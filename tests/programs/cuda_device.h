@@ -1,0 +1,31 @@
+// What cuda_app does to a device. One version runs on a GPU and one on the stand-in, under the same tests.
+#pragma once
+
+#include <cstddef>
+
+namespace gputap::test::device {
+
+void start();
+int count();
+void select(int index);
+
+// `tick()`, one block of 32 threads.
+void tick(int stream);
+// `spin(long)`, for about that long.
+void spin(int stream, long milliseconds);
+// `shaped(float*)`: 2x3x4 blocks of 8x4x2 threads, with 1,024 bytes of shared memory.
+void shaped();
+// A launch that the driver refuses.
+void fail();
+// 1,000 bytes up, 2,000 across, 3,000 down and 4,000 filled, in an allocation of 1 MiB that is then freed.
+void transfer();
+
+// Launches between these two become the graph.
+void begin_capture();
+void end_capture();
+void replay();
+
+void synchronize();
+void reset();
+
+}  // namespace gputap::test::device

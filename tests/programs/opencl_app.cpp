@@ -1,0 +1,188 @@
+// Runs on the first device, or the first GPU where GPUTAP_TEST_OPENCL_GPU is set.
+
+#include <CL/cl.h>
+
+#include <array>
+#include <cstdlib>
+#include <vector>
+
+#include "programs/script.h"
+
+namespace gputap::test {
+namespace {
+
+constexpr const char* kSource = R"(
+kernel void tick(global int* count) { if (get_global_id(0) == 0) atomic_inc(count); }
+kernel void stuck(global int* count) { count[1] = 1; }
+kernel void shaped(global int* count, local int* scratch) { scratch[get_local_id(0)] = 1; count[2] = scratch[0]; }
+)";
+
+void check(cl_int status) { expect(status == CL_SUCCESS, "OpenCL succeeds, not " + std::to_string(status)); }
+
+cl_device_id find_device() {
+  const cl_device_type type =
+      std::getenv("GPUTAP_TEST_OPENCL_GPU") != nullptr ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+  std::vector<cl_platform_id> platforms(16);
+  cl_uint count = 0;
+  check(clGetPlatformIDs(16, platforms.data(), &count));
+  cl_device_id device = nullptr;
+  for (cl_uint index = 0; index < count && device == nullptr; ++index)
+    clGetDeviceIDs(platforms[index], type, 1, &device, nullptr);
+  expect(device != nullptr, "there is a device");
+  return device;
+}
+
+struct Runtime {
+  Runtime() {
+    const char* source = kSource;
+    program = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+    check(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr));
+    tick = kernel("tick");
+  }
+
+  cl_kernel kernel(const char* name) const {
+    cl_kernel made = clCreateKernel(program, name, nullptr);
+    check(clSetKernelArg(made, 0, sizeof(cl_mem), &counter));
+    return made;
+  }
+
+  std::array<int, 4> zeros{};
+  cl_device_id device = find_device();
+  cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
+  cl_command_queue queue = clCreateCommandQueueWithProperties(context, device, nullptr, nullptr);
+  cl_mem counter = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros.data(), nullptr);
+  cl_program program = nullptr;
+  cl_kernel tick = nullptr;
+};
+
+// Started by the first verb that needs it, so that a script can fork before that.
+Runtime& cl() {
+  static auto* runtime = new Runtime;
+  return *runtime;
+}
+
+cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_event* event = nullptr, cl_event wait = nullptr) {
+  const size_t items = 1;
+  return clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, &items, wait != nullptr ? 1 : 0,
+                                wait != nullptr ? &wait : nullptr, event);
+}
+
+cl_command_queue new_queue(cl_command_queue_properties flags) {
+  return clCreateCommandQueue(cl().context, cl().device, flags, nullptr);
+}
+
+// It waits for an event that nobody sets.
+void hang(cl_command_queue queue) {
+  check(launch(queue, cl().kernel("stuck"), nullptr, clCreateUserEvent(cl().context, nullptr)));
+}
+
+// Says what the runtime itself measured, as an independent answer.
+void launch_timed() {
+  static cl_command_queue queue = new_queue(CL_QUEUE_PROFILING_ENABLE);
+  cl_event event = nullptr;
+  check(launch(queue, cl().tick, &event));
+  check(clWaitForEvents(1, &event));
+  cl_ulong start = 0;
+  cl_ulong end = 0;
+  check(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr));
+  check(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr));
+  check(clReleaseEvent(event));
+  say(std::to_string(end - start));
+}
+
+void launch_shaped() {
+  cl_kernel kernel = cl().kernel("shaped");
+  check(clSetKernelArg(kernel, 1, 4096, nullptr));
+  const std::array<size_t, 3> grid{16, 6, 4};
+  const std::array<size_t, 3> workgroup{8, 3, 2};
+  check(clEnqueueNDRangeKernel(cl().queue, kernel, 3, nullptr, grid.data(), workgroup.data(), 0, nullptr,
+                               nullptr));
+  check(clEnqueueNDRangeKernel(cl().queue, cl().tick, 1, nullptr, grid.data(), nullptr, 0, nullptr, nullptr));
+  check(clReleaseKernel(kernel));
+}
+
+void transfer() {
+  cl_command_queue queue = cl().queue;
+  std::vector<char> host(8192);
+  cl_mem first = clCreateBuffer(cl().context, 0, 8192, nullptr, nullptr);
+  cl_mem second = clCreateBuffer(cl().context, 0, 8192, nullptr, nullptr);
+  check(clEnqueueWriteBuffer(queue, first, CL_FALSE, 0, 1000, host.data(), 0, nullptr, nullptr));
+  check(clEnqueueCopyBuffer(queue, first, second, 0, 0, 2000, 0, nullptr, nullptr));
+  check(clEnqueueFillBuffer(queue, first, "x", 1, 0, 4000, 0, nullptr, nullptr));
+  check(clEnqueueReadBuffer(queue, first, CL_TRUE, 0, 3000, host.data(), 0, nullptr, nullptr));
+  expect(host[2999] == 'x', "the fill arrives");
+  const std::array<size_t, 3> origin{};
+  const std::array<size_t, 3> region{10, 5, 2};
+  check(clEnqueueReadBufferRect(queue, first, CL_TRUE, origin.data(), origin.data(), region.data(), 0, 0, 0,
+                                0, host.data(), 0, nullptr, nullptr));
+  void* mapped =
+      clEnqueueMapBuffer(queue, second, CL_TRUE, CL_MAP_READ, 0, 512, 0, nullptr, nullptr, nullptr);
+  check(clEnqueueUnmapMemObject(queue, second, mapped, 0, nullptr, nullptr));
+  check(clFinish(queue));
+  check(clReleaseMemObject(first));
+  check(clReleaseMemObject(second));
+}
+
+// Says all that a program can see of a queue on which it did not ask for profiling.
+void inspect_queue(const cl_queue_properties* list) {
+  cl_command_queue queue = clCreateCommandQueueWithProperties(cl().context, cl().device, list, nullptr);
+  cl_command_queue_properties flags = 0;
+  std::array<cl_queue_properties, 8> given{};
+  size_t size = 0;
+  check(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof flags, &flags, nullptr));
+  check(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, sizeof given, given.data(), &size));
+  cl_event event = nullptr;
+  check(launch(queue, cl().tick, &event));
+  check(clFinish(queue));
+  cl_ulong time = 0;
+  const cl_int status = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof time, &time, nullptr);
+  say(std::to_string(flags) + " " + std::to_string(size) + " " + std::to_string(given[1]) + " " +
+      std::to_string(status));
+  check(clReleaseEvent(event));
+  check(clReleaseCommandQueue(queue));
+}
+
+Verbs make_verbs() {
+  Verbs verbs;
+  verbs["launch"] = repeated([] { check(launch(cl().queue, cl().tick)); });
+  verbs["flush"] = [](auto&) { check(clFlush(cl().queue)); };
+  verbs["sync"] = [](auto&) { check(clFinish(cl().queue)); };
+  verbs["hang"] = [](auto&) { hang(cl().queue); };
+  verbs["fail"] = [](auto&) {
+    expect(launch(cl().queue, clCreateKernel(cl().program, "shaped", nullptr)) == CL_INVALID_KERNEL_ARGS,
+           "the launch fails");
+  };
+  verbs["timed"] = repeated(launch_timed);
+  verbs["shaped"] = [](auto&) { launch_shaped(); };
+  verbs["transfer"] = [](auto&) { transfer(); };
+  verbs["count"] = [](auto&) {
+    int count = 0;
+    check(
+        clEnqueueReadBuffer(cl().queue, cl().counter, CL_TRUE, 0, sizeof count, &count, 0, nullptr, nullptr));
+    say(std::to_string(count));
+  };
+  verbs["overtake"] = [](auto& count) {
+    cl_command_queue queue = new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    hang(queue);
+    repeated([=] { check(launch(queue, cl().tick)); })(count);
+    check(clFlush(queue));
+  };
+  verbs["drop-queue"] = [](auto& count) {
+    cl_command_queue queue = new_queue(0);
+    repeated([=] { check(launch(queue, cl().tick)); })(count);
+    check(clReleaseCommandQueue(queue));
+  };
+  verbs["inspect"] = [](auto&) {
+    const std::array<cl_queue_properties, 3> list{CL_QUEUE_PROPERTIES, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+                                                  0};
+    inspect_queue(nullptr);
+    inspect_queue(list.data());
+  };
+  return verbs;
+}
+
+}  // namespace
+}  // namespace gputap::test
+
+// The same program is also built as a module, for a host that opens it as Python would.
+int main(int argc, char** argv) { return gputap::test::run_script(argc, argv, gputap::test::make_verbs()); }

@@ -1,0 +1,145 @@
+// Stands in for the CUDA runtime and a device. Work takes real time, one piece after another on each stream.
+
+#include "programs/cuda_device.h"
+
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "base/system.h"
+#include "stand_ins/cuda_hooks.h"
+
+namespace gputap::test::device {
+namespace {
+
+using stand_in::tool;
+using stand_in::Work;
+
+std::mutex mutex;
+std::array<std::array<uint64_t, 2>, 2> busy_until{};
+uint32_t current_device = 0;
+bool is_capturing = false;
+std::vector<Work> graph;
+
+uint32_t next_correlation() {
+  static std::atomic<uint32_t> last{static_cast<uint32_t>(
+      std::strtoul(std::string(environment_value("STAND_IN_CORRELATION")).c_str(), nullptr, 10))};
+  return ++last;
+}
+
+void submit(Work work, uint32_t correlation) {
+  const std::lock_guard lock(mutex);
+  if (is_capturing) {
+    work.graph_node = (uint64_t{1} << 32) + graph.size();
+    graph.push_back(work);
+    if (tool.callback != nullptr)
+      tool.callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, nullptr);
+    return;
+  }
+  uint64_t& free_at = busy_until.at(current_device).at(work.stream);
+  free_at = work.end_ns = std::max(free_at, clock_ns() + 20 * kMicrosecond) + work.duration_ns;
+  work.device = current_device;
+  work.correlation = correlation;
+  if (tool.submit != nullptr) tool.submit(work);
+}
+
+struct Function {
+  CUpti_CallbackId runtime_id;
+  const char* runtime_name;
+  CUpti_CallbackId driver_id;
+  const char* driver_name;
+};
+
+// A runtime call, with the driver call inside it.
+template <class Body>
+void call(const Function& function, const char* symbol, int32_t result, Body&& body) {
+  CUpti_CallbackData data{
+      .functionReturnValue = &result, .symbolName = symbol, .correlationId = next_correlation()};
+  const auto report = [&](CUpti_ApiCallbackSite site, bool in_driver) {
+    data.callbackSite = site;
+    data.functionName = in_driver ? function.driver_name : function.runtime_name;
+    if (tool.callback == nullptr) return;
+    tool.callback(in_driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API,
+                  in_driver ? function.driver_id : function.runtime_id, &data);
+  };
+  report(CUPTI_API_ENTER, false);
+  report(CUPTI_API_ENTER, true);
+  if (result == 0) body(data.correlationId);
+  report(CUPTI_API_EXIT, true);
+  report(CUPTI_API_EXIT, false);
+}
+
+void launch(const Work& work, int32_t result = 0) {
+  call({CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, "cudaLaunchKernel",
+        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
+       work.name, result, [&](uint32_t correlation) { submit(work, correlation); });
+}
+
+}  // namespace
+
+void start() { cuInit(0); }
+
+int count() {
+  int devices = 0;
+  call({CUPTI_RUNTIME_TRACE_CBID_cudaGetDeviceCount_v3020, "cudaGetDeviceCount",
+        CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount, "cuDeviceGetCount"},
+       nullptr, 0, [&](uint32_t) { cuDeviceGetCount(&devices); });
+  return devices;
+}
+
+void select(int index) { current_device = static_cast<uint32_t>(index); }
+
+void tick(int stream) { launch({.name = "_Z4tickv", .stream = static_cast<uint32_t>(stream)}); }
+
+void spin(int stream, long milliseconds) {
+  launch({.name = "_Z4spinl",
+          .stream = static_cast<uint32_t>(stream),
+          .duration_ns = static_cast<uint64_t>(milliseconds) * kMillisecond});
+}
+
+void shaped() { launch({.name = "_Z6shapedPf", .is_shaped = true}); }
+
+void fail() { launch({.name = "_Z4tickv"}, CUDA_ERROR_INVALID_VALUE); }
+
+void transfer() {
+  const auto add = [](CUpti_ActivityKind kind, uint64_t bytes, int detail) {
+    submit({.kind = kind, .bytes = bytes, .detail = static_cast<uint8_t>(detail)}, next_correlation());
+  };
+  add(CUPTI_ACTIVITY_KIND_MEMORY2, 1 << 20, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION);
+  add(CUPTI_ACTIVITY_KIND_MEMCPY, 1000, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD);
+  add(CUPTI_ACTIVITY_KIND_MEMCPY, 2000, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD);
+  add(CUPTI_ACTIVITY_KIND_MEMSET, 4000, 0);
+  add(CUPTI_ACTIVITY_KIND_MEMCPY, 3000, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH);
+  add(CUPTI_ACTIVITY_KIND_MEMORY2, 1 << 20, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE);
+}
+
+void begin_capture() {
+  graph.clear();
+  is_capturing = true;
+}
+
+void end_capture() { is_capturing = false; }
+
+void replay() {
+  call({CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, "cudaGraphLaunch",
+        CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, "cuGraphLaunch"},
+       nullptr, 0, [](uint32_t correlation) {
+         for (const Work& node : graph) submit(node, correlation);
+       });
+}
+
+void synchronize() {
+  call({CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020, "cudaDeviceSynchronize",
+        CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, "cuCtxSynchronize"},
+       nullptr, 0, [](uint32_t) {
+         std::unique_lock lock(mutex);
+         const uint64_t end = std::max(busy_until.at(current_device)[0], busy_until.at(current_device)[1]);
+         lock.unlock();
+         while (clock_ns() < end) sleep_ns(100 * kMicrosecond);
+       });
+}
+
+void reset() { synchronize(); }
+
+}  // namespace gputap::test::device

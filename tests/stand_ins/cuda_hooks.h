@@ -1,0 +1,35 @@
+// How the stand-ins for libcuda and libcupti reach each other. They model what tests/system/test_cuda.py
+// checks on a real GPU too, and nothing more.
+#pragma once
+
+#include <cupti.h>
+
+#include <cstdint>
+
+namespace stand_in {
+
+struct Work {
+  CUpti_ActivityKind kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  const char* name = nullptr;
+  uint32_t device = 0;
+  uint32_t stream = 0;
+  uint32_t correlation = 0;
+  uint64_t graph_node = 0;
+  uint64_t duration_ns = 1000;
+  // On CLOCK_BOOTTIME. Set when the work is submitted.
+  uint64_t end_ns = 0;
+  uint64_t bytes = 0;
+  // The copy's kind, or the memory operation.
+  uint8_t detail = 0;
+  bool is_shaped = false;
+};
+
+struct Tool {
+  void (*callback)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = nullptr;
+  void (*submit)(const Work& work) = nullptr;
+};
+
+// Defined in libcuda, and filled in when libcupti is loaded.
+extern Tool tool;
+
+}  // namespace stand_in

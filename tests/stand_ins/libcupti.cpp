@@ -1,0 +1,260 @@
+// Stands in for CUPTI. As there: one subscriber; records are completed in launch order by a flush; an
+// incomplete record has the top bit of its kind set; and only a wholly complete buffer is handed back.
+
+#include <array>
+#include <atomic>
+#include <bitset>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "base/system.h"
+#include "stand_ins/cuda_hooks.h"
+
+namespace {
+
+using gputap::clock_ns;
+using stand_in::Work;
+
+constexpr uint32_t kIncomplete = 1U << 31;
+constexpr size_t kRecordBytes = 224;
+
+struct Buffer {
+  uint8_t* data = nullptr;
+  size_t size = 0;
+  size_t used = 0;
+  size_t open = 0;
+  bool is_current = true;
+};
+
+struct OpenRecord {
+  Buffer* buffer;
+  uint8_t* record;
+  Work work;
+  uint64_t submitted_ns;
+  uint64_t submitted_ticks;
+};
+
+struct State {
+  std::recursive_mutex mutex;
+  CUpti_BuffersCallbackRequestFunc request = nullptr;
+  CUpti_BuffersCallbackCompleteFunc complete = nullptr;
+  CUpti_TimestampCallbackFunc clock = [] { return clock_ns(CLOCK_REALTIME); };
+  std::bitset<256> kinds;
+  std::deque<Buffer> buffers;
+  std::deque<OpenRecord> open;
+  size_t dropped = 0;
+  std::atomic<CUpti_CallbackFunc> callback{nullptr};
+  std::array<std::array<std::atomic<bool>, 1024>, 8> enabled{};
+};
+State& state = *new State;
+
+bool has_fault(const char* name) { return gputap::environment_value("STAND_IN_FAULT") == name; }
+
+void set_kind(uint8_t* record, uint32_t kind) {
+  __atomic_store_n(reinterpret_cast<uint32_t*>(record), kind, __ATOMIC_RELEASE);
+}
+
+template <class Record>
+Record& describe(uint8_t* bytes, const Work& work) {
+  auto& record = *reinterpret_cast<Record*>(bytes);
+  record.deviceId = work.device;
+  record.streamId = work.stream;
+  record.correlationId = work.correlation;
+  if constexpr (requires { record.graphNodeId; }) record.graphNodeId = work.graph_node;
+  if constexpr (requires { record.bytes; }) record.bytes = work.bytes;
+  return record;
+}
+
+void write_record(uint8_t* bytes, const Work& work) {
+  if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+    describe<CUpti_ActivityMemcpy5>(bytes, work).copyKind = work.detail;
+  } else if (work.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+    describe<CUpti_ActivityMemset4>(bytes, work);
+  } else if (work.kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
+    auto& memory = describe<CUpti_ActivityMemory3>(bytes, work);
+    memory.memoryOperationType = static_cast<CUpti_ActivityMemoryOperationType>(work.detail);
+    memory.memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+    memory.timestamp = state.clock();
+  } else {
+    auto& kernel = describe<CUpti_ActivityKernel9>(bytes, work);
+    kernel.name = work.name;
+    kernel.registersPerThread = 16;
+    kernel.gridX = work.is_shaped ? 2 : 1;
+    kernel.gridY = work.is_shaped ? 3 : 1;
+    kernel.gridZ = work.is_shaped ? 4 : 1;
+    kernel.blockX = work.is_shaped ? 8 : 32;
+    kernel.blockY = work.is_shaped ? 4 : 1;
+    kernel.blockZ = work.is_shaped ? 2 : 1;
+    kernel.dynamicSharedMemory = work.is_shaped ? 1024 : 0;
+  }
+  set_kind(bytes, work.kind | kIncomplete);
+}
+
+void submit(const Work& work) {
+  const std::lock_guard lock(state.mutex);
+  if (!state.kinds[work.kind]) return;
+  if (has_fault("drop")) return void(++state.dropped);
+  if (state.buffers.empty() || !state.buffers.back().is_current ||
+      state.buffers.back().used + kRecordBytes > state.buffers.back().size) {
+    size_t max_records = 0;
+    Buffer& buffer = state.buffers.emplace_back();
+    state.request(&buffer.data, &buffer.size, &max_records);
+  }
+  Buffer& buffer = state.buffers.back();
+  write_record(buffer.data + buffer.used, work);
+  state.open.push_back({&buffer, buffer.data + buffer.used, work, clock_ns(), state.clock()});
+  buffer.used += kRecordBytes;
+  ++buffer.open;
+}
+
+// Device times are put on the client's clock afterwards, along a straight line.
+void finish_record(const OpenRecord& open) {
+  const uint64_t ticks = state.clock();
+  const uint64_t now = clock_ns();
+  if (open.work.end_ns <= now && open.work.kind != CUPTI_ACTIVITY_KIND_MEMORY2 && !has_fault("no-times")) {
+    const double rate =
+        static_cast<double>(ticks - open.submitted_ticks) / static_cast<double>(now - open.submitted_ns);
+    const auto to_ticks = [&](uint64_t ns) {
+      return open.submitted_ticks +
+             static_cast<uint64_t>(static_cast<double>(ns - std::min(ns, open.submitted_ns)) * rate);
+    };
+    // Kernels, copies and fills all have their two times here.
+    const std::array times{to_ticks(open.work.end_ns - open.work.duration_ns), to_ticks(open.work.end_ns)};
+    std::memcpy(open.record + offsetof(CUpti_ActivityKernel9, start), times.data(), sizeof times);
+  }
+  set_kind(open.record, open.work.kind);
+  --open.buffer->open;
+}
+
+void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (const CUpti_CallbackFunc callback = state.callback;
+      callback != nullptr && state.enabled.at(domain).at(id)) {
+    callback(nullptr, domain, id, data);
+  }
+}
+
+__attribute__((constructor)) void attach() { stand_in::tool = {call_back, submit}; }
+
+template <class Change>
+CUptiResult locked(Change&& change) {
+  const std::lock_guard lock(state.mutex);
+  change();
+  return CUPTI_SUCCESS;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+CUptiResult cuptiGetVersion(uint32_t* version) {
+  *version = has_fault("future") ? 140000 : 130001;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** text) {
+  *text = "a stand-in error";
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
+  const auto is = [&](CUpti_CallbackDomain its_domain, uint32_t its_id, const char* its_name) {
+    if (domain == its_domain && id == its_id) *name = its_name;
+    return domain == its_domain && id == its_id;
+  };
+#define DRIVER(f) is(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##f, #f)
+#define RUNTIME(f) is(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##f, #f)
+  const bool is_known = DRIVER(cuLaunchKernel) || DRIVER(cuGraphLaunch) || DRIVER(cuCtxSynchronize) ||
+                        DRIVER(cuDeviceGetCount) || RUNTIME(cudaLaunchKernel_v7000) ||
+                        RUNTIME(cudaGraphLaunch_v10000) || RUNTIME(cudaDeviceSynchronize_v3020) ||
+                        RUNTIME(cudaGetDeviceCount_v3020);
+  return is_known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* /*user*/) {
+  if (state.callback != nullptr || has_fault("taken")) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  *handle = reinterpret_cast<CUpti_SubscriberHandle>(&state);
+  state.callback = callback;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) {
+  return locked([] { state.callback = nullptr; });
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle /*handle*/,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  if (id >= state.enabled[0].size()) return CUPTI_ERROR_INVALID_PARAMETER;
+  state.enabled.at(domain)[id] = enable != 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle /*handle*/,
+                              CUpti_CallbackDomain domain) {
+  for (std::atomic<bool>& enabled : state.enabled.at(domain)) enabled = enable != 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  return locked([=] { state.clock = clock; });
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute /*attribute*/, size_t* /*size*/,
+                                      void* /*value*/) {
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+  return locked([=] {
+    state.request = request;
+    state.complete = complete;
+  });
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  return locked([=] { state.kinds.set(kind); });
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  return locked([=] { state.kinds.reset(kind); });
+}
+
+CUptiResult cuptiFinalize() {
+  return locked([] {
+    state.kinds.reset();
+    state.callback = nullptr;
+  });
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*stream*/, size_t* dropped) {
+  return locked([=] { *dropped = std::exchange(state.dropped, 0); });
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t size, CUpti_Activity** record) {
+  uint8_t* next = *record == nullptr ? buffer : reinterpret_cast<uint8_t*>(*record) + kRecordBytes;
+  if (next + kRecordBytes > buffer + size) return CUPTI_ERROR_MAX_LIMIT_REACHED;
+  const uint32_t kind = __atomic_load_n(reinterpret_cast<uint32_t*>(next), __ATOMIC_ACQUIRE);
+  if (kind == 0 || (kind & kIncomplete) != 0) return CUPTI_ERROR_INVALID_KIND;
+  *record = reinterpret_cast<CUpti_Activity*>(next);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+  return locked([=] {
+    for (; !state.open.empty() && (flags != 0 || state.open.front().work.end_ns <= clock_ns());
+         state.open.pop_front()) {
+      finish_record(state.open.front());
+    }
+    for (; !state.buffers.empty() && state.buffers.front().open == 0; state.buffers.pop_front()) {
+      const Buffer& buffer = state.buffers.front();
+      state.complete(nullptr, 0, buffer.data, buffer.size, buffer.used);
+    }
+    if (!state.buffers.empty()) state.buffers.back().is_current = false;
+  });
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

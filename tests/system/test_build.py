@@ -1,0 +1,57 @@
+"""What the build promises about its libraries and its layers."""
+import re
+
+import pytest
+from harness import BUILD, PROGRAMS, ROOT, run
+
+ROCTX = {"roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA", "roctxRangeStop"}
+ROCTX_NAMING = {"roctxNameOsThread", "roctxNameHsaAgent", "roctxNameHipDevice", "roctxNameHipStream"}
+LEAVING = {"_exit", "_Exit", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
+CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", *("cupti" + name for name in (
+    "Subscribe Subscribe_v2 Unsubscribe EnableCallback EnableDomain EnableAllDomains ActivityRegisterCallbacks "
+    "ActivityEnable ActivityDisable ActivityFlushAll ActivitySetAttribute ActivityRegisterTimestampCallback "
+    "GetTimestamp Finalize").split())}
+LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1"]
+
+MAY_USE = {
+    "base": [], "schema": ["base"], "agent": ["base", "schema"], "compat": ["schema"], "probe": ["gputap"],
+    "backends": ["base", "schema", "agent"], "store": ["base", "schema"], "recorder": ["base", "schema", "store"],
+    "analysis": ["base", "schema", "store"], "cli": ["base", "schema", "store", "recorder", "analysis"],
+}
+
+
+def exports(library):
+    return {line.split()[-1] for line in run("nm", "-D", "--defined-only", BUILD / library).stdout.splitlines()}
+
+
+def test_the_agent_exports_a_fixed_list():
+    opencl = set(re.findall(r"X\((cl\w+)", (ROOT / "src/backends/opencl/functions.h").read_text()))
+    expected = ROCTX | ROCTX_NAMING | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1"}
+    assert exports(LIBRARIES[0]) == expected | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
+
+
+def test_the_roctx_libraries_have_amds_symbols_and_versions():
+    both = ROCTX | {"gputap_roctx_calls_hooks_v1"}
+    old = both | {"roctxRegisterTracerCallback", "roctx_version_major", "roctx_version_minor"}
+    assert exports(LIBRARIES[1]) == {name + "@@ROCTX_4.1" for name in old} | {"ROCTX_4.1"}
+    assert exports(LIBRARIES[2]) == both | ROCTX_NAMING | {"roctxProfilerPause", "roctxProfilerResume", "roctxGetThreadId"}
+
+
+@pytest.mark.parametrize("path", [*LIBRARIES, "bin/gputap", "lib/gputap-probe"])
+def test_nothing_is_needed_but_the_c_library_and_the_tree_itself(path):
+    dynamic = run("readelf", "-d", BUILD / path).stdout
+    needed = set(re.findall(r"NEEDED.*\[(.*?)[.-](?:so|linux)", dynamic))
+    assert needed <= {"libc", "libm", "ld", "libroctx64"}
+    assert all(folder.startswith("$ORIGIN") for folder in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", dynamic))
+    assert ("NODELETE" in dynamic) == (path in LIBRARIES)
+
+
+def test_the_agent_installs_no_signal_handler():
+    assert not re.search(r"\b(sigaction|signal|sysv_signal)\b", run("nm", "-D", "-u", BUILD / LIBRARIES[0]).stdout)
+
+
+def test_includes_point_one_way():
+    for file in (path for path in (ROOT / "src").rglob("*") if path.suffix in (".h", ".cpp")):
+        folder = file.relative_to(ROOT / "src").parts[0]
+        used = set(re.findall(r'#include "(\w+)/', file.read_text()))
+        assert used <= {folder, *MAY_USE[folder]}, file

@@ -1,0 +1,125 @@
+"""On PoCL, and on NVIDIA's driver where there is a GPU."""
+import ctypes.util
+import glob
+import json
+import os
+import shutil
+
+import pytest
+from harness import BUILD, gputap, needs_gpu, program, run, script
+
+ON_GPU = {"GPUTAP_TEST_OPENCL_GPU": 1}
+
+
+@pytest.fixture(params=["layer", "preload", pytest.param("gpu", marks=needs_gpu)])
+def opencl(request, record):
+    """Records a script. With OPENCL_LAYERS taken away, the loader is as one that lacks layers."""
+    def record_script(text, *flags):
+        prefix = ["env", "-u", "OPENCL_LAYERS"] if request.param == "preload" else []
+        recording = record(prefix + script("opencl_app", text), *flags, env=ON_GPU if request.param == "gpu" else {})
+        if request.param == "preload":
+            assert recording.report["processes"][0]["properties"]["opencl.way_in"] == "preload"
+        return recording
+
+    record_script.env = ON_GPU if request.param == "gpu" else {}
+    return record_script
+
+
+def test_every_kernel_is_recorded_once_and_leads_to_its_call(opencl):
+    recording = opencl("launch:3 sync threads:4{ launch:500 sync } count").whole()
+    assert recording.lines == ["2003"] and recording.counts() == {"tick": 2003}
+    assert sorted(kernel["id"] for kernel in recording.tables["dispatch"]) == list(range(1, 2004))
+    assert len({kernel["thread"] for kernel in recording.tables["dispatch"]}) == 5
+    recording.assert_work_follows_its_launch()
+
+
+def test_durations_are_the_runtimes_own_and_times_are_boottime(opencl):
+    recording = opencl("launch:1 sync clock timed:50 clock").whole()
+    before, *durations, after = map(int, recording.lines)
+    kernels = sorted(recording.tables["dispatch"], key=lambda kernel: kernel["id"])[1:]
+    assert [kernel["end"] - kernel["begin"] for kernel in kernels] == durations
+    assert before < kernels[0]["begin"] and kernels[-1]["end"] < after
+    assert all(earlier["end"] <= later["begin"] for earlier, later in zip(kernels, kernels[1:]))
+
+
+def test_a_dispatch_has_its_shape_and_resources(opencl):
+    shaped, unshaped = opencl("shaped sync").whole().tables["dispatch"]
+    assert [shaped[f"{size}_{axis}"] for size in ("grid", "workgroup") for axis in "xyz"] == [16, 6, 4, 8, 3, 2]
+    assert shaped["name"] == "shaped" and 4096 <= shaped["lds_bytes"] < 4200
+    assert (unshaped["grid_x"], unshaped["grid_y"], unshaped["workgroup_x"], unshaped["vector_registers"]) == (16, 1, None, None)
+
+
+def test_copies_fills_and_allocations(opencl):
+    summary = opencl("transfer").whole().report
+    assert {group["name"]: group["bytes"] for group in summary["copies"] + summary["fills"]} == {
+        "host to device": 1000, "device to device": 2000, "device to host": 3100, "fill": 4000, "map": 512, "unmap": None}
+    assert summary["allocations"] == [{"name": "device", "count": 3, "bytes": 16 + 2 * 8192, "freed": 2}]
+
+
+def test_a_failed_launch_is_a_call_and_no_kernel(opencl):
+    recording = opencl("fail").whole()
+    assert [call["result"] for call in recording.tables["call"] if call["name"] == "clEnqueueNDRangeKernel"] == [-52]
+    assert recording.counts() == {}
+
+
+def test_work_on_a_released_queue_is_recorded(opencl):
+    assert opencl("launch:1 sync drop-queue:30 sleep:300").whole().counts() == {"tick": 31}
+
+
+def test_api_levels(opencl):
+    default, everything, none = (opencl("launch:2 sync", "--api", level).whole() for level in ("default", "ALL", "none"))
+    assert default.counts("calls") == {"clEnqueueNDRangeKernel": 2, "clFinish": 1, "clCreateBuffer": 1,
+                                       "clBuildProgram": 1, "clCreateProgramWithSource": 1}
+    assert everything.counts("calls")["clSetKernelArg"] == 1
+    assert "clGetEventProfilingInfo" not in everything.counts("calls"), "gputap's own calls stay out"
+    assert (none.counts("calls"), none.counts()) == ({}, {"tick": 2})
+
+
+def test_forced_profiling_does_not_show(opencl):
+    assert opencl("inspect").whole().stdout == run(*script("opencl_app", "inspect"), env=opencl.env).stdout
+
+
+@pytest.mark.parametrize("prefix", [[], ["env", "-u", "OPENCL_LAYERS"]])
+def test_a_module_outside_the_global_scope(record, prefix):
+    command = [*prefix, program("module_host"), program("libopencl_module.so"), "launch:9", "ranges:2", "count"]
+    recording = record(command).whole()
+    assert (recording.lines, recording.counts(), recording.counts("ranges")) == (["9"], {"tick": 9}, {"range": 2})
+
+
+def test_the_users_own_layer_stays(record):
+    # NVIDIA's loader, which has no layers, can come first on a machine with its toolkit.
+    loader = glob.glob("/usr/lib/*/libOpenCL.so.1")[0]
+    env = {"OPENCL_LAYERS": program("libuser_tool.so"), "LD_LIBRARY_PATH": os.path.dirname(loader)}
+    recording = record(script("opencl_app", "launch:4 sync"), env=env).whole()
+    assert (recording.lines, recording.counts()) == (["the user's layer saw clFinish"], {"tick": 4})
+    assert recording.report["processes"][0]["properties"]["opencl.way_in"] == "layer"
+
+
+@pytest.mark.skipif(not shutil.which("clpeak"), reason="clpeak is not installed")
+def test_clpeak(record):
+    recording = record(["clpeak", "-p", "0", "-d", "0", "--kernel-latency"]).whole()
+    assert sum(recording.counts().values()) == 20002
+
+
+def test_the_demo_computes_the_same_and_every_step_is_there(record):
+    recording = record([BUILD / "bin/gputap-demo"]).whole()
+    assert recording.stdout == run(BUILD / "bin/gputap-demo").stdout
+    steps = int(recording.stdout.split()[1])
+    assert recording.counts() == {"laplacian": steps, "partial_dot": 2 * steps + 1, "scale_and_add": 3 * steps}
+    assert recording.counts("ranges") == {"set up": 1, "solve": 1, "iteration": steps}
+
+
+def test_agents_and_doctor_agree_with_the_loader():
+    cl = ctypes.CDLL(ctypes.util.find_library("OpenCL"))
+    platform, device, name = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.create_string_buffer(256)
+    cl.clGetPlatformIDs(1, ctypes.byref(platform), None)
+    cl.clGetDeviceIDs(platform, ctypes.c_ulong(0xFFFFFFFF), 1, ctypes.byref(device), None)
+    cl.clGetDeviceInfo(device, 0x102B, ctypes.c_size_t(256), name, None)
+    assert name.value.decode() in [agent["name"] for agent in json.loads(gputap("agents", "--json").stdout)["agents"]]
+    for command in ("agents", "doctor"):
+        assert name.value.decode() in gputap(command).stdout
+
+
+def test_doctor_says_how_to_get_opencl(tmp_path):
+    done = gputap("doctor", env={"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": ""})
+    assert done.returncode == 0 and "OpenCL    no" in done.stdout and "pocl-opencl-icd" in done.stdout

@@ -1,0 +1,151 @@
+// The agent's and the recorder's sides of the pool, on one mapping, so that ThreadSanitizer sees both.
+
+#include <gmock/gmock.h>
+
+#include <random>
+#include <thread>
+
+#include "agent/thread_texts.h"
+#include "fuzz/targets.h"
+#include "recorder/translator.h"
+#include "unit/memory_file.h"
+
+namespace gputap::test {
+namespace {
+
+class PoolTest : public testing::Test {
+ protected:
+  void drain() {
+    pool.drain(translator);
+    translator.end_of_drain();
+  }
+
+  store::TraceFile finish() {
+    drain();
+    translator.finish();
+    trace.finish({});
+    return memory.open_trace();
+  }
+
+  recorder::SharedPool pool{{}};
+  agent::ChunkSource source{pool.pool(), getpid()};
+  MemoryFile memory;
+  store::TraceWriter trace{memory.open()};
+  recorder::Output out{trace, [](std::string_view) {}};
+  recorder::ClockMap clock;
+  recorder::Translator translator{{.process = 1}, clock, out};
+};
+
+TEST_F(PoolTest, ThreadsLoseNothingAndKeepTheirOrderAsThePoolGoesRound) {
+  constexpr uint64_t kThreads = 4;
+  constexpr uint64_t kCalls = 220'000;
+  static_assert(kThreads * kCalls * sizeof(Call) > sizeof(wire::Pool));
+  std::atomic<uint64_t> running{kThreads};
+  std::vector<std::jthread> threads;
+  for (uint64_t number = 0; number < kThreads; ++number) {
+    threads.emplace_back([&, number] {
+      agent::ChunkWriter chunks(source);
+      agent::ThreadTexts texts;
+      const std::string name = "thread " + std::to_string(number);
+      for (uint64_t call = 0; call < kCalls; ++call) {
+        EXPECT_TRUE(chunks.put(Call{.correlation = call, .name = texts.intern(name.c_str(), chunks)}));
+      }
+      chunks.close();
+      --running;
+    });
+  }
+  while (running != 0) drain();
+  store::TraceFile file = finish();
+  std::map<std::string_view, uint64_t> next;
+  for (const Call& call : read_all<Call>(file)) ASSERT_EQ(call.correlation, next[file.text(call.name)]++);
+  EXPECT_THAT(next,
+              testing::AllOf(testing::SizeIs(kThreads), testing::Each(testing::Pair(testing::_, kCalls))));
+}
+
+TEST_F(PoolTest, AFullPoolRefusesAfterOneWaitAndServesAgainOnceDrained) {
+  agent::ChunkWriter chunks(source);
+  agent::ThreadTexts texts;
+  uint64_t written = 0;
+  while (chunks.put(Dispatch{.begin{1}})) ++written;
+  // Each of these would take a second if it waited again.
+  for (int attempt = 0; attempt < 10000; ++attempt) ASSERT_FALSE(texts.intern("late", chunks));
+  drain();
+  ASSERT_TRUE(chunks.put(Call{.name = texts.intern("late", chunks)}));
+  store::TraceFile file = finish();
+  EXPECT_EQ(out.totals().kernels, written);
+  EXPECT_EQ(file.text(read_all<Call>(file).at(0).name), "late");
+}
+
+TEST_F(PoolTest, LongStringsCrossChunksAndAreCutAtTheLimit) {
+  agent::ChunkWriter chunks(source);
+  agent::ThreadTexts texts;
+  for (const size_t size : {size_t{0}, size_t{40000}, wire::kMaxTextBytes + 5}) {
+    chunks.put(Call{.name = texts.intern(std::string(size, 'x').c_str(), chunks)});
+  }
+  store::TraceFile file = finish();
+  std::vector<size_t> sizes;
+  for (const Call& call : read_all<Call>(file)) sizes.push_back(file.text(call.name).size());
+  EXPECT_THAT(sizes, testing::ElementsAre(0, 40000, wire::kMaxTextBytes));
+}
+
+TEST_F(PoolTest, ACompletionDrainedBeforeItsLaunchStillFindsIt) {
+  agent::ChunkWriter collector(source);
+  agent::ChunkWriter application(source);
+  collector.put(Dispatch{.begin{5}, .end{6}, .correlation = 7});
+  drain();
+  application.put(Launch{.time{1}, .correlation = 7});
+  store::TraceFile file = finish();
+  EXPECT_EQ(read_all<Dispatch>(file).at(0).thread, gettid());
+  EXPECT_THAT(read_all<Launch>(file), testing::IsEmpty());
+}
+
+TEST_F(PoolTest, ALostEndOrStartCostsOneRange) {
+  agent::ChunkWriter chunks(source);
+  chunks.put(wire::RangePush{.time{1}, .depth = 0});
+  chunks.put(wire::RangePush{.time{2}, .depth = 1});  // its pop is lost
+  chunks.put(wire::RangePush{.time{4}, .depth = 1});
+  chunks.put(wire::RangePop{.time{5}, .depth = 2});  // its push is lost
+  chunks.put(wire::RangePop{.time{6}, .depth = 1});
+  chunks.put(wire::RangePop{.time{7}, .depth = 0});
+  store::TraceFile file = finish();
+  std::vector<std::pair<uint64_t, uint64_t>> spans;
+  for (const Range& range : read_all<Range>(file)) spans.emplace_back(range.begin.value, range.end.value);
+  EXPECT_THAT(spans, testing::ElementsAre(testing::Pair(2, 0), testing::Pair(4, 6), testing::Pair(1, 7)));
+}
+
+// The short form of `./dev fuzz`. Under the sanitizers, surviving is the test.
+TEST_F(PoolTest, ParsersSurviveSeededMutations) {
+  agent::ChunkWriter chunks(source);
+  chunks.put_text(1, "_ZN2at6native6kernelILi4ENS0_3AddIfEEEEviT0_");
+  wire::Messages::any([&]<class Message>(std::type_identity<Message>) {
+    Message message;
+    for_each_field(message, [](auto& field) { *reinterpret_cast<uint8_t*>(&field) = 1; });
+    return !chunks.put(message);
+  });
+  const wire::Chunk& chunk = pool.pool().chunks[0];
+  const std::string messages(reinterpret_cast<const char*>(chunk.data.data()), chunk.progress);
+  store::TraceFile file = finish();
+  ASSERT_EQ(out.totals().kernels, 1);
+
+  std::mt19937 random(1);
+  const auto mutate = [&](void (*target)(std::string_view), const std::string& seed) {
+    for (int round = 0; round < 400; ++round) {
+      std::string input = seed;
+      for (int change = round % 6; change > 0; --change)
+        input[random() % input.size()] = static_cast<char>(random() >> (random() % 32));
+      target(std::string_view(input).substr(0, round % 7 == 6 ? random() % input.size() : input.size()));
+    }
+  };
+  mutate(fuzz::messages, messages);
+  mutate(fuzz::trace_file, memory.bytes());
+  mutate(fuzz::name, std::string(file.text({1})));
+  for (const store::Block& block : file.blocks()) {
+    std::vector<std::byte> payload;
+    ASSERT_TRUE(file.load(block, payload));
+    mutate(fuzz::trace_block, static_cast<char>(block.header.kind) +
+                                  std::string(reinterpret_cast<char*>(payload.data()), payload.size()));
+  }
+}
+
+}  // namespace
+}  // namespace gputap::test
