@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(gputap VERSION 0.1.0 LANGUAGES C CXX)
 
-option(GPUTAP_BUILD_TESTS "Build the tests, the demo and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(GPUTAP_BUILD_TESTS "Build the tests and the benchmarks" OFF)
 option(GPUTAP_WERROR "Treat compiler warnings as errors" OFF)
 option(GPUTAP_REQUIRE_ALL_BACKENDS "Fail where a back end's headers are missing" OFF)
 set(GPUTAP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
@@ -25,10 +25,10 @@ include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+add_subdirectory(examples)
 
 if(GPUTAP_BUILD_TESTS)
   enable_testing()
-  add_subdirectory(examples)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()

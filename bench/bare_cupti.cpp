@@ -1,8 +1,7 @@
 // The floor for any tool built on CUPTI: an injected client that asks for what gputap records by default,
-// as activity records, and only counts them. BARE_CUPTI names the library.
+// as activity records, and only counts them. It links no libcupti: preload one.
 
 #include <cupti.h>
-#include <dlfcn.h>
 
 #include <atomic>
 #include <cstdio>
@@ -56,8 +55,6 @@ void enable_calls(CUpti_CallbackDomain domain, CUptiResult (*enable)(CUpti_Callb
 }  // namespace
 
 extern "C" int InitializeInjection() {
-  // This library's calls are bound lazily, to the copy opened here.
-  dlopen(std::getenv("BARE_CUPTI"), RTLD_NOW | RTLD_GLOBAL);
   cuptiActivityRegisterTimestampCallback(
       [] { return gputap::wire::read_ticks(gputap::wire::ClockSource::kCycleCounter); });
   uint8_t zeroed = 1;

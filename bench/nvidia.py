@@ -24,7 +24,7 @@ def bare_cupti(scratch: Path, *command: object) -> dict[str, str]:
     """The environment for the bare client, on the libcupti that gputap takes for this command."""
     _, report = record(scratch / "which.gputap", *command)
     return {"CUDA_INJECTION64_PATH": str(BUILD / "bench/libbare_cupti.so"),
-            "BARE_CUPTI": report["processes"][0]["properties"]["cupti.path"]}
+            "LD_PRELOAD": report["processes"][0]["properties"]["cupti.path"]}
 
 
 def find_nsys() -> str:

@@ -90,22 +90,25 @@ bool TraceWriter::write_tables(BlockKind kind, const Tables& tables) {
 
 bool TraceWriter::write_descriptions() {
   auto& losses = std::get<Rows<Loss>>(descriptions_);
-  if (unreported_lost_events_ != 0) {
+  // A full disk's last few bytes are kept for the final count.
+  const bool reports_loss = unreported_lost_events_ != 0 && !is_failing_;
+  if (reports_loss) {
     losses.push_back({.time{clock_ns()}, .cause = LossCause::kWriteFailed, .count = unreported_lost_events_});
   }
   if (!write_tables(BlockKind::kDescriptions, descriptions_)) {
-    if (unreported_lost_events_ != 0) losses.pop_back();
+    if (reports_loss) losses.pop_back();
     return false;
   }
   clear(descriptions_);
   description_rows_ = 0;
-  unreported_lost_events_ = 0;
+  if (reports_loss) unreported_lost_events_ = 0;
   return true;
 }
 
 void TraceWriter::flush() {
   // In this order, no prefix of the file uses a string or an agent that it does not define.
-  if (!write_strings() || !write_descriptions() || !write_tables(BlockKind::kEvents, events_)) {
+  is_failing_ = !write_strings() || !write_descriptions() || !write_tables(BlockKind::kEvents, events_);
+  if (is_failing_) {
     size_t lost =
         event_rows_ - std::get<Rows<Launch>>(events_).size() - std::get<Rows<LaunchEnd>>(events_).size();
     if (description_rows_ >= kBlockRows) {
@@ -122,6 +125,7 @@ void TraceWriter::flush() {
 void TraceWriter::finish(const RunEnd& end) {
   flush();
   add(end);
+  is_failing_ = false;
   flush();
 }
 

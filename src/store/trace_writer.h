@@ -80,6 +80,7 @@ class TraceWriter {
   std::error_code error_;
   uint64_t lost_events_ = 0;
   uint64_t unreported_lost_events_ = 0;
+  bool is_failing_ = false;
 };
 
 }  // namespace gputap::store

@@ -175,14 +175,21 @@ def test_six_ranks_in_one_folder(start, name):
     assert sorted(process["rank"] for process in summary["processes"]) == list(range(6))
 
 
-def test_a_full_disk_costs_events_and_not_the_job(start):
-    job = start(marker_app("ranges:1 say:ready read ranges:499999 say:done"))
+@pytest.mark.parametrize("room_again", [False, True])
+def test_a_full_disk_costs_events_and_not_the_job(start, room_again):
+    job = start(marker_app("ranges:1 say:ready read ranges:499999 sleep:500 say:done read"))
     assert job.line() == "ready"
     resource.prlimit(job.pid, resource.RLIMIT_FSIZE, (100_000, resource.RLIM_INFINITY))
+    job.resume()
+    assert job.line() == "done"
+    if room_again:
+        resource.prlimit(job.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     recording = job.finish()
-    assert (recording.status, recording.lines) == (0, ["done"])
-    assert recording.stderr.count("cannot write the trace") == 1
-    assert 0 < recording.report["lost_events"] == 500000 - recording.counts("ranges")["range"]
+    assert recording.status == 0 and recording.stderr.count("cannot write the trace") == 1
+    lost = 500000 - recording.counts("ranges")["range"]
+    assert lost > 0 and f"{lost:,}" in recording.stderr
+    if room_again or recording.report["complete"]:
+        assert recording.report["lost_events"] == lost
 
 
 def test_says_why_nothing_attached(record, tmp_path):

@@ -91,7 +91,7 @@ def test_a_cut_or_damaged_file_gives_the_rest(record):
 
 
 @pytest.mark.parametrize("content, cause", [(b"", "is empty"), (b"name,time\n", "is not a gputap trace"),
-                                            (gzip.compress(b"x"), "gzip"), (b"GPUTAP\n" + bytes(99), "line ends"),
+                                            (gzip.compress(b"x", mtime=0), "gzip"), (b"GPUTAP\n" + bytes(99), "line ends"),
                                             (None, "No such file")])
 def test_another_kind_of_file_gets_a_clear_error(content, cause):
     if content is not None:
