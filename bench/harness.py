@@ -4,6 +4,8 @@ import os
 import re
 import statistics
 import subprocess
+import sys
+import time
 from pathlib import Path
 from typing import Any, Callable, Mapping, Optional
 
@@ -58,7 +60,10 @@ def in_turns(rounds: int, unit: str, contenders: Mapping[str, Callable[[], float
     names = list(contenders)
     for turn in range(rounds):
         for name in names[turn % len(names):] + names[:turn % len(names)]:
+            begin = time.monotonic()
             samples[name].append(contenders[name]())
+            if (seconds := time.monotonic() - begin) > 3:
+                print(f"    round {turn + 1}, {name}: {samples[name][-1]:.5g} {unit}, after {seconds:.0f} s", file=sys.stderr)
     medians = {name: statistics.median(values) for name, values in samples.items()}
     for name, values in samples.items():
         print(f"  {name:<24}{medians[name]:>10.5g} {unit}   ({' '.join(f'{value:.5g}' for value in values)})")

@@ -25,7 +25,8 @@ if(GPUTAP_SANITIZE MATCHES fuzzer)
   endforeach()
 endif()
 
-# What the tests in system/ and gpu/ run.
+# What the tests in system/ and gpu/ run. A stand-in must not lend its C++ runtime to what links it.
+add_link_options(-Wl,--exclude-libs,libstdc++.a:libgcc_eh.a)
 add_custom_target(test_programs ALL)
 function(test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TYPE;FOLDER;NAME;SOVERSION" "SOURCES;USES")

@@ -52,12 +52,18 @@ def test_a_training_loop_matches_torch_profiler(record):
 
 
 @needs("torch")
-@pytest.mark.parametrize("env", [{}, {"TEARDOWN_CUPTI": 1}], ids=["plain", "teardown"])
-def test_torch_profiler_starts_mid_run_and_both_traces_are_right(record, env):
+def test_torch_profiler_starts_mid_run_and_both_traces_are_right(record):
     """Fault: two CUPTI clients in one process."""
-    recording = record([*STEP, str(STEPS), "kineto", "inside"], env=env).whole()
+    recording = record([*STEP, str(STEPS), "kineto", "inside"]).whole()
     assert_same_kernels(kernels_of_last_steps(recording), kineto_kernels("inside.json"))
     assert "CUPTI" not in recording.stderr
+
+
+@needs("torch")
+def test_torch_profiler_tears_cupti_down_and_starts_again(record):
+    recording = record([sys.executable, WORKLOADS, "profile_twice"], env={"TEARDOWN_CUPTI": 1}).whole()
+    assert recording.lines == ["5", "9"]
+    assert [count for name, count in recording.counts().items() if "sin_kernel" in name] == [5 + 9 + 2 * 20]
 
 
 @needs("torch")

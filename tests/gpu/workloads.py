@@ -14,6 +14,21 @@ def late_import():
         print(*{line.split()[-1] for line in maps if "libcupti" in line}, sep="\n")
 
 
+def profile_twice():
+    import torch
+
+    values = torch.ones(1024, device="cuda")
+    for count in (5, 9):
+        with torch.profiler.profile() as profile:
+            for _ in range(count):
+                values.sin_()
+        # Its teardown waits for a later CUDA call, and hangs the exit if none comes.
+        for _ in range(20):
+            values.sin_()
+            time.sleep(0.02)
+        print(sum("sin_kernel" in event.name for event in profile.events()))
+
+
 def triton_and_graph():
     global tl
     import torch

@@ -90,9 +90,14 @@ void launch_timed() {
   say(std::to_string(end - start));
 }
 
+// Says how much local memory the runtime counts for it.
 void launch_shaped() {
   cl_kernel kernel = cl().kernel("shaped");
   check(clSetKernelArg(kernel, 1, 4096, nullptr));
+  cl_ulong local_bytes = 0;
+  check(clGetKernelWorkGroupInfo(kernel, cl().device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
+                                 &local_bytes, nullptr));
+  say(std::to_string(local_bytes));
   const std::array<size_t, 3> grid{16, 6, 4};
   const std::array<size_t, 3> workgroup{8, 3, 2};
   check(clEnqueueNDRangeKernel(cl().queue, kernel, 3, nullptr, grid.data(), workgroup.data(), 0, nullptr,

@@ -43,9 +43,10 @@ def test_durations_are_the_runtimes_own_and_times_are_boottime(opencl):
 
 
 def test_a_dispatch_has_its_shape_and_resources(opencl):
-    shaped, unshaped = opencl("shaped sync").whole().tables["dispatch"]
+    recording = opencl("shaped sync").whole()
+    shaped, unshaped = sorted(recording.tables["dispatch"], key=lambda kernel: kernel["id"])
     assert [shaped[f"{size}_{axis}"] for size in ("grid", "workgroup") for axis in "xyz"] == [16, 6, 4, 8, 3, 2]
-    assert shaped["name"] == "shaped" and 4096 <= shaped["lds_bytes"] < 4200
+    assert (shaped["name"], str(shaped["lds_bytes"])) == ("shaped", *recording.lines)
     assert (unshaped["grid_x"], unshaped["grid_y"], unshaped["workgroup_x"], unshaped["vector_registers"]) == (16, 1, None, None)
 
 

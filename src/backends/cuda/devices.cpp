@@ -80,7 +80,6 @@ std::optional<int> driver_version() {
 
 bool describe_devices() {
   int count = 0;
-  // While cuInit is under way on another thread, the driver may have found no device yet.
   if (!call_driver("cuDeviceGetCount", &count) || count == 0) return false;
   for (int ordinal = 0; ordinal < count; ++ordinal) describe(ordinal);
   return true;

@@ -51,8 +51,12 @@ CUptiResult Guest::disable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult Guest::flush(uint32_t flags) {
+  std::unique_lock lock(mutex_);
+  // Forcing costs the times of running kernels, and PyTorch's teardown does it with nothing left to fetch.
+  if (owed_.none()) flags = 0;
+  lock.unlock();
   const CUptiResult result = cupti.cuptiActivityFlushAll(flags);
-  const std::lock_guard lock(mutex_);
+  lock.lock();
   if (used_ != 0 || enabled_.none()) return_buffer();
   owed_ = enabled_;
   if (enabled_.any()) borrow_buffer();
