@@ -13,7 +13,8 @@ if(GPUTAP_WERROR)
 endif()
 
 if(GPUTAP_SANITIZE)
-  add_compile_options(-fsanitize=${GPUTAP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  # Optimising instrumented code takes longer than the tests would gain.
+  add_compile_options(-fsanitize=${GPUTAP_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${GPUTAP_SANITIZE})
 else()

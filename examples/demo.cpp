@@ -75,11 +75,22 @@ class Device {
     laplacian_ = clCreateKernel(program, "laplacian", nullptr);
     scale_and_add_ = clCreateKernel(program, "scale_and_add", nullptr);
     partial_dot_ = clCreateKernel(program, "partial_dot", nullptr);
+    clReleaseProgram(program);
     sums_ = allocate(kGroups * sizeof(float));
   }
 
+  ~Device() {
+    for (cl_mem buffer : buffers_) clReleaseMemObject(buffer);
+    for (cl_kernel kernel : {laplacian_, scale_and_add_, partial_dot_}) clReleaseKernel(kernel);
+    clReleaseCommandQueue(queue_);
+    clReleaseContext(context_);
+  }
+
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
   cl_mem allocate(size_t bytes = kBytes) {
-    return clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, nullptr);
+    return buffers_.emplace_back(clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, nullptr));
   }
 
   void write(cl_mem to, const std::vector<float>& values) {
@@ -133,6 +144,7 @@ class Device {
   cl_kernel scale_and_add_ = nullptr;
   cl_kernel partial_dot_ = nullptr;
   cl_mem sums_ = nullptr;
+  std::vector<cl_mem> buffers_;
 };
 
 int solve(Device& device, cl_mem temperature) {

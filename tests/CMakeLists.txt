@@ -5,9 +5,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 include_directories(. ../src ../include)
 # Test code gains nothing from the optimiser, which triples its build time.
-if(NOT GPUTAP_SANITIZE)
-  add_compile_options(-O0)
-endif()
+add_compile_options(-O0)
 
 add_library(fuzz_targets STATIC fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PUBLIC gputap_cli)

@@ -17,6 +17,7 @@ PROGRAMS = BUILD / "tests"
 TIMEOUT = 120
 
 needs_gpu = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="there is no NVIDIA GPU")
+unsanitized = pytest.mark.skipif(BUILD.name.endswith("san"), reason="a sanitizer's runtime changes what this checks")
 
 
 def program(name):

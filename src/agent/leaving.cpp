@@ -83,7 +83,7 @@ using gputap::agent::next;
 using gputap::agent::replace_process;
 using gputap::agent::replace_with_list;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(bugprone-reserved-identifier)
 
 GPUTAP_EXPORT void _exit(int status) {
   gputap::agent::before_exit();
@@ -126,4 +126,4 @@ GPUTAP_DEFINE_EXECL(execl, execve, false)
 GPUTAP_DEFINE_EXECL(execle, execve, true)
 GPUTAP_DEFINE_EXECL(execlp, execvpe, false)
 
-// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(bugprone-reserved-identifier)

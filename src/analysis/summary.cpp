@@ -19,8 +19,19 @@ uint64_t duration_of(const Record& record) {
   return record.end.value - std::min(record.begin.value, record.end.value);
 }
 
+AgentDescription describe(const Agent& agent, const store::TraceFile& file) {
+  const auto text = [&](Text id) { return std::string(file.text(id)); };
+  return {agent,
+          text(agent.name),
+          text(agent.vendor),
+          text(agent.architecture),
+          text(agent.driver),
+          text(agent.identity)};
+}
+
 struct Device {
   DeviceSummary summary;
+  std::map<Backend, AgentDescription> agents;
   BusyTime busy;
 };
 
@@ -143,7 +154,8 @@ class FileEvents {
         agent.identity.empty() ? fmt::format("{} {}", name_of(backend), agent.record.index) : agent.identity;
     const auto [entry, is_new] =
         totals_.devices.try_emplace(fmt::format("{} {}", file_.text(description_.run.boot_id), identity));
-    if (is_new) entry->second.summary = {std::move(agent), std::string(file_.text(description_.run.host))};
+    if (is_new) entry->second.summary = {agent, std::string(file_.text(description_.run.host))};
+    entry->second.agents.try_emplace(backend, std::move(agent));
     return *(device = &entry->second);
   }
 
@@ -154,7 +166,8 @@ class FileEvents {
       last_key_ = key;
       last_device_ = &device_of(key);
     }
-    ++last_device_->summary.operations;
+    DeviceSummary& device = last_device_->summary;
+    if (device.operations++ == 0) device.agent = last_device_->agents[work.backend];
     last_device_->busy.add(work.begin.value, work.end.value);
   }
 
@@ -214,7 +227,11 @@ Summary conclude(Totals& totals) {
     device.summary.busy_ns = device.busy.busy_ns();
     device.summary.span_ns = device.busy.span_ns();
     summary.devices.push_back(std::move(device.summary));
+    for (auto& [backend, agent] : device.agents) summary.agents.push_back(std::move(agent));
   }
+  std::stable_sort(summary.agents.begin(), summary.agents.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.record.backend, a.record.index) < std::tie(b.record.backend, b.record.index);
+  });
   std::stable_sort(summary.devices.begin(), summary.devices.end(),
                    [](const DeviceSummary& a, const DeviceSummary& b) {
                      return std::tie(a.host, a.agent.record.backend, a.agent.record.index) <
@@ -234,16 +251,6 @@ Summary conclude(Totals& totals) {
 }
 
 }  // namespace
-
-AgentDescription describe(const Agent& agent, const store::TraceFile& file) {
-  const auto text = [&](Text id) { return std::string(file.text(id)); };
-  return {agent,
-          text(agent.name),
-          text(agent.vendor),
-          text(agent.architecture),
-          text(agent.driver),
-          text(agent.identity)};
-}
 
 uint64_t Summary::lost_events() const {
   return std::accumulate(losses.begin(), losses.end(), uint64_t{0},

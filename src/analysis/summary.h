@@ -33,7 +33,7 @@ struct ProcessSummary {
   std::map<std::string, std::string> properties;
 };
 
-// An Agent record with its strings.
+// A device as one back end sees it: an Agent record with its strings.
 struct AgentDescription {
   Agent record;
   std::string name;
@@ -43,10 +43,9 @@ struct AgentDescription {
   std::string identity;
 };
 
-AgentDescription describe(const Agent& agent, const store::TraceFile& file);
-
 // One physical device, over all the processes and files that used it.
 struct DeviceSummary {
+  // As seen by the first back end that gave it work.
   AgentDescription agent;
   std::string host;
   uint64_t operations = 0;
@@ -93,6 +92,8 @@ struct Summary {
   std::vector<std::string> notices;
   std::map<LossCause, uint64_t> losses;
   std::vector<ProcessSummary> processes;
+  // An NVIDIA GPU is one device, and can be both a CUDA and an OpenCL agent.
+  std::vector<AgentDescription> agents;
   std::vector<DeviceSummary> devices;
   // Each by falling total time.
   std::vector<Group> kernels;

@@ -39,11 +39,11 @@ int run_agents(bool is_json) {
   const analysis::Summary summary = probe_machine().summary;
   for (const std::string& message : summary.problems) tell(message);
   for (const std::string& message : summary.notices) tell(message);
-  if (summary.devices.empty()) tell("found no device; `gputap doctor` says why");
+  if (summary.agents.empty()) tell("found no device; `gputap doctor` says why");
   std::string text;
-  for (const analysis::DeviceSummary& device : summary.devices)
-    text += (text.empty() ? "" : "\n") + describe(device.agent);
-  print(is_json ? agents_json(summary.devices) : text);
+  for (const analysis::AgentDescription& agent : summary.agents)
+    text += (text.empty() ? "" : "\n") + describe(agent);
+  print(is_json ? agents_json(summary.agents) : text);
   return 0;
 }
 

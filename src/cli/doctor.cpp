@@ -19,10 +19,10 @@ struct Finding {
   std::vector<std::string> lines;
 };
 
-Finding with_devices(std::string topic, const std::vector<analysis::DeviceSummary>& devices,
+Finding with_devices(std::string topic, const std::vector<analysis::AgentDescription>& devices,
                      std::string how) {
   Finding finding{std::move(topic), true, {std::move(how)}};
-  for (const analysis::DeviceSummary& device : devices) finding.lines.push_back(device_title(device.agent));
+  for (const analysis::AgentDescription& device : devices) finding.lines.push_back(device_title(device));
   return finding;
 }
 
@@ -32,7 +32,7 @@ Finding check_opencl(const ProbeResult& probe) {
             false,
             {"this gputap was built without it", "install the OpenCL headers and run ./dev build"}};
   }
-  const auto devices = probe.devices(Backend::kOpenCl);
+  const auto devices = probe.agents(Backend::kOpenCl);
   if (devices.empty()) {
     return {"OpenCL",
             false,
@@ -58,7 +58,7 @@ Finding check_cuda(const ProbeResult& probe) {
         "this gputap was built without CUDA; get the toolkit or run ./dev cuda-headers, then ./dev build");
   }
   if (!finding.lines.empty()) return finding;
-  const auto devices = probe.devices(Backend::kCuda);
+  const auto devices = probe.agents(Backend::kCuda);
   if (devices.empty()) {
     finding.lines = probe.summary.notices;
     finding.lines.emplace_back(

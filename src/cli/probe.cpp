@@ -7,10 +7,9 @@
 
 namespace gputap::cli {
 
-std::vector<analysis::DeviceSummary> ProbeResult::devices(Backend backend) const {
-  std::vector<analysis::DeviceSummary> found = summary.devices;
-  std::erase_if(
-      found, [&](const analysis::DeviceSummary& device) { return device.agent.record.backend != backend; });
+std::vector<analysis::AgentDescription> ProbeResult::agents(Backend backend) const {
+  std::vector<analysis::AgentDescription> found = summary.agents;
+  std::erase_if(found, [&](const auto& agent) { return agent.record.backend != backend; });
   return found;
 }
 

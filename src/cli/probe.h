@@ -11,7 +11,7 @@ namespace gputap::cli {
 struct ProbeResult {
   analysis::Summary summary;
 
-  std::vector<analysis::DeviceSummary> devices(Backend backend) const;
+  std::vector<analysis::AgentDescription> agents(Backend backend) const;
   // What the probe found wrong with a runtime, or empty.
   std::string failure(Backend backend) const;
   std::string property(const std::string& key) const;

@@ -13,7 +13,7 @@ namespace gputap::cli {
 std::string report_page(const analysis::Summary& summary, size_t width, size_t top);
 
 std::string report_json(const analysis::Summary& summary);
-std::string agents_json(const std::vector<analysis::DeviceSummary>& devices);
+std::string agents_json(const std::vector<analysis::AgentDescription>& agents);
 
 // Such as "cuda 0: NVIDIA H200".
 std::string device_title(const analysis::AgentDescription& agent);

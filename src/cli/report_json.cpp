@@ -159,9 +159,8 @@ std::string report_json(const analysis::Summary& summary) {
   return dump(json);
 }
 
-std::string agents_json(const std::vector<analysis::DeviceSummary>& devices) {
-  return dump(
-      {{"agents", list_of(devices, [](const analysis::DeviceSummary& each) { return agent(each.agent); })}});
+std::string agents_json(const std::vector<analysis::AgentDescription>& agents) {
+  return dump({{"agents", list_of(agents, agent)}});
 }
 
 }  // namespace gputap::cli

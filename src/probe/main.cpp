@@ -59,6 +59,6 @@ int main() {
   alarm(kTimeLimitSeconds);
   start_cuda();
   start_opencl();
-  // The CUDA driver's exit handler would shut it down before its devices have been described.
+  // A driver's exit handler must not shut it down before its devices have been described.
   _exit(0);
 }

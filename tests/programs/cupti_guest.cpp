@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -88,6 +89,13 @@ extern "C" void guest_steal(const char* /*nothing*/) {
   Dl_info cupti{};
   dladdr(reinterpret_cast<void*>(cuptiGetVersion), &cupti);
   void* function = dlsym(dlopen(cupti.dli_fname, RTLD_NOW), "cuptiActivityRegisterCallbacks");
+  // The buffers that come back may be gputap's, so none is freed.
+  alignas(8) static std::array<uint8_t, kBufferBytes> only;
+  const CUpti_BuffersCallbackRequestFunc lend = [](uint8_t** buffer, size_t* size, size_t* max_records) {
+    *buffer = only.data();
+    *size = only.size();
+    *max_records = 0;
+  };
   const CUpti_BuffersCallbackCompleteFunc ignore = [](CUcontext, uint32_t, uint8_t*, size_t, size_t) {};
-  check(reinterpret_cast<decltype(&cuptiActivityRegisterCallbacks)>(function)(request, ignore));
+  check(reinterpret_cast<decltype(&cuptiActivityRegisterCallbacks)>(function)(lend, ignore));
 }

@@ -22,7 +22,6 @@ CUresult answer(Value* out, Value value) {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
 CUresult cuInit(unsigned /*flags*/) {
@@ -56,4 +55,3 @@ CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return answer(uuid, {{static_cast<char>(device + 1)}});
 }
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

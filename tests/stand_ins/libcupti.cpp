@@ -148,8 +148,6 @@ CUptiResult locked(Change&& change) {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-
 CUptiResult cuptiGetVersion(uint32_t* version) {
   *version = has_fault("future") ? 140000 : 130001;
   return CUPTI_SUCCESS;
@@ -256,5 +254,3 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     if (!state.buffers.empty()) state.buffers.back().is_current = false;
   });
 }
-
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, run
+from harness import BUILD, PROGRAMS, ROOT, run, unsanitized
 
 ROCTX = {"roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA", "roctxRangeStop"}
 ROCTX_NAMING = {"roctxNameOsThread", "roctxNameHsaAgent", "roctxNameHipDevice", "roctxNameHipStream"}
@@ -37,6 +37,7 @@ def test_the_roctx_libraries_have_amds_symbols_and_versions():
     assert exports(LIBRARIES[2]) == both | ROCTX_NAMING | {"roctxProfilerPause", "roctxProfilerResume", "roctxGetThreadId"}
 
 
+@unsanitized
 @pytest.mark.parametrize("path", [*LIBRARIES, "bin/gputap", "lib/gputap-probe"])
 def test_nothing_is_needed_but_the_c_library_and_the_tree_itself(path):
     dynamic = run("readelf", "-d", BUILD / path).stdout

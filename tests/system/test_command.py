@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, GPUTAP, counts, gputap, program, report, run, script, wait_until
+from harness import BUILD, GPUTAP, counts, gputap, program, report, run, script, unsanitized, wait_until
 
 
 def marker_app(text):
@@ -47,7 +47,8 @@ def test_a_pipe_closes_when_the_command_closes_it(start):
     assert job.process.poll() is None
 
 
-@pytest.mark.parametrize("command, status", [("exit 0", 0), ("exit 42", 42), ("kill -SEGV $$", 139), ("kill -9 $$", 137)])
+@pytest.mark.parametrize("command, status", [("exit 0", 0), ("exit 42", 42), ("kill -9 $$", 137),
+                                             pytest.param("kill -SEGV $$", 139, marks=unsanitized)])
 def test_exit_status(record, command, status):
     recording = record(["sh", "-c", command])
     assert recording.status == status
@@ -119,6 +120,7 @@ def test_ignored_and_blocked_signals_are_inherited(record):
     assert (recording.status, recording.stdout) == (0, run(*command, preexec_fn=prepare).stdout)
 
 
+@unsanitized
 def test_the_users_preloads_stay_and_come_first(record):
     tool = program("libuser_tool.so")
     assert record(["printenv", "LD_PRELOAD"], env={"LD_PRELOAD": tool}).stdout.startswith(f"{tool}:")

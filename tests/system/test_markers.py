@@ -2,7 +2,7 @@ import ctypes
 import sys
 
 import pytest
-from harness import BUILD, PROGRAMS, program, run, script
+from harness import BUILD, PROGRAMS, program, run, script, unsanitized
 
 SDK_LIBRARY = BUILD / "lib/compat/librocprofiler-sdk-roctx.so.1"
 
@@ -47,6 +47,7 @@ print(roctx.roctxRangePop(), threading.get_native_id())"""
     assert [(row["object"], row["name"]) for row in recording.tables["label"]] == [(thread, "worker"), (3, "big")]
 
 
+@unsanitized
 def test_libroctx64_serves_a_tracers_callback():
     class Data(ctypes.Structure):
         _fields_ = [("message", ctypes.c_char_p), ("id", ctypes.c_uint64)]

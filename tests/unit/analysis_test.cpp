@@ -66,6 +66,20 @@ TEST(Summary, BusyTimeIsTheUnionOverFilesInAnyOrder) {
   EXPECT_EQ(summary.devices[0].span_ns, 2'500'009);
 }
 
+TEST(Summary, ADeviceWithTwoBackEndsIsNamedByTheOneThatUsedIt) {
+  const MemoryFile memory;
+  store::TraceWriter writer(memory.open());
+  for (const Backend backend : {Backend::kOpenCl, Backend::kCuda})
+    writer.add(Agent{.process = 1, .backend = backend, .identity = writer.intern("one device")});
+  writer.add(Dispatch{.begin{10}, .end{20}, .process = 1, .backend = Backend::kCuda});
+  writer.finish({});
+  store::TraceFile file = memory.open_trace();
+  const analysis::Summary summary = analysis::summarise({&file, 1});
+  EXPECT_EQ(summary.agents.size(), 2);
+  ASSERT_EQ(summary.devices.size(), 1);
+  EXPECT_EQ(summary.devices[0].agent.record.backend, Backend::kCuda);
+}
+
 TEST(Summary, ALaunchIsUnfinishedUntilItsEndInWhicheverBlock) {
   const MemoryFile memory;
   store::TraceWriter writer(memory.open());

@@ -52,8 +52,6 @@ using namespace gputap::cuda;
 #define GPUTAP_ENTER(shared, ...) \
   enter(__func__, __builtin_return_address(0), [&] { return shared; } __VA_OPT__(, ) __VA_ARGS__)
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-
 GPUTAP_EXPORT CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
                                          void* user) {
   return GPUTAP_ENTER(subscribe_guest(handle, callback, user), handle, callback, user);
@@ -119,5 +117,3 @@ GPUTAP_EXPORT CUptiResult cuptiGetTimestamp(uint64_t* time) {
 }
 
 GPUTAP_EXPORT CUptiResult cuptiFinalize() { return GPUTAP_ENTER(guest().finalize()); }
-
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -12,7 +12,7 @@
 namespace gputap::opencl {
 namespace {
 
-struct Registry {
+struct DeviceRegistry {
   std::mutex mutex;
   std::vector<Device> devices;
 };
@@ -105,7 +105,7 @@ cl_int get_device_ids(cl_platform_id platform, cl_device_type type, cl_uint capa
 }  // namespace
 
 Device register_device(cl_device_id handle) {
-  auto& registry = agent::per_process<Registry>();
+  auto& registry = agent::per_process<DeviceRegistry>();
   const std::lock_guard lock(registry.mutex);
   for (const Device& device : registry.devices) {
     if (device.handle == handle) return device;

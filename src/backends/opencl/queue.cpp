@@ -12,7 +12,7 @@ namespace {
 // A program that never waits harvests for itself this often, so that retained events stay few.
 constexpr size_t kHarvestEvery = 4096;
 
-struct Registry {
+struct QueueRegistry {
   struct Entry {
     std::shared_ptr<Queue> queue;
     size_t references = 1;
@@ -25,7 +25,7 @@ struct Registry {
 };
 
 bool collect(agent::Round /*round*/) {
-  auto& registry = agent::per_process<Registry>();
+  auto& registry = agent::per_process<QueueRegistry>();
   std::unique_lock lock(registry.mutex);
   // While another thread holds a queue, it may still be adding a command.
   std::erase_if(registry.released,
@@ -124,20 +124,20 @@ void register_queue(cl_command_queue handle, cl_device_id device, bool in_order,
                     std::optional<AskedProperties> asked) {
   const Device registered = register_device(device);
   agent::add_collector(collect);
-  auto& registry = agent::per_process<Registry>();
+  auto& registry = agent::per_process<QueueRegistry>();
   const std::lock_guard lock(registry.mutex);
   registry.live[handle] = {
       std::make_shared<Queue>(registered, ++registry.last_id, in_order, std::move(asked))};
 }
 
 void retain_queue(cl_command_queue handle) {
-  auto& registry = agent::per_process<Registry>();
+  auto& registry = agent::per_process<QueueRegistry>();
   const std::lock_guard lock(registry.mutex);
   if (const auto entry = registry.live.find(handle); entry != registry.live.end()) ++entry->second.references;
 }
 
 void release_queue(cl_command_queue handle) {
-  auto& registry = agent::per_process<Registry>();
+  auto& registry = agent::per_process<QueueRegistry>();
   const std::lock_guard lock(registry.mutex);
   const auto entry = registry.live.find(handle);
   if (entry == registry.live.end() || --entry->second.references != 0) return;
@@ -146,7 +146,7 @@ void release_queue(cl_command_queue handle) {
 }
 
 std::shared_ptr<Queue> find_queue(cl_command_queue handle) {
-  auto& registry = agent::per_process<Registry>();
+  auto& registry = agent::per_process<QueueRegistry>();
   const std::lock_guard lock(registry.mutex);
   const auto entry = registry.live.find(handle);
   return entry != registry.live.end() ? entry->second.queue : nullptr;
