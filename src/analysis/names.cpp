@@ -16,7 +16,7 @@ constexpr size_t kMaxMangledBytes = 16384;
 constexpr size_t kMaxDemangledBytes = size_t{1} << 20;
 constexpr std::string_view kEllipsis = "...";
 
-std::string without(std::string text, std::string_view part) {
+std::string without(std::string_view text, std::string_view part) {
   std::string result;
   for (size_t at = 0; at <= text.size();) {
     const size_t found = std::min(text.find(part, at), text.size());

@@ -69,7 +69,7 @@ void Recorder::start(UniqueFd file) {
 
 RecordResult Recorder::finish() {
   auto& [trace, out, clients] = *recording_;
-  serve(trace, out, clients);
+  serve(clients);
   clients.abandon_all();
   out.add(clock_anchor());
   trace.finish(with_wait_status(RunEnd{.end{clock_ns()}}, *wait_status_));
@@ -78,11 +78,9 @@ RecordResult Recorder::finish() {
   return result;
 }
 
-void Recorder::serve(store::TraceWriter& trace, Output& out, Clients& clients) {
+void Recorder::serve(Clients& clients) {
   std::array<pollfd, 2> watched{{{signals_.descriptor(), POLLIN, 0}, {listener_.descriptor(), POLLIN, 0}}};
-  uint64_t flushed_ns = clock_ns();
-  uint64_t anchored_ns = flushed_ns;
-  bool has_warned_of_writing = false;
+  flushed_ns_ = anchored_ns_ = clock_ns();
   for (int nap_ms = 0;;) {
     poll(watched.data(), watched.size(), nap_ms);
     if (watched[0].revents != 0) {
@@ -93,22 +91,25 @@ void Recorder::serve(store::TraceWriter& trace, Output& out, Clients& clients) {
     const size_t bytes = clients.drain();
 
     const uint64_t now = clock_ns();
-    if (now - flushed_ns >= kFlushEvery) {
-      clients.remove_dead();
-      clients.write_pending();
-      if (now - anchored_ns >= kAnchorEvery) {
-        out.add(clock_anchor());
-        anchored_ns = now;
-      }
-      trace.flush();
-      flushed_ns = now;
-    }
-    if (trace.error() && !std::exchange(has_warned_of_writing, true)) {
-      warn_(fmt::format("cannot write the trace: {}; the command runs on, and events are lost",
-                        trace.error().message()));
-    }
+    if (now - flushed_ns_ >= kFlushEvery) flush(now);
     if (is_over(clients, now)) return;
     nap_ms = bytes > kBusyBytes ? 0 : bytes > 0 ? kNapMs : clients.empty() ? kEmptyNapMs : kIdleNapMs;
+  }
+}
+
+void Recorder::flush(uint64_t now) {
+  auto& [trace, out, clients] = *recording_;
+  clients.remove_dead();
+  clients.write_pending();
+  if (now - anchored_ns_ >= kAnchorEvery) {
+    out.add(clock_anchor());
+    anchored_ns_ = now;
+  }
+  trace.flush();
+  flushed_ns_ = now;
+  if (trace.error() && !std::exchange(has_warned_of_writing_, true)) {
+    warn_(fmt::format("cannot write the trace: {}; the command runs on, and events are lost",
+                      trace.error().message()));
   }
 }
 

@@ -52,7 +52,8 @@ class Recorder {
     Clients clients;
   };
 
-  void serve(store::TraceWriter& trace, Output& out, Clients& clients);
+  void serve(Clients& clients);
+  void flush(uint64_t now);
   void reap(Clients& clients);
   bool is_over(const Clients& clients, uint64_t now);
 
@@ -71,6 +72,9 @@ class Recorder {
   bool has_children_ = true;
   bool is_asked_to_stop_ = false;
   bool has_said_waiting_ = false;
+  bool has_warned_of_writing_ = false;
+  uint64_t flushed_ns_ = 0;
+  uint64_t anchored_ns_ = 0;
   uint64_t ended_ns_ = 0;
   uint64_t last_client_ns_ = 0;
   uint64_t next_look_ns_ = 0;

@@ -94,6 +94,7 @@ bool Translator::read_text(Thread& thread, std::span<const std::byte> body) {
   return true;
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the generic lambda uses this
 bool Translator::read_message(Thread& thread, wire::MessageHeader header, const std::byte* body) {
   return wire::Messages::any([&]<class Message>(std::type_identity<Message> /*type*/) {
     if (header.kind != wire::kKindOf<Message> || header.size != sizeof(Message)) return false;

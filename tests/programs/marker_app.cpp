@@ -20,7 +20,7 @@ void use_all_of_roctx() {
   expect(roctxRangePop() == -1, "popping nothing gives -1");
   expect(roctxRangePush("outer") == 0 && roctxRangePush("inner") == 1, "levels count from 0");
   roctxMark("point");
-  expect(roctxRangePop() == 1 && roctxRangePop() == 0, "pop gives the level that it closed");
+  for (const int level : {1, 0}) expect(roctxRangePop() == level, "pop gives the level that it closed");
   const roctx_range_id_t first = roctxRangeStart("across threads");
   const roctx_range_id_t second = roctxRangeStart("overlapping");
   expect(first == 1 && second == 2, "ids count from 1");

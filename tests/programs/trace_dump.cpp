@@ -39,4 +39,5 @@ void dump(store::TraceFile file) {
 }  // namespace
 }  // namespace gputap
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the abort fails the test, with the message
 int main(int /*argc*/, char** argv) { gputap::dump(gputap::store::TraceFile(argv[1])); }

@@ -54,6 +54,7 @@ State& state = *new State;
 
 bool has_fault(const char* name) { return gputap::environment_value("STAND_IN_FAULT") == name; }
 
+// NOLINTBEGIN(readability-non-const-parameter): they are written through the casts
 void set_kind(uint8_t* record, uint32_t kind) {
   __atomic_store_n(reinterpret_cast<uint32_t*>(record), kind, __ATOMIC_RELEASE);
 }
@@ -68,6 +69,7 @@ Record& describe(uint8_t* bytes, const Work& work) {
   if constexpr (requires { record.bytes; }) record.bytes = work.bytes;
   return record;
 }
+// NOLINTEND(readability-non-const-parameter)
 
 void write_record(uint8_t* bytes, const Work& work) {
   if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {

@@ -73,7 +73,8 @@ def test_a_failed_launch_is_a_call_and_no_kernel(cuda):
 
 def test_api_levels(cuda):
     everything, none = (cuda("devices launch:2 sync", "--api", level).whole() for level in ("all", "none"))
-    assert [everything.counts("calls")[name] for name in ("cudaLaunchKernel", "cuLaunchKernel", "cudaGetDeviceCount")] == [2, 2, 1]
+    calls = everything.counts("calls")
+    assert (calls["cudaLaunchKernel"], calls["cuLaunchKernel"], calls["cudaGetDeviceCount"]) == (2, 2, 1)
     assert (none.counts("calls"), none.counts()) == ({}, {"tick()": 2})
     assert none.tables["dispatch"][0]["thread"] == none.report["processes"][0]["pid"]
 

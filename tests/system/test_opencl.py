@@ -6,7 +6,7 @@ import os
 import shutil
 
 import pytest
-from harness import BUILD, gputap, needs_gpu, program, run, script
+from harness import BUILD, gputap, needs_gpu, program, run, script, unsanitized
 
 ON_GPU = {"GPUTAP_TEST_OPENCL_GPU": 1}
 
@@ -96,6 +96,7 @@ def test_the_users_own_layer_stays(record):
     assert recording.report["processes"][0]["properties"]["opencl.way_in"] == "layer"
 
 
+@unsanitized
 @pytest.mark.skipif(not shutil.which("clpeak"), reason="clpeak is not installed")
 def test_clpeak(record):
     recording = record(["clpeak", "-p", "0", "-d", "0", "--kernel-latency"]).whole()

@@ -42,7 +42,8 @@ def test_a_failed_exec_changes_nothing(record):
 
 
 def test_a_daemon_is_followed_to_its_end(record):
-    recording = record(opencl("daemon{ close-all sleep:700 launch:20 sync sleep:1500 launch:1 sync } exit:3"), "--linger", "1200ms")
+    command = opencl("daemon{ close-all sleep:700 launch:20 sync sleep:1500 launch:1 sync } exit:3")
+    recording = record(command, "--linger", "1200ms")
     assert (recording.status, recording.counts(), recording.report["complete"]) == (3, {"tick": 21}, True)
     assert "waiting for opencl_app" in recording.stderr
 

@@ -24,7 +24,7 @@ TEST(ClockMap, FollowsDriftForHoursAndNeverChangesItsAnswer) {
   const auto read = [&](uint64_t ns) { return recorder::ClockReading{ticks_at(ns), ns + random() % 40}; };
   recorder::ClockMap map(read(kSecond), read(kSecond + kMillisecond));
   uint64_t now = kSecond + 2 * kMillisecond;
-  for (; now < 3 * 3600 * kSecond; now += now < 2 * kSecond ? 2 * kMillisecond : 50 * kMillisecond) {
+  for (; now < kSecond * 3600 * 3; now += now < 2 * kSecond ? 2 * kMillisecond : 50 * kMillisecond) {
     const uint64_t before = map.to_ns(ticks_at(now - 1000));
     if (map.is_due(now)) map.add(read(now));
     ASSERT_EQ(map.to_ns(ticks_at(now - 1000)), before);
