@@ -63,7 +63,7 @@ class Writer {
   }
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
-  ~Writer() {
+  [[gnu::always_inline]] ~Writer() {
     if (state_ == nullptr) return;
     if (state_->texts.is_full()) [[unlikely]] {
       state_->texts.forget();

@@ -42,7 +42,7 @@ class ChunkWriter {
     if (body == nullptr) [[unlikely]] {
       return false;
     }
-    std::memcpy(body, &message, sizeof message);
+    store_fields(message, body);
     publish();
     return true;
   }

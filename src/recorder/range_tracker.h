@@ -14,18 +14,22 @@ namespace gputap::recorder {
 class RangeStacks {
  public:
   void push(const wire::RangePush& push, uint32_t process, uint32_t thread, Output& out) {
-    const Range range{push.time, {}, process, thread, push.name, push.domain, push.depth};
     if (push.stack >= stacks_.size() || push.depth != stacks_[push.stack].size()) [[unlikely]] {
-      if (!make_room(push, out)) return out.add(range);
+      if (!make_room(push, out)) return out.add(opened_by(push, process, thread));
     }
-    stacks_[push.stack].push_back(range);
+    store_fields(opened_by(push, process, thread), &stacks_[push.stack].emplace_back());
   }
 
   void pop(const wire::RangePop& pop, Output& out) {
     if (pop.stack >= stacks_.size() || pop.depth >= stacks_[pop.stack].size()) return;
     std::vector<Range>& stack = stacks_[pop.stack];
-    stack[pop.depth].end = pop.time;
-    cut(stack, pop.depth, out);
+    if (stack.size() > pop.depth + 1) [[unlikely]] {
+      cut(stack, pop.depth + 1, out);
+    }
+    const Range& open = stack.back();
+    if (open.begin)
+      out.add(Range{open.begin, pop.time, open.process, open.thread, open.name, open.domain, open.depth});
+    stack.pop_back();
   }
 
   // Writes the ranges that are still open, without an end.
@@ -34,6 +38,10 @@ class RangeStacks {
   }
 
  private:
+  static Range opened_by(const wire::RangePush& push, uint32_t process, uint32_t thread) {
+    return {push.time, {}, process, thread, push.name, push.domain, push.depth};
+  }
+
   static void cut(std::vector<Range>& stack, size_t depth, Output& out) {
     for (; stack.size() > depth; stack.pop_back()) {
       if (stack.back().begin) out.add(stack.back());

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -53,8 +54,19 @@ using Maybe64 = Maybe<uint64_t>;
   auto fields() { return std::tie(__VA_ARGS__); }
 
 template <class Record, class Visitor>
-void for_each_field(Record& record, Visitor&& visit) {
+[[gnu::always_inline]] inline void for_each_field(Record& record, Visitor&& visit) {
   std::apply([&](auto&... field) { (visit(field), ...); }, record.fields());
+}
+
+// Copying a struct that was just put together stalls the processor, because its wide loads must wait for the
+// narrow stores. This lets the fields go straight from registers. `to` need not be aligned.
+template <class Record>
+[[gnu::always_inline]] inline void store_fields(Record record, void* to) {
+  const auto* start = reinterpret_cast<const std::byte*>(&record);
+  for_each_field(record, [&](const auto& field) {
+    const auto offset = reinterpret_cast<const std::byte*>(&field) - start;
+    std::memcpy(static_cast<std::byte*>(to) + offset, &field, sizeof field);
+  });
 }
 
 template <class... Types>

@@ -37,10 +37,21 @@ void scatter(const Column& column, size_t row_size, std::span<const uint64_t> va
   });
 }
 
-bool is_constant(std::span<const uint64_t> values) {
-  uint64_t varying = 0;
-  for (const uint64_t value : values) varying |= value ^ values[0];
-  return varying == 0;
+// One row that is zero wherever all of `rows` agree. Most columns are constant, and this finds them in one
+// pass. Each byte is compared with that of the row before, many rows at a time, which vectorises.
+std::vector<std::byte> varying_bytes(size_t row_size, std::span<const std::byte> rows) {
+  constexpr size_t kRowsAtOnce = 16;
+  std::vector<std::byte> varying(kRowsAtOnce * row_size);
+  std::byte* __restrict seen = varying.data();
+  for (size_t start = row_size; start < rows.size(); start += varying.size()) {
+    const std::byte* bytes = rows.data() + start;
+    const std::byte* before = bytes - row_size;
+    const size_t size = std::min(varying.size(), rows.size() - start);
+    for (size_t at = 0; at < size; ++at) seen[at] |= bytes[at] ^ before[at];
+  }
+  for (size_t at = varying.size(); at-- > row_size;) seen[at - row_size] |= seen[at];
+  varying.resize(row_size);
+  return varying;
 }
 
 }  // namespace
@@ -77,15 +88,19 @@ void TableCodec::encode(const Table& table, std::span<const std::byte> rows, Byt
   out.put_text<uint8_t>(table.name);
   out.put(static_cast<uint32_t>(values_.size()));
   out.put(static_cast<uint8_t>(table.columns.size()));
+  const std::vector<std::byte> varying = varying_bytes(table.row_size, rows);
   bool after_time = false;
   for (const Column& column : table.columns) {
     out.put_text<uint8_t>(column.name);
     out.put(column.type);
-    gather(column, table.row_size, rows.data(), values_);
     const bool is_time = column.type == ColumnType::kTime;
+    const bool is_constant =
+        !is_time && std::all_of(&varying[column.offset], &varying[column.offset] + column.size,
+                                [](std::byte byte) { return byte == std::byte{}; });
+    gather(column, table.row_size, rows.data(), std::span(values_).first(is_constant ? 1 : values_.size()));
     if (is_time) {
       encode_column(values_, after_time ? Coding::kRelative : Coding::kDelta, left_, scratch_, out);
-    } else if (is_constant(values_)) {
+    } else if (is_constant) {
       encode_constant_column(values_[0], out);
     } else {
       encode_column(values_, choose_coding(values_), left_, scratch_, out);

@@ -27,7 +27,7 @@ class TraceWriter {
   template <class Record>
   void add(const Record& record) {
     if constexpr (Events::kContains<Record>) {
-      std::get<Rows<Record>>(events_).push_back(record);
+      store_fields(record, &std::get<Rows<Record>>(events_).emplace_back());
       if (++event_rows_ >= kBlockRows) flush();
     } else {
       std::get<Rows<Record>>(descriptions_).push_back(record);
