@@ -4,8 +4,6 @@ import os
 import re
 import statistics
 import subprocess
-import sys
-import time
 from pathlib import Path
 from typing import Any, Callable, Mapping, Optional
 
@@ -13,17 +11,15 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 GPUTAP = BUILD / "bin/gputap"
 
-Samples = dict[str, list[float]]
-
 
 class Unavailable(Exception):
     """The benchmark cannot run on this machine."""
 
 
-def run(*command: object, env: Optional[Mapping[str, str]] = None, check: bool = True) -> str:
+def run(*command: object, env: Optional[Mapping[str, str]] = None) -> str:
     done = subprocess.run([str(word) for word in command], env={**os.environ, **(env or {})},
                           capture_output=True, text=True, errors="replace")
-    if check and done.returncode != 0:
+    if done.returncode != 0:
         raise RuntimeError(f"{command} ended with {done.returncode}:\n{done.stdout}{done.stderr}")
     return done.stdout
 
@@ -35,14 +31,22 @@ def figure(output: str, unit: str) -> float:
     return float(match[1])
 
 
-def record(trace: Path, *command: object) -> tuple[str, dict[str, Any]]:
-    """The command's output and its report. A run that lost anything does not count."""
-    trace.unlink(missing_ok=True)
-    output = run(GPUTAP, "record", "-o", trace, "--", *command)
-    report = json.loads(run(GPUTAP, "report", "--json", trace))
+def whole_report(trace: Path) -> dict[str, Any]:
+    """A run that lost anything does not count."""
+    report: dict[str, Any] = json.loads(run(GPUTAP, "report", "--json", trace))
     if not report["complete"] or report["lost_events"] or report["unfinished"]:
-        raise RuntimeError(f"the trace of {command} is not whole: {report['problems']} {report['losses']}")
-    return output, report
+        raise RuntimeError(f"the trace is not whole: {report['problems']} {report['losses']}")
+    return report
+
+
+def recorded(trace: Path, *command: object) -> list[object]:
+    trace.unlink(missing_ok=True)
+    return [GPUTAP, "record", "-o", trace, "--", *command]
+
+
+def record(trace: Path, *command: object) -> tuple[str, dict[str, Any]]:
+    """The command's output and its report."""
+    return run(*recorded(trace, *command)), whole_report(trace)
 
 
 def total(report: dict[str, Any], key: str) -> int:
@@ -54,20 +58,19 @@ def expect_count(found: float, made: int) -> None:
         raise RuntimeError(f"{made} events were made and {found} recorded")
 
 
-def in_turns(rounds: int, unit: str, contenders: Mapping[str, Callable[[], float]]) -> dict[str, float]:
-    """Prints every sample, and returns the medians. Each round starts with another contender."""
-    samples: Samples = {name: [] for name in contenders}
-    names = list(contenders)
-    for turn in range(rounds):
-        for name in names[turn % len(names):] + names[:turn % len(names)]:
-            begin = time.monotonic()
-            samples[name].append(contenders[name]())
-            if (seconds := time.monotonic() - begin) > 3:
-                print(f"    round {turn + 1}, {name}: {samples[name][-1]:.5g} {unit}, after {seconds:.0f} s", file=sys.stderr)
-    medians = {name: statistics.median(values) for name, values in samples.items()}
-    for name, values in samples.items():
-        print(f"  {name:<24}{medians[name]:>10.5g} {unit}   ({' '.join(f'{value:.5g}' for value in values)})")
+def medians_of(rounds: list[dict[str, float]], unit: str) -> dict[str, float]:
+    """Prints every sample too."""
+    medians = {name: statistics.median(samples[name] for samples in rounds) for name in rounds[0]}
+    for name, median in medians.items():
+        print(f"  {name:<24}{median:>10.5g} {unit}   ({' '.join(f'{samples[name]:.5g}' for samples in rounds)})")
     return medians
+
+
+def in_turns(rounds: int, unit: str, contenders: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+    """Whole runs, one after another. Each round starts with another contender. Returns the medians."""
+    names = list(contenders)
+    orders = (names[turn % len(names):] + names[:turn % len(names)] for turn in range(rounds))
+    return medians_of([{name: contenders[name]() for name in order} for order in orders], unit)
 
 
 def target(what: str, value: float, at_most: float) -> None:

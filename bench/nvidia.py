@@ -3,11 +3,13 @@ import glob
 import importlib.util
 import os
 import shutil
+import statistics
 import sys
-from functools import partial
 from pathlib import Path
 
-from harness import BUILD, ROOT, Unavailable, expect_count, figure, in_turns, record, run, target, total
+from harness import (BUILD, ROOT, Unavailable, expect_count, figure, in_turns, medians_of, record, recorded, run, target, total,
+                     whole_report)
+from turns import Command, side_by_side
 
 LAUNCH = BUILD / "bench/launch"
 STEP = [sys.executable, ROOT / "bench/torch_step.py", 100]
@@ -42,24 +44,25 @@ def torch_step(scratch: Path, rounds: int) -> None:
         raise Unavailable("PyTorch is not installed")
     nsys = [find_nsys(), "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-f", "true", "-o", scratch / "n"]
     bare = bare_cupti(scratch, sys.executable, "-c", "import torch; torch.cuda.init()")
+    trace = scratch / "step.gputap"
     bytes_each = []
 
-    def gputap() -> float:
-        trace = scratch / "step.gputap"
-        output, report = record(trace, *STEP)
-        bytes_each.append(trace.stat().st_size / total(report, "kernels"))
-        return figure(output, "us/step")
+    def one_round() -> dict[str, float]:
+        outputs = side_by_side(scratch, {
+            "untraced": Command(STEP),
+            "gputap": Command(recorded(trace, *STEP)),
+            "bare CUPTI": Command(STEP, bare),
+            "Nsight Systems": Command([*nsys, *STEP]),
+            "torch.profiler": Command([*STEP, "kineto", scratch / "kineto"]),
+        })
+        bytes_each.append(trace.stat().st_size / total(whole_report(trace), "kernels"))
+        return {name: figure(output, "us/step") for name, output in outputs.items()}
 
-    us = in_turns(rounds, "us", {
-        "untraced": lambda: figure(run(*STEP), "us/step"),
-        "gputap": gputap,
-        "bare CUPTI": lambda: figure(run(*STEP, env=bare), "us/step"),
-        "Nsight Systems": lambda: figure(run(*nsys, *STEP, check=False), "us/step"),
-        "torch.profiler": lambda: figure(run(*STEP, "kineto", scratch / "kineto"), "us/step"),
-    })
-    added = {name: value - us["untraced"] for name, value in us.items()}
-    target("time added over Nsight Systems'", added["gputap"] / added["Nsight Systems"], 0.4)
-    target("time added over torch.profiler's", added["gputap"] / added["torch.profiler"], 0.25)
+    results = [one_round() for _ in range(rounds)]
+    medians_of(results, "us")
+    for peer, at_most in (("Nsight Systems", 0.4), ("torch.profiler", 0.25)):
+        ratios = [(us["gputap"] - us["untraced"]) / (us[peer] - us["untraced"]) for us in results]
+        target(f"time added over that of {peer}", statistics.median(ratios), at_most)
     target("bytes of trace for each kernel", max(bytes_each), 16)
 
 
@@ -67,39 +70,40 @@ def kernels_made(count: int, kind: str) -> int:
     return count + (500 if kind == "graph" else 1)
 
 
-def traced_launch(scratch: Path, count: int, kind: str, unit: str) -> float:
-    output, report = record(scratch / "launch.gputap", LAUNCH, count, kind)
-    expect_count(total(report, "kernels"), kernels_made(count, kind))
-    return figure(output, unit)
-
-
-def bare_launch(environment: dict[str, str], count: int, kind: str, unit: str) -> float:
-    output = run(LAUNCH, count, kind, env=environment)
-    expect_count(figure(output, "kernels seen"), kernels_made(count, kind))
-    return figure(output, unit)
-
-
 def launch(scratch: Path, rounds: int) -> None:
     """A tiny kernel of launch.cu"""
     need_gpu()
     bare = bare_cupti(scratch, LAUNCH, 1, "stream")
-    for kind, count in (("stream", 200_000), ("graph", 500_000)):
-        ns = in_turns(rounds, "ns", {
-            f"{kind}, untraced": lambda: figure(run(LAUNCH, count, kind), "ns/kernel"),
-            f"{kind}, gputap": partial(traced_launch, scratch, count, kind, "ns/kernel"),
-            f"{kind}, bare CUPTI": partial(bare_launch, bare, count, kind, "ns/kernel"),
-        })
-        target(f"{kind} over bare CUPTI", ns[f"{kind}, gputap"] / ns[f"{kind}, bare CUPTI"], 1.05)
+    trace = scratch / "launch.gputap"
+
+    def one_round(count: int, kind: str) -> dict[str, float]:
+        loop = [LAUNCH, count, kind]
+        outputs = side_by_side(scratch, {
+            "untraced": Command(loop), "gputap": Command(recorded(trace, *loop)), "bare CUPTI": Command(loop, bare)})
+        expect_count(total(whole_report(trace), "kernels"), kernels_made(count, kind))
+        expect_count(figure(outputs["bare CUPTI"], "kernels seen"), kernels_made(count, kind))
+        return {name: figure(output, "ns/kernel") for name, output in outputs.items()}
+
+    for kind, count in (("stream", 400_000), ("graph", 2_000_000)):
+        results = [one_round(count, kind) for _ in range(rounds)]
+        medians_of(results, "ns")
+        target(f"{kind} over bare CUPTI", statistics.median(ns["gputap"] / ns["bare CUPTI"] for ns in results), 1.05)
 
 
 def cuda_memory(scratch: Path, rounds: int) -> None:
     """Peak memory of the application, with graph kernels"""
     need_gpu()
     bare = bare_cupti(scratch, LAUNCH, 1, "stream")
+
+    def traced(count: int) -> float:
+        output, report = record(scratch / "launch.gputap", LAUNCH, count, "graph")
+        expect_count(total(report, "kernels"), kernels_made(count, "graph"))
+        return figure(output, "MiB")
+
     mib = in_turns(rounds, "MiB", {
-        "bare CUPTI, 5 million": lambda: bare_launch(bare, 5_000_000, "graph", "MiB"),
-        "5 million": lambda: traced_launch(scratch, 5_000_000, "graph", "MiB"),
-        "50 million": lambda: traced_launch(scratch, 50_000_000, "graph", "MiB"),
+        "bare CUPTI, 5 million": lambda: figure(run(LAUNCH, 5_000_000, "graph", env=bare), "MiB"),
+        "5 million": lambda: traced(5_000_000),
+        "50 million": lambda: traced(50_000_000),
     })
     target("MiB added to CUPTI's own", mib["50 million"] - mib["bare CUPTI, 5 million"], 96)
     target("peak at 50 million over that at 5", mib["50 million"] / mib["5 million"], 1.05)

@@ -1,0 +1,73 @@
+"""Runs programs side by side, one short turn at a time.
+
+A virtual machine's speed drifts by a fifth within seconds, which hides a difference of 5% between whole runs.
+Here all contenders meet the same drift. A program that finds BENCH_TURNS set waits before each part of its work:
+it writes `r` to the pipe $BENCH_TURNS.ready and reads a byte from $BENCH_TURNS.go. After the last part it does
+the same with `e`, so that nobody's exit disturbs a measurement.
+"""
+import contextlib
+import os
+import select
+import signal
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Mapping, Sequence
+
+
+@dataclass
+class Command:
+    words: Sequence[object]
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+class Player:
+    def __init__(self, command: Command, prefix: Path, cleanup: contextlib.ExitStack) -> None:
+        def pipe(suffix: str) -> int:
+            path = prefix.with_suffix(suffix)
+            path.unlink(missing_ok=True)
+            os.mkfifo(path)
+            descriptor = os.open(path, os.O_RDWR)
+            cleanup.callback(os.close, descriptor)
+            return descriptor
+
+        self.ready, self.go = pipe(".ready"), pipe(".go")
+        self.log = prefix.with_suffix(".log")
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen([str(word) for word in command.words], stdout=log, stderr=log, start_new_session=True,
+                                            env={**os.environ, **command.env, "BENCH_TURNS": str(prefix)})
+        cleanup.callback(self.stop)
+
+    def wants_a_turn(self) -> bool:
+        while not select.select([self.ready], [], [], 1)[0]:
+            if self.process.poll() is not None:
+                raise RuntimeError(f"{self.process.args!r} ended early:\n{self.output()}")
+        return os.read(self.ready, 1) == b"r"
+
+    def proceed(self) -> None:
+        os.write(self.go, b"g")
+
+    def output(self) -> str:
+        self.process.wait()
+        return self.log.read_text(errors="replace")
+
+    def stop(self) -> None:
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+
+def side_by_side(scratch: Path, commands: Mapping[str, Command]) -> dict[str, str]:
+    """Each command's output."""
+    with contextlib.ExitStack() as cleanup:
+        players = [Player(command, scratch / f"player{index}", cleanup) for index, command in enumerate(commands.values())]
+        waiting = [player for player in players if player.wants_a_turn()]
+        while waiting:
+            for player in list(waiting):
+                player.proceed()
+                if not player.wants_a_turn():
+                    waiting.remove(player)
+            waiting = waiting[1:] + waiting[:1]
+        for player in players:
+            player.proceed()
+        return {name: player.output() for name, player in zip(commands, players)}
