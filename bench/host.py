@@ -24,7 +24,8 @@ def traced_loop(scratch: Path, count: int, way: str, unit: str) -> float:
 @contextlib.contextmanager
 def lttng_daemon() -> Iterator[None]:
     """Where a daemon runs already, this one ends at once and the other serves."""
-    daemon = subprocess.Popen(["lttng-sessiond", "--no-kernel", "--quiet"], stderr=subprocess.DEVNULL)
+    daemon = subprocess.Popen(["lttng-sessiond", "--no-kernel", "--quiet"], stderr=subprocess.DEVNULL,
+                              start_new_session=True)
     time.sleep(1)
     try:
         yield
