@@ -71,12 +71,14 @@ void ClockMap::add(ClockReading reading) {
   last_ = reading;
   if (pieces_.size() >= kMaxPieces) thin_out();
   pieces_.push_back(current_);
+  used_length_ = 0;
 }
 
-const ClockMap::Piece& ClockMap::piece_before(uint64_t ticks) const {
+void ClockMap::use_piece_of(uint64_t ticks) const {
   const auto after = std::upper_bound(pieces_.begin(), pieces_.end(), ticks,
                                       [](uint64_t value, const Piece& piece) { return value < piece.ticks; });
-  return after == pieces_.begin() ? *after : *std::prev(after);
+  used_ = after == pieces_.begin() ? *after : *std::prev(after);
+  used_length_ = (after == pieces_.end() ? UINT64_MAX : after->ticks) - used_.ticks;
 }
 
 // Joins pairs of pieces in the older half. Only the start of a call that has lasted an hour falls there.

@@ -33,7 +33,10 @@ class ClockMap {
   void add(ClockReading reading);
 
   uint64_t to_ns(uint64_t ticks) const {
-    return (ticks >= current_.ticks ? current_ : piece_before(ticks)).to_ns(ticks);
+    if (ticks - used_.ticks >= used_length_) [[unlikely]] {
+      use_piece_of(ticks);
+    }
+    return used_.to_ns(ticks);
   }
 
  private:
@@ -51,13 +54,16 @@ class ClockMap {
   };
 
   static int64_t slope_between(ClockReading from, ClockReading to);
-  const Piece& piece_before(uint64_t ticks) const;
+  void use_piece_of(uint64_t ticks) const;
   void thin_out();
 
   Piece current_;
   std::vector<Piece> pieces_{current_};
   ClockReading last_;
   uint64_t interval_ns_ = 0;
+  // The piece that served last, which nearly always serves next.
+  mutable Piece used_;
+  mutable uint64_t used_length_ = 0;
 };
 
 // Measures the counter's rate over a millisecond. Later readings refine it.

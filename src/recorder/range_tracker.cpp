@@ -8,15 +8,36 @@ constexpr uint32_t kMaxStacks = 64;
 constexpr uint32_t kMaxDepth = 16384;
 constexpr size_t kMaxHalves = size_t{1} << 20;
 
+void cut(std::vector<Range>& stack, size_t depth, Output& out) {
+  for (; stack.size() > depth; stack.pop_back()) {
+    if (stack.back().begin) out.add(stack.back());
+  }
+}
+
 }  // namespace
 
-// A stack is out of step after a lost message, and in a child that was forked inside a range.
-bool RangeStacks::make_room(const wire::RangePush& push, Output& out) {
-  if (push.stack >= kMaxStacks || push.depth >= kMaxDepth) return false;
-  if (push.stack >= stacks_.size()) stacks_.resize(push.stack + 1);
-  cut(stacks_[push.stack], push.depth, out);
-  stacks_[push.stack].resize(push.depth);
-  return true;
+void RangeStacks::shelve_newest(Output& out) {
+  const Range range = std::exchange(newest_, {});
+  if (!range.begin) return;
+  if (newest_stack_ >= kMaxStacks || range.depth >= kMaxDepth) return out.add(range);
+  if (newest_stack_ >= stacks_.size()) stacks_.resize(newest_stack_ + 1);
+  // A stack is out of step after a lost message, and in a child that was forked inside a range.
+  std::vector<Range>& stack = stacks_[newest_stack_];
+  cut(stack, range.depth, out);
+  stack.resize(range.depth);
+  stack.push_back(range);
+}
+
+void RangeStacks::pop_shelved(const wire::RangePop& pop, Output& out) {
+  shelve_newest(out);
+  if (pop.stack >= stacks_.size() || pop.depth >= stacks_[pop.stack].size()) return;
+  stacks_[pop.stack][pop.depth].end = pop.time;
+  cut(stacks_[pop.stack], pop.depth, out);
+}
+
+void RangeStacks::abandon(Output& out) {
+  shelve_newest(out);
+  for (std::vector<Range>& stack : stacks_) cut(stack, 0, out);
 }
 
 void StartStopRanges::start(const wire::RangeStart& start, uint32_t process, uint32_t thread, Output& out) {

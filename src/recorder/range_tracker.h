@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "recorder/output.h"
@@ -14,42 +15,31 @@ namespace gputap::recorder {
 class RangeStacks {
  public:
   void push(const wire::RangePush& push, uint32_t process, uint32_t thread, Output& out) {
-    if (push.stack >= stacks_.size() || push.depth != stacks_[push.stack].size()) [[unlikely]] {
-      if (!make_room(push, out)) return out.add(opened_by(push, process, thread));
+    if (newest_.begin) [[unlikely]] {
+      shelve_newest(out);
     }
-    store_fields(opened_by(push, process, thread), &stacks_[push.stack].emplace_back());
+    store_fields(Range{push.time, {}, process, thread, push.name, push.domain, push.depth}, &newest_);
+    newest_stack_ = push.stack;
   }
 
   void pop(const wire::RangePop& pop, Output& out) {
-    if (pop.stack >= stacks_.size() || pop.depth >= stacks_[pop.stack].size()) return;
-    std::vector<Range>& stack = stacks_[pop.stack];
-    if (stack.size() > pop.depth + 1) [[unlikely]] {
-      cut(stack, pop.depth + 1, out);
+    if (!newest_.begin || pop.stack != newest_stack_ || pop.depth != newest_.depth) [[unlikely]] {
+      return pop_shelved(pop, out);
     }
-    const Range& open = stack.back();
-    if (open.begin)
-      out.add(Range{open.begin, pop.time, open.process, open.thread, open.name, open.domain, open.depth});
-    stack.pop_back();
+    out.add(Range{std::exchange(newest_.begin, {}), pop.time, newest_.process, newest_.thread, newest_.name,
+                  newest_.domain, newest_.depth});
   }
 
   // Writes the ranges that are still open, without an end.
-  void abandon(Output& out) {
-    for (std::vector<Range>& stack : stacks_) cut(stack, 0, out);
-  }
+  void abandon(Output& out);
 
  private:
-  static Range opened_by(const wire::RangePush& push, uint32_t process, uint32_t thread) {
-    return {push.time, {}, process, thread, push.name, push.domain, push.depth};
-  }
+  void shelve_newest(Output& out);
+  void pop_shelved(const wire::RangePop& pop, Output& out);
 
-  static void cut(std::vector<Range>& stack, size_t depth, Output& out) {
-    for (; stack.size() > depth; stack.pop_back()) {
-      if (stack.back().begin) out.add(stack.back());
-    }
-  }
-
-  bool make_room(const wire::RangePush& push, Output& out);
-
+  // Most ranges have none inside them, and never reach a stack.
+  Range newest_;
+  uint32_t newest_stack_ = 0;
   std::vector<std::vector<Range>> stacks_;
 };
 

@@ -94,14 +94,19 @@ bool Translator::read_text(Thread& thread, std::span<const std::byte> body) {
   return true;
 }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the generic lambda uses this
-bool Translator::read_message(Thread& thread, wire::MessageHeader header, const std::byte* body) {
+template <class Message>
+bool Translator::read_as(Thread& thread, wire::MessageHeader header, const std::byte* body) {
+  if (header.kind != wire::kKindOf<Message> || header.size != sizeof(Message)) return false;
+  auto message = load<Message>(body);
+  convert(thread, header.flags, message);
+  accept(thread, message);
+  return true;
+}
+
+bool Translator::read_any(Thread& thread, wire::MessageHeader header, const std::byte* body) {
+  if (header.kind == wire::kTextPieceKind) return read_text(thread, {body, header.size});
   return wire::Messages::any([&]<class Message>(std::type_identity<Message> /*type*/) {
-    if (header.kind != wire::kKindOf<Message> || header.size != sizeof(Message)) return false;
-    auto message = load<Message>(body);
-    convert(thread, header.flags, message);
-    accept(thread, message);
-    return true;
+    return read_as<Message>(thread, header, body);
   });
 }
 
@@ -113,10 +118,11 @@ void Translator::consume(Sender sender, std::span<const std::byte> messages) {
     if (messages.size() < sizeof(wire::MessageHeader)) return note_overwritten();
     const auto header = load<wire::MessageHeader>(messages.data());
     messages = messages.subspan(sizeof header);
-    const bool is_valid =
-        header.size <= messages.size() &&
-        (header.kind == wire::kTextPieceKind ? read_text(thread, messages.first(header.size))
-                                             : read_message(thread, header, messages.data()));
+    // Ranges come a hundred times faster than anything else can, so they are read without a call.
+    const std::byte* body = messages.data();
+    const bool is_valid = header.size <= messages.size() &&
+                          (read_as<wire::RangePush>(thread, header, body) ||
+                           read_as<wire::RangePop>(thread, header, body) || read_any(thread, header, body));
     if (!is_valid) return note_overwritten();
     messages = messages.subspan(header.size);
   }

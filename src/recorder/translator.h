@@ -50,12 +50,15 @@ class Translator final : public ChunkConsumer {
     RangeStacks ranges;
   };
 
-  bool read_message(Thread& thread, wire::MessageHeader header, const std::byte* body);
+  template <class Message>
+  [[gnu::always_inline]] inline bool read_as(Thread& thread, wire::MessageHeader header,
+                                             const std::byte* body);
+  [[gnu::noinline]] bool read_any(Thread& thread, wire::MessageHeader header, const std::byte* body);
   bool read_text(Thread& thread, std::span<const std::byte> body);
   template <class Message>
-  void convert(const Thread& thread, uint8_t flags, Message& message) const;
+  [[gnu::always_inline]] inline void convert(const Thread& thread, uint8_t flags, Message& message) const;
   template <class Message>
-  void accept(Thread& thread, Message& message);
+  [[gnu::always_inline]] inline void accept(Thread& thread, Message& message);
 
   Identity identity_;
   const ClockMap& clock_;

@@ -37,6 +37,16 @@ void scatter(const Column& column, size_t row_size, std::span<const uint64_t> va
   });
 }
 
+TimeSpan span_of(std::span<const uint64_t> times) {
+  uint64_t least = UINT64_MAX;
+  uint64_t greatest = 0;
+  for (const uint64_t time : times) {
+    least = std::min(least, time - 1);
+    greatest = std::max(greatest, time);
+  }
+  return {least + 1, greatest};
+}
+
 // One row that is zero wherever all of `rows` agree. Most columns are constant, and this finds them in one
 // pass. Each byte is compared with that of the row before, many rows at a time, which vectorises.
 std::vector<std::byte> varying_bytes(size_t row_size, std::span<const std::byte> rows) {
@@ -83,12 +93,13 @@ void TableCodec::resize(size_t rows) {
   scratch_.resize(rows);
 }
 
-void TableCodec::encode(const Table& table, std::span<const std::byte> rows, ByteWriter& out) {
+TimeSpan TableCodec::encode(const Table& table, std::span<const std::byte> rows, ByteWriter& out) {
   resize(rows.size() / table.row_size);
   out.put_text<uint8_t>(table.name);
   out.put(static_cast<uint32_t>(values_.size()));
   out.put(static_cast<uint8_t>(table.columns.size()));
   const std::vector<std::byte> varying = varying_bytes(table.row_size, rows);
+  TimeSpan span;
   bool after_time = false;
   for (const Column& column : table.columns) {
     out.put_text<uint8_t>(column.name);
@@ -99,6 +110,7 @@ void TableCodec::encode(const Table& table, std::span<const std::byte> rows, Byt
                                 [](std::byte byte) { return byte == std::byte{}; });
     gather(column, table.row_size, rows.data(), std::span(values_).first(is_constant ? 1 : values_.size()));
     if (is_time) {
+      span.widen(span_of(values_));
       encode_column(values_, after_time ? Coding::kRelative : Coding::kDelta, left_, scratch_, out);
     } else if (is_constant) {
       encode_constant_column(values_[0], out);
@@ -108,6 +120,7 @@ void TableCodec::encode(const Table& table, std::span<const std::byte> rows, Byt
     after_time = is_time;
     values_.swap(left_);
   }
+  return span;
 }
 
 void TableCodec::decode(const StoredTable& stored, const Table& table, std::span<std::byte> rows) {

@@ -1,6 +1,7 @@
 // Rows to named columns and back. Each stored table describes itself, so any block can be read alone.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -28,10 +29,22 @@ struct StoredTable {
 
 std::vector<StoredTable> parse_tables(std::span<const std::byte> payload);
 
+// The least and greatest of some times. 0 where there is none.
+struct TimeSpan {
+  // Absent times are 0, which wraps round to the greatest value and so is never the least.
+  void widen(TimeSpan other) {
+    begin = std::min(begin - 1, other.begin - 1) + 1;
+    end = std::max(end, other.end);
+  }
+
+  uint64_t begin = 0;
+  uint64_t end = 0;
+};
+
 // Holds working memory, so keep one and use it again.
 class TableCodec {
  public:
-  void encode(const Table& table, std::span<const std::byte> rows, ByteWriter& out);
+  TimeSpan encode(const Table& table, std::span<const std::byte> rows, ByteWriter& out);
 
   // Fills the fields that `stored` has under the same name and type. The others are left alone.
   void decode(const StoredTable& stored, const Table& table, std::span<std::byte> rows);

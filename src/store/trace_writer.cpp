@@ -16,26 +16,6 @@ constexpr size_t kStringBlockBytes = size_t{1} << 20;
 // What may pile up while the disk is full.
 constexpr size_t kMaxUnwrittenTextBytes = size_t{32} << 20;
 
-// Absent times are 0, which wraps round to the greatest value and so is never the least.
-uint64_t earlier(uint64_t a, uint64_t b) { return std::min(a - 1, b - 1) + 1; }
-
-template <class Record>
-void widen_span(BlockHeader& header, const std::vector<Record>& rows) {
-  uint64_t begin = 0;
-  uint64_t end = 0;
-  for (Record row : rows) {
-    for_each_field(row, [&]<class Field>(const Field& field) {
-      if constexpr (std::is_same_v<Field, Time>) {
-        begin = earlier(begin, field.value);
-        end = std::max(end, field.value);
-      }
-    });
-  }
-  header.begin_ns = earlier(header.begin_ns, begin);
-  header.end_ns = std::max(header.end_ns, end);
-  if constexpr (DeviceWork<Record>) header.device_begin_ns = earlier(header.device_begin_ns, begin);
-}
-
 template <class Tables>
 void clear(Tables& tables) {
   std::apply([](auto&... rows) { (rows.clear(), ...); }, tables);
@@ -77,14 +57,20 @@ bool TraceWriter::write_strings() {
 template <class Tables>
 bool TraceWriter::write_tables(BlockKind kind, const Tables& tables) {
   BlockHeader header{.kind = kind};
+  TimeSpan all;
+  TimeSpan device_work;
   payload_.clear();
   const auto encode = [&]<class Record>(const std::vector<Record>& rows) {
     if (rows.empty()) return;
     header.rows += static_cast<uint32_t>(rows.size());
-    widen_span(header, rows);
-    codec_.encode(table_of<Record>(), std::as_bytes(std::span(rows)), payload_);
+    const TimeSpan span = codec_.encode(table_of<Record>(), std::as_bytes(std::span(rows)), payload_);
+    all.widen(span);
+    if (DeviceWork<Record>) device_work.widen(span);
   };
   std::apply([&](const auto&... rows) { (encode(rows), ...); }, tables);
+  header.begin_ns = all.begin;
+  header.end_ns = all.end;
+  header.device_begin_ns = device_work.begin;
   return header.rows == 0 || append(header, payload_.bytes());
 }
 

@@ -40,12 +40,21 @@ class Shadowed {
 
   // `record` gets the library's result, if it has one.
   template <class Record>
-  Result call(const void* caller, Record&& record, Parameters... arguments) {
+  Result call(const void* caller, Record record, Parameters... arguments) {
+    if (const Function own = own_library_.load(std::memory_order_acquire)) return own(arguments...);
+    return call_and_record(caller, record, arguments...);
+  }
+
+ private:
+  using Function = Result (*)(Parameters...);
+
+  template <class Record>
+  [[gnu::noinline]] Result call_and_record(const void* caller, Record record, Parameters... arguments) {
     Function function = function_.load(std::memory_order_acquire);
     if (function == nullptr) [[unlikely]] {
       function = find(caller);
     }
-    if (calls_hooks_.load(std::memory_order_relaxed)) return function(arguments...);
+    if (own_library_.load(std::memory_order_relaxed) != nullptr) return function(arguments...);
     if constexpr (std::is_void_v<Result>) {
       record();
       function(arguments...);
@@ -56,10 +65,7 @@ class Shadowed {
     }
   }
 
- private:
-  using Function = Result (*)(Parameters...);
-
-  __attribute__((noinline)) Function find(const void* caller) {
+  [[gnu::noinline]] Function find(const void* caller) {
     Function function = [](Parameters... /*arguments*/) { return Result(); };
     agent::guarded([&] {
       void* symbol = agent::find_shadowed(name_, caller);
@@ -67,7 +73,8 @@ class Shadowed {
       if (symbol == nullptr) return;
       function = reinterpret_cast<Function>(symbol);
       const void* marker = nullptr;
-      calls_hooks_.store(agent::find_function(agent::pin_library_of(symbol), kRoctxCallsHooksSymbol, marker));
+      if (agent::find_function(agent::pin_library_of(symbol), kRoctxCallsHooksSymbol, marker))
+        own_library_.store(function);
     });
     function_.store(function, std::memory_order_release);
     return function;
@@ -75,7 +82,8 @@ class Shadowed {
 
   const char* name_;
   std::atomic<Function> function_{nullptr};
-  std::atomic<bool> calls_hooks_{false};
+  // Set too where the library is gputap's, which calls the hooks itself.
+  std::atomic<Function> own_library_{nullptr};
 };
 
 }  // namespace
