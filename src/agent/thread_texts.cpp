@@ -1,5 +1,10 @@
 #include "agent/thread_texts.h"
 
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <span>
+
 #include <new>
 
 namespace gputap::agent {
@@ -24,6 +29,20 @@ ThreadTexts::Entry ThreadTexts::look_up(std::string_view text, ChunkWriter& out)
   } catch (const std::bad_alloc&) {
     return {};
   }
+}
+
+// Only the main program's count, because a library can be unloaded and another take its place.
+bool ThreadTexts::is_literal(const char* text) noexcept {
+  const uintptr_t headers = getauxval(AT_PHDR);
+  uintptr_t address = 0;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds addresses as integers
+  for (const auto& segment : std::span(reinterpret_cast<const ElfW(Phdr)*>(headers), getauxval(AT_PHNUM))) {
+    // This one comes before those that are loaded, and tells where the program lies.
+    if (segment.p_type == PT_PHDR) address = reinterpret_cast<uintptr_t>(text) - headers + segment.p_vaddr;
+    const bool is_read_only = segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0;
+    if (address != 0 && is_read_only && address - segment.p_vaddr < segment.p_filesz) return true;
+  }
+  return false;
 }
 
 void ThreadTexts::forget() {

@@ -19,10 +19,12 @@ class ThreadTexts {
   Text intern(const char* text, ChunkWriter& out) {
     // An address is only a hint: callers reuse one buffer for different names.
     Entry& recent = recent_[(reinterpret_cast<uintptr_t>(text) * kAddressMixer) >> (64 - kRecentBits)];
+    if (recent.copy == text) return recent.id;
     if (recent.copy != nullptr && std::strcmp(recent.copy, text) == 0) [[likely]] {
       return recent.id;
     }
     recent = look_up(text, out);
+    if (recent.id && is_literal(text)) recent.copy = text;
     return recent.id;
   }
 
@@ -32,6 +34,7 @@ class ThreadTexts {
 
  private:
   struct Entry {
+    // A literal stands for itself, so that it needs no comparing.
     const char* copy = nullptr;
     Text id;
   };
@@ -39,6 +42,7 @@ class ThreadTexts {
   static constexpr int kRecentBits = 6;
   static constexpr uint64_t kAddressMixer = 0x9e3779b97f4a7c15;
 
+  static bool is_literal(const char* text) noexcept;
   Entry look_up(std::string_view text, ChunkWriter& out) noexcept;
 
   bool full_ = false;
