@@ -8,6 +8,11 @@ import pytest
 pytest.register_assert_rewrite("harness")
 from harness import Job  # noqa: E402
 
+# A shell's background job, or nohup, ignores these, and the programs under test would inherit that.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
+
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
