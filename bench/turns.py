@@ -70,4 +70,5 @@ def side_by_side(scratch: Path, commands: Mapping[str, Command]) -> dict[str, st
             waiting = waiting[1:] + waiting[:1]
         for player in players:
             player.proceed()
-        return {name: player.output() for name, player in zip(commands, players)}
+        outputs = [player.output() for player in players]
+    return dict(zip(commands, outputs))
