@@ -25,6 +25,7 @@ include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+include(cmake/Package.cmake)
 add_subdirectory(examples)
 
 if(GPUTAP_BUILD_TESTS)

@@ -39,9 +39,9 @@ def whole_report(trace: Path) -> dict[str, Any]:
     return report
 
 
-def recorded(trace: Path, *command: object) -> list[object]:
+def recorded(trace: Path, *command: object, api: str = "default") -> list[object]:
     trace.unlink(missing_ok=True)
-    return [GPUTAP, "record", "-o", trace, "--", *command]
+    return [GPUTAP, "record", "-o", trace, "--api", api, "--", *command]
 
 
 def record(trace: Path, *command: object) -> tuple[str, dict[str, Any]]:

@@ -51,6 +51,14 @@ test_program(marker_module TYPE MODULE SOURCES programs/marker_app.cpp USES scri
 test_program(amd_roctx TYPE SHARED SOURCES stand_ins/amd_roctx.cpp FOLDER amd NAME roctx64 SOVERSION 4)
 target_link_options(amd_roctx PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/compat/roctx/libroctx64.map)
 
+test_program(api_client TYPE MODULE SOURCES programs/api_client.cpp USES libgputap nlohmann_json::nlohmann_json)
+test_program(api_tests SOURCES api/api_test.cpp USES libgputap roctx64 GTest::gmock_main)
+add_test(NAME api COMMAND api_tests)
+
+if(GPUTAP_HAS_HSA)
+  include(Amd.cmake)
+endif()
+
 if(GPUTAP_OPENCL_LOADER)
   set(opencl script roctx64 gputap_opencl_headers ${GPUTAP_OPENCL_LOADER})
   test_program(opencl_app SOURCES programs/opencl_app.cpp USES ${opencl})

@@ -5,8 +5,9 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "rocm")
 from harness import Job  # noqa: E402
+from rocm import Rocm  # noqa: E402
 
 # A shell's background job, or nohup, ignores these, and the programs under test would inherit that.
 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
@@ -40,3 +41,8 @@ def start(tmp_path):
 @pytest.fixture
 def record(start):
     return lambda *arguments, **options: start(*arguments, **options).finish()
+
+
+@pytest.fixture(params=["system", "rocm6"])
+def rocm(request, record):
+    return Rocm(request.param == "rocm6", record)

@@ -28,7 +28,7 @@ pthread_mutex_t link_mutex = PTHREAD_MUTEX_INITIALIZER;
 pthread_key_t thread_key;
 bool has_thread_key = false;
 // Both are published by `link_state`.
-std::optional<ChunkSource> source;
+std::optional<ChunkSource> shared_chunks;
 pid_t linked_pid = 0;
 
 void end_thread(void* state) {
@@ -53,9 +53,10 @@ bool link_once() {
   has_thread_key = has_thread_key || pthread_key_create(&thread_key, end_thread) == 0;
   const std::optional<Connection> connection = has_thread_key ? connect_to_recorder() : std::nullopt;
   if (connection) {
-    source.emplace(*connection->pool, connection->recorder);
+    shared_chunks.emplace(*connection->pool, connection->recorder);
     detail::settings = connection->pool->settings;
     linked_pid = getpid();
+    add_recorder_demand(detail::settings.api);
   }
   link_state.store(connection ? Link::kRecording : Link::kOff, std::memory_order_release);
   return connection.has_value();
@@ -69,10 +70,13 @@ void start_afresh_after_fork() {
   link_mutex = PTHREAD_MUTEX_INITIALIZER;
   if (is_linked()) {
     // A record that a signal handler interrupted to fork goes on in private memory, not in a hole.
-    (void)mmap(&source->pool(), sizeof(wire::Pool), PROT_READ | PROT_WRITE,
+    (void)mmap(&shared_chunks->pool(), sizeof(wire::Pool), PROT_READ | PROT_WRITE,
                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
-    pthread_setspecific(thread_key, nullptr);
   }
+  if (has_thread_key) pthread_setspecific(thread_key, nullptr);
+  // The threads that served the parent's sessions are gone.
+  set_listener(nullptr);
+  set_listener_demand({});
   detail::thread_state = nullptr;
   link_state.store(Link::kUntried, std::memory_order_relaxed);
 }
@@ -81,7 +85,7 @@ __attribute__((constructor)) void watch_forks() { pthread_atfork(nullptr, nullpt
 
 }  // namespace
 
-bool is_recording() noexcept {
+bool has_recorder() noexcept {
   if (link_state.load(std::memory_order_acquire) == Link::kUntried) [[unlikely]] {
     const SystemCallScope scope;
     pthread_mutex_lock(&link_mutex);
@@ -93,10 +97,11 @@ bool is_recording() noexcept {
 }
 
 ThreadState* detail::start_thread() noexcept {
-  if (!is_recording()) return nullptr;
+  if (!is_recording() || !has_thread_key) return nullptr;
   if (thread_state == nullptr) {
     const SystemCallScope scope;
-    thread_state = new (std::nothrow) ThreadState(*source);
+    thread_state =
+        is_linked() ? new (std::nothrow) ThreadState(*shared_chunks) : new (std::nothrow) ThreadState;
     pthread_setspecific(thread_key, thread_state);
     if (thread_state == nullptr) count_dropped(1);
   }
@@ -104,10 +109,11 @@ ThreadState* detail::start_thread() noexcept {
 }
 
 void count_dropped(uint64_t events) noexcept {
-  if (events != 0 && is_linked()) source->pool().dropped.fetch_add(events, std::memory_order_relaxed);
+  if (events != 0 && is_linked()) shared_chunks->pool().dropped.fetch_add(events, std::memory_order_relaxed);
 }
 
 void notice(const std::string& text) {
+  remember_notice(text);
   if (Writer out; out) out.write(Notice{.time = now(), .text = out.text(text)});
 }
 
@@ -123,7 +129,7 @@ void report_loss(LossCause cause, uint64_t events) {
 void say_farewell(wire::Farewell farewell) noexcept {
   // The child of vfork runs in its parent's memory, and no fork handler has told it so.
   if (is_linked() && linked_pid == getpid())
-    source->pool().farewell.store(farewell, std::memory_order_release);
+    shared_chunks->pool().farewell.store(farewell, std::memory_order_release);
 }
 
 }  // namespace gputap::agent

@@ -6,7 +6,9 @@
 #include <string>
 
 #include "agent/chunk_writer.h"
+#include "agent/descriptions.h"
 #include "agent/host.h"
+#include "agent/listener.h"
 #include "agent/thread_texts.h"
 #include "schema/records.h"
 #include "schema/ticks.h"
@@ -14,6 +16,7 @@
 namespace gputap::agent {
 
 struct ThreadState {
+  ThreadState() = default;
   explicit ThreadState(ChunkSource& source) : chunks(source) {}
 
   // Set while a record is under way, in case a signal handler records too.
@@ -26,19 +29,27 @@ namespace detail {
 
 inline GPUTAP_THREAD_LOCAL ThreadState* thread_state = nullptr;
 // Written once, before is_recording() first returns true.
-inline wire::Settings settings;
+inline wire::Settings settings{.api = wire::ApiLevel::kNone};
 
 ThreadState* start_thread() noexcept;
 
 }  // namespace detail
 
-// Whether this process has a recorder. The first call connects, so a process that never touches a device
-// or a marker never does.
-bool is_recording() noexcept;
+// The first call connects, so a process that never touches a device or a marker never does.
+bool has_recorder() noexcept;
+// Whether records have anywhere to go: to a recorder, or to a listener.
+inline bool is_recording() noexcept { return has_recorder() || listener() != nullptr; }
 
-// These two are valid once is_recording() has returned true.
+// These three are valid once is_recording() has returned true.
 inline Time now() { return {wire::read_ticks(detail::settings.clock)}; }
+inline wire::ClockSource clock_source() { return detail::settings.clock; }
 inline wire::ApiLevel api_level() { return detail::settings.api; }
+
+// The kernel's id for this thread, or 0 where nothing is recorded.
+inline uint32_t this_thread() {
+  const ThreadState* state = detail::thread_state != nullptr ? detail::thread_state : detail::start_thread();
+  return state != nullptr ? state->chunks.thread() : 0;
+}
 
 // Writes one record for the calling thread:
 //
@@ -85,6 +96,13 @@ class Writer {
   // Counts `events` as lost where there is no room for the message or for one of its strings.
   template <class Message>
   bool write(const Message& message, uint8_t flags = 0, uint64_t events = 1) {
+    if constexpr (std::is_same_v<Message, Agent>) remember_agent(message, state_->texts);
+    if constexpr (ListenedMessages::kContains<Message>) {
+      if (Listener* const to = listener()) [[unlikely]] {
+        const Message copy = message;
+        to->receive({wire::kKindOf<Message>, flags, sizeof copy}, &copy, state_->texts);
+      }
+    }
     if (texts_defined_ && state_->chunks.put(message, flags)) [[likely]] {
       return true;
     }

@@ -44,7 +44,10 @@ wire::Chunk* ChunkSource::take() {
 }
 
 ChunkWriter::ChunkWriter(ChunkSource& source)
-    : thread_(static_cast<uint32_t>(gettid())), id_(source.next_writer()), source_(source) {}
+    : thread_(static_cast<uint32_t>(gettid())), id_(source.next_writer()), source_(&source) {}
+
+ChunkWriter::ChunkWriter()
+    : thread_(static_cast<uint32_t>(gettid())), own_chunk_(new (std::nothrow) wire::Chunk) {}
 
 bool ChunkWriter::put_text(uint32_t id, std::string_view text) {
   text = text.substr(0, wire::kMaxTextBytes);
@@ -70,7 +73,7 @@ void ChunkWriter::seal(uint32_t flags) {
 
 bool ChunkWriter::next_chunk() {
   seal(0);
-  chunk_ = source_.take();
+  chunk_ = source_ != nullptr ? source_->take() : own_chunk_.get();
   if (chunk_ == nullptr) return false;
   chunk_->thread = thread_;
   chunk_->writer = id_;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <string_view>
 
 #include "schema/wire.h"
@@ -34,6 +35,10 @@ class ChunkSource {
 class ChunkWriter {
  public:
   explicit ChunkWriter(ChunkSource& source);
+  // For a process without a recorder. It overwrites one chunk of its own, so that records need no other path.
+  ChunkWriter();
+
+  uint32_t thread() const { return thread_; }
 
   // False where there was no room.
   template <class Message>
@@ -74,8 +79,9 @@ class ChunkWriter {
   // kCapacity while there is no chunk, so that one comparison covers both cases.
   uint32_t used_ = kCapacity;
   uint32_t thread_;
-  uint64_t id_;
-  ChunkSource& source_;
+  uint64_t id_ = 0;
+  ChunkSource* source_ = nullptr;
+  std::unique_ptr<wire::Chunk> own_chunk_;
 };
 
 }  // namespace gputap::agent

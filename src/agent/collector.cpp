@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <cstdlib>
 #include <mutex>
 #include <vector>
@@ -31,6 +30,7 @@ class CollectorThread {
 
   void add(Collector collector);
   void collect_before_leaving();
+  void collect_now();
   void resume() { phase_.store(Phase::kRunning); }
   bool is_in_this_process() const { return pid_ == getpid(); }
 
@@ -44,6 +44,8 @@ class CollectorThread {
   pid_t pid_ = getpid();
   sem_t wake_{};
   std::atomic<Phase> phase_{Phase::kRunning};
+  // Rises at the start and at the end of each regular round.
+  std::atomic<uint64_t> half_rounds_{0};
   std::mutex mutex_;
   std::vector<Collector> collectors_;
 };
@@ -60,15 +62,10 @@ void CollectorThread::add(Collector collector) {
 }
 
 void CollectorThread::start() {
-  // The thread inherits this mask, so that it never takes a signal meant for the program.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  const AllSignalsBlocked inherited;
   pthread_t thread{};
   const int error = pthread_create(
       &thread, nullptr, [](void* self) -> void* { static_cast<CollectorThread*>(self)->run(); }, this);
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   if (error != 0) return notice("cannot start a thread, so device work may be missing: " + error_text(error));
   pthread_setname_np(thread, "gputap");
   pthread_detach(thread);
@@ -93,7 +90,9 @@ void CollectorThread::run() {
     sem_clockwait(&wake_, CLOCK_MONOTONIC, &deadline);
     Phase phase = phase_.load();
     if (phase == Phase::kRunning) {
+      ++half_rounds_;
       run_round(Round::kRegular);
+      ++half_rounds_;
     } else if (phase == Phase::kLeaving) {
       for (int step = 0; step < kGraceSteps && run_round(Round::kRegular); ++step) sleep_ns(kGraceStep);
       run_round(Round::kLast);
@@ -109,6 +108,13 @@ void CollectorThread::collect_before_leaving() {
   sem_post(&wake_);
   const uint64_t deadline = clock_ns() + kMaxLeavingWait;
   while (phase_.load() == Phase::kLeaving && clock_ns() < deadline) sleep_ns(100 * kMicrosecond);
+}
+
+void CollectorThread::collect_now() {
+  // A round that is under way may have missed the caller's work.
+  const uint64_t goal = (half_rounds_.load() + 3) & ~uint64_t{1};
+  sem_post(&wake_);
+  while (half_rounds_.load() < goal && phase_.load() != Phase::kResting) sleep_ns(20 * kMicrosecond);
 }
 
 CollectorThread* own_thread() {
@@ -127,6 +133,13 @@ void collect_before_leaving() noexcept {
   if (CollectorThread* thread = own_thread()) {
     const SystemCallScope scope;
     thread->collect_before_leaving();
+  }
+}
+
+void collect_now() noexcept {
+  if (CollectorThread* thread = own_thread()) {
+    const SystemCallScope scope;
+    thread->collect_now();
   }
 }
 

@@ -22,6 +22,9 @@ void add_collector(Collector collector);
 // code, so this is safe in a signal handler and after vfork, and a stuck runtime cannot hang an exit.
 void collect_before_leaving() noexcept;
 
+// Returns once a whole round has run, or at once where none will.
+void collect_now() noexcept;
+
 // After an exec that failed.
 void resume_collecting() noexcept;
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #define GPUTAP_EXPORT extern "C" __attribute__((visibility("default")))
 // The agent is loaded at start-up, so its thread-locals need no call to find, and no allocation.
@@ -64,6 +65,23 @@ T& per_process() {
   fresh->inherited = seen;
   if (current.compare_exchange_strong(seen, fresh.get())) return fresh.release()->value;
   return seen->value;
+}
+
+// This thread's one T, or null where there is no memory for it. Unlike a thread_local it outlives the main
+// thread's exit handlers, from which vendors are still called.
+template <class T>
+T* per_thread() noexcept {
+  static GPUTAP_THREAD_LOCAL T* value = nullptr;
+  if (value == nullptr) [[unlikely]] {
+    static const pthread_key_t key = [] {
+      pthread_key_t made{};
+      pthread_key_create(&made, [](void*) { delete std::exchange(value, nullptr); });
+      return made;
+    }();
+    value = new (std::nothrow) T;
+    pthread_setspecific(key, value);
+  }
+  return value;
 }
 
 }  // namespace gputap::agent

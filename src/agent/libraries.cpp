@@ -65,4 +65,31 @@ std::vector<std::string> loaded_libraries() {
   return paths;
 }
 
+LoadedLibrary::LoadedLibrary(std::string_view prefix) {
+  for (const std::string& path : loaded_libraries()) {
+    if (handle_ == nullptr && std::string_view(path).substr(path.rfind('/') + 1).starts_with(prefix))
+      handle_ = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  }
+}
+
+LoadedLibrary::~LoadedLibrary() {
+  if (handle_ != nullptr) dlclose(handle_);
+}
+
+TemporaryVariable::TemporaryVariable(const char* name, const std::string& entry, char separator)
+    : name_(name) {
+  if (const char* value = std::getenv(name)) previous_ = value;
+  const std::string rest = separator != '\0' ? previous_.value_or("") : "";
+  if (rest.find(entry) == std::string::npos)
+    setenv(name, (rest.empty() ? entry : entry + separator + rest).c_str(), 1);
+}
+
+TemporaryVariable::~TemporaryVariable() {
+  if (previous_) {
+    setenv(name_, previous_->c_str(), 1);
+  } else {
+    unsetenv(name_);
+  }
+}
+
 }  // namespace gputap::agent

@@ -3,7 +3,9 @@
 
 #include <dlfcn.h>
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gputap::agent {
@@ -19,6 +21,35 @@ void* pin_library_of(const void* address);
 std::string library_path_of(const void* address);
 
 std::vector<std::string> loaded_libraries();
+
+// Holds a library that the application has loaded, found by the start of its file name.
+class LoadedLibrary {
+ public:
+  explicit LoadedLibrary(std::string_view prefix);
+  LoadedLibrary(const LoadedLibrary&) = delete;
+  LoadedLibrary& operator=(const LoadedLibrary&) = delete;
+  ~LoadedLibrary();
+
+  // Null where there is none.
+  void* handle() const { return handle_; }
+
+ private:
+  void* handle_ = nullptr;
+};
+
+// Puts `entry` at the front of a list in the environment, for as long as a runtime is being started. Without
+// a separator, it replaces the value.
+class TemporaryVariable {
+ public:
+  TemporaryVariable(const char* name, const std::string& entry, char separator = '\0');
+  TemporaryVariable(const TemporaryVariable&) = delete;
+  TemporaryVariable& operator=(const TemporaryVariable&) = delete;
+  ~TemporaryVariable();
+
+ private:
+  const char* name_;
+  std::optional<std::string> previous_;
+};
 
 template <class Function>
 bool find_function(void* library, const char* name, Function& function) {

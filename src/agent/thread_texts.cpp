@@ -22,6 +22,8 @@ ThreadTexts::Entry ThreadTexts::look_up(std::string_view text, ChunkWriter& out)
   if (!out.put_text(id.id, text)) return {};
   try {
     const std::string& copy = copies_.emplace_front(text);
+    by_id_.resize(id.id);
+    by_id_.back() = copy.c_str();
     known_.emplace(copy, id);
     bytes_ += copy.size();
     full_ = bytes_ > kMaxBytes || known_.size() >= wire::kMaxThreadTexts;
@@ -49,6 +51,7 @@ void ThreadTexts::forget() {
   recent_.fill({});
   known_.clear();
   copies_.clear();
+  by_id_.clear();
   bytes_ = 0;
   full_ = false;
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "agent/chunk_writer.h"
 
@@ -27,6 +28,9 @@ class ThreadTexts {
     if (recent.id && is_literal(text)) recent.copy = text;
     return recent.id;
   }
+
+  // Null for an absent string.
+  const char* text(Text id) const { return id ? by_id_[id.id - 1] : nullptr; }
 
   // Call `forget` between records when this is true. Memory then stays flat under ever-new names.
   bool is_full() const { return full_; }
@@ -50,6 +54,7 @@ class ThreadTexts {
   std::array<Entry, size_t{1} << kRecentBits> recent_{};
   std::unordered_map<std::string_view, Text> known_;
   std::forward_list<std::string> copies_;
+  std::vector<const char*> by_id_;
 };
 
 }  // namespace gputap::agent

@@ -104,6 +104,14 @@ class FileEvents {
     }
   }
 
+  void operator()(const Barrier& barrier) { totals_.summary.barriers.add(duration_of(barrier)); }
+
+  void operator()(const CodeObject& code) {
+    CodeUse& use = totals_.summary.code;
+    ++(code.action == CodeAction::kLoad ? use.loads : use.unloads);
+    if (code.action == CodeAction::kLoad) use.loaded_bytes += code.bytes;
+  }
+
   void operator()(const Launch& launch) { count_launch(launch, 1).launch = launch; }
   void operator()(const LaunchEnd& end) { count_launch(end, -1); }
 
@@ -134,8 +142,10 @@ class FileEvents {
   // A pair that cancels out is forgotten, so memory holds only what is open.
   template <class Record>
   OpenLaunch& count_launch(const Record& record, int64_t change) {
-    const auto entry =
-        launches_.try_emplace({record.process, record.backend, record.correlation, record.graph_node}).first;
+    const auto entry = launches_
+                           .try_emplace({record.process, record.backend, record.correlation,
+                                         record.graph_node, record.dispatch})
+                           .first;
     if ((entry->second.balance += change) != 0) return entry->second;
     launches_.erase(entry);
     return closed_;
@@ -193,7 +203,7 @@ class FileEvents {
   GroupCache marks_;
   std::array<Group*, 256> copies_{};
   Group* fills_ = nullptr;
-  std::map<std::tuple<uint32_t, Backend, uint64_t, uint64_t>, OpenLaunch> launches_;
+  std::map<std::tuple<uint32_t, Backend, uint64_t, uint64_t, uint64_t>, OpenLaunch> launches_;
   OpenLaunch closed_;
 };
 

@@ -82,6 +82,12 @@ struct MemoryUse {
   uint64_t allocated_bytes = 0;
 };
 
+struct CodeUse {
+  uint64_t loads = 0;
+  uint64_t unloads = 0;
+  uint64_t loaded_bytes = 0;
+};
+
 struct Summary {
   // No process was killed, and no file is cut short or damaged.
   bool is_complete() const { return problems.empty(); }
@@ -103,6 +109,8 @@ struct Summary {
   std::vector<Group> ranges;
   std::vector<Group> marks;
   std::map<MemoryKind, MemoryUse> memory;
+  Durations barriers;
+  CodeUse code;
   // Each oldest first.
   std::vector<OpenItem> unfinished;
   std::vector<OpenItem> open_ranges;

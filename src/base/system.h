@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
 #include <cstdlib>
 #include <ctime>
@@ -31,6 +32,28 @@ inline timespec to_timespec(uint64_t ns) {
 inline void sleep_ns(uint64_t ns) {
   const timespec duration = to_timespec(ns);
   nanosleep(&duration, nullptr);
+}
+
+// A thread started meanwhile inherits the mask, and so never takes a signal meant for the program.
+class AllSignalsBlocked {
+ public:
+  AllSignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous_);
+  }
+  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
+  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
+  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ private:
+  sigset_t previous_{};
+};
+
+// Exact for any frequency, also one that does not divide a second.
+inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t ticks_per_second) {
+  __extension__ using Wide = unsigned __int128;
+  return static_cast<uint64_t>(Wide{ticks} * kSecond / ticks_per_second);
 }
 
 // Empty where the variable is not set.

@@ -57,7 +57,11 @@ std::vector<std::string> why_nothing_attached(const std::vector<std::string>& co
   }
   if (!recorder::has_opencl_backend())
     lines.emplace_back("  OpenCL: this gputap was built without the OpenCL headers");
-  if (has_amd_driver()) lines.emplace_back("  HIP and HSA: this gputap records AMD GPUs through OpenCL only");
+  if (!has_amd_driver()) {
+    lines.emplace_back("  HIP and HSA: this machine shows no AMD GPU driver");
+  } else if (!recorder::has_hsa_backend()) {
+    lines.emplace_back("  HIP and HSA: this gputap was built without the HSA headers");
+  }
   lines.emplace_back("  `gputap doctor` shows what can be recorded here");
   return lines;
 }

@@ -71,11 +71,24 @@ Finding check_cuda(const ProbeResult& probe) {
                   probe.property("cupti.path"), probe.property("cupti.version")));
 }
 
-Finding check_amd() {
-  return {"HIP, HSA",
-          false,
-          {has_amd_driver() ? "an AMD GPU is here, and this gputap records it through OpenCL only"
-                            : "no AMD GPU driver is here, and this gputap has no back end for them"}};
+Finding check_amd(const ProbeResult& probe) {
+  const auto devices = probe.agents(Backend::kHsa);
+  if (!devices.empty())
+    return with_devices("HIP, HSA", devices,
+                        "kernels, copies, barriers, graphs and calls, as a tool of the HSA runtime");
+  Finding finding{"HIP, HSA", false, {probe.failure(Backend::kHsa)}};
+  if (!finding.lines[0].empty()) {
+    finding.lines.emplace_back(has_amd_driver()
+                                   ? "install ROCm or set ROCM_PATH, and join the group that owns /dev/kfd"
+                                   : "it needs an AMD GPU and its driver; start a container with --device "
+                                     "/dev/kfd --device /dev/dri");
+  } else {
+    finding.lines = probe.summary.notices;
+  }
+  if (!recorder::has_hsa_backend())
+    finding.lines.emplace_back(
+        "this gputap was built without HSA; install libhsa-runtime-dev or set ROCM_PATH, then ./dev build");
+  return finding;
 }
 
 Finding check_nvtx() {
@@ -106,8 +119,8 @@ Finding check_clock() {
 int run_doctor() {
   const ProbeResult probe = probe_machine();
   std::string text = fmt::format("gputap {} on {} can record:\n\n", GPUTAP_VERSION, host_name());
-  for (const Finding& finding :
-       {check_opencl(probe), check_cuda(probe), check_amd(), check_nvtx(), check_roctx(), check_clock()}) {
+  for (const Finding& finding : {check_opencl(probe), check_cuda(probe), check_amd(probe), check_nvtx(),
+                                 check_roctx(), check_clock()}) {
     std::string label = fmt::format("  {:<10}{:<5}", finding.topic, finding.works ? "yes" : "no");
     for (const std::string& line : finding.lines) {
       if (!line.empty())

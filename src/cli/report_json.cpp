@@ -59,6 +59,7 @@ Json agent(const analysis::AgentDescription& agent) {
   const Agent& record = agent.record;
   return {{"backend", name_of(record.backend)},
           {"index", record.index},
+          {"node", or_null(record.node)},
           {"name", or_null(agent.name)},
           {"kind", name_of(record.kind)},
           {"vendor", or_null(agent.vendor)},
@@ -147,6 +148,9 @@ std::string report_json(const analysis::Summary& summary) {
                 {"bytes", use.allocated_bytes},
                 {"freed", use.frees}};
   });
+  json["barriers"] = {{"count", summary.barriers.count()}, {"total_ns", summary.barriers.total()}};
+  json["code_objects"] = {
+      {"loads", summary.code.loads}, {"unloads", summary.code.unloads}, {"bytes", summary.code.loaded_bytes}};
   json["calls"] =
       list_of(summary.calls, [](const Group& group) { return timing_with(group, "failed", group.failed); });
   json["ranges"] = list_of(

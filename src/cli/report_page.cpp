@@ -210,7 +210,8 @@ class Page {
 }  // namespace
 
 std::string device_title(const analysis::AgentDescription& agent) {
-  return fmt::format("{} {}{}{}", name_of(agent.record.backend), agent.record.index,
+  return fmt::format("{} {}{}{}{}", name_of(agent.record.backend), agent.record.index,
+                     agent.record.node ? fmt::format(" (node {})", *agent.record.node) : "",
                      agent.name.empty() ? "" : ": ", agent.name);
 }
 

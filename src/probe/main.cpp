@@ -4,8 +4,10 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <span>
 #include <string>
 
@@ -33,6 +35,17 @@ void start_cuda() {
   fail("cuda: the driver does not start: " + (name != nullptr ? name : "error " + std::to_string(status)));
 }
 
+void start_hsa() {
+  const char* rocm = std::getenv("ROCM_PATH");
+  const std::string name = "libhsa-runtime64.so.1";
+  // ROCm's own installer leaves its folder off the search path.
+  const std::array paths{rocm != nullptr ? rocm + ("/lib/" + name) : name, name, "/opt/rocm/lib/" + name};
+  if (std::none_of(paths.begin(), paths.end(),
+                   [](const std::string& path) { return dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL); }))
+    return fail("hsa: " + name + " is not installed");
+  if (find<int()>("hsa_init")() != 0) fail("hsa: the runtime finds no GPU that it may open");
+}
+
 void start_opencl() {
   if (dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_GLOBAL) == nullptr)
     return fail("opencl: libOpenCL.so.1 is not installed");
@@ -58,6 +71,7 @@ int main() {
   dup2(STDERR_FILENO, STDOUT_FILENO);
   alarm(kTimeLimitSeconds);
   start_cuda();
+  start_hsa();
   start_opencl();
   // A driver's exit handler must not shut it down before its devices have been described.
   _exit(0);

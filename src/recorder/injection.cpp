@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/system.h"
+#include "schema/hsa_tools.h"
 #include "schema/wire.h"
 
 namespace gputap::recorder {
@@ -37,6 +38,8 @@ bool has_opencl_backend() { return GPUTAP_HAS_OPENCL != 0; }
 
 bool has_cuda_backend() { return GPUTAP_HAS_CUDA != 0; }
 
+bool has_hsa_backend() { return GPUTAP_HAS_HSA != 0; }
+
 Injection plan_injection(const std::string& socket_name) {
   const std::string agent = agent_library();
   if (access(agent.c_str(), R_OK) != 0)
@@ -62,6 +65,13 @@ Injection plan_injection(const std::string& socket_name) {
 
   // First is nearest the driver, so other layers do not see gputap's own calls.
   if (has_opencl_backend()) environment["OPENCL_LAYERS"] = join(agent, users_list("OPENCL_LAYERS"));
+
+  if (has_hsa_backend()) {
+    const std::string_view others = environment_value(kHsaToolsVariable);
+    environment[kHsaToolsVariable] =
+        fmt::format("{}{}{}", hsa_tools_entry(agent), others.empty() ? "" : " ", others);
+    environment[kHsaKeepToolsVariable] = "1";
+  }
 
   if (has_cuda_backend()) {
     constexpr const char* kCudaVariable = "CUDA_INJECTION64_PATH";

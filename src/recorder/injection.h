@@ -16,6 +16,7 @@ std::filesystem::path agent_library();
 // The back ends that this build has.
 bool has_opencl_backend();
 bool has_cuda_backend();
+bool has_hsa_backend();
 
 struct Injection {
   Environment environment;

@@ -9,13 +9,14 @@ constexpr size_t kMaxGraphs = size_t{1} << 16;
 
 template <class Record>
 LaunchKey key_of(const Record& record) {
-  return {record.correlation, record.graph_node, record.backend};
+  return {record.correlation, record.graph_node, record.backend, record.dispatch};
 }
 
 }  // namespace
 
 void LaunchTracker::open(const Launch& launch) {
   const LaunchKey key = key_of(launch);
+  has_numbered_launches_ = has_numbered_launches_ || launch.dispatch != 0;
   if (open_.size() >= kMaxOpenLaunches) return out_.add(launch);
   if (!open_.try_emplace(key, Open{launch}).second) return;
   unwritten_.emplace_back(launch.time, key);
@@ -30,7 +31,8 @@ void LaunchTracker::open(const Launch& launch) {
 
 void LaunchTracker::close(OpenLaunches::iterator open) {
   if (const Launch& launch = open->second.launch; open->second.is_written) {
-    out_.add(LaunchEnd{launch.correlation, launch.graph_node, launch.process, launch.backend});
+    out_.add(
+        LaunchEnd{launch.correlation, launch.graph_node, launch.process, launch.backend, launch.dispatch});
   }
   open_.erase(open);
 }
@@ -44,7 +46,14 @@ uint32_t LaunchTracker::close(const LaunchKey& key) {
 }
 
 bool LaunchTracker::try_complete(Dispatch dispatch, bool is_last_try) {
-  dispatch.thread = close(key_of(dispatch));
+  if (has_numbered_launches_) {
+    dispatch.thread = close({dispatch.correlation, dispatch.graph_node, dispatch.backend, dispatch.id});
+    if (dispatch.thread != 0) {
+      out_.add(dispatch);
+      return true;
+    }
+  }
+  dispatch.thread = close({dispatch.correlation, dispatch.graph_node, dispatch.backend});
   if (dispatch.graph_node != 0) {
     const LaunchKey graph{dispatch.correlation, 0, dispatch.backend};
     close(graph);

@@ -18,6 +18,7 @@ struct LaunchKey {
   uint64_t correlation = 0;
   uint64_t graph_node = 0;
   Backend backend{};
+  uint64_t dispatch = 0;
 
   bool operator==(const LaunchKey&) const = default;
 };
@@ -43,7 +44,7 @@ class LaunchTracker {
  private:
   struct KeyHash {
     size_t operator()(const LaunchKey& key) const {
-      return key.correlation + key.graph_node * 0x9e3779b97f4a7c15;
+      return key.correlation + (key.graph_node + (key.dispatch << 16)) * 0x9e3779b97f4a7c15;
     }
   };
   struct Open {
@@ -61,6 +62,7 @@ class LaunchTracker {
 
   Output& out_;
   OpenLaunches open_;
+  bool has_numbered_launches_ = false;
   // In the order they arrived. Entries that have been closed since are skipped.
   std::deque<std::pair<Time, LaunchKey>> unwritten_;
   // A graph's launch closes with its first node, and the other nodes still need its thread.

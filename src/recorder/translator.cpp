@@ -34,11 +34,14 @@ void Translator::convert(const Thread& thread, uint8_t flags, Message& message) 
           return;
         }
       }
-      if (field) field.value = clock_.to_ns(field.value);
+      if (field && (flags & wire::MessageHeader::kSystemTimes) == 0) field.value = clock_.to_ns(field.value);
     }
   });
   if constexpr (requires { message.process; }) message.process = identity_.process;
-  if constexpr (requires { message.thread; }) message.thread = thread.id;
+  if constexpr (requires { message.thread; }) {
+    // An HSA queue's packets can be submitted by another thread than the one that wrote them.
+    if (!std::is_same_v<Message, Launch> || message.thread == 0) message.thread = thread.id;
+  }
 }
 
 template <class Message>

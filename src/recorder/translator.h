@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "recorder/clock_map.h"
-#include "recorder/device_clocks.h"
 #include "recorder/launch_tracker.h"
 #include "recorder/output.h"
 #include "recorder/range_tracker.h"
 #include "recorder/shared_pool.h"
+#include "schema/device_clocks.h"
 
 namespace gputap::recorder {
 
@@ -66,7 +66,7 @@ class Translator final : public ChunkConsumer {
   std::unordered_map<uint64_t, Thread> threads_;
   LaunchTracker launches_;
   StartStopRanges start_stop_ranges_;
-  DeviceClocks device_clocks_;
+  wire::DeviceClocks device_clocks_;
   // Added up between flushes, since a device that gives no times gives none for any kernel.
   std::map<LossCause, uint64_t> losses_;
 };

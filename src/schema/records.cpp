@@ -14,7 +14,7 @@ std::string_view pick(Enum value, std::initializer_list<std::string_view> names)
 
 }  // namespace
 
-std::string_view name_of(Backend backend) { return pick(backend, {"none", "opencl", "cuda"}); }
+std::string_view name_of(Backend backend) { return pick(backend, {"none", "opencl", "cuda", "hsa"}); }
 
 std::string_view name_of(AgentKind kind) { return pick(kind, {"other", "gpu", "cpu"}); }
 

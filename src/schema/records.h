@@ -11,7 +11,7 @@
 namespace gputap {
 
 // Agent, queue and correlation numbers are unique within one process and back end.
-enum class Backend : uint8_t { kNone = 0, kOpenCl = 1, kCuda = 2 };
+enum class Backend : uint8_t { kNone = 0, kOpenCl = 1, kCuda = 2, kHsa = 3 };
 enum class AgentKind : uint8_t { kOther = 0, kGpu = 1, kCpu = 2 };
 enum class Fate : uint8_t { kExited = 0, kKilled = 1, kReplaced = 2, kLeftRunning = 3 };
 enum class LabelKind : uint8_t { kThread = 0, kDevice = 1, kStream = 2, kHsaAgent = 3 };
@@ -19,6 +19,7 @@ enum class LaunchKind : uint8_t { kKernel = 0, kGraph = 1 };
 enum class RangeKind : uint8_t { kNested = 0, kStartStop = 1, kMark = 2 };
 enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2 };
 enum class MemoryAction : uint8_t { kAllocate = 0, kFree = 1 };
+enum class CodeAction : uint8_t { kLoad = 0, kUnload = 1 };
 
 enum class Direction : uint8_t {
   kUnknown = 0,
@@ -112,8 +113,10 @@ struct Agent {
   Maybe64 lds_bytes;
   Maybe64 cache_bytes;
   Maybe64 memory_bytes;
+  Maybe32 node;
   GPUTAP_RECORD("agent", process, backend, kind, agent, index, name, vendor, architecture, driver, identity,
-                compute_units, clock_mhz, wave_size, max_workgroup_size, lds_bytes, cache_bytes, memory_bytes)
+                compute_units, clock_mhz, wave_size, max_workgroup_size, lds_bytes, cache_bytes, memory_bytes,
+                node)
 };
 
 struct Property {
@@ -159,7 +162,9 @@ struct Launch {
   Text name;
   Backend backend{};
   LaunchKind kind{};
-  GPUTAP_RECORD("launch", time, correlation, graph_node, process, thread, name, backend, kind)
+  // The dispatch's id, where one call can launch several kernels.
+  uint64_t dispatch = 0;
+  GPUTAP_RECORD("launch", time, correlation, graph_node, process, thread, name, backend, kind, dispatch)
 };
 
 // The launch with the same key is no longer open: it finished, failed, or was captured into a graph.
@@ -168,7 +173,8 @@ struct LaunchEnd {
   uint64_t graph_node = 0;
   uint32_t process = 0;
   Backend backend{};
-  GPUTAP_RECORD("launch_end", correlation, graph_node, process, backend)
+  uint64_t dispatch = 0;
+  GPUTAP_RECORD("launch_end", correlation, graph_node, process, backend, dispatch)
 };
 
 struct Dispatch {
@@ -230,6 +236,31 @@ struct Fill {
   GPUTAP_RECORD("fill", begin, end, correlation, graph_node, bytes, process, agent, queue, backend)
 };
 
+// A packet that held up its queue. The device is not busy meanwhile.
+struct Barrier {
+  Time begin;
+  Time end;
+  uint64_t correlation = 0;
+  uint32_t process = 0;
+  uint32_t agent = 0;
+  uint32_t queue = 0;
+  Backend backend{};
+  GPUTAP_RECORD("barrier", begin, end, correlation, process, agent, queue, backend)
+};
+
+struct CodeObject {
+  Time time;
+  uint64_t correlation = 0;
+  uint64_t address = 0;
+  uint64_t bytes = 0;
+  uint32_t process = 0;
+  Maybe32 agent;
+  Text uri;
+  Backend backend{};
+  CodeAction action{};
+  GPUTAP_RECORD("code_object", time, correlation, address, bytes, process, agent, uri, backend, action)
+};
+
 struct Allocation {
   Time time;
   uint64_t correlation = 0;
@@ -270,7 +301,8 @@ struct Range {
 
 using Descriptions =
     TypeList<Run, ClockAnchor, Process, ProcessEnd, Agent, Property, Label, Notice, Loss, RunEnd>;
-using Events = TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range>;
+using Events =
+    TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject>;
 
 // What keeps a device busy.
 template <class Record>

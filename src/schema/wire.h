@@ -26,7 +26,7 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;
@@ -85,6 +85,8 @@ static_assert(std::atomic<uint64_t>::is_always_lock_free);
 struct MessageHeader {
   // The message's times are nanoseconds on its device's clock, which a DeviceClock has placed.
   static constexpr uint8_t kDeviceTimes = 1;
+  // They are CLOCK_BOOTTIME nanoseconds already.
+  static constexpr uint8_t kSystemTimes = 2;
 
   uint8_t kind;
   uint8_t flags;
@@ -153,9 +155,9 @@ struct GraphsFinished {
 };
 
 // A message's kind is its place in this list. The most frequent come first.
-using Messages =
-    TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill, Allocation,
-             Range, RangeStart, RangeStop, GraphsFinished, Process, Agent, Property, Label, Notice, Loss>;
+using Messages = TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill,
+                          Barrier, Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject,
+                          Process, Agent, Property, Label, Notice, Loss>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;

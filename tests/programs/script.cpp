@@ -1,5 +1,6 @@
 #include "programs/script.h"
 
+#include <dlfcn.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <random>
 #include <span>
@@ -60,6 +62,19 @@ void add_process_verbs(Verbs& verbs) {
   verbs["wait"] = [](auto&) { wait_for_children(); };
   verbs["close-all"] = [](auto&) { closefrom(STDERR_FILENO + 1); };
   verbs["scribble"] = [](auto& seed) { scribble(static_cast<unsigned>(std::stoul(seed))); };
+}
+
+// `open:PATH` loads a client library late, and `call:FUNCTION:ARGUMENT` calls one of its functions.
+void add_client_verbs(Verbs& verbs) {
+  verbs["open"] = [](auto& path) {
+    expect(dlopen(path.c_str(), RTLD_LAZY | RTLD_GLOBAL) != nullptr, path + " opens");
+  };
+  verbs["call"] = [](const std::string& text) {
+    const size_t colon = std::min(text.find(':'), text.size());
+    void* function = dlsym(RTLD_DEFAULT, text.substr(0, colon).c_str());
+    expect(function != nullptr, "there is a function for " + text);
+    reinterpret_cast<void (*)(const char*)>(function)(text.c_str() + std::min(colon + 1, text.size()));
+  };
 }
 
 void add_marker_verbs(Verbs& verbs) {
@@ -119,6 +134,10 @@ class Script {
       run_threads(std::stoi(argument), block);
     } else if (kind == "times") {
       for (int count = std::stoi(argument); count > 0; --count) run(block);
+    } else if (kind == "atexit") {
+      static std::function<void()>& at_exit = *new std::function<void()>;
+      at_exit = [self = *this, block]() mutable { self.run(block); };
+      (void)std::atexit([] { at_exit(); });
     } else if (kind == "exec") {
       execv(program_, arguments.data());
     } else if (kind == "spawn") {
@@ -142,6 +161,10 @@ Verb repeated(std::function<void()> step) {
   };
 }
 
+std::string beside_program(const std::string& file) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(file);
+}
+
 void say(const std::string& line) { dprintf(STDOUT_FILENO, "%s\n", line.c_str()); }
 
 void expect(bool condition, const std::string& what) {
@@ -152,6 +175,7 @@ void expect(bool condition, const std::string& what) {
 
 int run_script(int argc, char** argv, Verbs verbs) {
   add_process_verbs(verbs);
+  add_client_verbs(verbs);
   add_marker_verbs(verbs);
   Script(argv[0], std::move(verbs)).run({argv + 1, argv + argc});
   return 0;

@@ -21,6 +21,8 @@ int run_script(int argc, char** argv, Verbs verbs);
 // A verb that runs `step` as often as its argument says.
 Verb repeated(std::function<void()> step);
 
+std::string beside_program(const std::string& file);
+
 void say(const std::string& line);
 // Ends the program with status 99 where `condition` is false.
 void expect(bool condition, const std::string& what);

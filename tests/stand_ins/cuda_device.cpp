@@ -103,15 +103,25 @@ void shaped() { launch({.name = "_Z6shapedPf", .is_shaped = true}); }
 void fail() { launch({.name = "_Z4tickv"}, CUDA_ERROR_INVALID_VALUE); }
 
 void transfer() {
-  const auto add = [](CUpti_ActivityKind kind, uint64_t bytes, int detail) {
-    submit({.kind = kind, .bytes = bytes, .detail = static_cast<uint8_t>(detail)}, next_correlation());
+  constexpr Function kAllocate{CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, "cudaMalloc",
+                               CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, "cuMemAlloc_v2"};
+  constexpr Function kCopy{CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020, "cudaMemcpy",
+                           CUPTI_DRIVER_TRACE_CBID_cuMemcpy, "cuMemcpy"};
+  constexpr Function kFill{CUPTI_RUNTIME_TRACE_CBID_cudaMemset_v3020, "cudaMemset",
+                           CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2, "cuMemsetD8_v2"};
+  constexpr Function kFree{CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020, "cudaFree",
+                           CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, "cuMemFree_v2"};
+  const auto add = [](const Function& function, CUpti_ActivityKind kind, uint64_t bytes, int detail) {
+    call(function, nullptr, 0, [&](uint32_t correlation) {
+      submit({.kind = kind, .bytes = bytes, .detail = static_cast<uint8_t>(detail)}, correlation);
+    });
   };
-  add(CUPTI_ACTIVITY_KIND_MEMORY2, 1 << 20, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION);
-  add(CUPTI_ACTIVITY_KIND_MEMCPY, 1000, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD);
-  add(CUPTI_ACTIVITY_KIND_MEMCPY, 2000, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD);
-  add(CUPTI_ACTIVITY_KIND_MEMSET, 4000, 0);
-  add(CUPTI_ACTIVITY_KIND_MEMCPY, 3000, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH);
-  add(CUPTI_ACTIVITY_KIND_MEMORY2, 1 << 20, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE);
+  add(kAllocate, CUPTI_ACTIVITY_KIND_MEMORY2, 1 << 20, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION);
+  add(kCopy, CUPTI_ACTIVITY_KIND_MEMCPY, 1000, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD);
+  add(kCopy, CUPTI_ACTIVITY_KIND_MEMCPY, 2000, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD);
+  add(kFill, CUPTI_ACTIVITY_KIND_MEMSET, 4000, 0);
+  add(kCopy, CUPTI_ACTIVITY_KIND_MEMCPY, 3000, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH);
+  add(kFree, CUPTI_ACTIVITY_KIND_MEMORY2, 1 << 20, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE);
 }
 
 void begin_capture() {

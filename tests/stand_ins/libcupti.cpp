@@ -170,7 +170,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   const bool is_known = DRIVER(cuLaunchKernel) || DRIVER(cuGraphLaunch) || DRIVER(cuCtxSynchronize) ||
                         DRIVER(cuDeviceGetCount) || RUNTIME(cudaLaunchKernel_v7000) ||
                         RUNTIME(cudaGraphLaunch_v10000) || RUNTIME(cudaDeviceSynchronize_v3020) ||
-                        RUNTIME(cudaGetDeviceCount_v3020);
+                        RUNTIME(cudaGetDeviceCount_v3020) || RUNTIME(cudaMalloc_v3020) ||
+                        RUNTIME(cudaMemcpy_v3020) || RUNTIME(cudaMemset_v3020) || RUNTIME(cudaFree_v3020);
   return is_known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 

@@ -11,10 +11,12 @@ CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", *("cupti" + name for 
     "Subscribe Subscribe_v2 Unsubscribe EnableCallback EnableDomain EnableAllDomains ActivityRegisterCallbacks "
     "ActivityEnable ActivityDisable ActivityFlushAll ActivitySetAttribute ActivityRegisterTimestampCallback "
     "GetTimestamp Finalize").split())}
-LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1"]
+LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1",
+             "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4"]
 
 MAY_USE = {
-    "base": [], "schema": ["base"], "agent": ["base", "schema"], "compat": ["schema"], "probe": ["gputap"],
+    "base": [], "schema": ["base", "gputap"], "agent": ["base", "schema"], "compat": ["base", "schema", "gputap"],
+    "probe": ["gputap"], "api": ["base", "schema", "agent", "backends", "gputap"],
     "backends": ["base", "schema", "agent"], "store": ["base", "schema"], "recorder": ["base", "schema", "store"],
     "analysis": ["base", "schema", "store"], "cli": ["base", "schema", "store", "recorder", "analysis"],
 }
@@ -26,7 +28,8 @@ def exports(library):
 
 def test_the_agent_exports_a_fixed_list():
     opencl = set(re.findall(r"X\((cl\w+)", (ROOT / "src/backends/opencl/functions.h").read_text()))
-    expected = ROCTX | ROCTX_NAMING | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1"}
+    expected = ROCTX | ROCTX_NAMING | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1",
+                                                          "gputap_agent_api_v1"}
     assert exports(LIBRARIES[0]) == expected | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
 
 
@@ -37,12 +40,20 @@ def test_the_roctx_libraries_have_amds_symbols_and_versions():
     assert exports(LIBRARIES[2]) == both | ROCTX_NAMING | {"roctxProfilerPause", "roctxProfilerResume", "roctxGetThreadId"}
 
 
+def test_libgputap_exports_what_its_header_declares():
+    declared = set(re.findall(r"^(?!static)[\w *]+ (gputap_\w+)\(", (ROOT / "include/gputap/gputap.h").read_text(), re.M))
+    tool = {"HSA_AMD_TOOL_PRIORITY", "OnLoad", "OnUnload"} if (BUILD / LIBRARIES[4]).exists() else set()
+    assert exports(LIBRARIES[3]) == {name + "@@GPUTAP_1.0" for name in declared | tool} | {"GPUTAP_1.0"}
+
+
 @unsanitized
 @pytest.mark.parametrize("path", [*LIBRARIES, "bin/gputap", "lib/gputap-probe"])
 def test_nothing_is_needed_but_the_c_library_and_the_tree_itself(path):
+    if not (BUILD / path).exists():
+        pytest.skip("its back end was not built")
     dynamic = run("readelf", "-d", BUILD / path).stdout
     needed = set(re.findall(r"NEEDED.*\[(.*?)[.-](?:so|linux)", dynamic))
-    assert needed <= {"libc", "libm", "ld", "libroctx64"}
+    assert needed <= {"libc", "libm", "ld", "libroctx64", "libgputap-agent"}
     assert all(folder.startswith("$ORIGIN") for folder in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", dynamic))
     assert ("NODELETE" in dynamic) == (path in LIBRARIES)
 

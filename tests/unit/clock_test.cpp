@@ -5,7 +5,7 @@
 
 #include "backends/cuda/correlation.h"
 #include "recorder/clock_map.h"
-#include "recorder/device_clocks.h"
+#include "schema/device_clocks.h"
 #include "schema/ticks.h"
 
 namespace gputap::test {
@@ -49,7 +49,7 @@ TEST(ClockMap, AgreesWithThisMachinesClock) {
 
 TEST(DeviceClocks, WorkStaysBetweenItsLaunchAndItsSightingOnADriftingClock) {
   std::mt19937_64 random(1);
-  recorder::DeviceClocks clocks;
+  wire::DeviceClocks clocks;
   for (const double rate : {1.00005, 0.99995}) {
     const auto device = [&](uint64_t host) {
       return static_cast<uint64_t>(static_cast<double>(host) * rate) + 77 * kSecond;

@@ -183,10 +183,25 @@ void* start_backend(void* library) noexcept {
   return in_use;
 }
 
+void start_for_listener() {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (driver == nullptr) dlerror();
+  CUresult (*initialize)(unsigned) = nullptr;
+  if (driver == nullptr || !agent::find_function(driver, "cuInit", initialize) ||
+      initialize(0) != CUDA_SUCCESS)
+    return;
+  if (start_backend(nullptr) != nullptr) agent::add_collector(collect);
+}
+
+void follow_demand() {
+  const std::lock_guard lock(agent::per_process<StartLock>().mutex);
+  if (is_running) enable_callbacks();
+}
+
 }  // namespace gputap::cuda
 
 // The driver calls this while it starts, because CUDA_INJECTION64_PATH names the agent. The collector is
-// added only here: a process that has not started CUDA, or a child forked after that, must not flush.
+// added only once it has: a process that has not started CUDA, or a child forked after that, must not flush.
 GPUTAP_EXPORT int InitializeInjection() {
   using namespace gputap;
   if (cuda::start_backend(nullptr) != nullptr) agent::guarded([] { agent::add_collector(cuda::collect); });

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <string>
 
-#include "agent/agent.h"
+#include "agent/api_call.h"
 #include "agent/collector.h"
 #include "backends/cuda/correlation.h"
 #include "backends/cuda/cupti_library.h"
@@ -15,12 +15,12 @@ namespace {
 
 struct Function {
   Role role = Role::kOther;
-  bool is_recorded = false;
-  bool is_needed = false;
   bool returns_status = true;
+  // Set after the others, and never cleared.
+  std::atomic<bool> is_needed{false};
 };
 
-// Indexed by callback id, and written before the callbacks are enabled.
+// Indexed by callback id.
 std::array<Function, kCallbackIds> driver_functions;
 std::array<Function, kCallbackIds> runtime_functions;
 
@@ -31,8 +31,7 @@ std::atomic<bool> is_deaf{false};
 // The calls that this thread is inside. The runtime calls the driver under its own correlation id.
 struct ThreadCalls {
   struct Open {
-    Time begin;
-    uint32_t correlation = 0;
+    agent::ApiCall call;
     uint32_t key = 0;
   };
 
@@ -42,20 +41,25 @@ struct ThreadCalls {
 };
 GPUTAP_THREAD_LOCAL ThreadCalls calls;
 
+agent::Api api_of(CUpti_CallbackDomain domain) {
+  return domain == CUPTI_CB_DOMAIN_DRIVER_API ? agent::Api::kCudaDriver : agent::Api::kCudaRuntime;
+}
+
 void enable_functions(CUpti_CallbackDomain domain, std::array<Function, kCallbackIds>& functions) {
-  const wire::ApiLevel level = agent::api_level();
   for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
     const char* name = nullptr;
-    if (cupti.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) continue;
     Function& function = functions[id];
-    function.role = role_of(name);
-    function.returns_status = returns_status(name);
+    if (function.is_needed || cupti.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS ||
+        name == nullptr)
+      continue;
+    Role role = role_of(name);
     // Every launch passes through the driver, so it is announced there, once.
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && is_launch(function.role)) function.role = Role::kMatters;
-    function.is_recorded =
-        level == wire::ApiLevel::kAll || (level == wire::ApiLevel::kDefault && function.role != Role::kOther);
-    function.is_needed = function.is_recorded || is_launch(function.role);
-    if (function.is_needed) cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && is_launch(role)) role = Role::kMatters;
+    if (!is_launch(role) && !agent::is_call_wanted(api_of(domain), role != Role::kOther)) continue;
+    function.role = role;
+    function.returns_status = returns_status(name);
+    function.is_needed = true;
+    cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
   }
 }
 
@@ -91,16 +95,25 @@ void end_launch(const CUpti_CallbackData& call, Role role, int32_t result) {
 
 bool repeats_outer_call(const CUpti_CallbackData& call, Role role) {
   // Code that is loaded lazily, inside a launch, is worth seeing on its own.
-  return calls.depth > 0 && calls.open[calls.depth - 1].correlation == call.correlationId &&
-         role != Role::kLoadsCode && agent::api_level() != wire::ApiLevel::kAll;
+  return calls.depth > 0 && role != Role::kLoadsCode &&
+         static_cast<uint32_t>(calls.open[calls.depth - 1].call.correlation) == call.correlationId;
 }
 
-void on_enter(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
-  const bool is_recorded =
-      function.is_recorded && calls.depth < calls.open.size() && !repeats_outer_call(call, function.role);
-  if (is_recorded) calls.open[calls.depth++] = {agent::now(), call.correlationId, key};
+void on_enter(const CUpti_CallbackData& call, const Function& function, agent::Api api, uint32_t key) {
+  const bool matters = function.role != Role::kOther && !repeats_outer_call(call, function.role);
+  if (agent::is_call_wanted(api, matters) && calls.depth < calls.open.size()) {
+    ThreadCalls::Open& open = calls.open[calls.depth++];
+    open = {{.name = call.functionName,
+             .arguments = call.functionParams,
+             .correlation = correlations.widen(call.correlationId),
+             .function = key % kCallbackIds,
+             .api = api,
+             .matters = matters},
+            key};
+    agent::enter_call(open.call);
+  }
   if (!is_launch(function.role)) return;
-  begin_launch(call, function.role, calls.depth > 0 ? calls.open[calls.depth - 1].begin : agent::now());
+  begin_launch(call, function.role, calls.depth > 0 ? calls.open[calls.depth - 1].call.begin : agent::now());
 }
 
 void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
@@ -109,16 +122,8 @@ void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t 
   if (is_launch(function.role)) end_launch(call, function.role, status);
   // The call that started CUDA was entered before gputap was there.
   if (calls.depth == 0 || calls.open[calls.depth - 1].key != key) return;
-  const Time end = agent::now();
-  const Time begin = calls.open[--calls.depth].begin;
-  if (agent::Writer out; out) {
-    out.write(Call{.begin = begin,
-                   .end = end,
-                   .correlation = correlations.widen(call.correlationId),
-                   .name = out.text(call.functionName),
-                   .result = status,
-                   .backend = Backend::kCuda});
-  }
+  agent::leave_call(calls.open[calls.depth - 1].call, agent::now(), status);
+  --calls.depth;
 }
 
 void on_fatal_error(const CUpti_StateData& state) {
@@ -164,7 +169,7 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
         (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions)[id];
     const uint32_t key = domain * kCallbackIds + id;
     if (call.callbackSite == CUPTI_API_ENTER) {
-      on_enter(call, function, key);
+      on_enter(call, function, api_of(domain), key);
     } else {
       on_exit(call, function, key);
     }

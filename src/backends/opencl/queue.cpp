@@ -54,7 +54,12 @@ void Queue::add(Command command) {
 }
 
 void Queue::harvest(bool thorough) {
-  if (!has_open_commands() || harvesting_.exchange(true, std::memory_order_acquire)) return;
+  if (!has_open_commands()) return;
+  while (harvesting_.exchange(true, std::memory_order_acquire)) {
+    // A flush relies on the thorough one, which therefore waits its turn.
+    if (!thorough) return;
+    sleep_ns(20 * kMicrosecond);
+  }
   agent::guarded([&] {
     const std::lock_guard lock(added_mutex_);
     waiting_.insert(waiting_.end(), std::move_iterator(added_.begin()), std::move_iterator(added_.end()));

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "agent/agent.h"
+#include "agent/api_call.h"
 #include "agent/libraries.h"
 #include "backends/opencl/functions.h"
 
@@ -35,25 +35,20 @@ bool matters_by_default(std::string_view name) {
 
 class CallScope {
  public:
-  explicit CallScope(const char* name) : name_(name) { current_correlation = correlation_; }
+  CallScope(const char* name, bool matters)
+      : call_{
+            .name = name, .correlation = next_correlation(), .api = agent::Api::kOpenCl, .matters = matters} {
+    agent::enter_call(call_);
+    current_correlation = call_.correlation;
+  }
 
   void finish(cl_int result) {
-    const Time end = agent::now();
     current_correlation = 0;
-    if (agent::Writer out; out) {
-      out.write(Call{.begin = begin_,
-                     .end = end,
-                     .correlation = correlation_,
-                     .name = out.text(name_),
-                     .result = result,
-                     .backend = Backend::kOpenCl});
-    }
+    agent::leave_call(call_, agent::now(), result);
   }
 
  private:
-  const char* name_;
-  uint64_t correlation_ = next_correlation();
-  Time begin_ = agent::now();
+  agent::ApiCall call_;
 };
 
 template <auto kEntry>
@@ -62,9 +57,11 @@ struct Tracer;
 template <class Result, class... Parameters, Result (*cl_icd_dispatch::*kEntry)(Parameters...)>
 struct Tracer<kEntry> {
   static inline const char* name = nullptr;
+  static inline bool matters = false;
 
   static Result call(Parameters... arguments) {
-    CallScope scope(name);
+    if (!agent::is_call_wanted(agent::Api::kOpenCl, matters)) return (hooked.*kEntry)(arguments...);
+    CallScope scope(name, matters);
     if constexpr (std::is_same_v<Result, cl_int>) {
       const cl_int status = (hooked.*kEntry)(arguments...);
       scope.finish(status);
@@ -90,14 +87,9 @@ struct Tracer<kEntry> {
 
 template <auto kEntry>
 void trace(const char* name) {
-  const wire::ApiLevel level = agent::api_level();
-  if (target.*kEntry == nullptr) {
-    traced.*kEntry = nullptr;
-  } else if (level == wire::ApiLevel::kAll ||
-             (level == wire::ApiLevel::kDefault && matters_by_default(name))) {
-    Tracer<kEntry>::name = name;
-    traced.*kEntry = Tracer<kEntry>::call;
-  }
+  Tracer<kEntry>::name = name;
+  Tracer<kEntry>::matters = matters_by_default(name);
+  traced.*kEntry = target.*kEntry != nullptr ? Tracer<kEntry>::call : nullptr;
 }
 
 }  // namespace

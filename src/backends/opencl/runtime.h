@@ -13,7 +13,7 @@ namespace gputap::opencl {
 // Set once by attach(). gputap's own calls go through it, so they never appear in a trace.
 inline cl_icd_dispatch target{};
 
-// Wraps `next`, which may be an older, shorter table. Null where this process has no recorder, or where
+// Wraps `next`, which may be an older, shorter table. Null where this process records nothing, or where
 // another loader or way in has attached already.
 const cl_icd_dispatch* attach(const cl_icd_dispatch& next, size_t entries, const char* way_in);
 bool is_attached();

@@ -7,7 +7,7 @@
 
 #include "schema/wire.h"
 
-namespace gputap::recorder {
+namespace gputap::wire {
 
 // Places each device's clock on the host's. Every command bounds the offset from both sides: it was queued
 // within its call, and had ended when it was seen. The offset moves only when a bound forces it, so it
@@ -15,7 +15,7 @@ namespace gputap::recorder {
 class DeviceClocks {
  public:
   // The host times in `sample` are nanoseconds already.
-  void observe(const wire::DeviceClock& sample) {
+  void observe(const DeviceClock& sample) {
     const auto offset_for = [](Time host, uint64_t device) {
       return static_cast<int64_t>(host.value - device);
     };
@@ -40,4 +40,4 @@ class DeviceClocks {
   std::map<std::pair<Backend, uint32_t>, int64_t> offsets_;
 };
 
-}  // namespace gputap::recorder
+}  // namespace gputap::wire

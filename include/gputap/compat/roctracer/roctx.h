@@ -1,0 +1,2 @@
+/* ROCTX, under the name that AMD gives its header. */
+#include "../../roctx.h"

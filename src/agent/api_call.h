@@ -1,0 +1,27 @@
+// The two ends of a traced call, for every back end. Hold no Writer across either: users' callbacks run here.
+#pragma once
+
+#include "agent/agent.h"
+
+namespace gputap::agent {
+
+inline void enter_call(ApiCall& call) {
+  if (Listener* const to = listener()) to->enter(call);
+  call.begin = now();
+}
+
+inline void leave_call(const ApiCall& call, Time end, int32_t result) {
+  if (api_level() >= (call.matters || call.gave_work ? wire::ApiLevel::kDefault : wire::ApiLevel::kAll)) {
+    if (Writer out; out) {
+      out.write(Call{.begin = call.begin,
+                     .end = end,
+                     .correlation = call.correlation,
+                     .name = out.text(call.name),
+                     .result = result,
+                     .backend = backend_of(call.api)});
+    }
+  }
+  if (Listener* const to = listener()) to->leave(call, end, result);
+}
+
+}  // namespace gputap::agent

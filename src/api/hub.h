@@ -1,0 +1,71 @@
+// Takes the back ends' calls and records, and hands them to the sessions that were collecting when they
+// began.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "agent/listener.h"
+#include "api/host_clock.h"
+#include "api/origins.h"
+#include "api/sessions.h"
+#include "schema/device_clocks.h"
+
+namespace gputap::api {
+
+struct OpenRange {
+  Origin origin;
+  Time begin;
+  std::optional<std::string> name;
+  std::optional<std::string> domain;
+  uint32_t stack = 0;
+  uint32_t depth = 0;
+};
+
+struct ThreadStacks {
+  std::vector<uint64_t> external_ids;
+  std::vector<OpenRange> ranges;
+};
+
+class Hub final : public agent::Listener {
+ public:
+  void enter(agent::ApiCall& call) noexcept override;
+  void leave(const agent::ApiCall& call, Time end, int32_t result) noexcept override;
+  void note_origin(Backend backend, uint64_t correlation) noexcept override;
+  void receive(wire::MessageHeader header, const void* message,
+               const agent::ThreadTexts& texts) noexcept override;
+
+  Sessions& sessions() { return sessions_; }
+
+ private:
+  using Texts = agent::ThreadTexts;
+
+  Origin origin_here(uint64_t correlation) const;
+  Origins& origins_of(Backend backend) { return origins_[static_cast<size_t>(backend) % origins_.size()]; }
+  void offer(gputap_record_t& record, Backend backend, const Origin& origin);
+  OpenRange open_range(Time begin, Text name, Text domain, const Texts& texts) const;
+  void offer_range(const OpenRange& range, Time end);
+
+  template <class Work>
+  void take(const Work& work, uint8_t flags, const Texts& texts);
+  void take(const wire::RangePush& push, uint8_t flags, const Texts& texts);
+  void take(const wire::RangePop& pop, uint8_t flags, const Texts& texts);
+  void take(const wire::RangeStart& start, uint8_t flags, const Texts& texts);
+  void take(const wire::RangeStop& stop, uint8_t flags, const Texts& texts);
+  void take(const Range& mark, uint8_t flags, const Texts& texts);
+  void take(const wire::DeviceClock& sample, uint8_t flags, const Texts& texts);
+  void take(const Loss& loss, uint8_t flags, const Texts& texts);
+
+  Sessions sessions_;
+  HostClock clock_;
+  std::array<Origins, 4> origins_;
+  // Guards the two below.
+  std::mutex mutex_;
+  wire::DeviceClocks device_clocks_;
+  std::unordered_map<uint64_t, OpenRange> started_ranges_;
+};
+
+}  // namespace gputap::api

@@ -1,0 +1,181 @@
+#include "backends/hsa/backend.h"
+
+#include <mutex>
+
+#include "agent/collector.h"
+#include "backends/hsa/call_tracing.h"
+#include "backends/hsa/devices.h"
+#include "backends/hsa/hip.h"
+#include "backends/hsa/memory.h"
+#include "backends/hsa/mode.h"
+#include "backends/hsa/queues.h"
+#include "backends/hsa/runtime_library.h"
+#include "backends/hsa/tracker.h"
+#include "schema/hsa_tools.h"
+
+namespace gputap::hsa {
+namespace {
+
+struct Tool {
+  // Guards the rest. The runtime holds its own start-up lock around OnLoad and OnUnload, so this is never
+  // held while hsa_init or hsa_shut_down is called.
+  std::mutex mutex;
+  // How many of gputap's libraries the runtime has loaded as tools.
+  int loads = 0;
+  const RootTable* root = nullptr;
+  Layout layout;
+  bool listener_wants_queues = false;
+  // Where gputap_initialize has started the runtime.
+  std::unique_ptr<RuntimeLibrary> started;
+};
+
+Tool& tool() { return agent::per_process<Tool>(); }
+
+// AMD's OpenCL runs on HSA, and its work must not be recorded by both back ends.
+bool serves_opencl_only() {
+  return agent::LoadedLibrary("libamdocl64.").handle() != nullptr && !is_hip_loaded();
+}
+
+bool collect_work(agent::Round round) {
+  const AfterCall collect_at_once = [] { agent::guarded([] { tracker().collect(); }); };
+  after_call = round == agent::Round::kLast ? collect_at_once : nullptr;
+  return tracker().collect();
+}
+
+void begin_intercepting() {
+  devices().scan(runtime, is_hip_loaded());
+  set_devices_described(true);
+  runtime.hsa_amd_profiling_async_copy_enable(true);
+  agent::add_collector(collect_work);
+  tracker().open();
+  agent::set_property("hsa.way_in", "queues");
+}
+
+// HIP may be loaded long after the runtime has started, and then starts it once more.
+hsa_status_t init_again() {
+  agent::guarded([] {
+    if (is_intercepting() && is_hip_loaded()) devices().scan(runtime, true);
+    hip_follow_demand();
+  });
+  return runtime.hsa_init();
+}
+
+void install(const RootTable& root) {
+  tool().layout = Layout(root);
+  runtime = read_tables(root, tool().layout);
+  if (runtime.hsa_system_get_major_extension_table(HSA_EXTENSION_AMD_LOADER, 1, sizeof loader, &loader) !=
+      HSA_STATUS_SUCCESS)
+    throw std::runtime_error("the runtime has no loader extension");
+  Functions hooked = runtime;
+  hooked.hsa_init = init_again;
+  hook_queues(hooked);
+  hook_copies(hooked);
+  hook_memory(hooked);
+  hook_code(hooked);
+  mode = Mode::kUndecided;
+  if (agent::has_recorder() || tool().listener_wants_queues) {
+    begin_intercepting();
+    mode = Mode::kIntercepting;
+  }
+  write_tables(root, tool().layout, traced(hooked, tool().layout));
+  tool().root = &root;
+}
+
+}  // namespace
+
+bool load_tool(void* table) {
+  const agent::SystemCallScope scope;
+  agent::guarded([&] {
+    const std::lock_guard lock(tool().mutex);
+    if (tool().loads++ != 0 || serves_opencl_only()) return;
+    try {
+      install(*static_cast<const RootTable*>(table));
+    } catch (const std::runtime_error& error) {
+      agent::notice(std::string("HSA is not recorded: ") + error.what());
+    }
+    hip_follow_demand();
+  });
+  return true;
+}
+
+void unload_tool() {
+  const agent::SystemCallScope scope;
+  agent::guarded([] {
+    // Before the lock, since writing may wait for a user's callback.
+    tracker().collect();
+    const std::lock_guard lock(tool().mutex);
+    if (tool().loads == 0 || --tool().loads != 0 || tool().root == nullptr) return;
+    write_tables(*std::exchange(tool().root, nullptr), tool().layout, runtime);
+    mode = Mode::kHipActivity;
+    tracker().close();
+    forget_queues();
+    forget_kernels();
+    forget_allocations();
+    devices().clear();
+    set_devices_described(false);
+  });
+}
+
+void start_for_listener() {
+  auto library = std::make_unique<RuntimeLibrary>();
+  std::unique_lock lock(tool().mutex);
+  tool().listener_wants_queues = true;
+  if (Mode undecided = Mode::kUndecided; mode == undecided) {
+    begin_intercepting();
+    mode.compare_exchange_strong(undecided, Mode::kIntercepting);
+  }
+  const bool is_tool_loaded = tool().loads != 0;
+  lock.unlock();
+  if (is_intercepting() || !library->is_loaded()) return;
+  if (is_tool_loaded || library->is_running()) {
+    describe_devices_once();
+    return agent::notice(
+        "HSA was in use before gputap_initialize, so only HIP's work is collected, without kernels' shapes "
+        "and resources");
+  }
+  // ROCm 5.2 finds tools through the variable alone.
+  const agent::TemporaryVariable tools(kHsaToolsVariable, hsa_tools_entry(agent::library_path_of(&runtime)),
+                                       ' ');
+  const agent::TemporaryVariable keep_tools(kHsaKeepToolsVariable, "1");
+  if (library->functions().hsa_init() != HSA_STATUS_SUCCESS) return;
+  lock.lock();
+  tool().started = std::move(library);
+}
+
+void release_for_listener() {
+  std::unique_lock lock(tool().mutex);
+  tool().listener_wants_queues = false;
+  const std::unique_ptr<RuntimeLibrary> started = std::move(tool().started);
+  lock.unlock();
+  if (started != nullptr) started->functions().hsa_shut_down();
+}
+
+void follow_demand() { hip_follow_demand(); }
+
+bool is_running() {
+  // Clients ask in every callback, and looking for the library is slow.
+  if (outermost_call != nullptr && outermost_call->api == agent::Api::kHip) return true;
+  bool running = false;
+  agent::guarded([&] {
+    std::unique_lock lock(tool().mutex);
+    running = tool().loads != 0;
+    lock.unlock();
+    running = running || RuntimeLibrary().is_running();
+  });
+  return running;
+}
+
+const char* function_name(uint32_t api, uint32_t function) {
+  const char* name = nullptr;
+  agent::guarded([&] {
+    if (api == agent::bit_of(agent::Api::kHip)) {
+      name = hip_function_name(function);
+    } else {
+      const std::lock_guard lock(tool().mutex);
+      name = tool().layout.name(function);
+    }
+  });
+  return name;
+}
+
+}  // namespace gputap::hsa

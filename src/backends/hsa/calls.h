@@ -1,0 +1,62 @@
+// The HIP or HSA call that a thread is inside, which the work that it submits leads back to.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "agent/api_call.h"
+
+namespace gputap::hsa {
+
+struct OpenCall : agent::ApiCall {
+  bool launches_graph = false;
+};
+
+// The one that the application made. Those within it are the runtimes' own doing.
+inline GPUTAP_THREAD_LOCAL OpenCall* outermost_call = nullptr;
+
+inline uint64_t next_correlation() {
+  static std::atomic<uint64_t> last{0};
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+inline uint64_t current_correlation() { return outermost_call != nullptr ? outermost_call->correlation : 0; }
+
+// Set once the collector has run its last round. A static destructor may still launch kernels and wait for
+// them, and HIP 5 never shuts the runtime down.
+using AfterCall = void (*)();
+inline std::atomic<AfterCall> after_call{nullptr};
+
+inline void open_call(OpenCall& call) {
+  agent::enter_call(call);
+  if (outermost_call == nullptr) outermost_call = &call;
+}
+
+inline void close_call(const OpenCall& call, Time end, int32_t result) {
+  if (outermost_call == &call) outermost_call = nullptr;
+  agent::leave_call(call, end, result);
+  if (const AfterCall then = after_call.load(std::memory_order_relaxed);
+      then != nullptr && outermost_call == nullptr)
+    then();
+}
+
+// Where a packet or a copy came from.
+struct Origin {
+  uint64_t correlation = 0;
+  uint32_t thread = 0;
+  bool is_in_graph = false;
+  bool is_in_hip_call = false;
+};
+
+// For work that this thread is submitting.
+inline Origin claim_origin() {
+  if (OpenCall* call = outermost_call) {
+    call->gave_work = true;
+    return {call->correlation, agent::this_thread(), call->launches_graph, call->api == agent::Api::kHip};
+  }
+  const uint64_t correlation = next_correlation();
+  if (agent::Listener* const to = agent::listener()) to->note_origin(Backend::kHsa, correlation);
+  return {correlation, agent::this_thread()};
+}
+
+}  // namespace gputap::hsa

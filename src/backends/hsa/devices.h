@@ -1,0 +1,53 @@
+// The runtime's agents: its CPUs and GPUs. Any thread.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backends/hsa/functions.h"
+#include "schema/records.h"
+
+namespace gputap::hsa {
+
+struct Device {
+  hsa_agent_t handle{};
+  // The driver's number, which counts CPUs too. Records use it, since it stays the same when the runtime
+  // restarts.
+  uint32_t node = 0;
+  bool is_gpu = false;
+  // The application's number. Absent for a CPU, and for a GPU that is hidden from HIP.
+  Maybe32 index;
+};
+
+class Devices {
+ public:
+  // Lists the agents anew, and describes the GPUs that the application can use.
+  void scan(const Functions& functions, bool numbers_as_hip);
+  void clear();
+
+  std::optional<Device> by_handle(hsa_agent_t handle);
+  std::optional<Device> by_index(uint32_t index);
+  // A memory region has the handle of its pool.
+  std::optional<Device> by_pool(uint64_t pool);
+
+ private:
+  struct Entry {
+    Device device;
+    std::vector<uint64_t> pools;
+  };
+
+  template <class Predicate>
+  std::optional<Device> find(Predicate&& predicate);
+
+  std::mutex mutex_;
+  std::vector<Entry> entries_;
+};
+
+Devices& devices();
+
+// Such as "gfx90a".
+std::string architecture_of(const Functions& functions, hsa_agent_t agent);
+
+}  // namespace gputap::hsa

@@ -1,0 +1,156 @@
+// An ordinary HIP program; see script.h. Each thread has its own device and stream.
+
+#include <hip/hip_ext.h>
+#include <hip/hip_runtime_api.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "programs/hip_kernels.h"
+#include "programs/script.h"
+
+namespace gputap::test {
+namespace {
+
+thread_local hipStream_t stream = nullptr;
+thread_local int* counter = nullptr;
+thread_local hipGraphExec_t graph = nullptr;
+
+void check(hipError_t status) { expect(status == hipSuccess, "HIP succeeds, not " + std::to_string(status)); }
+
+void use_device(int device) {
+  check(hipSetDevice(device));
+  check(hipStreamCreate(&stream));
+  check(hipMalloc(&counter, 8));
+  check(hipMemsetAsync(counter, 0, 8, stream));
+}
+
+std::array<void*, 1> arguments() {
+  if (counter == nullptr) use_device(0);
+  return {&counter};
+}
+
+void launch(const void* kernel, dim3 blocks = 1, dim3 threads = 1, size_t shared_bytes = 0) {
+  auto words = arguments();
+  check(hipLaunchKernel(kernel, blocks, threads, words.data(), shared_bytes, stream));
+}
+
+// Six ticks.
+void launch_every_way() {
+  auto words = arguments();
+  hipModule_t module = nullptr;
+  hipFunction_t tick = nullptr;
+  check(hipModuleLoad(&module, beside_program("hip_kernels.hsaco").c_str()));
+  check(hipModuleGetFunction(&tick, module, "_Z4tickPi"));
+  launch(kHipKernels.tick);
+  check(hipExtLaunchKernel(kHipKernels.tick, 1, 1, words.data(), 0, stream, nullptr, nullptr, 0));
+  check(hipLaunchCooperativeKernel(kHipKernels.tick, dim3(1), dim3(1), words.data(), 0, stream));
+  check(hipModuleLaunchKernel(tick, 1, 1, 1, 1, 1, 1, 0, stream, words.data(), nullptr));
+  check(hipExtModuleLaunchKernel(tick, 1, 1, 1, 1, 1, 1, 0, stream, words.data(), nullptr));
+  check(hipConfigureCall(1, 1, 0, stream));
+  check(hipSetupArgument(&counter, sizeof counter, 0));
+  check(hipLaunchByPtr(kHipKernels.tick));
+  check(hipStreamSynchronize(stream));
+  check(hipModuleUnload(module));
+}
+
+// Large enough for a copy engine: 1 MiB up, 2 MiB down, with a fill and a copy on the device between.
+void transfer() {
+  constexpr size_t kMiB = 1 << 20;
+  arguments();
+  char* host = nullptr;
+  char* device = nullptr;
+  check(hipHostMalloc(&host, 3 * kMiB));
+  check(hipMalloc(&device, 5 * kMiB));
+  std::fill_n(host, kMiB, 'u');
+  check(hipMemcpyAsync(device + 4 * kMiB, host, kMiB, hipMemcpyHostToDevice, stream));
+  check(hipMemsetAsync(device + kMiB, 'f', kMiB, stream));
+  check(hipMemcpyAsync(device, device + 4 * kMiB, kMiB, hipMemcpyDeviceToDevice, stream));
+  check(hipMemcpyAsync(host + kMiB, device, 2 * kMiB, hipMemcpyDeviceToHost, stream));
+  check(hipStreamSynchronize(stream));
+  expect(host[kMiB] == 'u' && host[3 * kMiB - 1] == 'f', "the bytes arrive");
+  check(hipFree(device));
+  check(hipHostFree(host));
+}
+
+// Says the nanoseconds that HIP's own events measure for one kernel.
+void launch_timed() {
+  auto words = arguments();
+  std::array<hipEvent_t, 2> events{};
+  for (hipEvent_t& event : events) check(hipEventCreate(&event));
+  check(hipExtLaunchKernel(kHipKernels.tick, 7, 1, words.data(), 0, stream, events[0], events[1], 0));
+  check(hipEventSynchronize(events[1]));
+  float milliseconds = 0;
+  check(hipEventElapsedTime(&milliseconds, events[0], events[1]));
+  say(std::to_string(static_cast<double>(milliseconds) * 1e6));
+}
+
+void instantiate() {
+  hipGraph_t captured = nullptr;
+  check(hipStreamEndCapture(stream, &captured));
+  check(hipGraphInstantiate(&graph, captured, nullptr, nullptr, 0));
+}
+
+// The stream waits for another, and then for a function on the host.
+void wait_across_streams() {
+  auto words = arguments();
+  hipStream_t other = nullptr;
+  hipEvent_t event = nullptr;
+  std::atomic<bool> has_run{false};
+  check(hipStreamCreate(&other));
+  check(hipEventCreate(&event));
+  check(hipLaunchKernel(kHipKernels.shaped, {5, 3, 2}, {8, 4, 2}, words.data(), 512, other));
+  check(hipEventRecord(event, other));
+  check(hipStreamWaitEvent(stream, event, 0));
+  const auto note = [](hipStream_t, hipError_t, void* flag) {
+    *static_cast<std::atomic<bool>*>(flag) = true;
+  };
+  check(hipStreamAddCallback(stream, note, &has_run, 0));
+  check(hipStreamSynchronize(stream));
+  expect(has_run, "the callback has run");
+  check(hipStreamDestroy(other));
+}
+
+Verbs make_hip_verbs() {
+  Verbs verbs;
+  verbs["device"] = [](auto& device) { use_device(std::stoi(device)); };
+  verbs["next-device"] = [](auto&) {
+    static std::atomic<int> taken{0};
+    int count = 0;
+    check(hipGetDeviceCount(&count));
+    use_device(taken++ % count);
+  };
+  verbs["launch"] = repeated([] { launch(kHipKernels.tick); });
+  verbs["shaped"] = [](auto&) { launch(kHipKernels.shaped, {5, 3, 2}, {8, 4, 2}, 512); };
+  verbs["slow"] = [](auto&) { launch(kHipKernels.slow); };
+  verbs["hang"] = [](auto&) { launch(kHipKernels.forever); };
+  verbs["bad-launch"] = [](auto&) {
+    auto words = arguments();
+    const hipError_t status = hipLaunchKernel(kHipKernels.tick, 1, 5000, words.data(), 0, stream);
+    expect(status != hipSuccess && hipGetLastError() == status, "the launch fails, and is the last error");
+    say(std::to_string(status));
+  };
+  verbs["every-way"] = [](auto&) { launch_every_way(); };
+  verbs["cross-wait"] = [](auto&) { wait_across_streams(); };
+  verbs["transfer"] = [](auto&) { transfer(); };
+  verbs["timed"] = repeated(launch_timed);
+  verbs["sync"] = [](auto&) { check(hipDeviceSynchronize()); };
+  verbs["count"] = [](auto&) {
+    int count = 0;
+    check(hipStreamSynchronize(stream));
+    check(hipMemcpy(&count, counter, sizeof count, hipMemcpyDeviceToHost));
+    say(std::to_string(count));
+  };
+  verbs["capture"] = [](auto&) { check(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal)); };
+  verbs["instantiate"] = [](auto&) { instantiate(); };
+  verbs["replay"] = repeated([] { check(hipGraphLaunch(graph, stream)); });
+  return verbs;
+}
+
+}  // namespace
+}  // namespace gputap::test
+
+int main(int argc, char** argv) {
+  return gputap::test::run_script(argc, argv, gputap::test::make_hip_verbs());
+}

@@ -1,0 +1,19 @@
+// The kernels of hip_kernels.hip, as hipLaunchKernel takes them. Each has one argument, a pointer to a
+// counter.
+#pragma once
+
+namespace gputap::test {
+
+struct HipKernels {
+  // Adds one to the counter.
+  const void* tick;
+  // Has 1,024 bytes of LDS, 400 or more of scratch, and uses v41, a7 and s35.
+  const void* shaped;
+  // The simulated device goes by these two names.
+  const void* slow;
+  const void* forever;
+};
+
+extern const HipKernels kHipKernels;
+
+}  // namespace gputap::test
