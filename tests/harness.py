@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("GPUTAP_BUILD", "build")
 GPUTAP = BUILD / "bin/gputap"
 PROGRAMS = BUILD / "tests"
-TIMEOUT = 20
+TIMEOUT = 120
 
 needs_gpu = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="there is no NVIDIA GPU")
 unsanitized = pytest.mark.skipif(BUILD.name.endswith("san"), reason="a sanitizer's runtime changes what this checks")

@@ -144,7 +144,8 @@ def test_a_project_can_build_against_a_moved_tree(tool):
     Path("CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.16)\nproject(user C)\nfind_package(gputap 0.1 REQUIRED)
         add_library(tool MODULE {source})\ntarget_link_libraries(tool gputap::gputap)""")
     command = {"cmake": f"cmake -G Ninja -DCMAKE_PREFIX_PATH={prefix} . && ninja",
-               "pkg-config": f"cc -std=c99 -Wpedantic -Werror -shared -fPIC {source} $(pkg-config --cflags --libs gputap) -o libtool.so"}
+               "pkg-config": f"cc -std=c99 -Wpedantic -Werror -shared -fPIC {source} "
+                             "$(pkg-config --cflags --libs gputap) -o libtool.so"}
     built = run("sh", "-c", command[tool], env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"})
     assert built.returncode == 0, built.stdout + built.stderr
     assert " 7 x " in run(*script("opencl_app", "launch:7"), env={"LD_PRELOAD": os.path.abspath("libtool.so")}).stderr

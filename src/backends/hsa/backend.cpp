@@ -72,6 +72,7 @@ void install(const RootTable& root) {
   hook_copies(hooked);
   hook_memory(hooked);
   hook_code(hooked);
+  hook_stream_callbacks(hooked);
   mode = Mode::kUndecided;
   if (agent::has_recorder() || tool().listener_wants_queues) {
     begin_intercepting();
