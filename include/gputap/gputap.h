@@ -7,6 +7,7 @@
 #ifndef GPUTAP_GPUTAP_H
 #define GPUTAP_GPUTAP_H
 
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming): this is C */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -312,4 +313,5 @@ gputap_status_t gputap_pop_external_id(uint64_t* id);
 }
 #endif
 
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
 #endif

@@ -42,7 +42,7 @@ class Collector {
     gputap_buffer_destroy(buffer);
   }
 
-  std::vector<std::string> flushed() {
+  std::vector<std::string> flushed() const {
     EXPECT_EQ(gputap_buffer_flush(buffer), GPUTAP_SUCCESS);
     return names;
   }

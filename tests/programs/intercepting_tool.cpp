@@ -92,9 +92,15 @@ std::vector<void*> all_slots() {
 extern "C" bool OnLoad(const RootTable* root, uint64_t /*version*/, uint64_t /*failed_count*/,
                        const char* const* /*failed*/) {
   const Layout layout(*root);
-#define GPUTAP_SAVE(name, Type) \
-  if (void** slot = layout.slot(*root, layout.number(#name))) std::memcpy(&runtime.name, slot, sizeof *slot);
-  GPUTAP_HSA_FUNCTIONS(GPUTAP_SAVE)
+#define GPUTAP_SAVE(name) std::memcpy(&runtime.name, layout.slot(*root, layout.number(#name)), sizeof(void*))
+  GPUTAP_SAVE(hsa_signal_create);
+  GPUTAP_SAVE(hsa_signal_silent_store_relaxed);
+  GPUTAP_SAVE(hsa_signal_subtract_screlease);
+  GPUTAP_SAVE(hsa_amd_signal_async_handler);
+  GPUTAP_SAVE(hsa_amd_profiling_get_dispatch_time);
+  GPUTAP_SAVE(hsa_amd_profiling_set_profiler_enabled);
+  GPUTAP_SAVE(hsa_amd_queue_intercept_create);
+  GPUTAP_SAVE(hsa_amd_queue_intercept_register);
   *layout.slot(*root, layout.number("hsa_queue_create")) = reinterpret_cast<void*>(create_queue);
   tables = root;
   left_at_load = all_slots();

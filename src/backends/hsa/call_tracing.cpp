@@ -43,10 +43,10 @@ bool matters_here(const Function& function) {
 }
 
 // roctracer's hsa_api_data_t, for call callbacks.
-class CallData {
+class RoctracerCallData {
  public:
   template <class... Parameters>
-  explicit CallData(uint64_t correlation, Parameters... arguments) : correlation_(correlation) {
+  explicit RoctracerCallData(uint64_t correlation, Parameters... arguments) : correlation_(correlation) {
     // Its last field points at a word for the client, and where that field lies depends on the release.
     std::fill(words_.begin(), words_.end(), &client_word_);
     (append(arguments), ...);
@@ -94,7 +94,7 @@ template <class Result, class... Parameters>
                  .function = function.number,
                  .api = agent::Api::kHsa,
                  .matters = matters_here(function)}};
-  std::optional<CallData> data;
+  std::optional<RoctracerCallData> data;
   if (agent::listener() != nullptr) call.arguments = &data.emplace(call.correlation, arguments...);
   const auto close = [&](auto result) {
     if (data) data->set_result(result);

@@ -11,8 +11,8 @@ namespace {
 constexpr uint64_t kClockSlack = kMillisecond;
 
 amd_signal_t& fields_of(hsa_signal_t signal) {
-  return *reinterpret_cast<amd_signal_t*>(
-      signal.handle);  // NOLINT(performance-no-int-to-ptr): a handle is that
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is that address
+  return *reinterpret_cast<amd_signal_t*>(signal.handle);
 }
 
 // The device writes these.

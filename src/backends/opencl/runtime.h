@@ -28,21 +28,31 @@ void hook_kernels(cl_icd_dispatch& table);
 void hook_transfers(cl_icd_dispatch& table);
 void hook_memory(cl_icd_dispatch& table);
 
+// The names of properties are macros of type int, and the functions take them unsigned.
+template <class Argument>
+auto as_parameter(Argument argument) {
+  if constexpr (std::is_same_v<Argument, int>) {
+    return static_cast<cl_uint>(argument);
+  } else {
+    return argument;
+  }
+}
+
 // One of the clGet*Info functions, for a value of fixed size.
 template <class Value, class Query, class... Arguments>
 std::optional<Value> query(Query function, Arguments... arguments) {
   Value value{};
   // NOLINTNEXTLINE(bugprone-sizeof-expression): many values are handles
-  if (function(arguments..., sizeof(Value), &value, nullptr) != CL_SUCCESS) return std::nullopt;
+  if (function(as_parameter(arguments)..., sizeof(Value), &value, nullptr) != CL_SUCCESS) return std::nullopt;
   return value;
 }
 
 template <class Query, class... Arguments>
 std::string query_text(Query function, Arguments... arguments) {
   size_t size = 0;
-  if (function(arguments..., 0, nullptr, &size) != CL_SUCCESS || size == 0) return {};
+  if (function(as_parameter(arguments)..., 0, nullptr, &size) != CL_SUCCESS || size == 0) return {};
   std::string text(size - 1, '\0');
-  if (function(arguments..., size, text.data(), nullptr) != CL_SUCCESS) return {};
+  if (function(as_parameter(arguments)..., size, text.data(), nullptr) != CL_SUCCESS) return {};
   return text.erase(std::min(text.find('\0'), text.size()));
 }
 

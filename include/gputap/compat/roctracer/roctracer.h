@@ -4,6 +4,7 @@
 #ifndef GPUTAP_COMPAT_ROCTRACER_H
 #define GPUTAP_COMPAT_ROCTRACER_H
 
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming): this is C */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -168,4 +169,5 @@ roctracer_status_t roctracer_activity_pop_external_correlation_id(activity_corre
 }
 #endif
 
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
 #endif

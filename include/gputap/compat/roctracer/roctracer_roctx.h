@@ -4,6 +4,7 @@
 
 #include "roctx.h"
 
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming): this is C */
 enum roctx_api_id_t {
   ROCTX_API_ID_roctxMarkA = 0,
   ROCTX_API_ID_roctxRangePushA = 1,
@@ -28,4 +29,5 @@ typedef struct roctx_api_data_s {
   } args;
 } roctx_api_data_t;
 
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
 #endif
