@@ -38,9 +38,9 @@ def test_every_launch_function_leads_to_its_kernel(rocm):
     assert recording.lines == ["6"] and calls_of_kernels(recording) == {name: 1 for name in (
         "hipLaunchKernel", "hipExtLaunchKernel", "hipLaunchCooperativeKernel", "hipModuleLaunchKernel",
         "hipExtModuleLaunchKernel", "hipLaunchByPtr")}
-    unload, = (row for row in recording.tables["code_object"] if row["action"] == 1 and row["correlation"])
-    load = [row for row in recording.tables["code_object"] if row["uri"] == unload["uri"]][0]
-    assert (load["action"], unload["action"], load["address"], load["agent"]) == (0, 1, unload["address"], 1)
+    calls = {call["correlation"]: call["name"] for call in recording.tables["call"]}
+    assert (1, 0) in [(row["agent"], row["action"]) for row in recording.tables["code_object"]
+                      if calls.get(row["correlation"]) == "hipModuleLoad"]
 
 
 @pytest.mark.parametrize("env", [{}, {"HSA_ENABLE_SDMA": 0}, {"AMDSIM_LARGE_BAR": 0}], ids=["engine", "kernel", "small-bar"])

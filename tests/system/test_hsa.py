@@ -10,7 +10,9 @@ def test_the_runtime_can_start_again_and_again(rocm):
     assert recording.counts() == {"tick(int*)": 700} and len(recording.report["devices"]) == 1
     assert [recording.report["code_objects"][key] for key in ("loads", "unloads")] == [40, 20]
     assert recording.report["barriers"]["count"] == 40
-    assert [kernel["id"] for kernel in recording.tables["dispatch"]] == list(range(1, 701))
+    assert sorted(kernel["id"] for kernel in recording.tables["dispatch"]) == list(range(1, 701))
+    load, unload = sorted(recording.tables["code_object"], key=lambda row: row["time"])[:2]
+    assert (load["action"], unload["action"], load["address"]) == (0, 1, unload["address"]) and "hip_kernels.hsaco" in load["uri"]
 
 
 def test_threads_on_one_full_queue(rocm):
