@@ -41,9 +41,10 @@ test_program(load_order SOURCES programs/load_order.cpp USES script roctx64)
 test_program(intercepting_tool TYPE MODULE SOURCES programs/intercepting_tool.cpp ../src/backends/hsa/tables.cpp
   USES gputap_hsa_headers)
 # The benchmarks use these two as well.
-foreach(target hsa_app intercepting_tool)
-  target_compile_options(${target} PRIVATE $<$<NOT:$<BOOL:${GPUTAP_SANITIZE}>>:-O2>)
-endforeach()
+if(NOT GPUTAP_SANITIZE)
+  target_compile_options(hsa_app PRIVATE -O2)
+  target_compile_options(intercepting_tool PRIVATE -O2)
+endif()
 # It takes HIP from the program, whichever version that has.
 test_program(roctracer_client TYPE MODULE SOURCES programs/roctracer_client.cpp USES roctracer64)
 target_compile_definitions(roctracer_client PRIVATE __HIP_PLATFORM_AMD__)
