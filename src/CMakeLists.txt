@@ -40,6 +40,8 @@ endif()
 if(GPUTAP_HAS_HSA)
   gputap_component(hsa OBJECT FOLDER backends/hsa USES gputap_agent_core gputap_hsa_headers)
   target_link_libraries(gputap-agent PRIVATE gputap_hsa)
+  # Programs pass AMD's extensions as values that the standard's enums do not have.
+  target_compile_options(gputap_hsa PRIVATE -fno-sanitize=enum)
   set(hsa_tool compat/hsa_tool.cpp)
 endif()
 

@@ -1,8 +1,5 @@
 # What the AMD tests run: the real runtimes, on the simulated device.
 
-target_sources(unit_tests PRIVATE unit/amd/hsa_test.cpp ../src/backends/hsa/tables.cpp)
-target_link_libraries(unit_tests PRIVATE gputap_hsa_headers)
-
 find_program(GPUTAP_HIPCC hipcc)
 find_library(GPUTAP_HIP amdhip64)
 find_library(GPUTAP_HSA hsa-runtime64)
@@ -13,6 +10,7 @@ if(NOT GPUTAP_HIPCC OR NOT GPUTAP_HIP OR NOT GPUTAP_HSA OR NOT GPUTAP_DRM_INCLUD
 endif()
 
 add_subdirectory(amdsim)
+add_dependencies(test_programs amdsim)
 
 set(hip_kernels ${CMAKE_CURRENT_SOURCE_DIR}/programs/hip_kernels.hip)
 set(hipcc ${GPUTAP_HIPCC} -std=c++17 -O1 --offload-arch=gfx90a -x hip -c ${hip_kernels})

@@ -3,7 +3,7 @@ import itertools
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, ROOT, program, run
+from harness import BUILD, PROGRAMS, ROOT, program, run
 
 ROCM6 = ROOT / "build-rocm6/lib"
 TICK = "_Z4tickPi"
@@ -13,6 +13,8 @@ class Rocm:
     """The system's ROCm, or 6.3.3. `log` is the device's own account of the latest run."""
 
     def __init__(self, is_rocm6, record):
+        if is_rocm6 and BUILD.name.endswith("tsan"):
+            pytest.skip("one runtime is enough for ThreadSanitizer, which cannot see into either")
         if is_rocm6 and not (PROGRAMS / "hip_app_rocm6").exists():
             pytest.skip("ROCm 6 is not here; ./dev rocm6 fetches it")
         self.is_rocm6 = is_rocm6
@@ -25,7 +27,8 @@ class Rocm:
     def env(self, preload="", **more):
         self._log = Path(f"device{next(self._runs)}.log").resolve()
         return {"LD_PRELOAD": f"{program('libamdsim.so')} {preload}", "AMDSIM_LOG": self._log,
-                "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0", "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
+                "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0:use_sigaltstack=0",
+                "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
                 **({"LD_LIBRARY_PATH": ROCM6} if self.is_rocm6 else {}), **more}
 
     def record(self, name, text, *flags, **env):

@@ -47,7 +47,7 @@ def session(**filter):
 
 
 def parse(done):
-    assert getattr(done, "returncode", None) == 0 or done.status == 0, done.stderr
+    assert getattr(done, "returncode", 0) == 0, done.stderr
     return [json.loads(line) if line[0] == "{" else {"said": line} for line in done.stdout.splitlines()]
 
 

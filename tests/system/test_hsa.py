@@ -74,10 +74,10 @@ def test_workers_forked_before_and_after_the_runtime_starts(rocm):
 
 def test_the_users_own_tool_works_above_and_beneath_and_finds_the_tables_restored(rocm, record):
     tool = program("libintercepting_tool.so")
-    command = rocm.command("hsa_app", "init launch:40 sync sleep:100 destroy-queue shut-down")
-    for prefix in ([], ["env", f"HSA_TOOLS_LIB={tool} {BUILD}/lib/libgputap.so.1"]):
-        recording = record(prefix + command, env=rocm.env(HSA_TOOLS_LIB=tool))
-        assert ("beneath gputap" in recording.stderr) == bool(prefix)
+    app, *verbs = rocm.command("hsa_app", "init launch:40 sync sleep:100 destroy-queue shut-down")
+    for first in ([], [f"setenv:HSA_TOOLS_LIB={tool} {BUILD}/lib/libgputap.so.1"]):
+        recording = record([app, *first, *verbs], env=rocm.env(HSA_TOOLS_LIB=tool))
+        assert ("beneath gputap" in recording.stderr) == bool(first)
         assert recording.whole().counts() == {"tick(int*)": 40}
         assert recording.lines == ["tool saw 40 dispatches, tables as left"]
 

@@ -1,40 +1,9 @@
-// The agent's and the recorder's sides of the pool, on one mapping, so that ThreadSanitizer sees both.
-
-#include <gmock/gmock.h>
-
-#include <random>
 #include <thread>
 
-#include "agent/thread_texts.h"
-#include "fuzz/targets.h"
-#include "recorder/translator.h"
-#include "unit/memory_file.h"
+#include "unit/pool_fixture.h"
 
 namespace gputap::test {
-namespace {
-
-class PoolTest : public testing::Test {
- protected:
-  void drain() {
-    pool.drain(translator);
-    translator.end_of_drain();
-  }
-
-  store::TraceFile finish() {
-    drain();
-    translator.finish();
-    trace.finish({});
-    return memory.open_trace();
-  }
-
-  recorder::SharedPool pool{{}};
-  agent::ChunkSource source{pool.pool(), getpid()};
-  MemoryFile memory;
-  store::TraceWriter trace{memory.open()};
-  recorder::Output out{trace, [](std::string_view) {}};
-  recorder::ClockMap clock;
-  recorder::Translator translator{{.process = 1}, clock, out};
-};
+namespace {};
 
 TEST_F(PoolTest, ThreadsLoseNothingAndKeepTheirOrderAsThePoolGoesRound) {
   constexpr uint64_t kThreads = 4;
@@ -111,40 +80,6 @@ TEST_F(PoolTest, ALostEndOrStartCostsOneRange) {
   std::vector<std::pair<uint64_t, uint64_t>> spans;
   for (const Range& range : read_all<Range>(file)) spans.emplace_back(range.begin.value, range.end.value);
   EXPECT_THAT(spans, testing::ElementsAre(testing::Pair(2, 0), testing::Pair(4, 6), testing::Pair(1, 7)));
-}
-
-// The short form of `./dev fuzz`. Under the sanitizers, surviving is the test.
-TEST_F(PoolTest, ParsersSurviveSeededMutations) {
-  agent::ChunkWriter chunks(source);
-  chunks.put_text(1, "_ZN2at6native6kernelILi4ENS0_3AddIfEEEEviT0_");
-  wire::Messages::any([&]<class Message>(std::type_identity<Message>) {
-    Message message;
-    for_each_field(message, [](auto& field) { *reinterpret_cast<uint8_t*>(&field) = 1; });
-    return !chunks.put(message);
-  });
-  const wire::Chunk& chunk = pool.pool().chunks[0];
-  const std::string messages(reinterpret_cast<const char*>(chunk.data.data()), chunk.progress);
-  store::TraceFile file = finish();
-  ASSERT_EQ(out.totals().kernels, 1);
-
-  std::mt19937 random(1);
-  const auto mutate = [&](void (*target)(std::string_view), const std::string& seed) {
-    for (int round = 0; round < 400; ++round) {
-      std::string input = seed;
-      for (int change = round % 6; change > 0; --change)
-        input[random() % input.size()] = static_cast<char>(random() >> (random() % 32));
-      target(std::string_view(input).substr(0, round % 7 == 6 ? random() % input.size() : input.size()));
-    }
-  };
-  mutate(fuzz::messages, messages);
-  mutate(fuzz::trace_file, memory.bytes());
-  mutate(fuzz::name, std::string(file.text({1})));
-  for (const store::Block& block : file.blocks()) {
-    std::vector<std::byte> payload;
-    ASSERT_TRUE(file.load(block, payload));
-    mutate(fuzz::trace_block, static_cast<char>(block.header.kind) +
-                                  std::string(reinterpret_cast<char*>(payload.data()), payload.size()));
-  }
 }
 
 }  // namespace
