@@ -30,5 +30,6 @@ class PoolTest : public testing::Test {
   recorder::Output out{trace, [](std::string_view) {}};
   recorder::ClockMap clock;
   recorder::Translator translator{{.process = 1}, clock, out};
+};
 
 }  // namespace gputap::test

@@ -3,7 +3,7 @@
 #include "unit/pool_fixture.h"
 
 namespace gputap::test {
-namespace {};
+namespace {
 
 TEST_F(PoolTest, ThreadsLoseNothingAndKeepTheirOrderAsThePoolGoesRound) {
   constexpr uint64_t kThreads = 4;
