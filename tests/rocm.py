@@ -26,9 +26,11 @@ class Rocm:
 
     def env(self, preload="", **more):
         self._log = Path(f"device{next(self._runs)}.log").resolve()
-        return {"LD_PRELOAD": f"{program('libamdsim.so')} {preload}", "AMDSIM_LOG": self._log,
+        # The tool of that build is not instrumented, and the runtime of a library that is must come first.
+        first = "libtsan.so.2 " if preload and BUILD.name.endswith("tsan") else ""
+        return {"LD_PRELOAD": f"{first}{program('libamdsim.so')} {preload}", "AMDSIM_LOG": self._log,
                 "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0:use_sigaltstack=0",
-                "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
+                "TSAN_OPTIONS": f"ignore_noninstrumented_modules=1:suppressions={ROOT}/tests/amdsim/tsan.supp",
                 **({"LD_LIBRARY_PATH": ROCM6} if self.is_rocm6 else {}), **more}
 
     def record(self, name, text, *flags, **env):

@@ -121,7 +121,7 @@ def test_a_stopped_recorder_costs_counted_events_and_not_the_job(start):
 
 def test_sigterm_ends_the_job_promptly_with_a_readable_trace(start):
     """Fault: output came nine minutes after SIGTERM."""
-    job = start(opencl("launch:300 sync hang say:ready sync"))
+    job = start(opencl("launch:300 sync sleep:300 hang say:ready sync"))
     assert job.line() == "ready"
     os.kill(job.pid, signal.SIGTERM)
     assert job.process.wait(10) == 128 + signal.SIGTERM
@@ -151,7 +151,14 @@ def test_many_processes(record):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_program_that_scribbles_on_its_pool_spoils_only_its_own_records(record, seed):
-    recording = record(markers(f"fork{{ ranges:9000 scribble:{seed} ranges:50000 }} wait mark:fine"))
+def test_a_program_that_scribbles_on_its_pool_spoils_only_its_own_records(start, seed):
+    job = start(markers(f"fork{{ mark:first say:ready read ranges:9000 scribble:{seed} say:done ranges:50000 }} wait mark:fine"))
+    assert job.line() == "ready"
+    # So that the records are still there to be spoilt.
+    os.kill(job.pid, signal.SIGSTOP)
+    job.resume()
+    assert job.line() == "done"
+    os.kill(job.pid, signal.SIGCONT)
+    recording = job.finish()
     assert (recording.status, recording.lines) == (0, ["child 0"])
     assert recording.counts("marks")["fine"] == 1 and recording.report["lost_events"] > 0
