@@ -7,7 +7,7 @@ include_directories(. ../src ../include)
 # Test code gains nothing from the optimiser, which triples its build time.
 add_compile_options(-O0)
 
-add_library(fuzz_targets STATIC fuzz/targets.cpp)
+add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/foreign_targets.cpp)
 target_link_libraries(fuzz_targets PUBLIC gputap_cli)
 
 add_executable(unit_tests ../src/agent/chunk_writer.cpp ../src/agent/thread_texts.cpp)
@@ -19,6 +19,7 @@ else()
   file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
   target_sources(unit_tests PRIVATE ${unit_sources})
   target_link_libraries(unit_tests PRIVATE fuzz_targets GTest::gmock_main rapidcheck)
+  target_compile_definitions(unit_tests PRIVATE GPUTAP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   if(GPUTAP_HAS_HSA)
     target_sources(unit_tests PRIVATE unit/amd/hsa_test.cpp ../src/backends/hsa/tables.cpp)
     target_link_libraries(unit_tests PRIVATE gputap_hsa_headers)
@@ -27,7 +28,7 @@ endif()
 add_test(NAME unit COMMAND unit_tests)
 
 if(GPUTAP_SANITIZE MATCHES fuzzer)
-  foreach(target trace_file trace_block messages name)
+  foreach(target trace_file trace_block messages name kineto rocprof_json csv database)
     add_executable(fuzz_${target} fuzz/main.cpp)
     target_compile_definitions(fuzz_${target} PRIVATE GPUTAP_FUZZ_TARGET=${target})
     target_link_libraries(fuzz_${target} PRIVATE fuzz_targets -fsanitize=fuzzer)
@@ -59,6 +60,8 @@ target_link_libraries(script PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(trace_dump programs/trace_dump.cpp)
 target_link_libraries(trace_dump PRIVATE gputap_store nlohmann_json::nlohmann_json)
+
+add_library(faulty_plugin MODULE programs/faulty_plugin.cpp)
 
 test_program(module_host SOURCES programs/module_host.cpp USES ${CMAKE_DL_LIBS})
 test_program(marker_app SOURCES programs/marker_app.cpp USES script roctx64)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "rocm")
+pytest.register_assert_rewrite("harness", "perfetto", "rocm", "traces")
 from harness import Job  # noqa: E402
 from rocm import Rocm  # noqa: E402
 

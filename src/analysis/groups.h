@@ -29,7 +29,7 @@ class Groups {
     groups_.clear();
     std::sort(sorted.begin(), sorted.end(), [](const Group& a, const Group& b) {
       const auto weight = [](const Group& group) {
-        return std::pair(group.durations.total(), group.durations.count());
+        return std::pair(group.durations.total(), group.count());
       };
       return weight(a) != weight(b) ? weight(a) > weight(b)
                                     : std::tie(a.name, a.domain) < std::tie(b.name, b.domain);

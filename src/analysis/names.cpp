@@ -3,6 +3,7 @@
 // libiberty would otherwise declare basename itself, in conflict with glibc.
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
+#include <utf8/unchecked.h>
 
 #include <algorithm>
 #include <cctype>
@@ -82,6 +83,14 @@ std::string demangle(std::string_view name) {
     return mangled;
   }
   return mangled;
+}
+
+std::string valid_text(std::string_view bytes) {
+  std::string marked(bytes);
+  std::replace(marked.begin(), marked.end(), '\0', '\xff');
+  std::string text;
+  utf8::unchecked::replace_invalid(marked.begin(), marked.end(), std::back_inserter(text));
+  return text;
 }
 
 std::string truncate(std::string_view text, size_t width) {

@@ -10,6 +10,9 @@ namespace gputap::analysis {
 // Gives `name` back where it is not a mangled C++ name, or would grow past 1 MiB.
 std::string demangle(std::string_view name);
 
+// Replaces NUL, and bytes that are not UTF-8, with U+FFFD.
+std::string valid_text(std::string_view bytes);
+
 // Fits a C++ name into `width` bytes by leaving out what says least: the return type, parameters,
 // namespaces, and then template arguments from the innermost outwards.
 std::string shorten(std::string_view name, size_t width);

@@ -52,14 +52,15 @@ RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reade
 
   // A program that replaced another goes on in the same entry.
   std::map<uint32_t, size_t> replaced;
-  for (const auto& [number, process] : processes) {
+  for (const auto& [number, stored] : processes) {
+    const Process process = this->process(number);
     const auto earlier = replaced.extract(process.pid);
     if (!earlier) summary.processes.emplace_back();
     const size_t index = earlier ? earlier.mapped() : summary.processes.size() - 1;
     ProcessSummary& entry = summary.processes[index];
     entry = {process.pid,
              process.rank,
-             std::string(file.text(run.host)),
+             std::string(file.text(process.host)),
              std::string(file.text(process.command)),
              {},
              properties[number]};
@@ -70,17 +71,25 @@ RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reade
   }
 }
 
+Process RunDescription::process(uint32_t number) const {
+  const auto found = processes.find(number);
+  Process result = found != processes.end() ? found->second : Process{};
+  if (!result.boot_id) result.boot_id = run.boot_id;
+  if (!result.host) result.host = run.host;
+  return result;
+}
+
 void RunDescription::conclude(const store::TraceFile& file, Summary& summary) const {
   uint64_t last_ns = run.begin.value;
   for (const store::Block& block : file.blocks()) last_ns = std::max(last_ns, block.header.end_ns);
   const uint64_t duration = run.begin ? (end ? end->end.value : last_ns) - run.begin.value : 0;
-  summary.traces.push_back(
-      {file.name(), std::string(file.text(run.command)), std::string(file.text(run.host)), duration});
+  summary.traces.push_back({file.name(), std::string(file.text(run.command)),
+                            std::string(file.text(run.host)), duration, std::string(file.text(run.source))});
 
   if (file.damage().places != 0) summary.problems.push_back(describe_damage(file));
   if (!end) {
     summary.problems.push_back(fmt::format(
-        "{} was cut short after {:.3f} s, and whatever came later is missing: the recorder was killed or is "
+        "{} was cut short after {:.3f} s, and whatever came later is missing: its writer was killed or is "
         "still running, or the file was not copied whole",
         file.name(), static_cast<double>(duration) / 1e9));
   } else if (file.damage().cut_bytes != 0) {
@@ -91,8 +100,7 @@ void RunDescription::conclude(const store::TraceFile& file, Summary& summary) co
   bool has_named_the_signal = false;
   for (const auto& [number, ended] : process_ends) {
     if (ended.fate != Fate::kKilled && ended.fate != Fate::kLeftRunning) continue;
-    const auto found = processes.find(number);
-    const Process process = found != processes.end() ? found->second : Process{};
+    const Process process = this->process(number);
     summary.problems.push_back(fmt::format(
         "process {}{} {}", process.pid, process.rank ? fmt::format(" (rank {})", *process.rank) : "",
         ended.fate == Fate::kKilled ? killed_by(ended.signal) : "was still running when recording stopped"));

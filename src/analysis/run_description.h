@@ -21,6 +21,9 @@ struct RunDescription {
   // Adds the file's own entry and its problems. Call it after the events, since reading them finds damage.
   void conclude(const store::TraceFile& file, Summary& summary) const;
 
+  // With the run's host and boot where it has none of its own. Blank where the file lacks it.
+  Process process(uint32_t number) const;
+
   Run run;
   std::optional<RunEnd> end;
   std::map<uint32_t, Process> processes;

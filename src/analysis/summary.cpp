@@ -8,16 +8,12 @@
 #include "analysis/busy_time.h"
 #include "analysis/groups.h"
 #include "analysis/names.h"
+#include "analysis/open_launches.h"
 #include "analysis/run_description.h"
 #include "store/block_reader.h"
 
 namespace gputap::analysis {
 namespace {
-
-template <class Record>
-uint64_t duration_of(const Record& record) {
-  return record.end.value - std::min(record.begin.value, record.end.value);
-}
 
 AgentDescription describe(const Agent& agent, const store::TraceFile& file) {
   const auto text = [&](Text id) { return std::string(file.text(id)); };
@@ -44,6 +40,7 @@ struct Totals {
   Groups copies;
   Groups fills;
   Groups calls;
+  Groups operators;
   Groups ranges;
   Groups marks;
 };
@@ -51,17 +48,40 @@ struct Totals {
 // Adds one file's events to the totals. Its blocks may come in any order.
 class FileEvents {
  public:
-  FileEvents(store::TraceFile& file, store::BlockReader& reader, Totals& totals)
-      : file_(file), totals_(totals), description_(file, reader, totals.summary) {
+  FileEvents(store::TraceFile& file, const FileSlice& slice, store::BlockReader& reader, Totals& totals)
+      : file_(file), slice_(slice), totals_(totals), description_(file, reader, totals.summary) {
     for (const auto& [key, agent] : description_.agents) device_of(key);
   }
 
-  store::TraceFile& file() { return file_; }
+  const store::TraceFile& file() const { return file_; }
+  const FileSlice& slice() const { return slice_; }
+
+  void read(store::BlockReader& reader, const store::Block& block) {
+    reader.read(file_, block, [&]<class Record>(const Record& record) -> decltype((*this)(record)) {
+      if (slice_.keeps(record)) (*this)(record);
+    });
+  }
 
   void operator()(const Dispatch& dispatch) {
+    if (!dispatch.begin) {
+      ++kernel(dispatch.name).untimed;
+      return;
+    }
     add_work(dispatch);
-    const auto find = [&]() -> Group& { return totals_.kernels.find(demangle(name_text(dispatch.name))); };
-    kernels_.get(dispatch.name, {}, file_, find).durations.add(duration_of(dispatch));
+    kernel(dispatch.name).durations.add(duration_of(dispatch));
+  }
+
+  void operator()(const Counter& counter) {
+    auto& counters = kernel(counter.kernel).counters;
+    auto total = counters.find(name_text(counter.name));
+    if (total == counters.end()) total = counters.try_emplace(std::string(name_text(counter.name))).first;
+    total->second.sum += counter.value;
+    ++total->second.count;
+  }
+
+  void operator()(const Operation& operation) {
+    const auto find = [&]() -> Group& { return totals_.operators.find(name_text(operation.name)); };
+    operators_.get(operation.name, {}, file_, find).durations.add(duration_of(operation));
   }
 
   void operator()(const Copy& copy) {
@@ -112,43 +132,28 @@ class FileEvents {
     if (code.action == CodeAction::kLoad) use.loaded_bytes += code.bytes;
   }
 
-  void operator()(const Launch& launch) { count_launch(launch, 1).launch = launch; }
-  void operator()(const LaunchEnd& end) { count_launch(end, -1); }
+  void operator()(const Launch& launch) { launches_.add(launch); }
+  void operator()(const LaunchEnd& end) { launches_.add(end); }
 
-  void finish() {
-    for (const auto& [key, open] : launches_) {
-      if (open.balance <= 0) continue;
-      totals_.summary.unfinished.push_back(
-          open_item(demangle(name_text(open.launch.name)), open.launch, open.launch.time));
+  void finish(store::BlockReader& reader) {
+    for (const Launch& launch : launches_.unfinished(file_, slice_, reader)) {
+      totals_.summary.unfinished.push_back(open_item(demangle(name_text(launch.name)), launch, launch.time));
     }
     description_.conclude(file_, totals_.summary);
   }
 
  private:
-  struct OpenLaunch {
-    Launch launch;
-    int64_t balance = 0;
-  };
-
   std::string_view name_text(Text name) const { return name ? file_.text(name) : "(unnamed)"; }
 
   template <class Record>
   OpenItem open_item(std::string name, const Record& record, Time begin) const {
-    const auto found = description_.processes.find(record.process);
-    const Process process = found != description_.processes.end() ? found->second : Process{};
+    const Process process = description_.process(record.process);
     return {std::move(name), process.pid, process.rank, record.thread, begin.value};
   }
 
-  // A pair that cancels out is forgotten, so memory holds only what is open.
-  template <class Record>
-  OpenLaunch& count_launch(const Record& record, int64_t change) {
-    const auto entry = launches_
-                           .try_emplace({record.process, record.backend, record.correlation,
-                                         record.graph_node, record.dispatch})
-                           .first;
-    if ((entry->second.balance += change) != 0) return entry->second;
-    launches_.erase(entry);
-    return closed_;
+  Group& kernel(Text name) {
+    return kernels_.get(name, {}, file_,
+                        [&]() -> Group& { return totals_.kernels.find(demangle(name_text(name))); });
   }
 
   Device& device_of(const AgentKey& key) {
@@ -162,9 +167,11 @@ class FileEvents {
                                       file_);
     const std::string identity =
         agent.identity.empty() ? fmt::format("{} {}", name_of(backend), agent.record.index) : agent.identity;
-    const auto [entry, is_new] =
-        totals_.devices.try_emplace(fmt::format("{} {}", file_.text(description_.run.boot_id), identity));
-    if (is_new) entry->second.summary = {agent, std::string(file_.text(description_.run.host))};
+    const Process owner = description_.process(process);
+    // Nothing says that two imported files are of one machine.
+    const std::string_view boot = owner.boot_id ? file_.text(owner.boot_id) : file_.name();
+    const auto [entry, is_new] = totals_.devices.try_emplace(fmt::format("{} {}", boot, identity));
+    if (is_new) entry->second.summary = {agent, std::string(file_.text(owner.host))};
     entry->second.agents.try_emplace(backend, std::move(agent));
     return *(device = &entry->second);
   }
@@ -192,6 +199,7 @@ class FileEvents {
   }
 
   store::TraceFile& file_;
+  const FileSlice& slice_;
   Totals& totals_;
   RunDescription description_;
   std::map<AgentKey, Device*> devices_;
@@ -199,12 +207,12 @@ class FileEvents {
   Device* last_device_ = nullptr;
   GroupCache kernels_;
   GroupCache calls_;
+  GroupCache operators_;
   GroupCache ranges_;
   GroupCache marks_;
   std::array<Group*, 256> copies_{};
   Group* fills_ = nullptr;
-  std::map<std::tuple<uint32_t, Backend, uint64_t, uint64_t, uint64_t>, OpenLaunch> launches_;
-  OpenLaunch closed_;
+  OpenLaunches launches_;
 };
 
 struct QueuedBlock {
@@ -220,7 +228,7 @@ std::vector<QueuedBlock> in_device_order(std::deque<FileEvents>& files) {
   for (FileEvents& events : files) {
     for (const store::Block& block : events.file().blocks()) {
       const store::BlockHeader& header = block.header;
-      if (header.kind != store::BlockKind::kEvents) continue;
+      if (!events.slice().needs(header)) continue;
       queue.push_back(
           {header.device_begin_ns != 0 ? header.device_begin_ns : header.end_ns, &events, &block});
     }
@@ -251,6 +259,7 @@ Summary conclude(Totals& totals) {
   summary.copies = totals.copies.take_sorted();
   summary.fills = totals.fills.take_sorted();
   summary.calls = totals.calls.take_sorted();
+  summary.operators = totals.operators.take_sorted();
   summary.ranges = totals.ranges.take_sorted();
   summary.marks = totals.marks.take_sorted();
   for (auto* items : {&summary.unfinished, &summary.open_ranges}) {
@@ -267,20 +276,22 @@ uint64_t Summary::lost_events() const {
                          [](uint64_t sum, const auto& loss) { return sum + loss.second; });
 }
 
-Summary summarise(std::span<store::TraceFile> files, const Progress& progress) {
+Summary summarise(std::span<store::TraceFile> files, const Selection& selection, const Progress& progress) {
+  const std::vector<FileSlice> slices = cut_slices(files, TimeAxis(files), selection);
   Totals totals;
   store::BlockReader reader;
   std::deque<FileEvents> events;
-  for (store::TraceFile& file : files) events.emplace_back(file, reader, totals);
+  for (size_t index = 0; index < files.size(); ++index)
+    events.emplace_back(files[index], slices[index], reader, totals);
 
   const std::vector<QueuedBlock> queue = in_device_order(events);
   for (size_t index = 0; index < queue.size(); ++index) {
     const QueuedBlock& next = queue[index];
     for (auto& [key, device] : totals.devices) device.busy.advance_to(next.start_ns);
-    reader.read(next.events->file(), *next.block, *next.events);
+    next.events->read(reader, *next.block);
     if (progress) progress(static_cast<double>(index + 1) / static_cast<double>(queue.size()));
   }
-  for (FileEvents& file : events) file.finish();
+  for (FileEvents& file : events) file.finish(reader);
   return conclude(totals);
 }
 

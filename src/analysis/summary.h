@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "analysis/durations.h"
+#include "analysis/slice.h"
 #include "schema/records.h"
 #include "store/trace_file.h"
 
@@ -20,6 +21,8 @@ struct TraceSummary {
   std::string command;
   std::string host;
   uint64_t duration_ns = 0;
+  // The format that it was imported from, or empty.
+  std::string source;
 };
 
 // One process of the operating system, through all the programs that it ran.
@@ -53,8 +56,15 @@ struct DeviceSummary {
   uint64_t busy_ns = 0;
 };
 
+struct CounterTotal {
+  double sum = 0;
+  uint64_t count = 0;
+};
+
 // Events of one kind that share a name.
 struct Group {
+  uint64_t count() const { return durations.count() + untimed; }
+
   std::string name;
   // Of a range or mark.
   std::string domain;
@@ -65,6 +75,9 @@ struct Group {
   bool has_bytes = false;
   // Of calls.
   uint64_t failed = 0;
+  // Of kernels.
+  uint64_t untimed = 0;
+  std::map<std::string, CounterTotal, std::less<>> counters;
 };
 
 // A launch or range that had not ended when its process or the trace did.
@@ -106,6 +119,7 @@ struct Summary {
   std::vector<Group> copies;
   std::vector<Group> fills;
   std::vector<Group> calls;
+  std::vector<Group> operators;
   std::vector<Group> ranges;
   std::vector<Group> marks;
   std::map<MemoryKind, MemoryUse> memory;
@@ -120,6 +134,7 @@ struct Summary {
 using Progress = std::function<void(double)>;
 
 // Streams through the files. Memory grows with the number of different names, not of events.
-Summary summarise(std::span<store::TraceFile> files, const Progress& progress = {});
+Summary summarise(std::span<store::TraceFile> files, const Selection& selection = {},
+                  const Progress& progress = {});
 
 }  // namespace gputap::analysis

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <exception>
 #include <map>
 #include <string>
@@ -24,7 +25,56 @@ FILE may hold these placeholders:
 Example:
   gputap record -o 'run-%rank%.gputap' -- python train.py)";
 
-CLI::App* add_record(CLI::App& app, RecordArguments& arguments, double& linger_ns) {
+constexpr const char* kTraceFooter =
+    "TRACE... are .gputap files, traces of torch.profiler or rocprof, or folders of them.\n"
+    "Without any, the newest .gputap file here is taken.";
+
+void add_time_option(CLI::App& command, const std::string& name, uint64_t& ns,
+                     const std::string& description) {
+  const std::map<std::string, double> units{{"ns", 1},  {"us", 1e3}, {"ms", 1e6},
+                                            {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
+  const CLI::AsNumberWithUnit with_unit(units, CLI::AsNumberWithUnit::UNIT_REQUIRED);
+  const auto convert = [&ns, name, with_unit](std::string text) {
+    const std::string given = text;
+    const double value = given == "0" || with_unit(text).empty() ? std::strtod(text.c_str(), nullptr) : -1;
+    if (!(value >= 0 && value <= 1e18))
+      throw CLI::ValidationError(
+          name, "\"" + given + "\" is not a time such as 250ms; the units are ns, us, ms, s, m and h");
+    ns = static_cast<uint64_t>(std::llround(value));
+  };
+  command.add_option_function<std::string>(name, convert, description)->type_name("TIME");
+}
+
+// Traces are not a positional option: CLI11 would take a file named [a,b] for a list.
+void add_trace_options(CLI::App& command, TraceArguments& arguments) {
+  analysis::Selection& selection = arguments.selection;
+  add_time_option(command, "--from", selection.from_ns,
+                  "Only what lasts past this time after the start of the trace");
+  add_time_option(command, "--to", selection.to_ns, "Only what begins before this time");
+  command
+      .add_option_function<std::string>(
+          "--range", [&](const std::string& name) { selection.range = name; },
+          "Only what happens inside ranges of this name, and the work that it launches")
+      ->type_name("NAME");
+  command.allow_extras()->footer(kTraceFooter);
+  command.callback([&] {
+    if (selection.from_ns >= selection.to_ns)
+      throw CLI::ValidationError("--to", "it must be later than --from");
+  });
+}
+
+void add_plugin_options(CLI::App& command, PluginArguments& arguments) {
+  command
+      .add_option_function<std::string>(
+          "--plugin", [&](const std::string& file) { arguments.files.push_back(file); },
+          "Pass every record to this output plugin; can be repeated")
+      ->trigger_on_parse()
+      ->type_name("FILE");
+  command.add_option("--plugin-argument", arguments.argument, "Text for the plugins, such as where to write")
+      ->type_name("TEXT");
+}
+
+CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
   CLI::App* record =
       app.add_subcommand("record", "Run COMMAND and trace it, with every process that it starts");
   record->prefix_command()->footer(kRecordFooter);
@@ -40,15 +90,10 @@ CLI::App* add_record(CLI::App& app, RecordArguments& arguments, double& linger_n
           "--api", [&](const std::string& level) { arguments.options.api = levels.at(level); },
           "Calls to record. By default, those that give the GPU work, wait for it, allocate or load code")
       ->transform(CLI::IsMember(levels, CLI::ignore_case));
-  const std::map<std::string, double> units{{"ns", 1},  {"us", 1e3}, {"ms", 1e6},
-                                            {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
-  record
-      ->add_option(
-          "--linger", linger_ns,
-          "How long to wait for processes that outlive COMMAND and have not used a device yet (default: 5s)")
-      ->transform(CLI::AsNumberWithUnit(units, CLI::AsNumberWithUnit::UNIT_REQUIRED).description(""))
-      ->check(CLI::Range(0.0, 1e18).description(""))
-      ->type_name("TIME");
+  add_time_option(
+      *record, "--linger", arguments.options.linger_ns,
+      "How long to wait for processes that outlive COMMAND and have not used a device yet (default: 5s)");
+  add_plugin_options(*record, arguments.plugins);
   return record;
 }
 
@@ -58,10 +103,38 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
   report->add_option("--top", arguments.top, "Rows in each table, or 0 for all (default: 15)")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("N");
-  // Not a positional option: CLI11 would take a file named [a,b] for a list.
-  report->allow_extras()->footer(
-      "TRACE... are .gputap files, or folders of them. Without any, the newest trace here is shown.");
+  add_trace_options(*report, arguments.traces);
   return report;
+}
+
+CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
+  CLI::App* command =
+      app.add_subcommand("export", "Write traces for Perfetto, SQL, spreadsheets or rocprof's scripts");
+  command
+      ->add_option("-f,--format", arguments.format,
+                   "By default, by the ending of OUT: .pftrace, .json, .db or .gputap")
+      ->transform(CLI::IsMember(export_format_names(), CLI::ignore_case));
+  command
+      ->add_option("-o,--output", arguments.output,
+                   "A file, - for standard output, or a folder for csv and rocprof")
+      ->type_name("OUT");
+  command->add_flag("--force", arguments.is_forced, "Replace OUT even where it is a trace");
+  command->add_flag("-q,--quiet", arguments.is_quiet, "Print only warnings");
+  add_trace_options(*command, arguments.traces);
+  add_plugin_options(*command, arguments.plugins);
+  return command;
+}
+
+CLI::App* add_query(CLI::App& app, QueryArguments& arguments) {
+  CLI::App* query = app.add_subcommand("query", "Run SQL on traces");
+  query->add_flag("--csv", arguments.is_csv, "Print CSV")
+      ->excludes(query->add_flag("--json", arguments.is_json, "Print a list of JSON objects"));
+  add_trace_options(*query, arguments.traces);
+  query->footer(
+      std::string("gputap query [OPTIONS] SQL TRACE...\n\n") + kTraceFooter +
+      "\n\nExamples:\n  gputap query 'select name, sum(duration_ns) from kernels group by 1' run.gputap\n"
+      "  gputap query 'select sql from sqlite_schema' run.gputap");
+  return query;
 }
 
 // What CLI11 left over. An unknown option is an error, not a name.
@@ -80,10 +153,13 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "gputap " GPUTAP_VERSION);
   app.require_subcommand(0, 1);
   RecordArguments record_arguments;
-  auto linger_ns = static_cast<double>(record_arguments.options.linger_ns);
-  const CLI::App* record = add_record(app, record_arguments, linger_ns);
+  const CLI::App* record = add_record(app, record_arguments);
   ReportArguments report_arguments;
   const CLI::App* report = add_report(app, report_arguments);
+  ExportArguments export_arguments;
+  const CLI::App* export_command = add_export(app, export_arguments);
+  QueryArguments query_arguments;
+  const CLI::App* query = add_query(app, query_arguments);
   bool agents_as_json = false;
   CLI::App* agents = app.add_subcommand("agents", "List this machine's devices");
   agents->add_flag("--json", agents_as_json, "Print JSON");
@@ -106,6 +182,7 @@ int run(int argc, char** argv) {
     const bool keeps_dashes = record->parsed() && !operands.empty();
     if (dashes != end) operands.insert(operands.end(), dashes + (keeps_dashes ? 0 : 1), end);
     if (record->parsed() && operands.empty()) throw CLI::ParseError("no command to record", kExitUsage);
+    if (query->parsed() && operands.empty()) throw CLI::ParseError("no SQL to run", kExitUsage);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     const auto used = app.get_subcommands();
@@ -116,12 +193,20 @@ int run(int argc, char** argv) {
 
   if (record->parsed()) {
     record_arguments.options.command = operands;
-    record_arguments.options.linger_ns = static_cast<uint64_t>(linger_ns);
     return run_record(record_arguments);
   }
   if (report->parsed()) {
-    report_arguments.traces = operands;
+    report_arguments.traces.operands = operands;
     return run_report(report_arguments);
+  }
+  if (export_command->parsed()) {
+    export_arguments.traces.operands = operands;
+    return run_export(export_arguments);
+  }
+  if (query->parsed()) {
+    query_arguments.sql = operands[0];
+    query_arguments.traces.operands.assign(operands.begin() + 1, operands.end());
+    return run_query(query_arguments);
   }
   return doctor->parsed() ? run_doctor() : run_agents(agents_as_json);
 }

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/diagnosis.h"
+#include "cli/record_plugins.h"
 #include "cli/text.h"
 #include "recorder/placeholders.h"
 #include "recorder/proc.h"
@@ -37,6 +38,7 @@ void print_summary(const recorder::RecordResult& result, const std::string& path
 
 int record(const RecordArguments& arguments) {
   recorder::fill_closed_standard_streams();
+  if (!can_load_plugins(arguments.plugins)) return kExitCannotRecord;
   const auto remark = [&](std::string_view text) {
     if (!arguments.is_quiet) tell(text);
   };
@@ -62,6 +64,7 @@ int record(const RecordArguments& arguments) {
   } else if (result.totals.lost != 0) {
     tell(counted(result.totals.lost, "event") + " lost; `gputap report` says why");
   }
+  run_plugins(arguments.plugins, destination.path(), recorder.inherited_signals());
   return WIFSIGNALED(result.wait_status) ? 128 + WTERMSIG(result.wait_status)
                                          : WEXITSTATUS(result.wait_status);
 }

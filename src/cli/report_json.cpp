@@ -1,5 +1,6 @@
 // Scripts rely on these keys. Add to them; never rename or remove one.
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "cli/report.h"
@@ -33,19 +34,33 @@ Json list_of(const Items& items, Convert&& convert) {
 
 Json timing(const Group& group) {
   const analysis::Durations& times = group.durations;
+  const auto if_timed = [&](uint64_t ns) { return times.count() != 0 ? Json(ns) : Json(); };
   return {{"name", group.name},
-          {"count", times.count()},
+          {"count", group.count()},
           {"total_ns", times.total()},
-          {"mean_ns", times.mean()},
-          {"median_ns", times.percentile(50)},
-          {"p99_ns", times.percentile(99)},
-          {"min_ns", times.min()},
-          {"max_ns", times.max()}};
+          {"mean_ns", if_timed(times.mean())},
+          {"median_ns", if_timed(times.percentile(50))},
+          {"p99_ns", if_timed(times.percentile(99))},
+          {"min_ns", if_timed(times.min())},
+          {"max_ns", if_timed(times.max())}};
 }
 
 Json timing_with(const Group& group, const char* key, Json value) {
   Json json = timing(group);
   json[key] = std::move(value);
+  return json;
+}
+
+Json kernel(const Group& group, uint64_t all_kernels_ns) {
+  Json json =
+      timing_with(group, "share", ratio(static_cast<double>(group.durations.total()), all_kernels_ns));
+  if (group.untimed != 0) json["untimed"] = group.untimed;
+  for (const auto& [name, total] : group.counters) {
+    // Counts stay whole numbers.
+    const bool is_whole = total.sum == std::trunc(total.sum) && std::abs(total.sum) < 0x1p63;
+    json["counters"][name] = is_whole ? Json(static_cast<int64_t>(total.sum)) : Json(total.sum);
+    json["counter_means"][name] = ratio(total.sum, total.count);
+  }
   return json;
 }
 
@@ -131,14 +146,13 @@ std::string report_json(const analysis::Summary& summary) {
     return Json{{"path", trace.path},
                 {"command", trace.command},
                 {"host", trace.host},
-                {"duration_ns", trace.duration_ns}};
+                {"duration_ns", trace.duration_ns},
+                {"imported_from", or_null(trace.source)}};
   });
   json["processes"] = list_of(summary.processes, process);
   json["gpu"] = usage(span_ns, busy_ns);
   json["devices"] = list_of(summary.devices, device);
-  json["kernels"] = list_of(summary.kernels, [&](const Group& group) {
-    return timing_with(group, "share", ratio(static_cast<double>(group.durations.total()), kernel_ns));
-  });
+  json["kernels"] = list_of(summary.kernels, [&](const Group& group) { return kernel(group, kernel_ns); });
   json["copies"] = list_of(summary.copies, transfer);
   json["fills"] = list_of(summary.fills, transfer);
   json["allocations"] = list_of(summary.memory, [](const auto& kind) {
@@ -153,6 +167,7 @@ std::string report_json(const analysis::Summary& summary) {
       {"loads", summary.code.loads}, {"unloads", summary.code.unloads}, {"bytes", summary.code.loaded_bytes}};
   json["calls"] =
       list_of(summary.calls, [](const Group& group) { return timing_with(group, "failed", group.failed); });
+  json["operators"] = list_of(summary.operators, timing);
   json["ranges"] = list_of(
       summary.ranges, [](const Group& group) { return timing_with(group, "domain", or_null(group.domain)); });
   json["marks"] = list_of(summary.marks, [](const Group& group) {

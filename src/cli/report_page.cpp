@@ -19,7 +19,7 @@ using Row = std::vector<std::string>;
 std::pair<uint64_t, uint64_t> count_and_time(std::span<const Group> groups) {
   std::pair<uint64_t, uint64_t> sum;
   for (const Group& group : groups) {
-    sum.first += group.durations.count();
+    sum.first += group.count();
     sum.second += group.durations.total();
   }
   return sum;
@@ -31,7 +31,8 @@ std::string qualified_name(const Group& group) {
 
 Row timing_row(const Group& group, std::string name) {
   const analysis::Durations& times = group.durations;
-  return {duration_text(times.total()),        count_text(times.count()),
+  if (times.count() == 0) return {"-", count_text(group.count()), "-", "-", "-", std::move(name)};
+  return {duration_text(times.total()),        count_text(group.count()),
           duration_text(times.mean()),         duration_text(times.percentile(50)),
           duration_text(times.percentile(99)), std::move(name)};
 }
@@ -47,9 +48,11 @@ class Page {
     add_open("Unfinished launches, oldest first", summary_.unfinished, analysis::shorten);
     add_devices();
     add_kernels();
+    add_counters();
     add_transfers();
     add_memory();
     add_calls();
+    add_operators();
     add_markers();
     add_open("Ranges left open", summary_.open_ranges, analysis::truncate);
     return std::move(text_);
@@ -95,10 +98,12 @@ class Page {
     has_many_hosts_ = hosts.size() > 1;
     const analysis::TraceSummary& first = summary_.traces.at(0);
     const size_t others = summary_.traces.size() - 1;
-    add_line(fmt::format("{}{}: {}", first.path, others != 0 ? " and " + counted(others, "more trace") : "",
-                         first.command));
+    add_line(fmt::format(
+        "{}{}: {}", first.path, others != 0 ? " and " + counted(others, "more trace") : "",
+        first.command.empty() && !first.source.empty() ? "imported from " + first.source : first.command));
     const uint64_t lost = summary_.lost_events();
-    add_line(fmt::format("{} on {}, {}, {}", duration_text(longest),
+    add_line(fmt::format("{}{}{}, {}, {}", duration_text(longest),
+                         has_many_hosts_ || !first.host.empty() ? " on " : "",
                          has_many_hosts_ ? counted(hosts.size(), "host") : first.host,
                          counted(summary_.processes.size(), "process", "processes"),
                          lost != 0                ? counted(lost, "event") + " lost"
@@ -141,7 +146,10 @@ class Page {
   void add_devices() {
     std::vector<analysis::DeviceSummary> used = summary_.devices;
     std::erase_if(used, [](const analysis::DeviceSummary& device) { return device.operations == 0; });
-    if (used.empty()) text_ += "\nNo kernel, copy or fill finished on any device.\n";
+    if (used.empty()) {
+      text_ += summary_.kernels.empty() ? "\nNo kernel, copy or fill finished on any device.\n"
+                                        : "\nThe trace has no times for its kernels.\n";
+    }
     add_table("Devices, from first operation to last", {"in use", "busy", "idle", "span", "device"}, used,
               analysis::truncate, [&](const analysis::DeviceSummary& device) {
                 return Row{percent_text(device.busy_ns, device.span_ns), duration_text(device.busy_ns),
@@ -159,6 +167,17 @@ class Page {
                 row.insert(row.begin(), percent_text(group.durations.total(), all.second));
                 return row;
               });
+  }
+
+  void add_counters() {
+    std::vector<Row> rows;
+    for (const Group& group : summary_.kernels) {
+      for (const auto& [name, total] : group.counters) {
+        rows.push_back({printable(name), fmt::format("{:.10g}", total.sum / static_cast<double>(total.count)),
+                        count_text(total.count), group.name});
+      }
+    }
+    add_table("Counters", {"counter", "mean", "count", "kernel"}, rows, analysis::shorten, std::identity());
   }
 
   void add_transfers() {
@@ -189,6 +208,12 @@ class Page {
                                                                          count_text(group.failed))
                                                            : group.name);
               });
+  }
+
+  void add_operators() {
+    add_table("Operators, on the host", {"total", "count", "mean", "median", "p99", "name"},
+              summary_.operators, analysis::truncate,
+              [](const Group& group) { return timing_row(group, group.name); });
   }
 
   void add_markers() {

@@ -1,5 +1,6 @@
 #include "cli/traces.h"
 
+#include <fmt/core.h>
 #include <strings.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -8,7 +9,10 @@
 #include <filesystem>
 #include <set>
 
+#include "analysis/run_description.h"
+#include "cli/progress_line.h"
 #include "cli/text.h"
+#include "formats/in/import.h"
 
 namespace gputap::cli {
 namespace {
@@ -38,17 +42,43 @@ fs::path newest_trace() {
   return newest.path().filename();
 }
 
-std::vector<fs::path> expand(const std::string& operand) {
-  std::error_code ignored;
-  if (!fs::is_directory(operand, ignored)) return {operand};
-  std::vector<fs::path> paths;
+bool may_be_foreign_trace(const fs::directory_entry& entry) {
+  const fs::path& path = entry.path();
+  const std::string ending =
+      (strcasecmp(path.extension().c_str(), ".gz") == 0 ? path.stem() : path).extension();
+  const auto is = [&](const char* known) { return strcasecmp(ending.c_str(), known) == 0; };
+  return (is(".json") || is(".csv") || is(".tsv") || is(".txt") || is(".db") || is(".sqlite") ||
+          is(".rocpd")) &&
+         !path.filename().string().starts_with('.') && entry.is_regular_file();
+}
+
+std::vector<formats::Source> sources_in(const std::string& folder) {
+  std::vector<formats::Source> own;
+  std::vector<formats::Source> foreign;
+  std::vector<formats::Source> unusable;
   for (const auto& entry :
-       fs::recursive_directory_iterator(operand, fs::directory_options::skip_permission_denied)) {
-    if (is_trace(entry)) paths.push_back(entry.path());
+       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    if (is_trace(entry)) own.push_back({entry.path(), formats::Source::Format::kGputap});
+    if (!may_be_foreign_trace(entry)) continue;
+    formats::Source source = formats::identify(entry.path());
+    if (source.is_trace() || source.format == formats::Source::Format::kUnusable)
+      (source.is_trace() ? foreign : unusable).push_back(std::move(source));
   }
-  if (paths.empty()) throw std::runtime_error("the folder " + operand + " holds no .gputap file");
-  std::sort(paths.begin(), paths.end());
-  return paths;
+  for (auto* sources : {&own, &foreign, &unusable}) std::ranges::sort(*sources, {}, &formats::Source::path);
+  // Beside recordings, the others are likely to be their exports or their originals, and would count twice.
+  if (!own.empty() && !foreign.empty()) {
+    tell(fmt::format("taking only the .gputap files in {}; name the others, such as {}, to add them", folder,
+                     foreign[0].path.string()));
+  }
+  if (!own.empty()) return own;
+  if (foreign.empty() && unusable.empty())
+    throw std::runtime_error("the folder " + folder + " holds no trace");
+  if (foreign.empty()) return {unusable[0]};
+  for (const formats::Source& source : unusable) {
+    if (source.content != formats::Content::kStatistics)
+      tell(fmt::format("skipping {}, which {}", source.path.string(), source.why_not));
+  }
+  return foreign;
 }
 
 // A large job has more ranks than the usual soft limit of 1,024.
@@ -61,19 +91,44 @@ void allow_many_open_files() {
 
 }  // namespace
 
-std::vector<store::TraceFile> open_traces(const std::vector<std::string>& operands) {
+Traces open_traces(const std::vector<std::string>& operands) {
   allow_many_open_files();
-  std::vector<store::TraceFile> files;
-  if (operands.empty()) files.emplace_back(newest_trace());
+  std::vector<formats::Source> sources;
+  if (operands.empty()) sources.push_back({newest_trace(), formats::Source::Format::kGputap});
   std::set<std::pair<dev_t, ino_t>> seen;
   for (const std::string& operand : operands) {
-    for (const fs::path& path : expand(operand)) {
+    std::error_code ignored;
+    for (formats::Source& source :
+         fs::is_directory(operand, ignored) ? sources_in(operand) : std::vector{formats::identify(operand)}) {
       struct stat status {};
-      if (stat(path.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second)
-        files.emplace_back(path);
+      if (stat(source.path.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second)
+        sources.push_back(std::move(source));
     }
   }
-  return files;
+  // A pattern such as results.* takes in the statistics as well, which say nothing that the events do not.
+  if (std::ranges::any_of(sources, &formats::Source::is_trace))
+    std::erase_if(sources, [](const formats::Source& source) {
+      return source.content == formats::Content::kStatistics;
+    });
+
+  Traces traces;
+  for (const formats::Source& source : sources) traces.paths.push_back(source.path);
+  ProgressLine progress("importing");
+  traces.files = formats::open_sources(sources, [&](double done) { progress.update(done); });
+  return traces;
+}
+
+void warn_of_gaps(std::span<store::TraceFile> files) {
+  analysis::Summary summary;
+  store::BlockReader reader;
+  for (store::TraceFile& file : files)
+    analysis::RunDescription(file, reader, summary).conclude(file, summary);
+  for (const std::string& problem : summary.problems) tell("incomplete: " + problem);
+  if (summary.lost_events() != 0)
+    tell(counted(summary.lost_events(), "event") + " lost; `gputap report` says why");
+  const auto is_imported = [](const analysis::TraceSummary& trace) { return !trace.source.empty(); };
+  if (std::ranges::none_of(summary.traces, is_imported)) return;
+  for (const std::string& notice : summary.notices) tell(notice);
 }
 
 }  // namespace gputap::cli

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -7,8 +9,17 @@
 
 namespace gputap::cli {
 
-// Opens the TRACE operands of a command: files, and folders at any depth. With none, it opens the newest
-// trace in the current folder. A file that is named twice is opened once.
-std::vector<store::TraceFile> open_traces(const std::vector<std::string>& operands);
+struct Traces {
+  std::vector<store::TraceFile> files;
+  // All that was read. Several can make one trace.
+  std::vector<std::filesystem::path> paths;
+};
+
+// Opens the TRACE operands of a command: files of any format, and folders at any depth. With none, it opens
+// the newest trace in the current folder. A file that is named twice is opened once.
+Traces open_traces(const std::vector<std::string>& operands);
+
+// For output that has no place to say what is missing. Call it last, since reading finds damage.
+void warn_of_gaps(std::span<store::TraceFile> files);
 
 }  // namespace gputap::cli

@@ -36,6 +36,7 @@ class Recorder {
   Recorder(RecordOptions options, Messenger warn, Messenger remark);
 
   pid_t command_pid() const { return command_->pid(); }
+  const InheritedSignals& inherited_signals() const { return signals_.inherited(); }
 
   // Begins the trace and starts the command. Where it throws, the command has not run.
   void start(UniqueFd file);

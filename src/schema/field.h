@@ -7,8 +7,10 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 namespace gputap {
@@ -38,6 +40,7 @@ class Maybe {
 
   explicit operator bool() const { return stored_ != 0; }
   T operator*() const { return stored_ - 1; }
+  T value_or(T absent) const { return stored_ != 0 ? stored_ - 1 : absent; }
   bool operator==(const Maybe&) const = default;
 
  private:
@@ -46,6 +49,18 @@ class Maybe {
 
 using Maybe32 = Maybe<uint32_t>;
 using Maybe64 = Maybe<uint64_t>;
+
+using EnumNames = std::span<const std::string_view>;
+
+// A newer file may hold values that this build has no name for.
+inline std::string_view name_at(EnumNames names, size_t value) {
+  return value < names.size() ? names[value] : "unknown";
+}
+
+template <class Enum>
+std::string_view name_of(Enum value) {
+  return name_at(names_of(value), static_cast<size_t>(value));
+}
 
 // Names a record's table and lists its fields, which become its columns in this order.
 #define GPUTAP_RECORD(table, ...)                                \
@@ -73,6 +88,9 @@ template <class... Types>
 struct TypeList {
   template <template <class> class Holder>
   using TupleOf = std::tuple<Holder<Types>...>;
+
+  template <template <class...> class Holder>
+  using In = Holder<Types...>;
 
   template <class T>
   static constexpr bool kContains = (std::same_as<T, Types> || ...);

@@ -1,37 +1,44 @@
 #include "schema/records.h"
 
-#include <initializer_list>
+#include <array>
 
 namespace gputap {
 namespace {
 
-// A newer file may hold values that this build has no name for.
-template <class Enum>
-std::string_view pick(Enum value, std::initializer_list<std::string_view> names) {
-  const auto index = static_cast<size_t>(value);
-  return index < names.size() ? names.begin()[index] : "unknown";
+template <class... Names>
+constexpr auto named(Names... names) {
+  return std::array{std::string_view(names)...};
 }
+
+constexpr auto kBackends = named("none", "opencl", "cuda", "hsa");
+constexpr auto kAgentKinds = named("other", "gpu", "cpu");
+constexpr auto kFates = named("exited", "killed", "replaced", "left running");
+constexpr auto kLabelKinds = named("thread", "device", "stream", "hsa agent");
+constexpr auto kLaunchKinds = named("kernel", "graph");
+constexpr auto kRangeKinds = named("nested", "start and stop", "mark");
+constexpr auto kMemoryKinds = named("device", "pinned host", "managed", "host");
+constexpr auto kMemoryActions = named("allocate", "free");
+constexpr auto kCodeActions = named("load", "unload");
+constexpr auto kDirections = named("unknown", "host to device", "device to host", "device to device",
+                                   "host to host", "peer to peer", "map", "unmap", "migrate");
+constexpr auto kLossCauses =
+    named("the recorder did not keep up", "the program overwrote gputap's memory",
+          "the vendor's library dropped them", "the device gave no times",
+          "the device gave an end before the start", "the vendor's library stopped serving gputap",
+          "the trace file could not be written");
 
 }  // namespace
 
-std::string_view name_of(Backend backend) { return pick(backend, {"none", "opencl", "cuda", "hsa"}); }
-
-std::string_view name_of(AgentKind kind) { return pick(kind, {"other", "gpu", "cpu"}); }
-
-std::string_view name_of(Fate fate) { return pick(fate, {"exited", "killed", "replaced", "left running"}); }
-
-std::string_view name_of(MemoryKind kind) { return pick(kind, {"device", "pinned host", "managed"}); }
-
-std::string_view name_of(Direction direction) {
-  return pick(direction, {"unknown", "host to device", "device to host", "device to device", "host to host",
-                          "peer to peer", "map", "unmap", "migrate"});
-}
-
-std::string_view name_of(LossCause cause) {
-  return pick(cause, {"the recorder did not keep up", "the program overwrote gputap's memory",
-                      "the vendor's library dropped them", "the device gave no times",
-                      "the device gave an end before the start",
-                      "the vendor's library stopped serving gputap", "the trace file could not be written"});
-}
+EnumNames names_of(Backend) { return kBackends; }
+EnumNames names_of(AgentKind) { return kAgentKinds; }
+EnumNames names_of(Fate) { return kFates; }
+EnumNames names_of(LabelKind) { return kLabelKinds; }
+EnumNames names_of(LaunchKind) { return kLaunchKinds; }
+EnumNames names_of(RangeKind) { return kRangeKinds; }
+EnumNames names_of(MemoryKind) { return kMemoryKinds; }
+EnumNames names_of(MemoryAction) { return kMemoryActions; }
+EnumNames names_of(CodeAction) { return kCodeActions; }
+EnumNames names_of(Direction) { return kDirections; }
+EnumNames names_of(LossCause) { return kLossCauses; }
 
 }  // namespace gputap

@@ -17,7 +17,7 @@ enum class Fate : uint8_t { kExited = 0, kKilled = 1, kReplaced = 2, kLeftRunnin
 enum class LabelKind : uint8_t { kThread = 0, kDevice = 1, kStream = 2, kHsaAgent = 3 };
 enum class LaunchKind : uint8_t { kKernel = 0, kGraph = 1 };
 enum class RangeKind : uint8_t { kNested = 0, kStartStop = 1, kMark = 2 };
-enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2 };
+enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2, kHost = 3 };
 enum class MemoryAction : uint8_t { kAllocate = 0, kFree = 1 };
 enum class CodeAction : uint8_t { kLoad = 0, kUnload = 1 };
 
@@ -43,12 +43,18 @@ enum class LossCause : uint8_t {
   kWriteFailed = 6,
 };
 
-std::string_view name_of(Backend backend);
-std::string_view name_of(AgentKind kind);
-std::string_view name_of(Fate fate);
-std::string_view name_of(MemoryKind kind);
-std::string_view name_of(Direction direction);
-std::string_view name_of(LossCause cause);
+// By value. Reports and exports show these names, and scripts rely on them.
+EnumNames names_of(Backend);
+EnumNames names_of(AgentKind);
+EnumNames names_of(Fate);
+EnumNames names_of(LabelKind);
+EnumNames names_of(LaunchKind);
+EnumNames names_of(RangeKind);
+EnumNames names_of(MemoryKind);
+EnumNames names_of(MemoryAction);
+EnumNames names_of(CodeAction);
+EnumNames names_of(Direction);
+EnumNames names_of(LossCause);
 
 // Descriptions: few, and read before any event.
 
@@ -58,7 +64,9 @@ struct Run {
   Text boot_id;
   Text command;
   Text gputap_version;
-  GPUTAP_RECORD("run", begin, host, boot_id, command, gputap_version)
+  // The format that it was imported from.
+  Text source;
+  GPUTAP_RECORD("run", begin, host, boot_id, command, gputap_version, source)
 };
 
 // The last record of a whole file.
@@ -83,7 +91,10 @@ struct Process {
   uint32_t parent_pid = 0;
   Maybe32 rank;
   Text command;
-  GPUTAP_RECORD("process", begin, process, pid, parent_pid, rank, command)
+  // Where they differ from the run's, as in a trace that was merged from several.
+  Text host;
+  Text boot_id;
+  GPUTAP_RECORD("process", begin, process, pid, parent_pid, rank, command, host, boot_id)
 };
 
 struct ProcessEnd {
@@ -150,6 +161,12 @@ struct Loss {
   GPUTAP_RECORD("loss", time, process, cause, count)
 };
 
+// One for each counter that has values, so that a reader knows them all before the first.
+struct CounterInfo {
+  Text name;
+  GPUTAP_RECORD("counter_info", name)
+};
+
 // Events: many, and streamed.
 
 // Work that was handed to a device. The file keeps only launches that stayed open for a while.
@@ -177,6 +194,7 @@ struct LaunchEnd {
   GPUTAP_RECORD("launch_end", correlation, graph_node, process, backend, dispatch)
 };
 
+// An imported one may have counters and no times.
 struct Dispatch {
   Time begin;
   Time end;
@@ -200,10 +218,12 @@ struct Dispatch {
   uint32_t agent = 0;
   uint32_t queue = 0;
   Text name;
+  // What else its source said of it, as a JSON object.
+  Text details;
   Backend backend{};
   GPUTAP_RECORD("dispatch", begin, end, id, correlation, graph_node, grid_x, grid_y, grid_z, workgroup_x,
                 workgroup_y, workgroup_z, lds_bytes, scratch_bytes, vector_registers, accumulation_registers,
-                scalar_registers, wave_size, process, thread, agent, queue, name, backend)
+                scalar_registers, wave_size, process, thread, agent, queue, name, details, backend)
 };
 
 struct Copy {
@@ -217,10 +237,12 @@ struct Copy {
   uint32_t queue = 0;
   Maybe32 source_agent;
   Maybe32 destination_agent;
+  // What its source called it, such as "Memcpy HtoD (Pageable -> Device)".
+  Text name;
   Backend backend{};
   Direction direction{};
   GPUTAP_RECORD("copy", begin, end, correlation, graph_node, bytes, process, agent, queue, source_agent,
-                destination_agent, backend, direction)
+                destination_agent, name, backend, direction)
 };
 
 struct Fill {
@@ -299,13 +321,83 @@ struct Range {
   GPUTAP_RECORD("range", begin, end, process, thread, name, domain, depth, kind)
 };
 
-using Descriptions =
-    TypeList<Run, ClockAnchor, Process, ProcessEnd, Agent, Property, Label, Notice, Loss, RunEnd>;
-using Events =
-    TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject>;
+// A framework's operator, such as aten::addmm. `shapes` and `types` are JSON arrays, one item for each input.
+struct Operation {
+  Time begin;
+  Time end;
+  uint64_t id = 0;
+  Maybe64 sequence;
+  uint32_t process = 0;
+  uint32_t thread = 0;
+  Text name;
+  Text shapes;
+  Text types;
+  Text details;
+  GPUTAP_RECORD("operation", begin, end, id, sequence, process, thread, name, shapes, types, details)
+};
+
+// Following `parent` gives the stack.
+struct PythonCall {
+  Time begin;
+  Time end;
+  uint64_t id = 0;
+  Maybe64 parent;
+  uint32_t process = 0;
+  uint32_t thread = 0;
+  Text name;
+  Text details;
+  GPUTAP_RECORD("python_call", begin, end, id, parent, process, thread, name, details)
+};
+
+// A counter's value for one dispatch. It repeats the dispatch's times and name, so that readers need no join.
+struct Counter {
+  Time begin;
+  Time end;
+  uint64_t dispatch = 0;
+  double value = 0;
+  uint32_t process = 0;
+  uint32_t agent = 0;
+  Text kernel;
+  Text name;
+  Backend backend{};
+  GPUTAP_RECORD("counter", begin, end, dispatch, value, process, agent, kernel, name, backend)
+};
+
+using Descriptions = TypeList<Run, ClockAnchor, Process, ProcessEnd, Agent, Property, Label, Notice, Loss,
+                              CounterInfo, RunEnd>;
+using Events = TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject,
+                        Operation, PythonCall, Counter>;
 
 // What keeps a device busy.
 template <class Record>
 concept DeviceWork = TypeList<Dispatch, Copy, Fill>::kContains<Record>;
+
+template <class Record>
+concept HasDuration = requires(Record record) {
+  record.begin.value - record.end.value;
+};
+
+// Both are the same for what has no duration, and 0 for what has no time.
+template <class Record>
+uint64_t begin_of(const Record& record) {
+  if constexpr (HasDuration<Record>) return record.begin.value;
+  if constexpr (requires { record.time; }) return record.time.value;
+  return 0;
+}
+
+// A range that was never closed ends last of all.
+template <class Record>
+uint64_t end_of(const Record& record) {
+  if constexpr (HasDuration<Record>) {
+    if (std::is_same_v<Record, Range> && !record.end) return UINT64_MAX;
+    if (record.begin && record.end.value > record.begin.value) return record.end.value;
+  }
+  return begin_of(record);
+}
+
+template <class Record>
+uint64_t duration_of(const Record& record) {
+  return end_of(record) - begin_of(record);
+}
 
 }  // namespace gputap

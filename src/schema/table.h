@@ -12,13 +12,22 @@
 namespace gputap {
 
 // Stored in the file.
-enum class ColumnType : uint8_t { kUnsigned = 0, kSigned = 1, kMaybe = 2, kTime = 3, kText = 4, kEnum = 5 };
+enum class ColumnType : uint8_t {
+  kUnsigned = 0,
+  kSigned = 1,
+  kMaybe = 2,
+  kTime = 3,
+  kText = 4,
+  kEnum = 5,
+  kReal = 6
+};
 
 struct Column {
   std::string_view name;
   ColumnType type{};
   size_t offset = 0;
   size_t size = 0;
+  EnumNames names;
 };
 
 struct Table {
@@ -34,6 +43,7 @@ constexpr ColumnType column_type() {
   if (std::is_same_v<Field, Time>) return ColumnType::kTime;
   if (std::is_same_v<Field, Text>) return ColumnType::kText;
   if (std::is_enum_v<Field>) return ColumnType::kEnum;
+  if (std::is_floating_point_v<Field>) return ColumnType::kReal;
   if (std::is_class_v<Field>) return ColumnType::kMaybe;
   return std::is_signed_v<Field> ? ColumnType::kSigned : ColumnType::kUnsigned;
 }
@@ -64,6 +74,7 @@ const Table& table_of() {
       const auto offset = reinterpret_cast<std::byte*>(&field) - reinterpret_cast<std::byte*>(&record);
       result.columns.push_back(
           {names.substr(0, comma), detail::column_type<Field>(), static_cast<size_t>(offset), sizeof(Field)});
+      if constexpr (std::is_enum_v<Field>) result.columns.back().names = names_of(field);
       if (comma != std::string_view::npos) names.remove_prefix(comma + 2);
     });
     return result;

@@ -26,7 +26,7 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 2;
+inline constexpr uint32_t kVersion = 3;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;

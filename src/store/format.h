@@ -39,6 +39,7 @@ struct BlockHeader {
   uint32_t stored_size = 0;
   uint32_t raw_size = 0;
   // The least and greatest time in the block, and the earliest start of device work. 0 where there is none.
+  // `begin_ns` is also 0 where a row is not bounded by its times, so that no reader skips the block.
   uint64_t begin_ns = 0;
   uint64_t end_ns = 0;
   uint64_t device_begin_ns = 0;

@@ -60,13 +60,12 @@ uint64_t find_header(int file, uint64_t offset, uint64_t end) {
 }
 
 std::string describe_foreign_file(std::string_view start) {
-  if (start.starts_with("SQLite format 3")) return " (it is an SQLite database)";
-  if (start.starts_with("\x1f\x8b")) return " (it is compressed with gzip)";
+  if (start.starts_with("\x1f\x8b"))
+    return " (it is compressed with gzip, and what it holds is no trace either)";
   if (start.starts_with("\177ELF"))
     return " (it is a program; `gputap record -- PROGRAM` makes a trace of it)";
-  if (start.starts_with('{') || start.starts_with('[')) return " (it looks like JSON)";
   if (start.starts_with("GPUTAP")) return " any more (its line ends were converted; copy it again as binary)";
-  return "";
+  return ", or the JSON, CSV or database of torch.profiler or rocprof";
 }
 
 UniqueFd open_for_reading(const std::string& path) {
@@ -167,6 +166,7 @@ bool TraceFile::load(const Block& block, std::vector<std::byte>& payload) {
 }
 
 void TraceFile::note_damaged(const Block& block) {
+  if (!damaged_offsets_.insert(block.offset).second) return;
   ++damage_.places;
   damage_.bytes += sizeof(BlockHeader) + block.header.stored_size;
   if (block.header.kind == BlockKind::kEvents) damage_.events += block.header.rows;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,6 +38,7 @@ class TraceFile {
   TraceFile(UniqueFd file, std::string name);
 
   const std::string& name() const { return name_; }
+  int descriptor() const { return file_.get(); }
   uint64_t size() const { return size_; }
   std::span<const Block> blocks() const { return blocks_; }
   // Grows as blocks are read, because payloads are checked only then.
@@ -70,6 +72,7 @@ class TraceFile {
   std::string texts_;
   std::vector<TextSpan> text_spans_;
   Damage damage_;
+  std::set<uint64_t> damaged_offsets_;
 };
 
 }  // namespace gputap::store

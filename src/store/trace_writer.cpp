@@ -21,6 +21,15 @@ void clear(Tables& tables) {
   std::apply([](auto&... rows) { (rows.clear(), ...); }, tables);
 }
 
+// Whether a row lies outside the times that it holds: a kernel without any, or a range that was never closed.
+template <class Record>
+bool has_unbounded_row(const std::vector<Record>& rows) {
+  if constexpr (TypeList<Dispatch, Counter, Range>::kContains<Record>) {
+    return std::any_of(rows.begin(), rows.end(), [](const Record& row) { return !row.end; });
+  }
+  return false;
+}
+
 }  // namespace
 
 Text TraceWriter::intern(std::string_view text) {
@@ -59,16 +68,18 @@ bool TraceWriter::write_tables(BlockKind kind, const Tables& tables) {
   BlockHeader header{.kind = kind};
   TimeSpan all;
   TimeSpan device_work;
+  bool is_unbounded = false;
   payload_.clear();
   const auto encode = [&]<class Record>(const std::vector<Record>& rows) {
     if (rows.empty()) return;
     header.rows += static_cast<uint32_t>(rows.size());
     const TimeSpan span = codec_.encode(table_of<Record>(), std::as_bytes(std::span(rows)), payload_);
     all.widen(span);
+    is_unbounded = is_unbounded || has_unbounded_row(rows);
     if (DeviceWork<Record>) device_work.widen(span);
   };
   std::apply([&](const auto&... rows) { (encode(rows), ...); }, tables);
-  header.begin_ns = all.begin;
+  header.begin_ns = is_unbounded ? 0 : all.begin;
   header.end_ns = all.end;
   header.device_begin_ns = device_work.begin;
   return header.rows == 0 || append(header, payload_.bytes());

@@ -2,13 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <system_error>
-#include <unordered_map>
 #include <vector>
 
+#include "base/text_hash.h"
 #include "schema/records.h"
 #include "store/block_file.h"
 #include "store/bytes.h"
@@ -48,11 +47,6 @@ class TraceWriter {
   template <class Record>
   using Rows = std::vector<Record>;
 
-  struct TextHash {
-    using is_transparent = void;
-    size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
-  };
-
   // Small enough for a block's rows to stay in the processor's cache while they are encoded.
   static constexpr size_t kBlockRows = 8192;
 
@@ -66,7 +60,7 @@ class TraceWriter {
   TableCodec codec_;
   ByteWriter payload_;
 
-  std::unordered_map<std::string, Text, TextHash, std::equal_to<>> known_texts_;
+  TextMap<Text> known_texts_;
   size_t known_text_bytes_ = 0;
   ByteWriter new_texts_;
   uint32_t new_text_count_ = 0;

@@ -15,4 +15,12 @@ void messages(std::string_view input);
 // A kernel's name.
 void name(std::string_view input);
 
+// The importers. What they accept goes through a report and one of the exports.
+void kineto(std::string_view input);
+void rocprof_json(std::string_view input);
+// rocprof's three generations, and gputap's own tables.
+void csv(std::string_view input);
+// rocprof's, rocpd and gputap's own.
+void database(std::string_view input);
+
 }  // namespace gputap::fuzz

@@ -18,7 +18,8 @@ MAY_USE = {
     "base": [], "schema": ["base", "gputap"], "agent": ["base", "schema"], "compat": ["base", "schema", "gputap"],
     "probe": ["gputap"], "api": ["base", "schema", "agent", "backends", "gputap"],
     "backends": ["base", "schema", "agent"], "store": ["base", "schema"], "recorder": ["base", "schema", "store"],
-    "analysis": ["base", "schema", "store"], "cli": ["base", "schema", "store", "recorder", "analysis"],
+    "analysis": ["base", "schema", "store"], "formats": ["base", "schema", "store", "analysis", "gputap"],
+    "cli": ["base", "schema", "store", "recorder", "analysis", "formats"],
 }
 
 

@@ -1,5 +1,10 @@
+#include <fstream>
 #include <random>
+#include <sstream>
 
+#include "formats/in/source.h"
+#include "formats/sqlite.h"
+#include "fuzz/scratch.h"
 #include "fuzz/targets.h"
 #include "unit/pool_fixture.h"
 
@@ -7,6 +12,33 @@ namespace gputap::test {
 namespace {
 
 // The short form of `./dev fuzz`. Under the sanitizers, surviving is the test.
+void mutate(void (*target)(std::string_view), const std::string& seed, int rounds = 400) {
+  std::mt19937 random(1);
+  for (int round = 0; round < rounds; ++round) {
+    std::string input = seed;
+    for (int change = round % 6; change > 0; --change)
+      input[random() % input.size()] = static_cast<char>(random() >> (random() % 32));
+    target(std::string_view(input).substr(0, round % 7 == 6 ? random() % input.size() : input.size()));
+  }
+}
+
+std::string contents_of(const std::filesystem::path& path) {
+  std::ostringstream contents;
+  contents << std::ifstream(path, std::ios::binary).rdbuf();
+  return contents.str();
+}
+
+TEST(Importers, SurviveSeededMutations) {
+  const std::filesystem::path fixtures = GPUTAP_FIXTURES "/foreign";
+  const fuzz::Scratch scratch;
+  formats::Database::create(scratch.path / "rocpd").execute(contents_of(fixtures / "rocpd.sql"));
+  ASSERT_EQ(formats::identify(scratch.path / "rocpd").format, formats::Source::Format::kRocpd);
+  mutate(fuzz::database, contents_of(scratch.path / "rocpd"), 60);
+  mutate(fuzz::kineto, contents_of(fixtures / "kineto.json"), 100);
+  mutate(fuzz::rocprof_json, contents_of(fixtures / "kineto.json"), 60);
+  mutate(fuzz::csv, contents_of(fixtures / "results.csv"), 100);
+}
+
 TEST_F(PoolTest, ParsersSurviveSeededMutations) {
   agent::ChunkWriter chunks(source);
   chunks.put_text(1, "_ZN2at6native6kernelILi4ENS0_3AddIfEEEEviT0_");
@@ -20,15 +52,6 @@ TEST_F(PoolTest, ParsersSurviveSeededMutations) {
   store::TraceFile file = finish();
   ASSERT_EQ(out.totals().kernels, 1);
 
-  std::mt19937 random(1);
-  const auto mutate = [&](void (*target)(std::string_view), const std::string& seed) {
-    for (int round = 0; round < 400; ++round) {
-      std::string input = seed;
-      for (int change = round % 6; change > 0; --change)
-        input[random() % input.size()] = static_cast<char>(random() >> (random() % 32));
-      target(std::string_view(input).substr(0, round % 7 == 6 ? random() % input.size() : input.size()));
-    }
-  };
   mutate(fuzz::messages, messages);
   mutate(fuzz::trace_file, memory.bytes());
   mutate(fuzz::name, std::string(file.text({1})));

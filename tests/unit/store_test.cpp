@@ -166,8 +166,7 @@ TEST(Store, RefusesWhatItCannotRead) {
       },
       refusal("use a newer gputap"));
   EXPECT_THAT([] { summary_of(small_trace() + small_trace()); }, refusal("several traces"));
-  EXPECT_THAT([] { summary_of("{\"traceEvents\": []}"); },
-              refusal("not a gputap trace (it looks like JSON)"));
+  EXPECT_THAT([] { summary_of("\177ELF"); }, refusal("not a gputap trace (it is a program"));
   EXPECT_THAT([] { summary_of(""); }, refusal("is empty"));
 }
 

@@ -1,0 +1,73 @@
+// Several traces seen as one: one numbering of processes and strings, and one time axis.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/run_description.h"
+#include "analysis/time_axis.h"
+
+namespace gputap::analysis {
+
+class MergedRun {
+ public:
+  explicit MergedRun(std::span<store::TraceFile> files);
+
+  const TimeAxis& axis() const { return axis_; }
+
+  // There is one Run, a RunEnd if every file has one, and a ClockAnchor if any has.
+  template <class Description>
+  const std::vector<Description>& all() const {
+    return std::get<std::vector<Description>>(descriptions_);
+  }
+  // These two make up a blank one where a damaged file lacks it.
+  Process process(uint32_t number) const;
+  Agent agent(const AgentKey& key) const;
+
+  // The application's own bytes.
+  std::string_view bytes(Text text) const;
+  // Valid UTF-8 without NUL. It lasts until `trim_texts`.
+  const std::string& text(Text text) { return cached(text, false); }
+  const std::string& demangled(Text text) { return cached(text, true); }
+  // Bounds the memory of those.
+  void trim_texts();
+
+  // Gives a record of that file its merged numbers and times.
+  template <class Record>
+  void adopt(size_t file, Record& record) {
+    for_each_field(record, [&]<class Field>(Field& field) {
+      if constexpr (std::is_same_v<Field, Time>) field.value += field ? axis_.shifts[file] : 0;
+      if constexpr (std::is_same_v<Field, Text>) field = adopt_text(file, field);
+    });
+    if constexpr (requires { record.process; }) record.process = adopt_process(file, record.process);
+  }
+
+ private:
+  template <class Record>
+  using Rows = std::vector<Record>;
+
+  void add_file(size_t file, store::BlockReader& reader);
+  Text adopt_text(size_t file, Text text) const;
+  uint32_t adopt_process(size_t file, uint32_t process);
+  const std::string& cached(Text text, bool is_demangled);
+
+  std::span<store::TraceFile> files_;
+  TimeAxis axis_;
+  Descriptions::TupleOf<Rows> descriptions_;
+  std::map<uint32_t, Process> processes_;
+  std::map<AgentKey, Agent> agents_;
+
+  std::map<std::pair<size_t, uint32_t>, uint32_t> process_numbers_;
+  // The number before each file's first string.
+  std::vector<uint32_t> text_bases_;
+  // For files that name no boot.
+  std::vector<std::string> made_up_boots_;
+  std::unordered_map<uint64_t, std::string> texts_;
+  size_t text_bytes_ = 0;
+};
+
+}  // namespace gputap::analysis

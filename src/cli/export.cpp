@@ -1,0 +1,133 @@
+#include "formats/out/export.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cli/commands.h"
+#include "cli/progress_line.h"
+#include "cli/text.h"
+#include "cli/traces.h"
+#include "formats/out/plugin.h"
+
+namespace gputap::cli {
+namespace {
+
+using formats::ExportFormat;
+
+// A signal that would end the program is put off until hidden files are removed and plugins finalised.
+class StopSignals {
+ public:
+  struct Stopped {};
+
+  StopSignals() {
+    for (const int signal : kSignals) {
+      struct sigaction action {};
+      sigaction(signal, nullptr, &action);
+      if (action.sa_handler == SIG_IGN) continue;
+      // A second one is not put off.
+      action = {};
+      action.sa_handler = [](int caught) { received = caught; };
+      action.sa_flags = static_cast<int>(SA_RESETHAND);
+      sigaction(signal, &action, nullptr);
+    }
+    // A write past the limit on file sizes then fails as on a full disk.
+    (void)std::signal(SIGXFSZ, SIG_IGN);
+  }
+
+  static void check() {
+    if (received != 0) throw Stopped();
+  }
+  static void pass_on() {
+    if (received != 0) (void)raise(received);
+  }
+
+ private:
+  static constexpr std::array kSignals{SIGINT, SIGTERM, SIGHUP};
+  static inline volatile std::sig_atomic_t received = 0;
+};
+
+const ExportFormat* format_of(const ExportArguments& arguments) {
+  for (const ExportFormat& format : formats::export_formats()) {
+    const auto ends_in = [&](std::string_view ending) { return arguments.output.ends_with(ending); };
+    if (arguments.format.empty() ? std::ranges::any_of(format.endings, ends_in)
+                                 : format.name == arguments.format)
+      return &format;
+  }
+  return nullptr;
+}
+
+std::string_view usage_problem(const ExportArguments& arguments) {
+  if (arguments.output.empty())
+    return arguments.plugins.files.empty() || !arguments.format.empty() ? "-o OUT is needed" : "";
+  if (format_of(arguments) == nullptr) return "--format is needed, since the name of OUT implies none";
+  const bool is_binary = arguments.format == "sqlite" || arguments.format == "gputap";
+  return is_binary && arguments.output.ends_with(".gz") ? "this format is not read under gzip" : "";
+}
+
+std::string list_of_counts(const std::map<std::string_view, uint64_t>& counts) {
+  std::string list;
+  for (const auto& [table, count] : counts)
+    list += fmt::format("{}{} ({})", list.empty() ? "" : ", ", table, count_text(count));
+  return list;
+}
+
+void write_all(const ExportArguments& arguments, const std::vector<formats::Plugin>& plugins,
+               Traces& traces) {
+  std::optional<ProgressLine> progress(std::in_place, "exporting");
+  analysis::Timeline timeline(traces.files, arguments.traces.selection, [&](double done) {
+    StopSignals::check();
+    progress->update(done);
+  });
+  const ExportFormat* format = format_of(arguments);
+  if (format == nullptr) {
+    for (const formats::Plugin& plugin : plugins) plugin.run(timeline, arguments.plugins.argument);
+    return;
+  }
+  const std::string& out = arguments.output;
+  std::error_code ignored;
+  const bool is_folder = format->shape == ExportFormat::Shape::kEither
+                             ? out.ends_with('/') || std::filesystem::is_directory(out, ignored)
+                             : format->shape == ExportFormat::Shape::kFolder;
+  formats::Staging staging({out, arguments.is_forced, traces.paths}, is_folder);
+  formats::Export job{timeline, staging};
+  format->write(job);
+  for (const formats::Plugin& plugin : plugins) plugin.run(timeline, arguments.plugins.argument);
+  StopSignals::check();
+  staging.commit();
+  progress.reset();
+  if (!job.left_out.empty())
+    tell(fmt::format("{} has no place for: {}", format->name, list_of_counts(job.left_out)));
+  if (!arguments.is_quiet && staging.file_count() != 0)
+    tell(is_folder ? fmt::format("wrote {} in {}", counted(staging.file_count(), "file"), out)
+                   : "wrote " + out);
+}
+
+}  // namespace
+
+std::vector<std::string> export_format_names() {
+  std::vector<std::string> names;
+  for (const ExportFormat& format : formats::export_formats()) names.emplace_back(format.name);
+  return names;
+}
+
+int run_export(const ExportArguments& arguments) {
+  if (const std::string_view problem = usage_problem(arguments); !problem.empty()) {
+    tell(fmt::format("{}; see `gputap export --help`", problem));
+    return kExitUsage;
+  }
+  const std::vector<formats::Plugin> plugins(arguments.plugins.files.begin(), arguments.plugins.files.end());
+  Traces traces = open_traces(arguments.traces.operands);
+  const StopSignals signals;
+  try {
+    write_all(arguments, plugins, traces);
+  } catch (...) {
+    StopSignals::pass_on();
+    throw;
+  }
+  warn_of_gaps(traces.files);
+  return 0;
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,32 @@
+// What Kineto calls a copy.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "schema/records.h"
+
+namespace gputap::formats {
+
+inline std::string_view kineto_name_of(Direction direction) {
+  static constexpr std::array<std::string_view, 9> kNames{"Memcpy",      "Memcpy HtoD",  "Memcpy DtoH",
+                                                          "Memcpy DtoD", "Memcpy HtoH",  "Memcpy PtoP",
+                                                          "Memcpy Map",  "Memcpy Unmap", "Memcpy Migrate"};
+  return kNames[static_cast<size_t>(direction) < kNames.size() ? static_cast<size_t>(direction) : 0];
+}
+
+// From such as "Memcpy HtoD (Pageable -> Device)". A is a CUDA array, which lies on the device.
+inline Direction direction_in_kineto_name(std::string_view name) {
+  // ROCm builds before PyTorch 2.3 kept roctracer's names.
+  if (name.find("HostToDevice") != std::string_view::npos) return Direction::kHostToDevice;
+  if (name.find("DeviceToHost") != std::string_view::npos) return Direction::kDeviceToHost;
+  if (name.find("DeviceToDevice") != std::string_view::npos) return Direction::kDeviceToDevice;
+  const std::string_view ends = name.substr(std::min(name.size(), sizeof "Memcpy"), sizeof "HtoD" - 1);
+  if (ends.size() != 4 || ends.substr(1, 2) != "to") return Direction::kUnknown;
+  if (ends[0] == 'P') return Direction::kPeerToPeer;
+  if (ends[0] == 'H') return ends[3] == 'H' ? Direction::kHostToHost : Direction::kHostToDevice;
+  return ends[3] == 'H' ? Direction::kDeviceToHost : Direction::kDeviceToDevice;
+}
+
+}  // namespace gputap::formats

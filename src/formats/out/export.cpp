@@ -1,0 +1,25 @@
+#include "formats/out/export.h"
+
+#include "formats/flat_tables.h"
+
+namespace gputap::formats {
+
+void Export::leave_out(const analysis::Event& event) { ++left_out[flat_row(event).table.name]; }
+
+std::span<const ExportFormat> export_formats() {
+  using enum ExportFormat::Shape;
+  static const std::vector<ExportFormat> formats{
+      {"perfetto", kFile, write_perfetto, {".pftrace", ".perfetto-trace", ".pftrace.gz"}},
+      {"chrome", kEither, write_chrome, {".json", ".json.gz"}},
+      {"csv", kFolder, write_csv, {}},
+      {"sqlite", kFile, write_sqlite, {".db", ".sqlite", ".sqlite3"}},
+      {"rocprof-v1", kFolder, write_rocprof_v1, {}},
+      {"rocprof-v2", kFolder, write_rocprof_v2, {}},
+      {"rocprof-v2-legacy", kFolder, write_rocprof_v2_legacy, {}},
+      {"rocprof-v3", kFolder, write_rocprof_v3, {}},
+      {"gputap", kFile, write_gputap, {store::kExtension}},
+  };
+  return formats;
+}
+
+}  // namespace gputap::formats

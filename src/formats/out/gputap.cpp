@@ -1,0 +1,74 @@
+// A trace again: converted, merged or cut.
+
+#include <sys/sendfile.h>
+
+#include "base/system.h"
+#include "formats/out/export.h"
+#include "store/trace_writer.h"
+
+namespace gputap::formats {
+namespace {
+
+// This also keeps the tables and columns of a later release.
+void copy_whole(const store::TraceFile& file, const UniqueFd& out) {
+  for (off_t done = 0; static_cast<uint64_t>(done) < file.size();) {
+    if (sendfile(out.get(), file.descriptor(), &done, file.size() - static_cast<uint64_t>(done)) <= 0)
+      throw_errno("cannot write the trace");
+  }
+}
+
+class Rewriter {
+ public:
+  Rewriter(const analysis::MergedRun& run, store::TraceWriter& trace) : run_(run), trace_(trace) {}
+
+  template <class Record>
+  void add(Record record) {
+    for_each_field(record, [&]<class Field>(Field& field) {
+      if constexpr (std::is_same_v<Field, Text>) field = field ? text(field) : field;
+    });
+    trace_.add(record);
+  }
+
+ private:
+  Text text(Text merged) {
+    if (merged.id >= texts_.size()) texts_.resize(size_t{merged.id} + 1);
+    if (!texts_[merged.id]) texts_[merged.id] = trace_.intern(run_.bytes(merged));
+    return texts_[merged.id];
+  }
+
+  const analysis::MergedRun& run_;
+  store::TraceWriter& trace_;
+  std::vector<Text> texts_;
+};
+
+}  // namespace
+
+void write_gputap(Export& job) {
+  const std::span<store::TraceFile> files = job.timeline.files();
+  if (files.size() == 1 && job.timeline.is_whole()) return copy_whole(files[0], job.out.open_descriptor());
+
+  const analysis::MergedRun& run = job.timeline.run();
+  store::TraceWriter trace(job.out.open_descriptor());
+  Rewriter out(run, trace);
+  Descriptions::any([&]<class Record>(std::type_identity<Record> /*type*/) {
+    if constexpr (!std::is_same_v<Record, RunEnd>) {
+      for (const Record& record : run.all<Record>()) out.add(record);
+    }
+    return false;
+  });
+  job.timeline.play(
+      [&](const analysis::Event& event) { std::visit([&](const auto& record) { out.add(record); }, event); });
+
+  // Without an end it does not pass for complete.
+  const bool is_damaged =
+      std::ranges::any_of(files, [](const auto& file) { return file.damage().places != 0; });
+  if (is_damaged) trace.add(Notice{.text = trace.intern("it was made from a damaged trace")});
+  if (is_damaged || run.all<RunEnd>().empty()) {
+    trace.flush();
+  } else {
+    trace.finish(run.all<RunEnd>()[0]);
+  }
+  if (trace.error()) throw std::system_error(trace.error(), "cannot write the trace");
+}
+
+}  // namespace gputap::formats

@@ -1,0 +1,46 @@
+#include <fstream>
+
+#include "cli/report.h"
+#include "formats/in/import.h"
+#include "formats/out/export.h"
+#include "fuzz/scratch.h"
+#include "fuzz/targets.h"
+
+namespace gputap::fuzz {
+namespace {
+
+using Format = formats::Source::Format;
+
+// `forced` skips the guess at the format, which the fuzzer would mostly fail.
+void import_and_export(std::string_view input, std::optional<Format> forced = {}) {
+  const Scratch scratch;
+  std::ofstream(scratch.path / "input", std::ios::binary) << input;
+  formats::Source source = formats::identify(scratch.path / "input");
+  if (forced) source = {source.path, *forced};
+  try {
+    std::vector<store::TraceFile> files = formats::open_sources({&source, 1});
+    cli::report_page(analysis::summarise(files), 80, 5);
+    analysis::Timeline timeline(files, {.to_ns = UINT64_MAX - input.size() % 2});
+    const formats::ExportFormat& format =
+        formats::export_formats()[input.size() % formats::export_formats().size()];
+    formats::Staging staging({scratch.path / "out"}, format.shape == formats::ExportFormat::Shape::kFolder);
+    formats::Export job{timeline, staging};
+    format.write(job);
+  } catch (const std::runtime_error&) {
+    return;  // a clear refusal is a right answer
+  }
+}
+
+}  // namespace
+
+void kineto(std::string_view input) { import_and_export(input, Format::kKineto); }
+
+void rocprof_json(std::string_view input) { import_and_export(input, Format::kRocprofJson); }
+
+void csv(std::string_view input) { import_and_export(input); }
+
+void database(std::string_view input) {
+  if (input.starts_with("SQLite format 3")) import_and_export(input);
+}
+
+}  // namespace gputap::fuzz
