@@ -2,8 +2,10 @@
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
+import time
 from pathlib import Path
 from typing import Any, Callable, Mapping, Optional
 
@@ -22,6 +24,24 @@ def run(*command: object, env: Optional[Mapping[str, str]] = None) -> str:
     if done.returncode != 0:
         raise RuntimeError(f"{command} ended with {done.returncode}:\n{done.stdout}{done.stderr}")
     return done.stdout
+
+
+class Timer:
+    """Runs whole programs, and keeps each one's latest output and its greatest memory."""
+
+    def __init__(self, scratch: Path) -> None:
+        if not shutil.which("time"):
+            raise Unavailable("GNU time is not installed")
+        self._log = scratch / "peak"
+        self.output: dict[str, str] = {}
+        self.peak_mib: dict[str, float] = {}
+
+    def seconds(self, name: str, *command: object) -> float:
+        begin = time.perf_counter()
+        self.output[name] = run("time", "-f", "%M", "-o", self._log, *command)
+        seconds = time.perf_counter() - begin
+        self.peak_mib[name] = max(self.peak_mib.get(name, 0), int(self._log.read_text()) / 1024)
+        return seconds
 
 
 def figure(output: str, unit: str) -> float:
@@ -53,7 +73,7 @@ def total(report: dict[str, Any], key: str) -> int:
     return sum(group["count"] for group in report[key])
 
 
-def expect_count(found: float, made: int) -> None:
+def expect_count(found: float, made: float) -> None:
     if found != made:
         raise RuntimeError(f"{made} events were made and {found} recorded")
 

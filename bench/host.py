@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Iterator
 
-from harness import BUILD, GPUTAP, Unavailable, expect_count, figure, in_turns, record, run, target, total
+from harness import BUILD, GPUTAP, Timer, Unavailable, expect_count, figure, in_turns, record, run, target, total
 
 LOOP = BUILD / "bench/range_loop"
 RANGES = 10_000_000
@@ -81,28 +81,22 @@ def memory(scratch: Path, rounds: int) -> None:
 
 def report(scratch: Path, rounds: int) -> None:
     """A report on 20 million events"""
-    if not shutil.which("sqlite3") or not shutil.which("time"):
-        raise Unavailable("sqlite3 or GNU time is not installed")
+    if not shutil.which("sqlite3"):
+        raise Unavailable("sqlite3 is not installed")
     events = 20_000_000
     trace, database = scratch / "events.gputap", scratch / "events.db"
-    with subprocess.Popen([BUILD / "bench/make_events", str(events), trace], stdout=subprocess.PIPE) as rows:
+    with subprocess.Popen([BUILD / "bench/make_events", str(events), trace, "rows"], stdout=subprocess.PIPE) as rows:
         subprocess.run(["sqlite3", database, "create table event(name integer, begin integer, end integer)",
                         ".import --csv /dev/stdin event"], stdin=rows.stdout, check=True)
-    answers: dict[str, str] = {}
-
-    def timed(name: str, *command: object) -> float:
-        begin = time.perf_counter()
-        answers[name] = run("time", "-f", "%M", "-o", scratch / name, *command)
-        return time.perf_counter() - begin
-
+    timer = Timer(scratch)
     seconds = in_turns(rounds, "s", {
-        "gputap": lambda: timed("gputap", GPUTAP, "report", "--json", trace),
-        "sqlite3": lambda: timed("sqlite3", "sqlite3", database,
-                                 "select count(*), sum(end - begin) from event group by name"),
+        "gputap": lambda: timer.seconds("gputap", GPUTAP, "report", "--json", trace),
+        "sqlite3": lambda: timer.seconds("sqlite3", "sqlite3", database,
+                                         "select count(*), sum(end - begin) from event group by name"),
     })
-    ours = json.loads(answers["gputap"])
+    ours = json.loads(timer.output["gputap"])
     if sorted(f"{g['count']}|{g['total_ns']}" for g in ours["kernels"] + ours["calls"]) != sorted(
-            answers["sqlite3"].split()):
+            timer.output["sqlite3"].split()):
         raise RuntimeError("gputap and sqlite3 give different totals")
     target("time over sqlite3's", seconds["gputap"] / seconds["sqlite3"], 0.2)
-    target("peak MiB", int((scratch / "gputap").read_text()) / 1024, 256)
+    target("peak MiB", timer.peak_mib["gputap"], 256)

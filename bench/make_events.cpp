@@ -1,5 +1,5 @@
-// make_events COUNT TRACE: writes a trace like a training job's, half kernels and half their launch calls,
-// and prints the same rows as CSV: name number, begin, end.
+// make_events COUNT TRACE [rows]: writes a trace like a training job's, half kernels and half their launch
+// calls, and can print the same rows as CSV: name number, begin, end.
 
 #include <fcntl.h>
 
@@ -11,7 +11,7 @@
 
 #include "store/trace_writer.h"
 
-int main(int /*argc*/, char** argv) {
+int main(int argc, char** argv) {
   using namespace gputap;
   constexpr size_t kNames = 60;
   constexpr size_t kKernelsInStep = 550;
@@ -22,12 +22,13 @@ int main(int /*argc*/, char** argv) {
   const Text call = trace.intern("cudaLaunchKernel");
   const auto add = [&](const auto& record) {
     trace.add(record);
-    std::printf("%u,%" PRIu64 ",%" PRIu64 "\n", record.name.id, record.begin.value, record.end.value);
+    if (argc > 3)
+      std::printf("%u,%" PRIu64 ",%" PRIu64 "\n", record.name.id, record.begin.value, record.end.value);
   };
 
   uint64_t time = 1'000'000'000;
   const uint64_t kernels = std::stoull(argv[1]) / 2;
-  for (uint64_t index = 0; index < kernels; ++index) {
+  for (uint64_t index = 1; index <= kernels; ++index) {
     const Text name = step[index % kKernelsInStep];
     time += 20000 + random() % 20000;
     add(Call{.begin{time},

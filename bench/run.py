@@ -5,12 +5,14 @@ import tempfile
 from pathlib import Path
 
 import amd
+import formats
 import host
 import nvidia
 from harness import Unavailable
 
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
-    host.ranges, host.memory, host.report, amd.hsa_dispatch, amd.hsa_call, amd.hsa_memory,
+    host.ranges, host.memory, host.report, formats.import_kineto, formats.export,
+    amd.hsa_dispatch, amd.hsa_call, amd.hsa_memory,
     nvidia.torch_step, nvidia.launch, nvidia.cuda_memory)}
 
 
