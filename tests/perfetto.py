@@ -44,6 +44,7 @@ def assert_perfetto_sees(trace, format, *more):
         (category, *place(row)) for table, category in CATEGORIES.items() for row in tables[table])
     calls = {(row["process"], row["correlation"]): row for row in sorted(tables["call"], key=lambda row: -row["begin"])}
     pairs = [(calls.get((row["process"], row["correlation"])), row) for table in WORK for row in tables[table]]
-    assert Counter(flows) == Counter((*place(call), *place(work)) for call, work in pairs if call and call["begin"] < work["begin"])
+    assert Counter(flows) == Counter((*place(call), *place(work)) for call, work in pairs
+                                     if call and call["begin"] < work["begin"])
     assert flows
     return tables, slices, answers

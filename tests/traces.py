@@ -94,7 +94,8 @@ def random_model(seed, launches=40, processes=2):
         for correlation in range(1, launches + 1):
             host = {"process": process, "thread": 400 + 10 * process + rng.randrange(2)}
             call = model.add("calls", **span(start), **host, backend=backend, correlation=correlation,
-                             name=rng.choice(["hipLaunchKernel", "cuLaunchKernel", "hsa_signal_wait", name()]), result=rng.choice([0, -5]))
+                             name=rng.choice(["hipLaunchKernel", "cuLaunchKernel", "hsa_signal_wait", name()]),
+                             result=rng.choice([0, -5]))
             work = {**own, "correlation": correlation, "agent": rng.choice([5, 6]), "queue": rng.randrange(2)}
             nodes = rng.choice([0, 1, 1, 3])
             for node in range(nodes):

@@ -15,7 +15,7 @@ constexpr size_t kLeastRows = 64;
 constexpr size_t kLaunchers = size_t{1} << 16;
 
 struct Order {
-  auto operator<=>(const Order&) const = default;
+  auto operator<=>(const Order&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 
   uint64_t begin = 0;
   uint64_t inverted_end = 0;

@@ -7,7 +7,7 @@
 namespace gputap::formats {
 namespace {
 
-using Source = FlatColumn::Source;
+using Use = FlatColumn::Use;
 
 gputap_value_type_t value_type(ColumnType type) {
   if (type == ColumnType::kText || type == ColumnType::kEnum) return GPUTAP_VALUE_TEXT;
@@ -16,24 +16,24 @@ gputap_value_type_t value_type(ColumnType type) {
 }
 
 void add_columns(FlatTable& table, const Column& field) {
-  const auto add = [&](std::string_view name, Source source) {
-    table.columns.push_back({std::string(name), value_type(field.type), source, &field});
+  const auto add = [&](std::string_view name, Use use) {
+    table.columns.push_back({std::string(name), value_type(field.type), use, &field});
   };
   const std::string_view stored = table.stored->name;
   if (field.type == ColumnType::kTime) {
-    add(std::string(field.name) + "_ns", Source::kField);
-    if (field.name == "end" && table.columns.size() == 2) add("duration_ns", Source::kDuration);
+    add(std::string(field.name) + "_ns", Use::kField);
+    if (field.name == "end" && table.columns.size() == 2) add("duration_ns", Use::kDuration);
   } else if (field.name == "name" && (stored == Dispatch::kTable || stored == Launch::kTable)) {
-    add("name", Source::kDemangled);
-    add("symbol", Source::kSymbol);
+    add("name", Use::kDemangled);
+    add("symbol", Use::kSymbol);
   } else if (field.name == "process" && stored != Process::kTable) {
-    add("process", Source::kField);
-    add("pid", Source::kPid);
-    add("rank", Source::kRank);
+    add("process", Use::kField);
+    add("pid", Use::kPid);
+    add("rank", Use::kRank);
   } else {
     // SQL reserves the word "index".
     add(field.name == "index" ? "device" : field.name,
-        field.name == "kernel" ? Source::kDemangled : Source::kField);
+        field.name == "kernel" ? Use::kDemangled : Use::kField);
   }
 }
 
@@ -122,22 +122,22 @@ std::span<const FlatTable> flat_tables() {
 Value FlatRow::value(const FlatColumn& column, analysis::MergedRun& run) const {
   const uint64_t bits = bits_of(*column.field, record);
   const auto id = static_cast<uint32_t>(bits);
-  switch (column.source) {
-    case Source::kField:
+  switch (column.use) {
+    case Use::kField:
       return field_value(*column.field, bits, run);
-    case Source::kDemangled:
+    case Use::kDemangled:
       return words(run.demangled({id}).c_str());
-    case Source::kSymbol:
+    case Use::kSymbol:
       return run.bytes({id}).starts_with("_Z") ? words(run.text({id}).c_str()) : Value{};
-    case Source::kDuration: {
+    case Use::kDuration: {
       const uint64_t begin = bits_of(table.stored->columns[0], record);
       return begin != 0 && bits != 0 ? number(bits - std::min(begin, bits)) : Value{};
     }
-    case Source::kPid: {
+    case Use::kPid: {
       const uint32_t pid = run.process(id).pid;
       return pid != 0 ? number(pid) : Value{};
     }
-    case Source::kRank: {
+    case Use::kRank: {
       const Maybe32 rank = run.process(id).rank;
       return rank ? number(*rank) : Value{};
     }

@@ -18,11 +18,11 @@ using Value = gputap_value_t;
 
 struct FlatColumn {
   // What it makes of its field.
-  enum class Source { kField, kDemangled, kSymbol, kDuration, kPid, kRank };
+  enum class Use { kField, kDemangled, kSymbol, kDuration, kPid, kRank };
 
   std::string name;
   gputap_value_type_t type{};
-  Source source{};
+  Use use{};
   const Column* field = nullptr;
 };
 

@@ -93,6 +93,7 @@ class ChromeEvent {
  private:
   // Before PyTorch 1.13 a thread could be "stream 7". Those of newer releases can be negative, or very large.
   static uint32_t last_number(std::string_view text) {
+    if (text.ends_with(".0")) text.remove_suffix(2);
     size_t first = text.size();
     while (first > 0 && text[first - 1] >= '0' && text[first - 1] <= '9') --first;
     uint32_t number = 0;

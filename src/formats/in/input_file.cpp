@@ -14,8 +14,6 @@ namespace {
 
 // Small enough to be parsed while it is still in the processor's cache.
 constexpr size_t kReadBytes = size_t{256} << 10;
-// Vectorised parsers read a little past the end.
-constexpr size_t kPadding = 64;
 
 }  // namespace
 
@@ -42,7 +40,7 @@ double InputFile::share_read() const {
 
 void InputFile::refill(size_t bytes) {
   const size_t kept = size();
-  if (const size_t needed = bytes + kReadBytes + kPadding; capacity_ < needed) {
+  if (const size_t needed = bytes + kReadBytes + 1; capacity_ < needed) {
     auto larger =
         std::make_unique_for_overwrite<char[]>(capacity_ = needed);  // NOLINT(modernize-avoid-c-arrays)
     std::copy_n(data(), kept, larger.get());
@@ -57,7 +55,7 @@ void InputFile::refill(size_t bytes) {
     is_drained_ = count == 0;
     end_ += count;
   }
-  std::fill_n(buffer_.get() + end_, kPadding, '\0');
+  buffer_[end_] = '\0';
 }
 
 size_t InputFile::read_raw(char* into, size_t size) {

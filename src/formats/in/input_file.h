@@ -16,7 +16,7 @@ class InputFile {
  public:
   explicit InputFile(const std::string& path);
 
-  // Makes the window at least that long, unless the file ends first. NULs follow it.
+  // Makes the window at least that long, unless the file ends first. A NUL follows it.
   void want(size_t bytes) {
     if (size() < bytes && !is_drained_) refill(bytes);
   }

@@ -105,7 +105,12 @@ uint64_t parse_nanoseconds(std::string_view text) {
     return static_cast<uint64_t>(*number);
   const uint64_t number = parse_whole(text);
   if (number > INT64_MAX) refuse(text, "is not a time");
-  if (number == 0 || text.find_first_of("eE") == kNowhere) return number;
+  const size_t exponent = text.find_first_of("eE");
+  if (number == 0 || exponent == kNowhere) return number;
+  std::string digits(text.substr(0, exponent));
+  std::erase_if(digits, [](char letter) { return letter < '0' || letter > '9'; });
+  // Every digit is still there.
+  if (digits.size() == std::to_string(number).size()) return parse_whole(digits);
   refuse(text,
          "is a time that a spreadsheet has rounded; use the file as the profiler wrote it, or format the "
          "column as text before saving");

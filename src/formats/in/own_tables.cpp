@@ -11,7 +11,7 @@
 namespace gputap::formats {
 namespace {
 
-using Source = FlatColumn::Source;
+using Use = FlatColumn::Use;
 
 const FlatColumn* column_named(const FlatTable& table, std::string_view name) {
   const std::string key = column_key(name);
@@ -42,7 +42,7 @@ uint64_t parse_field(const Column& field, std::string_view text, bool has_decima
 
 void set_field(const FlatColumn& column, std::string_view text, bool has_decimal_comma, std::byte* record,
                TraceBuilder& trace) {
-  if (text.empty() || column.source > Source::kSymbol) return;
+  if (text.empty() || column.use > Use::kSymbol) return;
   const uint64_t bits = parse_field(*column.field, text, has_decimal_comma, trace);
   std::memcpy(record + column.field->offset, &bits, column.field->size);
 }
@@ -50,12 +50,12 @@ void set_field(const FlatColumn& column, std::string_view text, bool has_decimal
 // So that a table can be read without that of the processes.
 void learn_process(const FlatColumn& column, std::string_view text, const std::byte* record,
                    TraceBuilder& trace) {
-  if ((column.source != Source::kPid && column.source != Source::kRank) || is_absent(text)) return;
+  if ((column.use != Use::kPid && column.use != Use::kRank) || is_absent(text)) return;
   uint32_t process = 0;
   std::memcpy(&process, record + column.field->offset, sizeof process);
   const auto number = static_cast<uint32_t>(parse_whole(text));
-  if (column.source == Source::kPid) trace.process(process).pid = number;
-  if (column.source == Source::kRank) trace.process(process).rank = number;
+  if (column.use == Use::kPid) trace.process(process).pid = number;
+  if (column.use == Use::kRank) trace.process(process).rank = number;
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ const FlatTable* own_table_with(std::span<const std::string> header) {
   const FlatTable* widest = nullptr;
   for (const FlatTable& table : flat_tables()) {
     const auto is_there = [&](const FlatColumn& column) {
-      return column.source >= Source::kSymbol || keys.contains(column_key(column.name));
+      return column.use >= Use::kSymbol || keys.contains(column_key(column.name));
     };
     if (std::ranges::all_of(table.columns, is_there) &&
         (widest == nullptr || table.columns.size() > widest->columns.size()))

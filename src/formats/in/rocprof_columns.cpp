@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/words.h"
 #include "formats/in/rows.h"
 
 namespace gputap::formats {
@@ -16,7 +17,7 @@ std::unordered_map<std::string_view, Field> make_field_names() {
   const std::initializer_list<std::pair<Field, std::string_view>> spellings = {
       {kName, "kernelname function name message"},
       {kOperation, "operation direction"},
-      {kDomain, "domain"},
+      {kDomain, "domain kind"},
       {kBegin, "beginns starttimestamp"},
       {kEnd, "endns endtimestamp stoptimestamp"},
       {kTime, "timestamp"},
@@ -60,17 +61,12 @@ std::unordered_map<std::string_view, Field> make_field_names() {
       {kTotalDuration, "totaldurationns"},
       {kPointer, "sig obj"},
       {kHostTime, "dispatchns completens durationns"},
-      {kOther,
-       "queueindex fbar kind streamid kernelid xccindex calls averagens percentage section lane unnamed0"},
+      {kOther, "queueindex fbar streamid kernelid xccindex calls averagens percentage section lane unnamed0"},
   };
   std::unordered_map<std::string_view, Field> fields;
-  for (auto [field, names] : spellings) {
-    while (!names.empty()) {
-      const std::string_view name = names.substr(0, names.find(' '));
-      fields.emplace(name, field);
-      names.remove_prefix(std::min(names.size(), name.size() + 1));
-    }
-  }
+  for (const auto& spelling : spellings)
+    for_each_word(spelling.second,
+                  [&](std::string_view name, bool /*is_last*/) { fields.emplace(name, spelling.first); });
   return fields;
 }
 
@@ -125,7 +121,7 @@ Content RocprofLayout::classify() const {
   if (has(Field::kAddress) && has(Field::kOperation) && is_timed) return Content::kAllocations;
   if (has("function") && is_timed) return Content::kCalls;
   if (has("direction") && is_timed) return Content::kCopies;
-  if (has(Field::kOperation) && has(Field::kDomain) && is_timed)
+  if (has(Field::kOperation) && has("domain") && is_timed)
     return has(Field::kName) ? Content::kOperations : Content::kCopies;
   if (!has("kernelname") || has(Field::kBegin) != has(Field::kEnd)) return Content::kUnknown;
   if (has(Field::kCounterName) && has(Field::kCounterValue) && has(Field::kDispatch))

@@ -47,7 +47,7 @@ class Flows {
 
  private:
   struct Moment {
-    auto operator<=>(const Moment&) const = default;
+    auto operator<=>(const Moment&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 
     uint32_t lane = 0;
     uint32_t thread = 0;

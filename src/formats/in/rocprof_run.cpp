@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/words.h"
 #include "formats/in/numbers.h"
 #include "formats/rocprof_names.h"
 
@@ -19,10 +20,6 @@ Maybe32 unless_zero(std::string_view cell) { return whole32(cell) != 0 ? whole32
 
 int64_t nanoseconds(std::string_view cell) {
   return is_absent(cell) ? 0 : static_cast<int64_t>(parse_nanoseconds(cell));
-}
-
-bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
 }
 
 // rocprof names a kernel by the symbol of its descriptor.
@@ -43,6 +40,17 @@ Direction direction_in(const std::string& operation) {
     if (contains(operation, column_key(name.operation.substr(sizeof "Copy" - 1)))) return name.direction;
   }
   return Direction::kUnknown;
+}
+
+// People add rows for totals and units.
+void check_is_event(Content content, const RocprofRow& row) {
+  if (content == Content::kAgents || content == Content::kRangeEdges) return;
+  // rocprof's own tags, such as KERNEL_DISPATCH, all have one.
+  if (const std::string_view tag = row[Field::kDomain]; !tag.empty() && !contains(tag, "_"))
+    throw std::runtime_error(
+        fmt::format("\"{:.60}\" is no kind of event; take out rows that were added", tag));
+  if (is_absent(row[Field::kBegin]) && is_absent(row[Field::kDispatch]) && is_absent(row[Field::kIndex]))
+    throw std::runtime_error("it has no start and no id, so it is no event; take out rows that were added");
 }
 
 }  // namespace
@@ -70,6 +78,7 @@ void RocprofRun::add_table(Rows& rows, std::optional<Content> content, Field ind
           fmt::format("rows of {} have more or fewer counters than its header names, so those were left out",
                       file_name_));
     }
+    if (!content) check_is_event(layout.content(), row);
     if (index != Field::kIndex) row[index] = std::exchange(row[Field::kIndex], {});
     add(content.value_or(layout.content()), row);
   });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/words.h"
 #include "formats/in/csv_rows.h"
 #include "formats/in/own_tables.h"
 #include "formats/in/rocprof_databases.h"
@@ -15,8 +16,6 @@ namespace {
 using Format = Source::Format;
 
 constexpr size_t kHeadBytes = size_t{64} << 10;
-
-bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 Source unusable(std::string why_not) { return {.format = Format::kUnusable, .why_not = std::move(why_not)}; }
 
@@ -37,11 +36,11 @@ Source identify_json(std::string head) {
   if (head.starts_with(R"({"rocprofiler-sdk-tool")"))
     return unusable(
         "is rocprofv3's JSON, which gputap does not read; run it with --output-format csv or rocpd");
-  if (holds(head, R"("gputap":{"origin_ns")")) return {.format = Format::kKineto, .is_export = true};
-  if (holds(head, R"("traceEvents":[{})") || holds(head, R"("BeginNs":)"))
+  if (contains(head, R"("gputap":{"origin_ns")")) return {.format = Format::kKineto, .is_export = true};
+  if (contains(head, R"("traceEvents":[{})") || contains(head, R"("BeginNs":)"))
     return {.format = Format::kRocprofJson, .generation = 1};
-  const bool is_trace = holds(head, R"("traceEvents":)") || holds(head, R"("deviceProperties":)") ||
-                        (head.starts_with('[') && holds(head, R"("ph":)"));
+  const bool is_trace = contains(head, R"("traceEvents":)") || contains(head, R"("deviceProperties":)") ||
+                        (head.starts_with('[') && contains(head, R"("ph":)"));
   return {.format = is_trace ? Format::kKineto : Format::kOtherJson};
 }
 

@@ -14,7 +14,7 @@ constexpr int kGpuType = 1;
 
 bool has_kineto_key(const FlatTable& table, const FlatColumn& column) {
   const std::string_view name = column.name;
-  if (column.field->type == ColumnType::kTime || column.source > FlatColumn::Source::kField) return true;
+  if (column.field->type == ColumnType::kTime || column.use > FlatColumn::Use::kField) return true;
   if (name == "id") return table.stored->name != Dispatch::kTable;
   return std::ranges::count(std::initializer_list<std::string_view>{"name", "details", "correlation", "queue",
                                                                     "lds_bytes", "vector_registers", "shapes",

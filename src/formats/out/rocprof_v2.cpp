@@ -30,7 +30,7 @@ class RocprofV2Writer {
 
  private:
   struct RangeEnd {
-    auto operator<=>(const RangeEnd&) const = default;
+    auto operator<=>(const RangeEnd&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 
     uint64_t time;
     // Inverted, so that the inner one ends first.

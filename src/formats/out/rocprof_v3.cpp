@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/words.h"
 #include "formats/out/rocprof_common.h"
 #include "formats/rocprof_names.h"
 
@@ -38,14 +39,6 @@ constexpr std::string_view kAgentColumns =
     "Hive_Id Gpu_Id Workgroup_Max_Dim_X Workgroup_Max_Dim_Y Workgroup_Max_Dim_Z Grid_Max_Dim_X "
     "Grid_Max_Dim_Y "
     "Grid_Max_Dim_Z Name Vendor_Name Product_Name Model_Name";
-
-void for_each_word(std::string_view words, const auto& visit) {
-  while (!words.empty()) {
-    const std::string_view word = words.substr(0, words.find(' '));
-    words.remove_prefix(std::min(words.size(), word.size() + 1));
-    visit(word, words.empty() ? '\n' : ',');
-  }
-}
 
 Decimals fixed_from(double least, double value) {
   return std::abs(value) >= least ? Decimals{value, 6} : Decimals{value, 8, std::chars_format::scientific};
@@ -92,7 +85,9 @@ class RocprofV3Writer {
  private:
   Sink& file(uint32_t process, std::string_view kind, std::string_view columns) {
     return files_.open(process, kind, [&](Sink& out) {
-      for_each_word(columns, [&](std::string_view column, char end) { out << in_quotes(column) << end; });
+      for_each_word(columns, [&](std::string_view column, bool is_last) {
+        out << in_quotes(column) << (is_last ? '\n' : ',');
+      });
     });
   }
 
@@ -196,10 +191,10 @@ class RocprofV3Writer {
                                                              {"Vendor_Name", run_.text(agent.vendor)},
                                                              {"Product_Name", run_.text(agent.name)},
                                                              {"Model_Name", ""}};
-    for_each_word(kAgentColumns, [&](std::string_view column, char end) {
+    for_each_word(kAgentColumns, [&](std::string_view column, bool is_last) {
       texts.contains(column) ? out << in_quotes(texts.at(column))
                              : out << (numbers.contains(column) ? numbers.at(column) : 0);
-      out << end;
+      out << (is_last ? '\n' : ',');
     });
   }
 

@@ -11,7 +11,7 @@ from perfetto import assert_perfetto_sees
 from resaved import variants
 from traces import SAMPLES, export, query, read_csv
 
-pytestmark = pytest.mark.skipif(not SAMPLES.exists(), reason="the sample traces are not beside the checkout, in ../shared/samples")
+pytestmark = pytest.mark.skipif(not SAMPLES.exists(), reason="the sample traces are not in ../shared/samples")
 ROCPROF = SAMPLES / "rocprof"
 # Span, busy and idle, from TraceLens's own reports. The last was computed apart from gputap.
 KINETO = {"h100-bert-small": (3907825, 309438, 3598387), "mi300-bert-small": (3495976, 390749, 3105228),
@@ -46,7 +46,8 @@ def test_rocprof_v1_gives_its_own_statistics(source):
         assert [row[:4] for row in ours] == [row[:4] for row in theirs]
         assert [float(row[4]) for row in ours[1:]] == pytest.approx([float(row[4]) for row in theirs[1:]], rel=1e-12)
     assert query("select c.name from (select correlation from kernels union all select correlation from copies) "
-                 "join calls c using (correlation) order by 1", ROCPROF / "v1" / source) == [("hipLaunchKernel",)] + 3 * [("hipMemcpy",)]
+                 "join calls c using (correlation) order by 1",
+                 ROCPROF / "v1" / source) == [("hipLaunchKernel",)] + 3 * [("hipMemcpy",)]
 
 
 def test_the_headers_of_rocprofv3_are_those_of_its_samples():

@@ -36,8 +36,9 @@ def test_kineto(encode):
     assert "1 of cuda_sync" in summary["notices"][0] and counts(summary, "operators") == {"aten::mm": 1}
     assert query("select begin_ns, end_ns, name, grid_x, grid_y, thread, lds_bytes from kernels", trace) == [
         (7000000000030003, 7000000000040004, 'void gemm<float>(float*, "x")', 512, 2, 411, 256)]
-    assert query("select o.shapes, o.types, p.name, q.name from operators o, python_calls p join python_calls q on p.parent = q.id",
-                 trace) == [("[[8,4],[4,2]]", '["float","float"]', "nn.Module: Linear_0", "train.py(9): main")]
+    assert query("select o.shapes, o.types, p.name, q.name from operators o, python_calls p "
+                 "join python_calls q on p.parent = q.id", trace) == [
+        ("[[8,4],[4,2]]", '["float","float"]', "nn.Module: Linear_0", "train.py(9): main")]
 
 
 def test_kineto_before_pytorch_1_13_and_from_time_zero():
@@ -65,14 +66,15 @@ def test_rocpd():
         {"hipLaunchKernel": 1}, {"step": 1}, {"here": 1}, {"host to device": 1}, {"device": 1}]
     assert [(row["host"], row["index"], row["node"], row["name"], row["compute_units"]) for row in summary["devices"]] == [
         ("node9", 0, 2, "Example GPU", 104)]
-    assert query("select k.pid, k.thread, k.begin_ns, grid_y, lds_bytes, c.name from kernels k join calls c using (correlation)", ".") == [
-        (411, 412, 1520113899312501, 2, 512, "hipLaunchKernel")]
+    assert query("select k.pid, k.thread, k.begin_ns, grid_y, lds_bytes, c.name from kernels k "
+                 "join calls c using (correlation)", ".") == [(411, 412, 1520113899312501, 2, 512, "hipLaunchKernel")]
 
 
 def test_csv_as_it_is_saved_again():
     expected = {"axpy(float*, int)": (1, 5000, {"SQ_WAVES": 1024, "L2Hit": 12.5}), "scale": (1, 1000, {"SQ_WAVES": 16})}
     shouted = RESULTS.replace("KernelName", "KERNEL NAME").replace("BeginNs", " beginns ")
-    for name, content in {**variants(RESULTS), "shouted": shouted, "grouped": RESULTS.replace(",905400", ',"905,400"')}.items():
+    numbers = RESULTS.replace(",905400", ',"905,400"').replace("900400", "9.00400E+05").replace("65536", "65536.0")
+    for name, content in {**variants(RESULTS), "shouted": shouted, "numbers": numbers}.items():
         assert kernels(saved(content)) == expected, name
     assert kernels(saved(RESULTS + RESULTS))["scale"] == (2, 2000, {"SQ_WAVES": 32})
 
@@ -90,7 +92,8 @@ def test_both_spellings_of_an_agent_and_quotes_that_are_not_doubled():
     """Fault: Agent_Id is 2 or "Agent 2"."""
     rows = '"KERNEL_DISPATCH",2,1,"say "hi"",100,200\n"KERNEL_DISPATCH","Agent 2",2,"k",150,300\n'
     summary = report(saved(V3_HEADER + rows))
-    assert counts(summary) == {'say "hi"': 1, "k": 1} and [(row["node"], row["busy_ns"]) for row in summary["devices"]] == [(2, 200)]
+    assert counts(summary) == {'say "hi"': 1, "k": 1} and [(row["node"], row["busy_ns"])
+                                                           for row in summary["devices"]] == [(2, 200)]
 
 
 def test_the_files_of_one_run_count_each_kernel_once():
@@ -119,6 +122,8 @@ BAD = {
     "line 2: \"7.16E+14\" is a time that a spreadsheet has rounded": V1_HEADER + "0,k,2,64,1,7.16E+14,7.16E+14\n",
     "line 3: \"1,234\" could have a decimal sign": V1_HEADER + '\n0,k,2,64,"1,234",1,2\n',
     "line 2: \"soon\" is not a whole number": V1_HEADER + "0,k,2,64,1,soon,2\n",
+    '"Total" is no kind of event': V3_HEADER + '"KERNEL_DISPATCH",2,1,"k",100,200\nTotal,,,,100,200\n',
+    "line 2: it has no start and no id": V1_HEADER + ",text,,,,,\n",
     "line 2: it has 3 cells": V1_HEADER + "0,k,2\n",
     "quote is not closed": V1_HEADER + '0,"k,2,64,1,1,2\n1,k,2,64,1,1,2\n2,k,2,64,1,1,2\n',
     "longer than 4 MiB": V1_HEADER + "k" * (5 << 20),
