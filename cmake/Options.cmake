@@ -15,6 +15,9 @@ endif()
 if(GPUTAP_SANITIZE)
   # Optimising instrumented code takes longer than the tests would gain.
   add_compile_options(-fsanitize=${GPUTAP_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
+  if(GPUTAP_SANITIZE MATCHES fuzzer)
+    add_compile_options(-O1)
+  endif()
   if(GPUTAP_SANITIZE MATCHES undefined)
     # These two take a fifth of the build, and AddressSanitizer finds what they would.
     add_compile_options(-fno-sanitize=null,vptr)

@@ -80,6 +80,8 @@ gputap_component(store STATIC FOLDER store USES gputap_schema ${GPUTAP_ZSTD} ${G
 gputap_component(analysis STATIC FOLDER analysis USES gputap_store gputap_base ${GPUTAP_IBERTY})
 target_include_directories(gputap_analysis SYSTEM PRIVATE ${GPUTAP_UTF8_INCLUDE})
 gputap_component(formats STATIC FOLDER formats USES gputap_analysis gputap_format_libraries)
+# RapidJSON 1.1 adds to a null pointer to see whether its stack must grow.
+target_compile_options(gputap_formats PRIVATE -fno-sanitize=pointer-overflow)
 gputap_component(formats_in STATIC FOLDER formats/in USES gputap_formats)
 gputap_component(formats_out STATIC FOLDER formats/out USES gputap_formats_in)
 gputap_component(recorder STATIC FOLDER recorder USES gputap_store gputap_base)

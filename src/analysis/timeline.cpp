@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kRowBudget = size_t{1} << 17;
 constexpr size_t kLeastRows = 64;
 
-constexpr size_t kLaunchers = size_t{1} << 16;
+constexpr size_t kMaxLaunchers = size_t{1} << 16;
 
 struct Order {
   auto operator<=>(const Order&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
@@ -172,7 +172,11 @@ Timeline::Timeline(std::span<store::TraceFile> files, const Selection& selection
       progress_(std::move(progress)) {}
 
 void Timeline::play(const std::function<void(const Event&)>& visit) {
-  launchers_.assign(kLaunchers, {});
+  size_t rows = 1;
+  for (const store::TraceFile& file : files_) {
+    for (const store::Block& block : file.blocks()) rows += block.header.rows;
+  }
+  launchers_.assign(std::min(64 * rows, kMaxLaunchers), {});
   BlockMerge(files_, slices_, run_, progress_).play([&](Event& event) {
     join(event);
     visit(event);
@@ -183,7 +187,7 @@ void Timeline::play(const std::function<void(const Event&)>& visit) {
 
 void Timeline::join(Event& event) {
   const auto launcher_of = [&](const auto& record) -> Launcher& {
-    return launchers_[(record.correlation + uint64_t{record.process} * 40503) % kLaunchers];
+    return launchers_[(record.correlation + uint64_t{record.process} * 40503) % launchers_.size()];
   };
   const auto keep_counters_of = [&](uint32_t process, uint64_t dispatch) {
     if (!counters_.empty() && (counters_[0].process != process || counters_[0].dispatch != dispatch))

@@ -15,8 +15,8 @@ using Format = formats::Source::Format;
 void import_and_export(std::string_view input, std::optional<Format> forced = {}) {
   const Scratch scratch;
   std::ofstream(scratch.path / "input", std::ios::binary) << input;
-  formats::Source source = formats::identify(scratch.path / "input");
-  if (forced) source = {source.path, *forced};
+  const formats::Source source =
+      forced ? formats::Source{scratch.path / "input", *forced} : formats::identify(scratch.path / "input");
   try {
     std::vector<store::TraceFile> files = formats::open_sources({&source, 1});
     cli::report_page(analysis::summarise(files), 80, 5);

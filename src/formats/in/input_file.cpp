@@ -13,7 +13,7 @@ namespace gputap::formats {
 namespace {
 
 // Small enough to be parsed while it is still in the processor's cache.
-constexpr size_t kReadBytes = size_t{256} << 10;
+constexpr size_t kReadBytes = size_t{64} << 10;
 
 }  // namespace
 
@@ -39,17 +39,17 @@ double InputFile::share_read() const {
 }
 
 void InputFile::refill(size_t bytes) {
-  const size_t kept = size();
-  if (const size_t needed = bytes + kReadBytes + 1; capacity_ < needed) {
-    auto larger =
-        std::make_unique_for_overwrite<char[]>(capacity_ = needed);  // NOLINT(modernize-avoid-c-arrays)
-    std::copy_n(data(), kept, larger.get());
-    buffer_ = std::move(larger);
-  } else {
-    std::memmove(buffer_.get(), data(), kept);
-  }
+  if (begin_ != 0) std::memmove(buffer_.get(), data(), size());
+  end_ = size();
   dropped_ += std::exchange(begin_, 0);
-  for (end_ = kept; end_ < bytes && !is_drained_;) {
+  while (end_ < bytes && !is_drained_) {
+    // It grows with what the file has, not with what is wanted.
+    if (capacity_ <= end_ + kReadBytes) {
+      capacity_ = std::min(4 * end_, bytes) + 2 * kReadBytes;
+      auto larger = std::make_unique_for_overwrite<char[]>(capacity_);  // NOLINT(modernize-avoid-c-arrays)
+      std::copy_n(buffer_.get(), end_, larger.get());
+      buffer_ = std::move(larger);
+    }
     char* into = buffer_.get() + end_;
     const size_t count = from_utf16_ ? read_utf16(into, kReadBytes) : read_raw(into, kReadBytes);
     is_drained_ = count == 0;

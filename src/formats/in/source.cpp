@@ -113,7 +113,7 @@ Source identify_contents(const std::string& path) {
 }  // namespace
 
 bool is_known_header(const std::vector<std::string>& cells) {
-  return own_table_with(cells) != nullptr || RocprofLayout(cells).is_recognised();
+  return cells.size() > 1 && (RocprofLayout(cells).is_recognised() || own_table_with(cells) != nullptr);
 }
 
 Source identify(const std::filesystem::path& path) {
