@@ -26,17 +26,18 @@ Example:
   gputap record -o 'run-%rank%.gputap' -- python train.py)";
 
 constexpr const char* kTraceFooter =
-    "TRACE... are .gputap files, traces of torch.profiler or rocprof, or folders of them.\n"
+    "TRACE... follow the options: .gputap files, traces of torch.profiler or rocprof, or folders of them.\n"
     "Without any, the newest .gputap file here is taken.";
 
 void add_time_option(CLI::App& command, const std::string& name, uint64_t& ns,
                      const std::string& description) {
   const std::map<std::string, double> units{{"ns", 1},  {"us", 1e3}, {"ms", 1e6},
                                             {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
-  const CLI::AsNumberWithUnit with_unit(units, CLI::AsNumberWithUnit::UNIT_REQUIRED);
+  const CLI::AsNumberWithUnit with_unit(units, CLI::AsNumberWithUnit::UNIT_OPTIONAL);
   const auto convert = [&ns, name, with_unit](std::string text) {
     const std::string given = text;
-    const double value = given == "0" || with_unit(text).empty() ? std::strtod(text.c_str(), nullptr) : -1;
+    const bool has_unit = given == "0" || given.find_first_of("smhSMH") != std::string::npos;
+    const double value = has_unit && with_unit(text).empty() ? std::strtod(text.c_str(), nullptr) : -1;
     if (!(value >= 0 && value <= 1e18))
       throw CLI::ValidationError(
           name, "\"" + given + "\" is not a time such as 250ms; the units are ns, us, ms, s, m and h");

@@ -158,7 +158,7 @@ class Layout {
       return;
     } else {
       block.track = &tracks_.named(owner, Track::Kind::kCounter,
-                                   std::string(name_of(allocation.kind)) + " memory allocated in view");
+                                   std::string(name_of(allocation.kind)) + " memory allocated");
       blocks_[key] = block;
     }
     double& total = allocated_[block.track->id];

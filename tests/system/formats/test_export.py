@@ -197,6 +197,17 @@ def test_headers_are_as_wide_as_their_rows(count):
     assert ("\n\n" in Path("rocprof-v2/results_411.csv").read_text()) == (count > 0)
 
 
+def test_rocprofs_files_of_an_amd_recording_have_the_devices_own_dispatches(rocm):
+    trace = rocm.record("hip_app", "launch:20 sync").whole().path
+    header, *rows = read_csv(next(export("rocprof-v3", "out", trace).glob("*_kernel_trace.csv")))
+    ours = [row for row in (dict(zip(header, row)) for row in rows) if row["Kernel_Name"] == "tick(int*)"]
+    theirs = sorted((row for row in rocm.dispatches() if "tick" in row["name"]), key=lambda row: row["start"])
+    assert len(ours) == len(theirs) == 20
+    for kernel, truth in zip(ours, theirs):
+        assert kernel["Agent_Id"] == f"Agent {truth['gpu'] + 1}" and abs(int(kernel["End_Timestamp"]) - truth["end"]) <= 100
+        assert ",".join(kernel[f"Grid_Size_{axis}"] for axis in "XYZ") == truth["grid"]
+
+
 def test_what_a_format_cannot_hold_is_said():
     done = gputap("export", "-f", "rocprof-v3", "-o", "out", FIXTURES / "foreign/kineto.json")
     assert "no place for: allocations (1), fills (1), operators (1), python_calls (2)" in done.stderr
