@@ -193,6 +193,7 @@ void Timeline::join(Event& event) {
     if (!counters_.empty() && (counters_[0].process != process || counters_[0].dispatch != dispatch))
       counters_.clear();
   };
+  if (!std::holds_alternative<Counter>(event) && !std::holds_alternative<Dispatch>(event)) counters_.clear();
   if (const auto* call = std::get_if<Call>(&event); call != nullptr && call->correlation != 0) {
     launcher_of(*call) = {call->correlation, call->process, call->thread};
   } else if (const auto* counter = std::get_if<Counter>(&event)) {

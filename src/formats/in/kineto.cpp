@@ -55,6 +55,7 @@ class KinetoImporter {
     if (trace_.event_count() == 0 && !trace_.left_out().empty())
       throw std::runtime_error("it is a Chrome trace, but not torch.profiler's. It has " + trace_.left_out());
     if (is_own_) return backend_;
+    if (backend_ == Backend::kHsa) describe_nodes();
     for (uint32_t process = 1; process <= processes_; ++process) trace_.process(process).rank = rank_;
     for (const auto& [pid, name] : process_names_) {
       if (pids_.contains(pid)) trace_.process(trace_.process_of(pid)).command = name;
@@ -72,8 +73,23 @@ class KinetoImporter {
   // The vendor shows only in passing, and its first sign stands.
   Backend settle_backend(Backend likely) { return backend_ = backend_ != Backend::kNone ? backend_ : likely; }
 
+  // On ROCm, events name a device by its node, and the list of properties by its index. Where all the devices
+  // are alike, it does not matter which is which.
+  void describe_nodes() {
+    if (listed_devices_.empty()) return;
+    const Agent model = trace_.device(*listed_devices_.begin());
+    if (std::ranges::any_of(listed_devices_,
+                            [&](uint32_t id) { return trace_.device(id).name != model.name; }))
+      return;
+    for (const uint32_t node : used_devices_) {
+      Agent& agent = trace_.device(node) = model;
+      agent.index = node;
+      agent.node = node;
+    }
+  }
+
   void add_device(const JsonValue& properties) {
-    Agent& agent = trace_.device(json_count32(properties["id"]).value_or(0));
+    Agent& agent = trace_.device(*listed_devices_.insert(json_count32(properties["id"]).value_or(0)).first);
     agent.name = trace_.intern(properties["name"].text);
     agent.compute_units = json_count32(properties["numSms"]);
     agent.wave_size = json_count32(properties["warpSize"]);
@@ -139,7 +155,7 @@ class KinetoImporter {
       const Maybe32 device = json_count32(event.take("device"));
       const Maybe64 stream = json_count(event.take("stream"));
       record.process = 1;
-      record.agent = device ? *device : event.pid();
+      record.agent = *used_devices_.insert(device.value_or(event.pid())).first;
       record.queue = stream ? static_cast<uint32_t>(*stream) : event.tid();
       record.backend = settle_backend(event.take("kind") ? Backend::kHsa : Backend::kCuda);
     } else {
@@ -289,6 +305,8 @@ class KinetoImporter {
   int64_t first_ns_ = 0;
   Maybe32 rank_;
   uint64_t kernels_ = 0;
+  std::set<uint32_t> listed_devices_;
+  std::set<uint32_t> used_devices_;
   // Devices pose as processes too, so only those with events of the host count.
   std::set<uint32_t> pids_;
   uint32_t processes_ = 1;

@@ -41,6 +41,12 @@ def test_kineto(encode):
         ("[[8,4],[4,2]]", '["float","float"]', "nn.Module: Linear_0", "train.py(9): main")]
 
 
+def test_kineto_on_rocm_names_a_device_by_its_node():
+    trace = KINETO.replace('"device": 1,', '"device": 4, "kind": "Dispatch Kernel",').replace("NVIDIA", "AMD")
+    used = [row for row in report(saved(trace))["devices"] if row["operations"]]
+    assert [(row["backend"], row["node"], row["name"]) for row in used] == [("hsa", 4, "AMD Example")]
+
+
 def test_kineto_before_pytorch_1_13_and_from_time_zero():
     old = [{"ph": "X", "cat": "Kernel", "name": "k", "pid": 0, "tid": "stream 7", "ts": 1623142623636318, "dur": 3}]
     assert query("select begin_ns, queue from kernels", saved(json.dumps(old))) == [(1623142623636318000, 7)]
