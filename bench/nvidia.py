@@ -5,10 +5,11 @@ import os
 import shutil
 import statistics
 import sys
+import time
 from pathlib import Path
 
-from harness import (BUILD, ROOT, Unavailable, expect_count, figure, in_turns, medians_of, record, recorded, run, target, total,
-                     whole_report)
+from harness import (BUILD, GPUTAP, ROOT, Unavailable, expect_count, figure, in_turns, medians_of, record, recorded, run, target,
+                     total, whole_report)
 from turns import Command, side_by_side
 
 LAUNCH = BUILD / "bench/launch"
@@ -107,3 +108,33 @@ def cuda_memory(scratch: Path, rounds: int) -> None:
     })
     target("MiB added to CUPTI's own", mib["50 million"] - mib["bare CUPTI, 5 million"], 96)
     target("peak at 50 million over that at 5", mib["50 million"] / mib["5 million"], 1.05)
+
+
+def counters(scratch: Path, rounds: int) -> None:
+    """Counters that fit one pass, for 1,000 tiny kernels; whole commands"""
+    need_gpu()
+    if not shutil.which("ncu"):
+        raise Unavailable("ncu is not on PATH")
+    metrics, loop, trace = "dram__bytes_read.sum,sm__inst_executed.sum", [LAUNCH, 999, "stream"], scratch / "counted.gputap"
+
+    def seconds(*command: object) -> tuple[float, str]:
+        begin = time.perf_counter()
+        output = run(*command)
+        return time.perf_counter() - begin, output
+
+    def ours(names: str) -> float:
+        trace.unlink(missing_ok=True)
+        taken, _ = seconds(GPUTAP, "record", "-o", trace, "--counters", names, "--", *loop)
+        expect_count(figure(run(GPUTAP, "query", "--csv", "select count(distinct dispatch) || ' n' from counters", trace)
+                            .splitlines()[-1], "n"), 1000)
+        return taken
+
+    def theirs() -> float:
+        taken, output = seconds("ncu", "--clock-control", "none", "--cache-control", "none", "--metrics", metrics, *loop)
+        expect_count(output.count("sm__inst_executed.sum"), 1000)
+        return taken
+
+    taken = in_turns(rounds, "s", {"gputap": lambda: ours(metrics), "gputap, memory preset": lambda: ours("memory"),
+                                   "Nsight Compute": theirs})
+    for name in ("gputap", "gputap, memory preset"):
+        target(f"{name} over Nsight Compute", taken[name] / taken["Nsight Compute"], 0.1)

@@ -7,6 +7,7 @@ find_package(nlohmann_json REQUIRED)
 find_library(GPUTAP_ZSTD libzstd.a REQUIRED)
 find_library(GPUTAP_XXHASH libxxhash.a REQUIRED)
 find_library(GPUTAP_IBERTY libiberty.a REQUIRED)
+find_library(GPUTAP_YAML libyaml.a REQUIRED)
 find_path(GPUTAP_UTF8_INCLUDE utf8/unchecked.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 find_library(GPUTAP_ZLIB libz.a REQUIRED)
@@ -63,15 +64,15 @@ if(GPUTAP_CUPTI_INCLUDE)
   file(STRINGS ${GPUTAP_CUPTI_INCLUDE}/cupti_version.h cupti_version REGEX "^#define CUPTI_API_VERSION")
   string(REGEX MATCH "[0-9]+" cupti_version "${cupti_version}")
 endif()
-# 22 is CUDA 12.4. The build serves every libcupti from 12.0 on, whichever headers it was made with.
-if(GPUTAP_WITH_CUDA AND GPUTAP_CUDA_INCLUDE AND GPUTAP_NVTX_INCLUDE AND cupti_version GREATER_EQUAL 22)
+# 24 is CUDA 12.6, the first with the range profiler. The build serves every libcupti from 12.0 on, whichever headers it was made with.
+if(GPUTAP_WITH_CUDA AND GPUTAP_CUDA_INCLUDE AND GPUTAP_NVTX_INCLUDE AND cupti_version GREATER_EQUAL 24)
   set(GPUTAP_HAS_CUDA ON)
   add_library(gputap_cuda_headers INTERFACE)
   target_include_directories(gputap_cuda_headers SYSTEM INTERFACE
     ${GPUTAP_CUPTI_INCLUDE} ${GPUTAP_CUDA_INCLUDE} ${GPUTAP_NVTX_INCLUDE})
   find_program(GPUTAP_NVCC nvcc HINTS ${cuda_roots} PATH_SUFFIXES bin)
 else()
-  gputap_leave_out("CUDA and NVTX" "set CUDA_HOME to a toolkit of 12.4 or newer, or run ./dev cuda-headers")
+  gputap_leave_out("CUDA and NVTX" "set CUDA_HOME to a toolkit of 12.6 or newer, or run ./dev cuda-headers")
 endif()
 
 # Tests and benchmarks have a few kernels. They are left out where there is no nvcc.

@@ -18,9 +18,15 @@ target_include_directories(gputap_schema PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set(built_backends GPUTAP_HAS_OPENCL=$<BOOL:${GPUTAP_HAS_OPENCL}> GPUTAP_HAS_CUDA=$<BOOL:${GPUTAP_HAS_CUDA}>
   GPUTAP_HAS_HSA=$<BOOL:${GPUTAP_HAS_HSA}>)
 
+gputap_component(counters STATIC FOLDER counters USES gputap_schema ${GPUTAP_YAML} ${CMAKE_DL_LIBS})
+target_compile_definitions(gputap_counters PRIVATE ${built_backends})
+if(GPUTAP_HAS_CUDA)
+  target_link_libraries(gputap_counters PRIVATE gputap_cuda_headers)
+endif()
+
 # Inside the application.
 
-gputap_component(agent_core OBJECT FOLDER agent USES gputap_schema Threads::Threads ${CMAKE_DL_LIBS})
+gputap_component(agent_core OBJECT FOLDER agent USES gputap_counters Threads::Threads ${CMAKE_DL_LIBS})
 gputap_component(markers OBJECT FOLDER backends/markers USES gputap_agent_core)
 gputap_component(api OBJECT FOLDER api USES gputap_agent_core)
 target_compile_definitions(gputap_api PRIVATE ${built_backends})
@@ -84,7 +90,7 @@ gputap_component(formats STATIC FOLDER formats USES gputap_analysis gputap_forma
 target_compile_options(gputap_formats PRIVATE -fno-sanitize=pointer-overflow)
 gputap_component(formats_in STATIC FOLDER formats/in USES gputap_formats)
 gputap_component(formats_out STATIC FOLDER formats/out USES gputap_formats_in)
-gputap_component(recorder STATIC FOLDER recorder USES gputap_store gputap_base)
+gputap_component(recorder STATIC FOLDER recorder USES gputap_counters gputap_store gputap_base)
 target_compile_definitions(gputap_recorder PUBLIC GPUTAP_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(gputap_recorder PRIVATE ${built_backends})
 gputap_component(cli STATIC FOLDER cli USES gputap_formats_out gputap_recorder nlohmann_json::nlohmann_json)

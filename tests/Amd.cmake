@@ -35,6 +35,8 @@ if(EXISTS ${rocm6_hip})
 endif()
 
 test_program(hsa_app SOURCES programs/hsa_app.cpp USES script roctx64 ${GPUTAP_HSA})
+test_program(stand_in_aqlprofile TYPE MODULE SOURCES stand_ins/libaqlprofile.cpp USES gputap_hsa_headers
+  FOLDER aqlprofile NAME hsa-amd-aqlprofile64 SOVERSION 1)
 test_program(load_order SOURCES programs/load_order.cpp USES script roctx64)
 test_program(intercepting_tool TYPE MODULE SOURCES programs/intercepting_tool.cpp ../src/backends/hsa/tables.cpp
   USES gputap_hsa_headers)

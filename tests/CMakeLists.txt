@@ -7,7 +7,7 @@ include_directories(. ../src ../include)
 # Test code gains nothing from the optimiser, which triples its build time.
 add_compile_options(-O0)
 
-add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/foreign_targets.cpp)
+add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/foreign_targets.cpp fuzz/counter_targets.cpp)
 target_link_libraries(fuzz_targets PUBLIC gputap_cli)
 
 add_executable(unit_tests ../src/agent/chunk_writer.cpp ../src/agent/thread_texts.cpp)
@@ -28,7 +28,7 @@ endif()
 add_test(NAME unit COMMAND unit_tests)
 
 if(GPUTAP_SANITIZE MATCHES fuzzer)
-  foreach(target trace_file trace_block messages name kineto rocprof_json csv database)
+  foreach(target trace_file trace_block messages name kineto rocprof_json csv database formula metrics input)
     add_executable(fuzz_${target} fuzz/main.cpp)
     target_compile_definitions(fuzz_${target} PRIVATE GPUTAP_FUZZ_TARGET=${target})
     target_link_libraries(fuzz_${target} PRIVATE fuzz_targets -fsanitize=fuzzer)
@@ -91,7 +91,7 @@ if(GPUTAP_HAS_CUDA)
 
   test_program(stand_in_cuda TYPE SHARED SOURCES stand_ins/libcuda.cpp USES gputap_cuda_headers
     FOLDER driver NAME cuda SOVERSION 1)
-  test_program(stand_in_cupti TYPE SHARED SOURCES stand_ins/libcupti.cpp USES gputap_cuda_headers stand_in_cuda
+  test_program(stand_in_cupti TYPE SHARED SOURCES stand_ins/libcupti.cpp stand_ins/cupti_profiler.cpp USES gputap_cuda_headers stand_in_cuda
     FOLDER cupti NAME cupti SOVERSION 13)
   test_program(cuda_app_stand_in SOURCES programs/cuda_app.cpp stand_ins/cuda_device.cpp
     USES script roctx64 gputap_cuda_headers stand_in_cuda)
@@ -103,4 +103,7 @@ endif()
 if(GPUTAP_NVCC AND NOT GPUTAP_SANITIZE)
   gputap_compile_cuda(programs/cuda_device.cu device_object)
   test_program(cuda_app SOURCES programs/cuda_app.cpp ${device_object} USES script roctx64 ${GPUTAP_CUDART} rt)
+  gputap_compile_cuda(programs/known_kernels.cu known_object)
+  test_program(known_kernels SOURCES ${known_object} USES ${GPUTAP_CUDART} rt Threads::Threads ${CMAKE_DL_LIBS})
+  set_target_properties(known_kernels PROPERTIES LINKER_LANGUAGE CXX)
 endif()

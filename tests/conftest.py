@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "perfetto", "rocm", "traces")
+pytest.register_assert_rewrite("counting", "harness", "perfetto", "rocm", "traces")
 from harness import Job  # noqa: E402
 from rocm import Rocm  # noqa: E402
 
@@ -18,7 +18,7 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("RANK", "SLURM_PROCID", "COLUMNS"):
+    for name in ("RANK", "SLURM_PROCID", "COLUMNS", "ROCP_METRICS", "ROCPROFILER_METRICS_PATH"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -46,3 +46,9 @@ def record(start):
 @pytest.fixture(params=["system", "rocm6"])
 def rocm(request, record):
     return Rocm(request.param == "rocm6", record)
+
+
+@pytest.fixture
+def one_rocm(record):
+    """For what does not depend on the runtime's version."""
+    return Rocm(False, record)

@@ -1,11 +1,14 @@
 """Runs programs on the real ROCm runtimes, over the simulated device in amdsim/."""
 import itertools
+import os
 from pathlib import Path
 
 import pytest
 from harness import BUILD, PROGRAMS, ROOT, program, run
 
 ROCM6 = ROOT / "build-rocm6/lib"
+# The folder of AMD's own library can take the stand-in's place, for the tests that count only in the SQ block.
+AQLPROFILE = os.environ.get("GPUTAP_TEST_AQLPROFILE", PROGRAMS / "aqlprofile")
 TICK = "_Z4tickPi"
 
 
@@ -31,7 +34,7 @@ class Rocm:
         return {"LD_PRELOAD": f"{first}{program('libamdsim.so')} {preload}", "AMDSIM_LOG": self._log,
                 "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0:use_sigaltstack=0",
                 "TSAN_OPTIONS": f"ignore_noninstrumented_modules=1:suppressions={ROOT}/tests/amdsim/tsan.supp",
-                **({"LD_LIBRARY_PATH": ROCM6} if self.is_rocm6 else {}), **more}
+                "LD_LIBRARY_PATH": f"{AQLPROFILE}:{ROCM6}" if self.is_rocm6 else AQLPROFILE, **more}
 
     def record(self, name, text, *flags, **env):
         return self._record(self.command(name, text), *flags, env=self.env(**env))

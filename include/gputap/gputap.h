@@ -17,7 +17,7 @@ extern "C" {
 
 /* The minor version rises when something is added. */
 #define GPUTAP_API_VERSION_MAJOR 1
-#define GPUTAP_API_VERSION_MINOR 0
+#define GPUTAP_API_VERSION_MINOR 1
 
 /* The value of a number that is unavailable. An unavailable string is NULL. */
 #define GPUTAP_ABSENT32 UINT32_MAX
@@ -108,7 +108,9 @@ enum {
   GPUTAP_KIND_ALLOCATION = 1 << 4,  /* gputap_allocation_t */
   GPUTAP_KIND_CODE_OBJECT = 1 << 5, /* gputap_code_object_t */
   GPUTAP_KIND_CALL = 1 << 6,        /* gputap_call_t */
-  GPUTAP_KIND_RANGE = 1 << 7        /* gputap_range_t */
+  GPUTAP_KIND_RANGE = 1 << 7,       /* gputap_range_t */
+  GPUTAP_KIND_COUNTER = 1 << 8,     /* gputap_counter_t, of one dispatch; since 1.1 */
+  GPUTAP_KIND_SAMPLE = 1 << 9 /* gputap_counter_t, of a whole device over a stretch of time; since 1.1 */
 };
 
 /* The start of every record. Cast it to the type that `kind` names. */
@@ -221,6 +223,19 @@ typedef struct gputap_range_t {
   const char* domain;
 } gputap_range_t;
 
+/* One for each metric that has a value. The strings stay valid for the life of the process. */
+typedef struct gputap_counter_t {
+  gputap_record_t header; /* as that of its dispatch */
+  const char* name;
+  const char* unit;   /* or "" */
+  const char* kernel; /* demangled; NULL in a sample */
+  uint64_t dispatch;  /* its id; 0 in a sample */
+  double value;
+  /* 0 where values add up. Of a ratio, its denominator: the mean by these weights is the ratio of the sums.
+   */
+  double weight;
+} gputap_counter_t;
+
 /* ---- Buffers ---- */
 
 typedef struct gputap_buffer_s* gputap_buffer_t;
@@ -284,6 +299,11 @@ typedef struct gputap_filter_t {
   const char* kernels;
   uint64_t first_dispatch;
   uint64_t last_dispatch;
+  /* Since 1.1, for counters or samples: metrics and presets, with commas between them. One filter of one
+   * started session can have them. The conditions above choose what is counted. */
+  const char* counters;
+  const char* metrics_file;    /* more definitions, or NULL */
+  uint64_t sample_interval_ns; /* from 100 us to 1 s; 0 for 10 ms */
 } gputap_filter_t;
 
 /* Up to 64 sessions can exist, and collect, at once. */

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "agent/connection.h"
+#include "agent/counting.h"
 #include "schema/job.h"
 
 namespace gputap::agent {
@@ -57,6 +58,7 @@ bool link_once() {
     detail::settings = connection->pool->settings;
     linked_pid = getpid();
     add_recorder_demand(detail::settings.api);
+    guarded(start_counting_for_recorder);
   }
   link_state.store(connection ? Link::kRecording : Link::kOff, std::memory_order_release);
   return connection.has_value();
@@ -77,6 +79,7 @@ void start_afresh_after_fork() {
   // The threads that served the parent's sessions are gone.
   set_listener(nullptr);
   set_listener_demand({});
+  detail::is_counting = false;
   detail::thread_state = nullptr;
   link_state.store(Link::kUntried, std::memory_order_relaxed);
 }

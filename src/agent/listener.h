@@ -39,7 +39,7 @@ struct ApiCall {
 
 using ListenedMessages =
     TypeList<wire::RangePush, wire::RangePop, wire::RangeStart, wire::RangeStop, Range, Dispatch, Copy, Fill,
-             Barrier, Allocation, CodeObject, wire::DeviceClock, Loss>;
+             Barrier, Allocation, CodeObject, wire::DeviceClock, Loss, wire::CounterReading, wire::SampleEnd>;
 
 // Called on any thread. Never destroyed.
 class Listener {

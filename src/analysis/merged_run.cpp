@@ -106,7 +106,9 @@ std::string_view MergedRun::bytes(Text text) const {
 const std::string& MergedRun::cached(Text text, bool is_demangled) {
   const auto [entry, is_new] = texts_.try_emplace(uint64_t{text.id} * 2 + (is_demangled ? 1 : 0));
   if (is_new) {
-    entry->second = is_demangled ? valid_text(demangle(bytes(text))) : valid_text(bytes(text));
+    entry->second = is_demangled && kernel_names_ != KernelNames::kSymbol ? valid_text(demangle(bytes(text)))
+                                                                          : valid_text(bytes(text));
+    if (is_demangled && kernel_names_ == KernelNames::kBase) entry->second = base_name(entry->second);
     text_bytes_ += entry->second.size() + kCachedTextOverhead;
   }
   return entry->second;

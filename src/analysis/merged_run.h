@@ -13,6 +13,8 @@
 
 namespace gputap::analysis {
 
+enum class KernelNames : uint8_t { kDemangled, kSymbol, kBase };
+
 class MergedRun {
  public:
   explicit MergedRun(std::span<store::TraceFile> files);
@@ -33,6 +35,8 @@ class MergedRun {
   // Valid UTF-8 without NUL. It lasts until `trim_texts`.
   const std::string& text(Text text) { return cached(text, false); }
   const std::string& demangled(Text text) { return cached(text, true); }
+  // How `demangled` gives them. Call it first.
+  void set_kernel_names(KernelNames names) { kernel_names_ = names; }
   // Bounds the memory of those.
   void trim_texts();
 
@@ -68,6 +72,7 @@ class MergedRun {
   std::vector<std::string> made_up_boots_;
   std::unordered_map<uint64_t, std::string> texts_;
   size_t text_bytes_ = 0;
+  KernelNames kernel_names_{};
 };
 
 }  // namespace gputap::analysis

@@ -100,6 +100,12 @@ std::string truncate(std::string_view text, size_t width) {
   return std::string(text.substr(0, kept)).append(kEllipsis.substr(0, width));
 }
 
+std::string base_name(std::string_view name) {
+  const std::string plain =
+      without(nested_at_most(without_parameters(without(name, "(anonymous namespace)::")), 0), "<..>");
+  return plain.substr(plain.find_last_of(": ") + 1);
+}
+
 std::string shorten(std::string_view name, size_t width) {
   if (name.size() <= width) return std::string(name);
   std::string text =

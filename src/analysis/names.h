@@ -17,6 +17,9 @@ std::string valid_text(std::string_view bytes);
 // namespaces, and then template arguments from the innermost outwards.
 std::string shorten(std::string_view name, size_t width);
 
+// "fill" of "void at::fill<float>(float*)".
+std::string base_name(std::string_view name);
+
 // Cuts the end off any text, between characters.
 std::string truncate(std::string_view text, size_t width);
 

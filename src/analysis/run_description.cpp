@@ -43,6 +43,10 @@ RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reade
                         properties[record.process][std::string(file.text(record.key))] =
                             file.text(record.value);
                       },
+                      [&](const CounterInfo& record) {
+                        if (record.unit)
+                          summary.counter_units.emplace(file.text(record.name), file.text(record.unit));
+                      },
                       [&](const Loss& record) { summary.losses[record.cause] += record.count; },
                       [&](const Notice& record) {
                         if (told.emplace(file.text(record.text)).second)

@@ -43,7 +43,7 @@ class FileSlice {
     const auto found = ranges_.find(record.process);
     if (found == ranges_.end()) return false;
     const InRange& range = found->second;
-    if constexpr (std::is_same_v<Record, Counter>)
+    if constexpr (TypeList<Counter, CounterInstance>::kContains<Record>)
       return range.dispatches.has(record.backend, record.dispatch);
     if constexpr (DeviceWork<Record> || std::is_same_v<Record, Barrier>) return range.has_caused(record);
     return range.is_open_at(begin);

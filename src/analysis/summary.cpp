@@ -68,15 +68,15 @@ class FileEvents {
       return;
     }
     add_work(dispatch);
-    kernel(dispatch.name).durations.add(duration_of(dispatch));
+    Group& group = kernel(dispatch.name);
+    group.durations.add(duration_of(dispatch));
+    group.serialized += dispatch.timing == Timing::kSerialized ? 1 : 0;
   }
 
-  void operator()(const Counter& counter) {
-    auto& counters = kernel(counter.kernel).counters;
-    auto total = counters.find(name_text(counter.name));
-    if (total == counters.end()) total = counters.try_emplace(std::string(name_text(counter.name))).first;
-    total->second.sum += counter.value;
-    ++total->second.count;
+  void operator()(const Counter& counter) { add_value(kernel(counter.kernel).counters, counter); }
+
+  void operator()(const CounterSample& sample) {
+    add_value(device_of({sample.process, sample.backend, sample.agent}).summary.samples, sample);
   }
 
   void operator()(const Operation& operation) {
@@ -149,6 +149,12 @@ class FileEvents {
   OpenItem open_item(std::string name, const Record& record, Time begin) const {
     const Process process = description_.process(record.process);
     return {std::move(name), process.pid, process.rank, record.thread, begin.value};
+  }
+
+  void add_value(CounterTotals& totals, const auto& counter) const {
+    auto total = totals.find(name_text(counter.name));
+    if (total == totals.end()) total = totals.try_emplace(std::string(name_text(counter.name))).first;
+    total->second.add(counter.value, counter.weight);
   }
 
   Group& kernel(Text name) {

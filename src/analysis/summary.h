@@ -1,6 +1,7 @@
 // What `gputap report` says about one or more traces.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -46,6 +47,26 @@ struct AgentDescription {
   std::string identity;
 };
 
+struct CounterTotal {
+  void add(double value, double weight) {
+    sum += value * (weight != 0 ? weight : 1);
+    weights += weight != 0 ? weight : 1;
+    is_ratio = is_ratio || weight != 0;
+    greatest = count++ == 0 ? value : std::max(greatest, value);
+  }
+  double mean() const { return sum / weights; }
+  // Of an amount its sum, and of a ratio that of the summed counters.
+  double overall() const { return is_ratio ? mean() : sum; }
+
+  double sum = 0;
+  double weights = 0;
+  double greatest = 0;
+  uint64_t count = 0;
+  bool is_ratio = false;
+};
+
+using CounterTotals = std::map<std::string, CounterTotal, std::less<>>;
+
 // One physical device, over all the processes and files that used it.
 struct DeviceSummary {
   // As seen by the first back end that gave it work.
@@ -54,11 +75,7 @@ struct DeviceSummary {
   uint64_t operations = 0;
   uint64_t span_ns = 0;
   uint64_t busy_ns = 0;
-};
-
-struct CounterTotal {
-  double sum = 0;
-  uint64_t count = 0;
+  CounterTotals samples;
 };
 
 // Events of one kind that share a name.
@@ -77,7 +94,8 @@ struct Group {
   uint64_t failed = 0;
   // Of kernels.
   uint64_t untimed = 0;
-  std::map<std::string, CounterTotal, std::less<>> counters;
+  uint64_t serialized = 0;
+  CounterTotals counters;
 };
 
 // A launch or range that had not ended when its process or the trace did.
@@ -122,6 +140,8 @@ struct Summary {
   std::vector<Group> operators;
   std::vector<Group> ranges;
   std::vector<Group> marks;
+  // By the counter's name, where the trace says.
+  std::map<std::string, std::string, std::less<>> counter_units;
   std::map<MemoryKind, MemoryUse> memory;
   Durations barriers;
   CodeUse code;

@@ -29,10 +29,10 @@ struct Order {
 template <class Record>
 Order order_of(const Record& record) {
   using Ranks = TypeList<Range, PythonCall, Operation, Call, Allocation, CodeObject, Barrier, Copy, Fill,
-                         Counter, Dispatch, Launch, LaunchEnd>;
+                         CounterSample, CounterInstance, Counter, Dispatch, Launch, LaunchEnd>;
   Order order{begin_of(record), ~end_of(record), record.process, 0, Ranks::index_of<Record>()};
   if constexpr (std::is_same_v<Record, Dispatch>) order.dispatch = record.id;
-  if constexpr (std::is_same_v<Record, Counter>) order.dispatch = record.dispatch;
+  if constexpr (TypeList<Counter, CounterInstance>::kContains<Record>) order.dispatch = record.dispatch;
   return order;
 }
 
@@ -179,8 +179,8 @@ void Timeline::play(const std::function<void(const Event&)>& visit) {
   launchers_.assign(std::min(64 * rows, kMaxLaunchers), {});
   BlockMerge(files_, slices_, run_, progress_).play([&](Event& event) {
     join(event);
-    visit(event);
-    if (!std::holds_alternative<Counter>(event)) counters_.clear();
+    if (!keeps_ || keeps_(event)) visit(event);
+    if (std::holds_alternative<Dispatch>(event)) counters_.clear();
     run_.trim_texts();
   });
 }

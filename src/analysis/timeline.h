@@ -21,6 +21,9 @@ class Timeline {
   std::span<store::TraceFile> files() const { return files_; }
   bool is_whole() const { return is_whole_; }
 
+  // `play` then leaves out the events that it does not keep.
+  void set_filter(std::function<bool(const Event&)> keeps) { keeps_ = std::move(keeps); }
+
   // Gives each event once, by its begin, and what encloses before what it encloses. A dispatch's counters
   // come just before it. Unfinished launches come last, and no LaunchEnd at all. Memory stays bounded.
   void play(const std::function<void(const Event&)>& visit);
@@ -42,6 +45,7 @@ class Timeline {
   std::vector<FileSlice> slices_;
   bool is_whole_;
   Progress progress_;
+  std::function<bool(const Event&)> keeps_;
   std::vector<Counter> counters_;
   // Recent calls, since some formats do not say which thread launched a kernel.
   std::vector<Launcher> launchers_;

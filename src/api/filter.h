@@ -11,6 +11,7 @@
 
 #include "agent/listener.h"
 #include "api/buffer.h"
+#include "api/counter_filter.h"
 #include "gputap/gputap.h"
 
 namespace gputap::api {
@@ -42,6 +43,8 @@ class Filter {
 
   uint32_t kinds() const { return given_.kinds; }
   Buffer* buffer() const { return buffer_.get(); }
+  // Null where it has no counters.
+  const CounterFilter* counters() const { return counters_.get(); }
 
  private:
   bool takes_dispatch(const gputap_dispatch_t& dispatch);
@@ -51,6 +54,7 @@ class Filter {
   std::vector<uint32_t> devices_;
   std::optional<Pattern> functions_;
   std::optional<Pattern> kernels_;
+  std::unique_ptr<CounterFilter> counters_;
 };
 
 }  // namespace gputap::api

@@ -28,6 +28,8 @@ struct State {
   uint32_t users = 0;
   std::map<gputap_buffer_t, std::shared_ptr<Buffer>> buffers;
   std::map<gputap_session_t, size_t> slots;
+  // The one that has the hardware's counters.
+  std::atomic<gputap_session_t> counting_session{nullptr};
   Hub hub;
 };
 
@@ -98,6 +100,7 @@ void buffer_flush(gputap_buffer_t handle) {
   auto lock = lock_initialized();
   const std::shared_ptr<Buffer> buffer = object_of(state().buffers, handle);
   lock.unlock();
+  if (state().counting_session.load() != nullptr) settle_counters();
   agent::collect_now();
   buffer->flush();
 }
@@ -138,25 +141,47 @@ void session_create(gputap_session_t* session) {
 }
 
 void session_add_filter(gputap_session_t handle, const gputap_filter_t* given) {
-  const gputap_filter_t filter = read_sized(given);
+  const gputap_filter_t filter = read_sized(given, offsetof(gputap_filter_t, counters));
   const auto lock = lock_initialized();
   Session& session = *state().hub.sessions().at(object_of(state().slots, handle));
   require(!session.was_started, "the session has been started; make another", GPUTAP_ERROR_IN_USE);
   require(session.filters.size() < kMaxFilters, "the session has 256 filters", GPUTAP_ERROR_OUT_OF_RESOURCES);
+  require(filter.counters == nullptr || session.counting_filter() == nullptr,
+          "another of the session's filters has counters", GPUTAP_ERROR_IN_USE);
   session.filters.emplace_back(
       filter, filter.buffer != nullptr ? object_of(state().buffers, filter.buffer) : nullptr);
 }
 
 void session_start(gputap_session_t handle) {
-  const auto lock = lock_initialized();
+  auto lock = lock_initialized();
   const size_t slot = object_of(state().slots, handle);
-  require(!state().hub.sessions().at(slot)->filters.empty(),
-          "the session has no filter, and would collect nothing");
+  const Session& session = *state().hub.sessions().at(slot);
+  require(!session.filters.empty(), "the session has no filter, and would collect nothing");
+  const Filter* counting = state().counting_session != handle ? session.counting_filter() : nullptr;
+  if (counting != nullptr) {
+    refuse_in_callback();
+    require(
+        state().counting_session == nullptr && agent::start_counting(counting->counters()->make_counting()),
+        "another session, or `gputap record`, has the hardware's counters", GPUTAP_ERROR_IN_USE);
+    state().counting_session = handle;
+  }
   state().hub.sessions().start(slot);
   publish_demand();
+  lock.unlock();
+  if (counting != nullptr) settle_counters();
+}
+
+// While the session is still started, so that it gets the last samples.
+void end_counting(gputap_session_t handle) {
+  if (handle == nullptr || state().counting_session != handle) return;
+  refuse_in_callback();
+  agent::stop_counting();
+  settle_counters();
+  state().counting_session.compare_exchange_strong(handle, nullptr);
 }
 
 void session_stop(gputap_session_t handle) {
+  end_counting(handle);
   const auto lock = lock_initialized();
   state().hub.sessions().stop(object_of(state().slots, handle));
   publish_demand();
@@ -164,6 +189,7 @@ void session_stop(gputap_session_t handle) {
 
 void session_destroy(gputap_session_t handle) {
   refuse_in_callback();
+  end_counting(handle);
   Sessions& sessions = state().hub.sessions();
   auto lock = lock_initialized();
   const size_t slot = object_of(state().slots, handle);
@@ -254,6 +280,12 @@ gputap_status_t with_status(Parameters... arguments) {
   } catch (const Error& error) {
     last_detail = error.detail;
     return error.status;
+  } catch (const counters::Refusal& refusal) {
+    last_detail = "the counters cannot be collected";
+    agent::guarded([&] {
+      if (auto* kept = agent::per_thread<std::string>()) last_detail = kept->assign(refusal.what()).c_str();
+    });
+    return GPUTAP_ERROR_INVALID_ARGUMENT;
   } catch (const std::exception&) {
     last_detail = "there is no memory or thread left for it";
     return GPUTAP_ERROR_OUT_OF_RESOURCES;

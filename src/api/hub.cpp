@@ -96,6 +96,44 @@ void Hub::take(const Work& work, uint8_t flags, const Texts& texts) {
     record.header.end_ns = to_ns(work.end);
   }
   offer(record.header, work.backend, origin);
+  if constexpr (std::is_same_v<Work, Dispatch>) {
+    if (work.timing != Timing::kSerialized) return;
+    record.header.kind = GPUTAP_KIND_COUNTER;
+    offer_counters({.header = record.header, .kernel = record.name, .dispatch = record.id}, work.backend,
+                   origin.sessions);
+  }
+}
+
+void Hub::offer_counters(gputap_counter_t record, Backend backend, uint64_t sessions) {
+  auto* stacks = agent::per_thread<ThreadStacks>();
+  const agent::KnownAgent* device = agent::known_agent(backend, record.header.agent);
+  if (stacks == nullptr || device == nullptr) return;
+  record.header.size = sizeof record;
+  record.header.device = device->record.index;
+  const std::vector<counters::Reading> readings = stacks->readings.take();
+  sessions_.for_each(sessions, [&](Session& session) {
+    const Filter* filter = session.counting_filter();
+    if (filter != nullptr && !readings.empty() && record.header.end_ns >= session.created_ns)
+      filter->counters()->deliver(record, *device, readings, *filter->buffer());
+  });
+}
+
+void Hub::take(const wire::CounterReading& reading, uint8_t /*flags*/, const Texts& /*texts*/) {
+  if (auto* stacks = agent::per_thread<ThreadStacks>()) stacks->readings.add(reading);
+}
+
+void Hub::take(const wire::SampleEnd& sample, uint8_t flags, const Texts& /*texts*/) {
+  const HostClock::Converter from_ticks = clock_.converter();
+  const auto to_ns = [&](Time time) {
+    return (flags & wire::MessageHeader::kSystemTimes) != 0 ? time.value : from_ticks(time);
+  };
+  offer_counters({{.kind = GPUTAP_KIND_SAMPLE,
+                   .backend = public_backend(sample.backend),
+                   .agent = sample.agent,
+                   .begin_ns = to_ns(sample.begin),
+                   .end_ns = to_ns(sample.end),
+                   .external_id = GPUTAP_ABSENT64}},
+                 sample.backend, sessions_.started());
 }
 
 OpenRange Hub::open_range(Time begin, Text name, Text domain, const Texts& texts) const {

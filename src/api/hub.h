@@ -12,6 +12,7 @@
 #include "api/host_clock.h"
 #include "api/origins.h"
 #include "api/sessions.h"
+#include "counters/readings.h"
 #include "schema/device_clocks.h"
 
 namespace gputap::api {
@@ -28,6 +29,7 @@ struct OpenRange {
 struct ThreadStacks {
   std::vector<uint64_t> external_ids;
   std::vector<OpenRange> ranges;
+  counters::Readings readings;
 };
 
 class Hub final : public agent::Listener {
@@ -46,6 +48,7 @@ class Hub final : public agent::Listener {
   Origin origin_here(uint64_t correlation) const;
   Origins& origins_of(Backend backend) { return origins_[static_cast<size_t>(backend) % origins_.size()]; }
   void offer(gputap_record_t& record, Backend backend, const Origin& origin);
+  void offer_counters(gputap_counter_t record, Backend backend, uint64_t sessions);
   OpenRange open_range(Time begin, Text name, Text domain, const Texts& texts) const;
   void offer_range(const OpenRange& range, Time end);
 
@@ -57,6 +60,8 @@ class Hub final : public agent::Listener {
   void take(const wire::RangeStop& stop, uint8_t flags, const Texts& texts);
   void take(const Range& mark, uint8_t flags, const Texts& texts);
   void take(const wire::DeviceClock& sample, uint8_t flags, const Texts& texts);
+  static void take(const wire::CounterReading& reading, uint8_t flags, const Texts& texts);
+  void take(const wire::SampleEnd& sample, uint8_t flags, const Texts& texts);
   void take(const Loss& loss, uint8_t flags, const Texts& texts);
 
   Sessions sessions_;

@@ -63,6 +63,10 @@ const char* or_null(const std::string& text) { return text.empty() ? nullptr : t
 
 }  // namespace
 
+const char* lasting_text(const std::string& text) {
+  return agent::per_process<KernelNames>().find(text.c_str()).first;
+}
+
 gputap_agent_t to_public(const agent::KnownAgent& known) {
   const Agent& agent = known.record;
   return {.size = sizeof(gputap_agent_t),

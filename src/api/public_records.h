@@ -13,6 +13,9 @@ constexpr uint32_t public_backend(Backend backend) {
   return backend == Backend::kNone ? 0 : 1U << (static_cast<unsigned>(backend) - 1);
 }
 
+// A copy that stays for the life of the process.
+const char* lasting_text(const std::string& text);
+
 gputap_agent_t to_public(const agent::KnownAgent& known);
 gputap_call_t to_public(const agent::ApiCall& call);
 

@@ -31,6 +31,23 @@ void have_runtimes_follow_demand() {
   if constexpr (GPUTAP_HAS_CUDA != 0) cuda::follow_demand();
 }
 
+void settle_counters() {
+  if constexpr (GPUTAP_HAS_HSA != 0) hsa::settle_counters();
+  if constexpr (GPUTAP_HAS_CUDA != 0) cuda::settle_counters();
+}
+
+bool can_count_on(Backend backend) {
+  if constexpr (GPUTAP_HAS_HSA != 0) {
+    if (backend == Backend::kHsa) return hsa::can_count();
+  }
+  return backend == Backend::kCuda;
+}
+
+void* cupti_library() {
+  if constexpr (GPUTAP_HAS_CUDA != 0) return cuda::library_in_use();
+  return nullptr;
+}
+
 #if GPUTAP_HAS_HSA
 const HsaHooks kHsaHooks{hsa::load_tool, hsa::unload_tool, hsa::is_running, hsa::function_name};
 #else

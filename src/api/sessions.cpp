@@ -22,6 +22,12 @@ void Session::count_dropped(uint64_t records) {
   }
 }
 
+const Filter* Session::counting_filter() const {
+  const auto found = std::find_if(filters.begin(), filters.end(),
+                                  [](const Filter& filter) { return filter.counters() != nullptr; });
+  return found != filters.end() ? &*found : nullptr;
+}
+
 size_t Sessions::create() {
   // In turn, so that a slot rests as long as possible.
   for (size_t tries = 0; tries < kSlots; ++tries) {

@@ -16,6 +16,8 @@ struct Session {
   // Adds the record to each buffer that one of the filters picks it for, once.
   void offer(const gputap_record_t& record, bool matters = true);
   void count_dropped(uint64_t records);
+  // The one that has counters, or null.
+  const Filter* counting_filter() const;
 
   std::deque<Filter> filters;
   bool was_started = false;

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "analysis/merged_run.h"
 #include "analysis/slice.h"
 #include "recorder/recorder.h"
 
@@ -25,11 +27,33 @@ struct TraceArguments {
   analysis::Selection selection;
 };
 
+struct CounterArguments {
+  // Metrics and presets.
+  std::vector<std::string> names;
+  std::string input_file;
+  std::vector<std::string> metrics_files;
+  counters::Choice choice;
+  // 0 counts dispatches.
+  uint64_t sample_interval_ns = 0;
+};
+
 struct RecordArguments {
   recorder::RecordOptions options;
   std::string output;
   bool is_quiet = false;
   PluginArguments plugins;
+  CounterArguments counters;
+  // The trace is only a step, and this process goes on to export it.
+  bool is_followed = false;
+};
+
+struct CountersArguments {
+  std::string pattern;
+  std::string architecture;
+  std::vector<std::string> metrics_files;
+  bool is_json = false;
+  bool has_hardware = true;
+  bool has_derived = true;
 };
 
 struct ReportArguments {
@@ -57,7 +81,13 @@ struct QueryArguments {
 
 std::vector<std::string> export_format_names();
 
-int run_record(const RecordArguments& arguments);
+// Turns what `work` throws into a message, and the exit status that `record` has for it.
+int status_of_recording(const std::function<int()>& work);
+// After plan_counters. Sets `trace` where one was written.
+int record_planned(const RecordArguments& arguments, std::string& trace);
+
+int run_record(RecordArguments arguments);
+int run_counters(const CountersArguments& arguments);
 int run_report(const ReportArguments& arguments);
 int run_export(const ExportArguments& arguments);
 int run_query(const QueryArguments& arguments);

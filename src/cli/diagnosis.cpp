@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <sstream>
 
 #include "base/system.h"
+#include "base/words.h"
 #include "recorder/injection.h"
 
 namespace gputap::cli {
@@ -17,14 +17,8 @@ namespace {
 bool exists(const char* path) { return access(path, F_OK) == 0; }
 
 bool is_set_id(const std::string& program) {
-  std::istringstream folders{program.find('/') != std::string::npos ? "."
-                                                                    : std::string(environment_value("PATH"))};
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    struct stat status {};
-    if (stat((std::filesystem::path(folder) / program).c_str(), &status) == 0)
-      return (status.st_mode & (S_ISUID | S_ISGID)) != 0;
-  }
-  return false;
+  struct stat status {};
+  return stat(find_program(program).c_str(), &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)) != 0;
 }
 
 std::string about_command(const std::vector<std::string>& command) {
@@ -42,6 +36,14 @@ std::string about_command(const std::vector<std::string>& command) {
 }
 
 }  // namespace
+
+std::string find_program(const std::string& program) {
+  if (contains(program, "/")) return program;
+  for (const std::string_view folder : split(environment_value("PATH"), ":")) {
+    if (std::string path = std::filesystem::path(folder) / program; exists(path.c_str())) return path;
+  }
+  return program;
+}
 
 // The second is where WSL has it.
 bool has_nvidia_driver() { return exists("/dev/nvidiactl") || exists("/usr/lib/wsl/lib/libcuda.so.1"); }

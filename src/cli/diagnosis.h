@@ -9,6 +9,9 @@ namespace gputap::cli {
 bool has_nvidia_driver();
 bool has_amd_driver();
 
+// Where PATH has it, or else as it is.
+std::string find_program(const std::string& program);
+
 // Lines for the user, after a run in which no process reached the recorder.
 std::vector<std::string> why_nothing_attached(const std::vector<std::string>& command);
 

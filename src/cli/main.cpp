@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/rocprof_flags.h"
 #include "cli/text.h"
 
 namespace gputap::cli {
@@ -64,15 +66,89 @@ void add_trace_options(CLI::App& command, TraceArguments& arguments) {
   });
 }
 
+CLI::Option* add_repeatable(CLI::App& command, const std::string& name,
+                            const std::function<void(const std::string&)>& take,
+                            const std::string& description) {
+  return command.add_option_function<std::string>(name, take, description)->trigger_on_parse();
+}
+
 void add_plugin_options(CLI::App& command, PluginArguments& arguments) {
-  command
-      .add_option_function<std::string>(
-          "--plugin", [&](const std::string& file) { arguments.files.push_back(file); },
-          "Pass every record to this output plugin; can be repeated")
-      ->trigger_on_parse()
+  add_repeatable(
+      command, "--plugin", [&](const std::string& file) { arguments.files.push_back(file); },
+      "Pass every record to this output plugin; can be repeated")
       ->type_name("FILE");
   command.add_option("--plugin-argument", arguments.argument, "Text for the plugins, such as where to write")
       ->type_name("TEXT");
+}
+
+void add_metrics_option(CLI::App& command, std::vector<std::string>& files) {
+  add_repeatable(
+      command, "-m,--metrics", [&](const std::string& file) { files.push_back(file); },
+      "More definitions of counters and metrics, in rocprof's XML or rocprofv3's YAML")
+      ->type_name("FILE");
+}
+
+void add_ranges_option(CLI::App& command, const std::string& name, counters::Ranges& ranges, uint64_t least,
+                       const std::string& description) {
+  const auto take = [&ranges, name, least](const std::string& text) {
+    try {
+      const counters::Ranges more = counters::parse_ranges(text);
+      if (more.empty() || std::ranges::min(more).first < least)
+        throw counters::Refusal("it needs numbers from " + std::to_string(least));
+      ranges.insert(ranges.end(), more.begin(), more.end());
+    } catch (const counters::Refusal& refusal) {
+      throw CLI::ValidationError(name, refusal.what());
+    }
+  };
+  add_repeatable(command, name, take, description)->type_name("LIST");
+}
+
+void add_counter_options(CLI::App& record, CounterArguments& arguments) {
+  const auto take_names = [&](const std::string& list) {
+    if (counters::split_names(list).empty()) throw CLI::ValidationError("the list of counters is empty");
+    std::ranges::move(counters::split_names(list), std::back_inserter(arguments.names));
+  };
+  CLI::Option* counted =
+      add_repeatable(record, "--counters", take_names,
+                     "Count each kernel: occupancy, memory, cache, roofline, or names from `gputap counters`")
+          ->type_name("LIST");
+  CLI::Option* input = record
+                           .add_option("-i,--input", arguments.input_file,
+                                       "Take counters and filters from an input file of rocprof")
+                           ->type_name("FILE");
+  CLI::Option* sampled = add_repeatable(record, "--sample-counters", take_names,
+                                        "Sample these for whole GPUs instead, and serialise nothing")
+                             ->type_name("LIST")
+                             ->excludes(counted)
+                             ->excludes(input);
+  add_time_option(record, "--sample-interval", arguments.sample_interval_ns,
+                  "From 100us to 1s (default: 10ms)");
+  CLI::Option* interval = record.get_option("--sample-interval")->needs(sampled);
+  add_metrics_option(record, arguments.metrics_files);
+  record
+      .add_option("--kernel", arguments.choice.kernel,
+                  "Only kernels whose name has a match. With counters, the others are still traced")
+      ->type_name("REGEX");
+  add_ranges_option(record, "--dispatch", arguments.choice.dispatches, 1,
+                    "Only these dispatches of each process, from 1, such as 5,100-200,900-");
+  add_ranges_option(record, "--gpu", arguments.choice.gpus, 0,
+                    "Only these GPUs, as the program numbers them");
+  record.callback([&arguments, sampled, interval] {
+    if (*sampled && !*interval) arguments.sample_interval_ns = counters::kUsualSampleInterval;
+    if (*sampled && !counters::is_sample_interval(arguments.sample_interval_ns))
+      throw CLI::ValidationError("--sample-interval", "it must be from 100us to 1s");
+  });
+}
+
+CLI::App* add_counters(CLI::App& app, CountersArguments& arguments) {
+  CLI::App* command = app.add_subcommand("counters", "List the hardware counters, metrics and presets");
+  command->add_flag("--json", arguments.is_json, "Print JSON");
+  command->add_option("--arch", arguments.architecture, "Such as gfx942 or sm_90 (default: this machine's)")
+      ->type_name("NAME");
+  add_metrics_option(*command, arguments.metrics_files);
+  command->add_option("PATTERN", arguments.pattern,
+                      "Part of a name or description, or a whole one with * and ?");
+  return command;
 }
 
 CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
@@ -94,6 +170,7 @@ CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
   add_time_option(
       *record, "--linger", arguments.options.linger_ns,
       "How long to wait for processes that outlive COMMAND and have not used a device yet (default: 5s)");
+  add_counter_options(*record, arguments.counters);
   add_plugin_options(*record, arguments.plugins);
   return record;
 }
@@ -149,7 +226,56 @@ std::vector<std::string> operands_of(const CLI::App& command, bool first_only) {
   return operands;
 }
 
+char** find_dashes(char** begin, char** end) {
+  return std::find_if(begin, end, [](const char* word) { return std::string_view(word) == "--"; });
+}
+
+// `argv[0]` is the tool's name.
+int stand_in_for_rocprof(const std::string& tool, char** argv, char** end) {
+  const int generation = rocprof_generation(tool);
+  CLI::App app("gputap in the place of " + tool + ". A flag that is not listed is refused.", tool);
+  app.prefix_command()->footer(generation == 3 ? "The program follows `--`."
+                                               : "The program follows the options.");
+  app.set_version_flag("--version", tool + " as played by gputap " GPUTAP_VERSION);
+  std::map<std::string, const CLI::Option*> options;
+  for (const RocprofFlag& flag : rocprof_flags(generation)) {
+    const std::string names(flag.names);
+    CLI::Option* option =
+        flag.takes == RocprofFlag::Takes::kNothing ? app.add_flag(names) : app.add_option(names);
+    if (flag.takes == RocprofFlag::Takes::kList) option->expected(1, -1)->allow_extra_args();
+    const std::string last = names.substr(names.rfind(',') + 1);
+    options[last.substr(last.find_first_not_of('-'))] =
+        option->description(std::string(flag.help))->take_all();
+  }
+  char** const dashes = find_dashes(argv, end);
+  try {
+    app.parse(static_cast<int>(dashes - argv), argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    tell(error.what());
+    return kExitUsage;
+  }
+  std::vector<std::string> command = app.remaining();
+  if (!command.empty() && (command[0].starts_with('-') || generation == 3)) {
+    tell(command[0].starts_with('-')
+             ? tool + " " + command[0] + " is not supported; `gputap " + tool + " --help` lists what is"
+             : "the program must follow `--`, and " + command[0] + " stands before it");
+    return kExitUsage;
+  }
+  if (dashes != end) command.insert(command.end(), dashes + (command.empty() ? 1 : 0), end);
+  counters::Settings settings;
+  for (const auto& [name, option] : options) {
+    if (*option) settings[name] = option->results();
+  }
+  return run_rocprof(generation, settings, command);
+}
+
 int run(int argc, char** argv) {
+  char** const end = argv + argc;
+  for (char** word = argv; word != end && word < argv + 2; ++word) {
+    const std::string name = word == argv ? std::filesystem::path(*word).filename().string() : *word;
+    if (rocprof_generation(name) != 0) return stand_in_for_rocprof(name, word, end);
+  }
   CLI::App app("gputap traces GPU programs, unmodified, and shows where the time went.", "gputap");
   app.set_version_flag("--version", "gputap " GPUTAP_VERSION);
   app.require_subcommand(0, 1);
@@ -166,11 +292,13 @@ int run(int argc, char** argv) {
   agents->add_flag("--json", agents_as_json, "Print JSON");
   const CLI::App* doctor =
       app.add_subcommand("doctor", "Say what can be collected here, and how to get the rest");
+  CountersArguments counters_arguments;
+  const CLI::App* counters_command = add_counters(app, counters_arguments);
+  for (const std::string tool : {"rocprof", "rocprofv2", "rocprofv3"})
+    app.add_subcommand(tool, "Take " + tool + "'s flags, and write its files");
 
   // Nothing after `--` is shown to the parser.
-  char** const end = argv + argc;
-  char** const dashes =
-      std::find_if(argv, end, [](const char* word) { return std::string_view(word) == "--"; });
+  char** const dashes = find_dashes(argv, end);
   std::vector<std::string> operands;
   try {
     app.parse(static_cast<int>(dashes - argv), argv);
@@ -209,6 +337,7 @@ int run(int argc, char** argv) {
     query_arguments.traces.operands.assign(operands.begin() + 1, operands.end());
     return run_query(query_arguments);
   }
+  if (counters_command->parsed()) return run_counters(counters_arguments);
   return doctor->parsed() ? run_doctor() : run_agents(agents_as_json);
 }
 

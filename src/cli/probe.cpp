@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
+#include "cli/child.h"
+#include "counters/cupti_search.h"
 #include "recorder/recorder.h"
 
 namespace gputap::cli {
@@ -30,14 +32,22 @@ std::string ProbeResult::property(const std::string& key) const {
   return {};
 }
 
-ProbeResult probe_machine() {
+ProbeResult probe_machine(const std::string& counted_program) {
   UniqueFd trace(memfd_create("gputap-probe", MFD_CLOEXEC));
   if (!trace) throw_errno("cannot create a file in memory");
-  const auto ignore = [](std::string_view /*message*/) {};
-  recorder::Recorder recorder({.command = {recorder::library_folder() / "gputap-probe"}, .linger_ns = 0},
-                              ignore, ignore);
-  recorder.start(UniqueFd(dup(trace.get())));
-  recorder.finish();
+  recorder::RecordOptions options{.command = {recorder::library_folder() / "gputap-probe"}, .linger_ns = 0};
+  if (!counted_program.empty()) {
+    options.command.emplace_back("--no-opencl");
+    options.environment[counters::kProgramVariable] = counted_program;
+  }
+  // In a child, since a recorder would take Ctrl-C for the probe's, and this process would go on.
+  const bool has_run = succeeds_in_child("the device probe", [&] {
+    const auto ignore = [](std::string_view /*message*/) {};
+    recorder::Recorder recorder(options, ignore, ignore);
+    recorder.start(UniqueFd(dup(trace.get())));
+    recorder.finish();
+  });
+  if (!has_run) throw std::runtime_error("cannot find out which devices there are");
   store::TraceFile file(std::move(trace), "the device probe");
   return {analysis::summarise({&file, 1})};
 }

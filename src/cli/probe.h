@@ -17,6 +17,7 @@ struct ProbeResult {
   std::string property(const std::string& key) const;
 };
 
-ProbeResult probe_machine();
+// With a program, only the runtimes that have counters, and with the libcupti that it would use.
+ProbeResult probe_machine(const std::string& counted_program = {});
 
 }  // namespace gputap::cli

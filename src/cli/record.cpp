@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/counter_setup.h"
 #include "cli/diagnosis.h"
 #include "cli/record_plugins.h"
 #include "cli/text.h"
@@ -27,7 +28,9 @@ std::filesystem::path output_path(const RecordArguments& arguments, pid_t pid) {
 void print_summary(const recorder::RecordResult& result, const std::string& path) {
   const recorder::Totals& totals = result.totals;
   tell(fmt::format(
-      "recorded {}, {}, {} and {} from {}; {}{}", counted(totals.kernels, "kernel"),
+      "recorded {}, {}, {} and {} from {}; {}{}",
+      counted(totals.kernels, "kernel") +
+          (totals.counted_kernels != 0 ? " (" + count_text(totals.counted_kernels) + " with counters)" : ""),
       counted(totals.transfers, "copy or fill", "copies and fills"), counted(totals.calls, "call"),
       counted(totals.ranges, "marker"), counted(totals.processes, "process", "processes"),
       totals.lost == 0 ? "nothing lost" : count_text(totals.lost) + " lost",
@@ -36,16 +39,20 @@ void print_summary(const recorder::RecordResult& result, const std::string& path
                    recorder::quote_command({"gputap", "report", path})));
 }
 
-int record(const RecordArguments& arguments) {
-  recorder::fill_closed_standard_streams();
+}  // namespace
+
+int record_planned(const RecordArguments& arguments, std::string& trace) {
   if (!can_load_plugins(arguments.plugins)) return kExitCannotRecord;
   const auto remark = [&](std::string_view text) {
     if (!arguments.is_quiet) tell(text);
   };
   recorder::Recorder recorder(arguments.options, tell, remark);
   const recorder::TraceDestination destination(output_path(arguments, recorder.command_pid()));
-  // After the destination is open, since it may be /dev/stdout.
-  recorder::let_go_of_input_and_output();
+  const counters::Plans* plans = arguments.options.plans.get();
+  if (plans != nullptr && !cost_of(*plans).empty()) remark(cost_of(*plans));
+  // After the destination is open, since it may be /dev/stdout. A later run needs them too.
+  if (!arguments.is_followed && (plans == nullptr || plans->runs() == 1))
+    recorder::let_go_of_input_and_output();
 
   try {
     recorder.start(destination.open());
@@ -59,7 +66,10 @@ int record(const RecordArguments& arguments) {
   if (result.totals.processes == 0) {
     for (const std::string& line : why_nothing_attached(arguments.options.command)) tell(line);
   }
-  if (!arguments.is_quiet) {
+  trace = destination.path();
+  if (arguments.is_followed) {
+    recorder.let_go();
+  } else if (!arguments.is_quiet) {
     print_summary(result, destination.path());
   } else if (result.totals.lost != 0) {
     tell(counted(result.totals.lost, "event") + " lost; `gputap report` says why");
@@ -69,11 +79,12 @@ int record(const RecordArguments& arguments) {
                                          : WEXITSTATUS(result.wait_status);
 }
 
-}  // namespace
-
-int run_record(const RecordArguments& arguments) {
+int status_of_recording(const std::function<int()>& work) {
   try {
-    return record(arguments);
+    return work();
+  } catch (const counters::Refusal& refusal) {
+    tell(refusal.what());
+    return kExitUsage;
   } catch (const recorder::CommandNotStarted& error) {
     tell(error.what());
     return error.exit_status();
@@ -84,6 +95,16 @@ int run_record(const RecordArguments& arguments) {
     tell(error.what());
     return kExitCannotRecord;
   }
+}
+
+int run_record(RecordArguments arguments) {
+  return status_of_recording([&] {
+    recorder::fill_closed_standard_streams();
+    CountingGpus gpus(arguments.options.command[0]);
+    plan_counters(arguments.counters, gpus, arguments.options);
+    std::string trace;
+    return record_planned(arguments, trace);
+  });
 }
 
 }  // namespace gputap::cli

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/summary.h"
+#include "counters/built_in.h"
 
 namespace gputap::cli {
 
@@ -17,5 +18,13 @@ std::string agents_json(const std::vector<analysis::AgentDescription>& agents);
 
 // Such as "cuda 0: NVIDIA H200".
 std::string device_title(const analysis::AgentDescription& agent);
+
+struct CounterList {
+  std::string architecture;
+  std::vector<counters::Preset> presets;
+  // Each with why it cannot be collected, where that is so.
+  std::vector<std::pair<counters::Definition, std::string>> counters;
+};
+std::string counters_json(const std::vector<CounterList>& lists);
 
 }  // namespace gputap::cli

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "analysis/verdict.h"
+#include "base/words.h"
 #include "cli/report.h"
 
 namespace gputap::cli {
@@ -51,15 +53,25 @@ Json timing_with(const Group& group, const char* key, Json value) {
   return json;
 }
 
+// Counts stay whole numbers.
+Json overall(const analysis::CounterTotal& total) {
+  const double value = total.overall();
+  return value == std::trunc(value) && std::abs(value) < 0x1p63 ? Json(static_cast<int64_t>(value))
+                                                                : Json(value);
+}
+
 Json kernel(const Group& group, uint64_t all_kernels_ns) {
   Json json =
       timing_with(group, "share", ratio(static_cast<double>(group.durations.total()), all_kernels_ns));
   if (group.untimed != 0) json["untimed"] = group.untimed;
+  if (group.serialized != 0) json["serialized"] = group.serialized;
   for (const auto& [name, total] : group.counters) {
-    // Counts stay whole numbers.
-    const bool is_whole = total.sum == std::trunc(total.sum) && std::abs(total.sum) < 0x1p63;
-    json["counters"][name] = is_whole ? Json(static_cast<int64_t>(total.sum)) : Json(total.sum);
-    json["counter_means"][name] = ratio(total.sum, total.count);
+    json["counters"][name] = overall(total);
+    json["counter_means"][name] = total.mean();
+  }
+  if (const std::optional<analysis::Verdict> verdict = analysis::verdict_on(group)) {
+    json["bound"] = verdict->bound;
+    json["verdict"] = verdict->text;
   }
   return json;
 }
@@ -99,6 +111,9 @@ Json device(const analysis::DeviceSummary& device) {
   json["host"] = device.host;
   json["operations"] = device.operations;
   json.update(usage(device.span_ns, device.busy_ns));
+  for (const auto& [name, total] : device.samples)
+    json["samples"][name] = {
+        {"count", total.count}, {"value", overall(total)}, {"mean", total.mean()}, {"max", total.greatest}};
   return json;
 }
 
@@ -153,6 +168,7 @@ std::string report_json(const analysis::Summary& summary) {
   json["gpu"] = usage(span_ns, busy_ns);
   json["devices"] = list_of(summary.devices, device);
   json["kernels"] = list_of(summary.kernels, [&](const Group& group) { return kernel(group, kernel_ns); });
+  if (!summary.counter_units.empty()) json["counter_units"] = summary.counter_units;
   json["copies"] = list_of(summary.copies, transfer);
   json["fills"] = list_of(summary.fills, transfer);
   json["allocations"] = list_of(summary.memory, [](const auto& kind) {
@@ -176,6 +192,28 @@ std::string report_json(const analysis::Summary& summary) {
   json["unfinished"] = list_of(summary.unfinished, open_item);
   json["open_ranges"] = list_of(summary.open_ranges, open_item);
   return dump(json);
+}
+
+std::string counters_json(const std::vector<CounterList>& lists) {
+  const auto counter = [](const auto& listed) {
+    const counters::Definition& each = listed.first;
+    return Json{{"name", each.name},
+                {"description", or_null(each.description)},
+                {"unit", or_null(each.unit)},
+                {"formula", or_null(each.formula)},
+                {"block", or_null(each.block)},
+                {"event", each.block.empty() ? Json() : Json(each.event)},
+                {"origin", or_null(each.origin)},
+                {"problem", or_null(listed.second)}};
+  };
+  const auto preset = [](const counters::Preset& each) {
+    return Json{{"name", each.name}, {"metrics", split(each.metrics, " ")}};
+  };
+  return dump({{"architectures", list_of(lists, [&](const CounterList& list) {
+                  return Json{{"name", list.architecture},
+                              {"presets", list_of(list.presets, preset)},
+                              {"counters", list_of(list.counters, counter)}};
+                })}});
 }
 
 std::string agents_json(const std::vector<analysis::AgentDescription>& agents) {

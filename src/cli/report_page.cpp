@@ -6,6 +6,8 @@
 #include <span>
 
 #include "analysis/names.h"
+#include "analysis/verdict.h"
+#include "base/words.h"
 #include "cli/report.h"
 #include "cli/text.h"
 
@@ -48,7 +50,9 @@ class Page {
     add_open("Unfinished launches, oldest first", summary_.unfinished, analysis::shorten);
     add_devices();
     add_kernels();
+    add_verdicts();
     add_counters();
+    add_samples();
     add_transfers();
     add_memory();
     add_calls();
@@ -160,24 +164,75 @@ class Page {
 
   void add_kernels() {
     const std::pair<uint64_t, uint64_t> all = count_and_time(summary_.kernels);
+    const bool has_serialized = std::ranges::any_of(summary_.kernels, &Group::serialized);
     add_table(fmt::format("Kernels: {} in {}", count_text(all.first), duration_text(all.second)),
               {"share", "total", "count", "mean", "median", "p99", "name"}, summary_.kernels,
               analysis::shorten, [&](const Group& group) {
                 Row row = timing_row(group, group.name);
                 row.insert(row.begin(), percent_text(group.durations.total(), all.second));
+                if (has_serialized) row[1] += group.serialized != 0 ? "*" : " ";
                 return row;
               });
+    if (has_serialized) text_ += "  * timed while serialised for counters, with the GPU to itself\n";
   }
 
-  void add_counters() {
-    std::vector<Row> rows;
+  void add_verdicts() {
+    TextTable table({"bandwidth", "peak", "FLOP/s", "peak", "compute", "occupancy", "kernel"});
+    std::vector<std::string> verdicts;
     for (const Group& group : summary_.kernels) {
-      for (const auto& [name, total] : group.counters) {
-        rows.push_back({printable(name), fmt::format("{:.10g}", total.sum / static_cast<double>(total.count)),
-                        count_text(total.count), group.name});
+      const std::optional<analysis::Verdict> verdict =
+          verdicts.size() < top_ ? analysis::verdict_on(group) : std::nullopt;
+      if (!verdict) continue;
+      Row row;
+      for (const char* name : {"dram_bytes_per_second", "dram_peak_bytes_per_second", "flops_per_second",
+                               "flops_peak_per_second", "compute_percent", "occupancy_percent"}) {
+        const std::optional<double> value = analysis::metric_of(group, name);
+        row.push_back(value ? counter_text(name, *value) : "-");
+      }
+      row.push_back(group.name);
+      table.add(std::move(row));
+      verdicts.push_back(verdict->text);
+    }
+    if (verdicts.empty()) return;
+    text_ += "\nWhat bounds each kernel\n";
+    const std::string rendered = table.render(width_, analysis::shorten);
+    const std::vector<std::string_view> lines = split(rendered, "\n");
+    for (size_t at = 0; at < lines.size(); ++at) {
+      text_.append(lines[at]) += '\n';
+      if (at != 0) add_paragraph("      ", verdicts[at - 1]);
+    }
+  }
+
+  std::string counter_text(std::string_view name, double value) const {
+    const auto unit = summary_.counter_units.find(name);
+    return printable(quantity_text(value, unit != summary_.counter_units.end() ? unit->second : ""));
+  }
+
+  // A kernel's counters are shown whole or not at all.
+  void add_counters() {
+    TextTable table({"counter", "mean", "count", "kernel"});
+    size_t kernels = 0;
+    for (const Group& group : summary_.kernels) {
+      if (group.counters.empty() || ++kernels > top_) continue;
+      for (const auto& [name, total] : group.counters)
+        table.add({printable(name), counter_text(name, total.mean()), count_text(total.count), group.name});
+    }
+    if (kernels != 0) text_ += "\nCounters\n" + table.render(width_, analysis::shorten);
+    if (kernels > top_)
+      text_ += fmt::format("  and {}; --top 0 shows all\n", counted(kernels - top_, "more kernel"));
+  }
+
+  void add_samples() {
+    std::vector<Row> rows;
+    for (const analysis::DeviceSummary& device : summary_.devices) {
+      for (const auto& [name, total] : device.samples) {
+        rows.push_back({printable(name), counter_text(name, total.mean()), counter_text(name, total.greatest),
+                        count_text(total.count),
+                        (has_many_hosts_ ? device.host + " " : "") + device_title(device.agent)});
       }
     }
-    add_table("Counters", {"counter", "mean", "count", "kernel"}, rows, analysis::shorten, std::identity());
+    add_table("Counters of whole devices", {"counter", "mean", "highest", "samples", "device"}, rows,
+              analysis::truncate, std::identity());
   }
 
   void add_transfers() {

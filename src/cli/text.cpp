@@ -37,6 +37,16 @@ std::string bandwidth_text(uint64_t bytes, uint64_t ns) {
                 {"kB/s", "MB/s", "GB/s", "TB/s"}, false);
 }
 
+std::string quantity_text(double value, std::string_view unit) {
+  if (unit == "%" || unit == "percent") return fmt::format("{:.1f}%", value);
+  if (unit == "bytes" || unit == "byte") return scaled(value, 1024, {"B", "KiB", "MiB", "GiB", "TiB"}, true);
+  if (unit == "bytes/s" || unit == "byte/second")
+    return scaled(value, 1000, {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"}, true);
+  if (unit == "FLOP/s")
+    return scaled(value, 1000, {"FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s"}, true);
+  return unit == "FLOP/byte" ? fmt::format("{:.3g} {}", value, unit) : fmt::format("{:.10g}", value);
+}
+
 std::string count_text(uint64_t count) {
   return count < 1000 ? std::to_string(count)
                       : fmt::format("{},{:03}", count_text(count / 1000), count % 1000);

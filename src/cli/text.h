@@ -13,6 +13,8 @@ namespace gputap::cli {
 std::string duration_text(uint64_t ns);
 std::string bytes_text(uint64_t bytes);
 std::string bandwidth_text(uint64_t bytes, uint64_t ns);
+// By its unit, such as "2.91 TB/s" or "88.0%". A count stays exact.
+std::string quantity_text(double value, std::string_view unit);
 // "20,002"
 std::string count_text(uint64_t count);
 // "1 kernel", "2 kernels"

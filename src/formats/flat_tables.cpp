@@ -61,6 +61,9 @@ std::vector<FlatTable> make_tables() {
       {"labels", table_of<Label>()},
       {"notices", table_of<Notice>()},
       {"losses", table_of<Loss>()},
+      {"counter_instances", table_of<CounterInstance>()},
+      {"counter_samples", table_of<CounterSample>()},
+      {"counter_units", table_of<CounterInfo>()},
   };
   std::vector<FlatTable> tables;
   for (const auto& [name, stored] : named) {

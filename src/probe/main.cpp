@@ -66,13 +66,13 @@ void start_opencl() {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
   // Whatever a driver prints must not end up in `agents --json`.
   dup2(STDERR_FILENO, STDOUT_FILENO);
   alarm(kTimeLimitSeconds);
   start_cuda();
   start_hsa();
-  start_opencl();
+  if (argc < 2 || std::string(argv[1]) != "--no-opencl") start_opencl();
   // A driver's exit handler must not shut it down before its devices have been described.
   _exit(0);
 }

@@ -31,8 +31,8 @@ class Listener {
 
 class Clients {
  public:
-  Clients(wire::Settings settings, Output& out)
-      : settings_(settings), clock_(calibrate_clock(settings.clock)), out_(out) {}
+  Clients(wire::Settings settings, Output& out, CounterRecords* counters)
+      : settings_(settings), clock_(calibrate_clock(settings.clock)), out_(out), counters_(counters) {}
 
   void accept_waiting(const Listener& listener);
   // Returns the bytes read.
@@ -49,8 +49,9 @@ class Clients {
 
  private:
   struct Client {
-    Client(Identity who, uint64_t started, wire::Settings settings, const ClockMap& clock, Output& out)
-        : identity(who), start_time(started), pool(settings), translator(who, clock, out) {}
+    Client(Identity who, uint64_t started, wire::Settings settings, const ClockMap& clock, Output& out,
+           CounterRecords* counters)
+        : identity(who), start_time(started), pool(settings), translator(who, clock, out, counters) {}
 
     size_t drain();
     void count_dropped();
@@ -71,6 +72,7 @@ class Clients {
   wire::Settings settings_;
   ClockMap clock_;
   Output& out_;
+  CounterRecords* counters_;
   std::list<Client> clients_;
   uint32_t last_process_ = 0;
 };

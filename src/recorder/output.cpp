@@ -4,6 +4,41 @@
 
 namespace gputap::recorder {
 
+Text Output::intern(std::string_view text) {
+  const Text id = trace_.intern(text);
+  if (is_watching_) texts_.try_emplace(id.id, text);
+  return id;
+}
+
+void Output::start_watching(counters::Choice kept) {
+  is_watching_ = true;
+  kept_ = std::move(kept);
+}
+
+std::string_view Output::text(Text text) const {
+  const auto found = texts_.find(text.id);
+  return text && found != texts_.end() ? found->second : std::string_view();
+}
+
+Agent Output::agent_of(uint32_t process, Backend backend, uint32_t agent) const {
+  const auto found = agents_.find({process, backend, agent});
+  return found != agents_.end() ? found->second : Agent{.agent = agent, .index = agent};
+}
+
+void Output::begin_later_run() {
+  is_later_run_ = true;
+  ranks_.clear();
+  agents_.clear();
+}
+
+bool Output::watch(const Dispatch& dispatch) {
+  if (is_later_run_ || kept_.is_everything()) return !is_later_run_;
+  const uint32_t gpu = agent_of(dispatch.process, dispatch.backend, dispatch.agent).index;
+  return choosers_.try_emplace(dispatch.process, kept_)
+             .first->second.takes(text(dispatch.name), gpu, dispatch.id) ||
+         dispatch.timing == Timing::kSerialized;
+}
+
 void Output::add_loss(uint32_t process, LossCause cause, uint64_t events) {
   if (events != 0) add(Loss{.time{clock_ns()}, .process = process, .cause = cause, .count = events});
 }
@@ -11,7 +46,7 @@ void Output::add_loss(uint32_t process, LossCause cause, uint64_t events) {
 void Output::add_notice(uint32_t process, std::string_view text) {
   constexpr size_t kMaxTold = 50;
   ++totals_.notices;
-  add(Notice{.time{clock_ns()}, .process = process, .text = intern(text)});
+  add_always(Notice{.time{clock_ns()}, .process = is_later_run_ ? 0 : process, .text = intern(text)});
   if (told_.size() < kMaxTold && told_.emplace(text).second) tell_(text);
 }
 

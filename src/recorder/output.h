@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
 
+#include "counters/choice.h"
 #include "schema/records.h"
 #include "store/trace_writer.h"
 
@@ -16,6 +18,7 @@ struct Totals {
   uint64_t processes = 0;
   uint64_t agents = 0;
   uint64_t kernels = 0;
+  uint64_t counted_kernels = 0;
   uint64_t transfers = 0;
   uint64_t calls = 0;
   uint64_t ranges = 0;
@@ -31,13 +34,29 @@ class Output {
  public:
   Output(store::TraceWriter& trace, Messenger tell) : trace_(trace), tell_(std::move(tell)) {}
 
-  Text intern(std::string_view text) { return trace_.intern(text); }
+  Text intern(std::string_view text);
 
   template <class Record>
   void add(const Record& record) {
+    if (!is_watching_ || watch(record)) [[likely]] {
+      add_always(record);
+    }
+  }
+
+  // Also in a later run.
+  template <class Record>
+  void add_always(const Record& record) {
     count(record);
     trace_.add(record);
   }
+
+  // From now on it remembers strings, devices and ranks, and leaves out the work that `kept` does not choose.
+  void start_watching(counters::Choice kept);
+  std::string_view text(Text text) const;
+  Agent agent_of(uint32_t process, Backend backend, uint32_t agent) const;
+  Maybe32 rank_of(uint32_t process) { return ranks_[process]; }
+  // The command is run again, for more counters. Its other records are not written.
+  void begin_later_run();
 
   void add_loss(uint32_t process, LossCause cause, uint64_t events);
   // Stores it, and shows it unless another process has said the same.
@@ -46,10 +65,27 @@ class Output {
   const Totals& totals() const { return totals_; }
 
  private:
+  // Each says whether the record is to be written.
+  template <class Record>
+  bool watch(const Record& record) {
+    if constexpr (std::is_same_v<Record, Agent>)
+      agents_[{record.process, record.backend, record.agent}] = record;
+    if constexpr (std::is_same_v<Record, Process>) ranks_[record.process] = record.rank;
+    if constexpr (TypeList<Copy, Fill, Barrier>::kContains<Record>) {
+      if (!counters::holds(kept_.gpus, agent_of(record.process, record.backend, record.agent).index))
+        return false;
+    }
+    return !is_later_run_;
+  }
+  bool watch(const Dispatch& dispatch);
+
   void count(const auto& /*record*/) {}
   void count(const Process& /*record*/) { ++totals_.processes; }
   void count(const Agent& /*record*/) { ++totals_.agents; }
-  void count(const Dispatch& /*record*/) { ++totals_.kernels; }
+  void count(const Dispatch& dispatch) {
+    ++totals_.kernels;
+    totals_.counted_kernels += dispatch.timing == Timing::kSerialized ? 1 : 0;
+  }
   void count(const Copy& /*record*/) { ++totals_.transfers; }
   void count(const Fill& /*record*/) { ++totals_.transfers; }
   void count(const Call& /*record*/) { ++totals_.calls; }
@@ -62,6 +98,15 @@ class Output {
   Messenger tell_;
   Totals totals_;
   std::set<std::string, std::less<>> told_;
+
+  bool is_watching_ = false;
+  bool is_later_run_ = false;
+  counters::Choice kept_;
+  std::unordered_map<uint32_t, std::string> texts_;
+  // By process.
+  std::map<uint32_t, counters::Chooser> choosers_;
+  std::map<uint32_t, Maybe32> ranks_;
+  std::map<std::tuple<uint32_t, Backend, uint32_t>, Agent> agents_;
 };
 
 }  // namespace gputap::recorder

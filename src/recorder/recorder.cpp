@@ -54,28 +54,95 @@ Recorder::Recorder(RecordOptions options, Messenger warn, Messenger remark)
   }
   // Daemons become the recorder's children, so it knows when the whole tree has ended.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  command_.emplace(options_.command, injection_.environment, signals_.inherited());
+  hold_command(0);
 }
 
-void Recorder::start(UniqueFd file) {
-  auto& [trace, out, clients] =
-      recording_.emplace(std::move(file), wire::Settings{best_clock_source(), options_.api}, warn_);
-  out.add(describe_run(options_.command, out));
-  out.add(clock_anchor());
-  for (const std::string& notice : injection_.notices) out.add_notice(0, notice);
+void Recorder::hold_command(size_t run) {
+  Environment environment = options_.environment;
+  environment.insert(injection_.environment.begin(), injection_.environment.end());
+  // Also where it is empty, over that of an outer recorder.
+  if (options_.plans != nullptr || !environment_value(counters::kRequestVariable).empty()) {
+    environment[counters::kRequestVariable] =
+        options_.plans != nullptr
+            ? to_text(options_.plans->request(run, options_.counted, options_.sample_interval_ns))
+            : "";
+  }
+  command_.emplace(options_.command, environment, signals_.inherited());
+}
+
+void Recorder::start_command() {
+  auto& [trace, out, counters, clients] = *recording_;
+  clients.emplace(wire::Settings{best_clock_source(), options_.api}, out, counters ? &*counters : nullptr);
+  wait_status_.reset();
+  has_children_ = true;
   trace.flush();
   command_->start();
 }
 
-RecordResult Recorder::finish() {
-  auto& [trace, out, clients] = *recording_;
-  serve(clients);
-  clients.abandon_all();
+void Recorder::start(UniqueFd file) {
+  auto& [trace, out, counters, clients] = recording_.emplace(std::move(file), warn_);
+  if (options_.plans != nullptr) counters.emplace(*options_.plans, out);
+  if (options_.plans != nullptr || !options_.kept.is_everything()) out.start_watching(options_.kept);
+  out.add(describe_run(options_.command, out));
   out.add(clock_anchor());
-  trace.finish(with_wait_status(RunEnd{.end{clock_ns()}}, *wait_status_));
-  RecordResult result{*wait_status_, out.totals(), trace.size()};
+  for (const auto* notices : {&injection_.notices, &options_.notices}) {
+    for (const std::string& notice : *notices) out.add_notice(0, notice);
+  }
+  if (!options_.kept.is_everything())
+    out.add(Notice{{clock_ns()}, 0, out.intern("only the chosen kernels and GPUs were recorded")});
+  start_command();
+}
+
+void Recorder::finish_run() {
+  serve(*recording_->clients);
+  recording_->clients->abandon_all();
+}
+
+void Recorder::run_again() {
+  auto& [trace, out, counters, clients] = *recording_;
+  const size_t runs = options_.plans->runs();
+  for (size_t run = 1; run < runs && counters->is_waiting(); ++run) {
+    if (*wait_status_ != 0 || is_asked_to_stop_) {
+      return out.add_notice(
+          0, fmt::format("run {} of {} failed or was stopped, so the counters of the later runs are missing",
+                         run, runs));
+    }
+    remark_(fmt::format("run {} of {}", run + 1, runs));
+    if (input_offset_ >= 0) lseek(STDIN_FILENO, input_offset_, SEEK_SET);
+    out.begin_later_run();
+    try {
+      hold_command(run);
+      start_command();
+    } catch (const std::runtime_error& error) {
+      return out.add_notice(
+          0, fmt::format("run {} did not start, so its counters are missing: {}", run + 1, error.what()));
+    }
+    finish_run();
+    counters->end_run();
+  }
+}
+
+RecordResult Recorder::finish() {
+  auto& [trace, out, counters, clients] = *recording_;
+  finish_run();
+  out.add(clock_anchor());
+  const int first_status = *wait_status_;
+  const RunEnd end = with_wait_status(RunEnd{.end{clock_ns()}}, first_status);
+  if (counters) {
+    counters->end_run();
+    run_again();
+    if (!counters->has_readings() && out.totals().kernels != 0 && !options_.counted.is_everything())
+      out.add_notice(0, "no kernel was counted; check --kernel, --dispatch and --gpu against the report");
+  }
+  trace.finish(end);
+  RecordResult result{wait_status_.value_or(first_status), out.totals(), trace.size()};
   result.totals.lost += trace.lost_events();
   return result;
+}
+
+void Recorder::let_go() const {
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
+  signals_.inherited().restore();
 }
 
 void Recorder::serve(Clients& clients) {
@@ -98,9 +165,9 @@ void Recorder::serve(Clients& clients) {
 }
 
 void Recorder::flush(uint64_t now) {
-  auto& [trace, out, clients] = *recording_;
-  clients.remove_dead();
-  clients.write_pending();
+  auto& [trace, out, counters, clients] = *recording_;
+  clients->remove_dead();
+  clients->write_pending();
   if (now - anchored_ns_ >= kAnchorEvery) {
     out.add(clock_anchor());
     anchored_ns_ = now;

@@ -21,6 +21,17 @@ struct RecordOptions {
   // After the command has ended, how long to wait for processes that it left behind and that have not
   // touched a device yet. Those that have are waited for until they end.
   uint64_t linger_ns = 5 * kSecond;
+  Environment environment;
+  // They are stored in the trace, and shown.
+  std::vector<std::string> notices;
+
+  // Null where nothing is counted.
+  std::shared_ptr<const counters::Plans> plans;
+  // 0 counts dispatches.
+  uint64_t sample_interval_ns = 0;
+  counters::Choice counted;
+  // The work that goes into the trace.
+  counters::Choice kept;
 };
 
 struct RecordResult {
@@ -40,19 +51,26 @@ class Recorder {
 
   // Begins the trace and starts the command. Where it throws, the command has not run.
   void start(UniqueFd file);
-  // Records until the command and its descendants have ended.
+  // Records until the command and its descendants have ended, and runs it again where the counters need that.
   RecordResult finish();
+  // Gives the process its signals back, for one that has more to do, or records again.
+  void let_go() const;
 
  private:
   struct Recording {
-    Recording(UniqueFd file, wire::Settings settings, Messenger warn)
-        : trace(std::move(file)), out(trace, std::move(warn)), clients(settings, out) {}
+    Recording(UniqueFd file, Messenger warn) : trace(std::move(file)), out(trace, std::move(warn)) {}
 
     store::TraceWriter trace;
     Output out;
-    Clients clients;
+    std::optional<CounterRecords> counters;
+    // Of the run that is under way.
+    std::optional<Clients> clients;
   };
 
+  void hold_command(size_t run);
+  void start_command();
+  void finish_run();
+  void run_again();
   void serve(Clients& clients);
   void flush(uint64_t now);
   void reap(Clients& clients);
@@ -69,6 +87,8 @@ class Recorder {
   std::optional<HeldCommand> command_;
   std::optional<Recording> recording_;
 
+  // Where standard input is a file, each run reads it from here.
+  off_t input_offset_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
   std::optional<int> wait_status_;
   bool has_children_ = true;
   bool is_asked_to_stop_ = false;

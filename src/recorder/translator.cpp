@@ -63,7 +63,15 @@ void Translator::accept(Thread& thread, Message& message) {
       [&](wire::GraphsFinished& finished) { launches_.end_graphs_before(finished.time); },
       [&](Launch& launch) { launches_.open(launch); },
       [&](LaunchEnd& end) { launches_.end(end); },
-      [&](Dispatch& dispatch) { launches_.complete(dispatch); },
+      [&](Dispatch& dispatch) {
+        if (counters_ != nullptr && dispatch.timing == Timing::kSerialized)
+          counters_->add(dispatch, thread.readings.take());
+        launches_.complete(dispatch);
+      },
+      [&](wire::CounterReading& reading) { thread.readings.add(reading); },
+      [&](wire::SampleEnd& sample) {
+        if (counters_ != nullptr) counters_->add(identity_.process, sample, thread.readings.take());
+      },
       [&](Copy& copy) { add_transfer(copy); },
       [&](Fill& fill) { add_transfer(fill); },
       [&](Loss& loss) { losses_[loss.cause] += loss.count; },

@@ -7,7 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "counters/readings.h"
 #include "recorder/clock_map.h"
+#include "recorder/counter_records.h"
 #include "recorder/launch_tracker.h"
 #include "recorder/output.h"
 #include "recorder/range_tracker.h"
@@ -25,8 +27,8 @@ struct Identity {
 
 class Translator final : public ChunkConsumer {
  public:
-  Translator(Identity identity, const ClockMap& clock, Output& out)
-      : identity_(identity), clock_(clock), out_(out), launches_(out) {}
+  Translator(Identity identity, const ClockMap& clock, Output& out, CounterRecords* counters = nullptr)
+      : identity_(identity), clock_(clock), out_(out), counters_(counters), launches_(out) {}
 
   void consume(Sender sender, std::span<const std::byte> messages) override;
   void end_thread(Sender sender) override;
@@ -48,6 +50,7 @@ class Translator final : public ChunkConsumer {
     std::string last_text;
     Text last_text_id;
     RangeStacks ranges;
+    counters::Readings readings;
   };
 
   template <class Message>
@@ -63,6 +66,8 @@ class Translator final : public ChunkConsumer {
   Identity identity_;
   const ClockMap& clock_;
   Output& out_;
+  // Null where nothing is counted.
+  CounterRecords* counters_;
   std::unordered_map<uint64_t, Thread> threads_;
   LaunchTracker launches_;
   StartStopRanges start_stop_ranges_;

@@ -1,21 +1,18 @@
 // What cluster launchers say about a process through its environment.
 #pragma once
 
-#include <charconv>
 #include <initializer_list>
 #include <string_view>
 
 #include "base/system.h"
+#include "base/words.h"
 #include "schema/field.h"
 
 namespace gputap {
 
 inline Maybe32 first_number_in_environment(std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    const std::string_view text = environment_value(name);
-    uint32_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error == std::errc{} && end == text.data() + text.size()) return value;
+    if (const auto value = whole_number<uint32_t>(environment_value(name))) return *value;
   }
   return {};
 }

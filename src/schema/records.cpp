@@ -19,13 +19,14 @@ constexpr auto kRangeKinds = named("nested", "start and stop", "mark");
 constexpr auto kMemoryKinds = named("device", "pinned host", "managed", "host");
 constexpr auto kMemoryActions = named("allocate", "free");
 constexpr auto kCodeActions = named("load", "unload");
+constexpr auto kTimings = named("ordinary", "serialized");
 constexpr auto kDirections = named("unknown", "host to device", "device to host", "device to device",
                                    "host to host", "peer to peer", "map", "unmap", "migrate");
 constexpr auto kLossCauses =
     named("the recorder did not keep up", "the program overwrote gputap's memory",
           "the vendor's library dropped them", "the device gave no times",
           "the device gave an end before the start", "the vendor's library stopped serving gputap",
-          "the trace file could not be written");
+          "the trace file could not be written", "the device's buffer of samples was full");
 
 }  // namespace
 
@@ -38,6 +39,7 @@ EnumNames names_of(RangeKind) { return kRangeKinds; }
 EnumNames names_of(MemoryKind) { return kMemoryKinds; }
 EnumNames names_of(MemoryAction) { return kMemoryActions; }
 EnumNames names_of(CodeAction) { return kCodeActions; }
+EnumNames names_of(Timing) { return kTimings; }
 EnumNames names_of(Direction) { return kDirections; }
 EnumNames names_of(LossCause) { return kLossCauses; }
 

@@ -21,6 +21,9 @@ enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2, kH
 enum class MemoryAction : uint8_t { kAllocate = 0, kFree = 1 };
 enum class CodeAction : uint8_t { kLoad = 0, kUnload = 1 };
 
+// A serialised kernel had its device to itself, because its counters were collected.
+enum class Timing : uint8_t { kOrdinary = 0, kSerialized = 1 };
+
 enum class Direction : uint8_t {
   kUnknown = 0,
   kHostToDevice = 1,
@@ -41,6 +44,7 @@ enum class LossCause : uint8_t {
   kReversedTimes = 4,
   kOtherTool = 5,
   kWriteFailed = 6,
+  kSamplesOverflowed = 7,
 };
 
 // By value. Reports and exports show these names, and scripts rely on them.
@@ -53,6 +57,7 @@ EnumNames names_of(RangeKind);
 EnumNames names_of(MemoryKind);
 EnumNames names_of(MemoryAction);
 EnumNames names_of(CodeAction);
+EnumNames names_of(Timing);
 EnumNames names_of(Direction);
 EnumNames names_of(LossCause);
 
@@ -125,9 +130,16 @@ struct Agent {
   Maybe64 cache_bytes;
   Maybe64 memory_bytes;
   Maybe32 node;
+  Maybe32 dies;
+  Maybe32 shader_engines;
+  Maybe32 arrays_per_engine;
+  Maybe32 simds_per_unit;
+  Maybe32 waves_per_unit;
+  Maybe64 memory_bytes_per_second;
   GPUTAP_RECORD("agent", process, backend, kind, agent, index, name, vendor, architecture, driver, identity,
                 compute_units, clock_mhz, wave_size, max_workgroup_size, lds_bytes, cache_bytes, memory_bytes,
-                node)
+                node, dies, shader_engines, arrays_per_engine, simds_per_unit, waves_per_unit,
+                memory_bytes_per_second)
 };
 
 struct Property {
@@ -164,7 +176,9 @@ struct Loss {
 // One for each counter that has values, so that a reader knows them all before the first.
 struct CounterInfo {
   Text name;
-  GPUTAP_RECORD("counter_info", name)
+  Text unit;
+  Text description;
+  GPUTAP_RECORD("counter_info", name, unit, description)
 };
 
 // Events: many, and streamed.
@@ -221,9 +235,10 @@ struct Dispatch {
   // What else its source said of it, as a JSON object.
   Text details;
   Backend backend{};
+  Timing timing{};
   GPUTAP_RECORD("dispatch", begin, end, id, correlation, graph_node, grid_x, grid_y, grid_z, workgroup_x,
                 workgroup_y, workgroup_z, lds_bytes, scratch_bytes, vector_registers, accumulation_registers,
-                scalar_registers, wave_size, process, thread, agent, queue, name, details, backend)
+                scalar_registers, wave_size, process, thread, agent, queue, name, details, backend, timing)
 };
 
 struct Copy {
@@ -360,13 +375,46 @@ struct Counter {
   Text kernel;
   Text name;
   Backend backend{};
-  GPUTAP_RECORD("counter", begin, end, dispatch, value, process, agent, kernel, name, backend)
+  // Of a ratio, its denominator: the mean by these weights is the ratio of the sums. 0 for an amount.
+  double weight = 0;
+  GPUTAP_RECORD("counter", begin, end, dispatch, value, process, agent, kernel, name, backend, weight)
+};
+
+// The share of one instance of a hardware block in a Counter.
+struct CounterInstance {
+  Time begin;
+  Time end;
+  uint64_t dispatch = 0;
+  double value = 0;
+  uint32_t process = 0;
+  Text name;
+  uint32_t die = 0;
+  uint32_t instance = 0;
+  uint32_t shader_engine = 0;
+  uint32_t shader_array = 0;
+  uint32_t workgroup_processor = 0;
+  Backend backend{};
+  GPUTAP_RECORD("counter_instance", begin, end, dispatch, value, process, name, die, instance, shader_engine,
+                shader_array, workgroup_processor, backend)
+};
+
+// A counter's value for a whole device, over a stretch of time.
+struct CounterSample {
+  Time begin;
+  Time end;
+  double value = 0;
+  double weight = 0;
+  uint32_t process = 0;
+  uint32_t agent = 0;
+  Text name;
+  Backend backend{};
+  GPUTAP_RECORD("counter_sample", begin, end, value, weight, process, agent, name, backend)
 };
 
 using Descriptions = TypeList<Run, ClockAnchor, Process, ProcessEnd, Agent, Property, Label, Notice, Loss,
                               CounterInfo, RunEnd>;
 using Events = TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject,
-                        Operation, PythonCall, Counter>;
+                        Operation, PythonCall, Counter, CounterInstance, CounterSample>;
 
 // What keeps a device busy.
 template <class Record>

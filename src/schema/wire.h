@@ -26,7 +26,7 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 3;
+inline constexpr uint32_t kVersion = 4;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;
@@ -154,10 +154,28 @@ struct GraphsFinished {
   GPUTAP_RECORD("graphs_finished", time)
 };
 
+// One of `total`, which a thread writes just ahead of their Dispatch or SampleEnd. See counters/place.h.
+struct CounterReading {
+  uint64_t place = 0;
+  double value = 0;
+  uint32_t counter = 0;
+  uint32_t position = 0;
+  uint32_t total = 0;
+  GPUTAP_RECORD("counter_reading", place, value, counter, position, total)
+};
+
+struct SampleEnd {
+  Time begin;
+  Time end;
+  uint32_t agent = 0;
+  Backend backend{};
+  GPUTAP_RECORD("sample_end", begin, end, agent, backend)
+};
+
 // A message's kind is its place in this list. The most frequent come first.
 using Messages = TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill,
                           Barrier, Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject,
-                          Process, Agent, Property, Label, Notice, Loss>;
+                          Process, Agent, Property, Label, Notice, Loss, CounterReading, SampleEnd>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;

@@ -23,4 +23,9 @@ void csv(std::string_view input);
 // rocprof's, rocpd and gputap's own.
 void database(std::string_view input);
 
+// A metric's formula, a file of definitions, and an input file. What they accept is planned and evaluated.
+void formula(std::string_view input);
+void metrics(std::string_view input);
+void input(std::string_view input);
+
 }  // namespace gputap::fuzz

@@ -55,6 +55,15 @@ Json details(const gputap_record_t& record) {
       return {{"name", text(as<gputap_code_object_t>(record).uri)}};
     case GPUTAP_KIND_CALL:
       return {{"name", text(as<gputap_call_t>(record).name)}, {"result", as<gputap_call_t>(record).result}};
+    case GPUTAP_KIND_COUNTER:
+    case GPUTAP_KIND_SAMPLE: {
+      const auto& counter = as<gputap_counter_t>(record);
+      return {{"name", counter.name},
+              {"unit", counter.unit},
+              {"kernel", text(counter.kernel)},
+              {"id", counter.dispatch},
+              {"value", counter.value}};
+    }
     default:
       return Json::object();
   }
@@ -116,7 +125,9 @@ void session(const char* filter_text) {
                                .devices = devices.data(),
                                .kernels = pattern("kernels"),
                                .first_dispatch = given.value("first", 0U),
-                               .last_dispatch = given.value("last", 0U)};
+                               .last_dispatch = given.value("last", 0U),
+                               .counters = pattern("counters"),
+                               .sample_interval_ns = given.value("interval", 0U)};
   check(gputap_session_create(&made.session));
   check(gputap_session_add_filter(made.session, &filter));
   check(gputap_session_start(made.session));

@@ -31,6 +31,7 @@ Verbs make_verbs() {
   verbs["spin"] = [](auto& ms) { device::spin(0, std::stol(ms)); };
   verbs["hang"] = [](auto&) { device::spin(0, 20000); };
   verbs["shaped"] = [](auto&) { device::shaped(); };
+  verbs["collective"] = [](auto&) { device::collective(); };
   verbs["fail"] = [](auto&) { device::fail(); };
   verbs["transfer"] = [](auto&) { device::transfer(); };
   verbs["capture"] = [](auto&) { device::begin_capture(); };

@@ -19,6 +19,8 @@ __global__ void spin(long nanoseconds) {
 
 __global__ void shaped(float* /*unused*/) {}
 
+extern "C" __global__ void ncclDevKernel_AllReduce() {}
+
 namespace gputap::test::device {
 namespace {
 
@@ -53,6 +55,8 @@ void tick(int stream) { ::tick<<<1, 32, 0, streams.at(stream)>>>(); }
 void spin(int stream, long milliseconds) { ::spin<<<1, 1, 0, streams.at(stream)>>>(milliseconds * 1000000); }
 
 void shaped() { ::shaped<<<dim3(2, 3, 4), dim3(8, 4, 2), 1024, streams[0]>>>(nullptr); }
+
+void collective() { ncclDevKernel_AllReduce<<<1, 32, 0, streams[0]>>>(); }
 
 void fail() {
   ::tick<<<1, 1, 1 << 30, streams[0]>>>();

@@ -15,6 +15,8 @@ void tick(int stream);
 void spin(int stream, long milliseconds);
 // `shaped(float*)`: 2x3x4 blocks of 8x4x2 threads, with 1,024 bytes of shared memory.
 void shaped();
+// A kernel with the name of one of NCCL's.
+void collective();
 // A launch that the driver refuses.
 void fail();
 // 1,000 bytes up, 2,000 across, 3,000 down and 4,000 filled, in an allocation of 1 MiB that is then freed.

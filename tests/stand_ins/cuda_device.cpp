@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/system.h"
+#include "programs/script.h"
 #include "stand_ins/cuda_hooks.h"
 
 namespace gputap::test::device {
@@ -18,7 +19,7 @@ using stand_in::Work;
 
 std::mutex mutex;
 std::array<std::array<uint64_t, 2>, 2> busy_until{};
-uint32_t current_device = 0;
+std::atomic<uint32_t>& current_device = tool.current_device;
 bool is_capturing = false;
 std::vector<Work> graph;
 
@@ -53,9 +54,12 @@ struct Function {
 
 // A runtime call, with the driver call inside it.
 template <class Body>
-void call(const Function& function, const char* symbol, int32_t result, Body&& body) {
-  CUpti_CallbackData data{
-      .functionReturnValue = &result, .symbolName = symbol, .correlationId = next_correlation()};
+void call(const Function& function, const char* symbol, int32_t result, Body&& body,
+          const void* parameters = nullptr) {
+  CUpti_CallbackData data{.functionParams = parameters,
+                          .functionReturnValue = &result,
+                          .symbolName = symbol,
+                          .correlationId = next_correlation()};
   const auto report = [&](CUpti_ApiCallbackSite site, bool in_driver) {
     data.callbackSite = site;
     data.functionName = in_driver ? function.driver_name : function.runtime_name;
@@ -71,14 +75,34 @@ void call(const Function& function, const char* symbol, int32_t result, Body&& b
 }
 
 void launch(const Work& work, int32_t result = 0) {
-  call({CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, "cudaLaunchKernel",
-        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
-       work.name, result, [&](uint32_t correlation) { submit(work, correlation); });
+  const cuLaunchKernel_params shape = work.is_shaped ? cuLaunchKernel_params{nullptr, 2, 3, 4, 8, 4, 2, 1024}
+                                                     : cuLaunchKernel_params{nullptr, 1, 1, 1, 32, 1, 1};
+  call(
+      {CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, "cudaLaunchKernel",
+       CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
+      work.name, result, [&](uint32_t correlation) { submit(work, correlation); }, &shape);
+}
+
+void wait_until_idle() {
+  std::unique_lock lock(mutex);
+  const uint64_t end = std::max(busy_until.at(current_device)[0], busy_until.at(current_device)[1]);
+  const bool spoils_capture = is_capturing;
+  lock.unlock();
+  expect(!spoils_capture, "nothing synchronises during a capture");
+  while (clock_ns() < end) sleep_ns(100 * kMicrosecond);
+}
+
+// One whose runtime call gputap takes no notice of.
+void call_driver(CUpti_CallbackId id, const char* name, const auto& body) {
+  call({CUPTI_RUNTIME_TRACE_CBID_INVALID, "", id, name}, nullptr, 0, [&](uint32_t) { body(); });
 }
 
 }  // namespace
 
-void start() { cuInit(0); }
+void start() {
+  tool.synchronize = wait_until_idle;
+  cuInit(0);
+}
 
 int count() {
   int devices = 0;
@@ -126,10 +150,13 @@ void transfer() {
 
 void begin_capture() {
   graph.clear();
-  is_capturing = true;
+  call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, "cuStreamBeginCapture_v2",
+              [] { is_capturing = true; });
 }
 
-void end_capture() { is_capturing = false; }
+void end_capture() {
+  call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture", [] { is_capturing = false; });
+}
 
 void replay() {
   call({CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, "cudaGraphLaunch",
@@ -142,14 +169,14 @@ void replay() {
 void synchronize() {
   call({CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020, "cudaDeviceSynchronize",
         CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, "cuCtxSynchronize"},
-       nullptr, 0, [](uint32_t) {
-         std::unique_lock lock(mutex);
-         const uint64_t end = std::max(busy_until.at(current_device)[0], busy_until.at(current_device)[1]);
-         lock.unlock();
-         while (clock_ns() < end) sleep_ns(100 * kMicrosecond);
-       });
+       nullptr, 0, [](uint32_t) { wait_until_idle(); });
 }
 
-void reset() { synchronize(); }
+void reset() {
+  call_driver(CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2, "cuDevicePrimaryCtxReset_v2",
+              wait_until_idle);
+}
+
+void collective() { launch({.name = "ncclDevKernel_AllReduce"}); }
 
 }  // namespace gputap::test::device

@@ -4,6 +4,7 @@
 
 #include <cupti.h>
 
+#include <atomic>
 #include <cstdint>
 
 namespace stand_in {
@@ -27,7 +28,12 @@ struct Work {
 struct Tool {
   void (*callback)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = nullptr;
   void (*submit)(const Work& work) = nullptr;
+  void (*synchronize)() = nullptr;
+  std::atomic<uint32_t> current_device{0};
 };
+
+// In libcupti's range profiler. A traced kernel runs more instructions.
+void count_kernel(const Work& work, bool is_traced);
 
 // Defined in libcuda, and filled in when libcupti is loaded.
 extern Tool tool;

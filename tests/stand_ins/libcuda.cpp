@@ -43,7 +43,22 @@ CUresult cuDeviceGetCount(int* count) { return answer(count, 2); }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return answer(device, ordinal); }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return answer(value, 9);
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) return answer(value, 0);
   return attribute == CU_DEVICE_ATTRIBUTE_WARP_SIZE ? answer(value, 32) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return answer(device, static_cast<CUdevice>(stand_in::tool.current_device));
+}
+
+CUresult cuCtxSynchronize() {
+  stand_in::tool.synchronize();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction /*function*/) {
+  return answer(value, attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? 16 : 0);
 }
 
 CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {

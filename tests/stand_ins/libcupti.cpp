@@ -98,6 +98,8 @@ void write_record(uint8_t* bytes, const Work& work) {
 
 void submit(const Work& work) {
   const std::lock_guard lock(state.mutex);
+  if (work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+    stand_in::count_kernel(work, state.kinds[work.kind]);
   if (!state.kinds[work.kind]) return;
   if (has_fault("drop")) return void(++state.dropped);
   if (state.buffers.empty() || !state.buffers.back().is_current ||
@@ -139,7 +141,10 @@ void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* dat
   }
 }
 
-__attribute__((constructor)) void attach() { stand_in::tool = {call_back, submit}; }
+__attribute__((constructor)) void attach() {
+  stand_in::tool.callback = call_back;
+  stand_in::tool.submit = submit;
+}
 
 template <class Change>
 CUptiResult locked(Change&& change) {
@@ -168,10 +173,12 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 #define DRIVER(f) is(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##f, #f)
 #define RUNTIME(f) is(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##f, #f)
   const bool is_known = DRIVER(cuLaunchKernel) || DRIVER(cuGraphLaunch) || DRIVER(cuCtxSynchronize) ||
-                        DRIVER(cuDeviceGetCount) || RUNTIME(cudaLaunchKernel_v7000) ||
-                        RUNTIME(cudaGraphLaunch_v10000) || RUNTIME(cudaDeviceSynchronize_v3020) ||
-                        RUNTIME(cudaGetDeviceCount_v3020) || RUNTIME(cudaMalloc_v3020) ||
-                        RUNTIME(cudaMemcpy_v3020) || RUNTIME(cudaMemset_v3020) || RUNTIME(cudaFree_v3020);
+                        DRIVER(cuDeviceGetCount) || DRIVER(cuStreamBeginCapture_v2) ||
+                        DRIVER(cuStreamEndCapture) || DRIVER(cuDevicePrimaryCtxReset_v2) ||
+                        RUNTIME(cudaLaunchKernel_v7000) || RUNTIME(cudaGraphLaunch_v10000) ||
+                        RUNTIME(cudaDeviceSynchronize_v3020) || RUNTIME(cudaGetDeviceCount_v3020) ||
+                        RUNTIME(cudaMalloc_v3020) || RUNTIME(cudaMemcpy_v3020) || RUNTIME(cudaMemset_v3020) ||
+                        RUNTIME(cudaFree_v3020);
   return is_known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 

@@ -11,6 +11,7 @@ from harness import BUILD, PROGRAMS, ROOT, needs_gpu, program, run, script, unsa
 from rocm import Rocm
 
 DISPATCH, COPY, FILL, BARRIER, ALLOCATION, CODE_OBJECT, CALL = (1 << bit for bit in range(7))
+COUNTER, SAMPLE = 1 << 8, 1 << 9
 NO_ID = 2 ** 64 - 1
 
 
@@ -149,3 +150,35 @@ def test_a_project_can_build_against_a_moved_tree(tool):
     built = run("sh", "-c", command[tool], env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"})
     assert built.returncode == 0, built.stdout + built.stderr
     assert " 7 x " in run(*script("opencl_app", "launch:7"), env={"LD_PRELOAD": os.path.abspath("libtool.so")}).stderr
+
+
+def test_a_session_gets_the_counters_of_the_kernels_that_it_chose(device):
+    if device.backend == 1:
+        pytest.skip("OpenCL has no counters")
+    counted = session(kinds=DISPATCH | COUNTER, counters="waves,instructions", kernels="shaped")
+    rows = collect(device, f"launch:1 {counted} shaped launch:2 shaped sync call:flush_session:0 say:flushed "
+                           "call:stop_session:0 shaped sync call:finalize")
+    kernels, counters = of_session(rows, 0, DISPATCH), of_session(rows, 0, COUNTER)
+    assert rows[-1] == {"said": "flushed"} and len(kernels) == 2
+    assert [(row["id"], row["begin"], row["kernel"], row["value"], row["unit"]) for row in counters if row["name"] == "waves"] == [
+        (row["id"], row["begin"], row["name"], 30 if device.backend == 4 else 48, "waves") for row in kernels]
+    assert len(counters) == 4
+
+
+def test_a_session_samples_a_whole_device_between_its_start_and_stop(device, request):
+    if device.backend == 1 or "stand-in" in request.node.name:
+        pytest.skip("neither OpenCL nor the stand-in has samples")
+    rows = collect(device, f"launch:1 sync {session(kinds=SAMPLE, counters='waves', interval=2_000_000)} sleep:20 "
+                           "launch:40 sync sleep:20 call:stop_session:0 launch:5 sync call:finalize")
+    samples = of_session(rows, 0, SAMPLE)
+    assert len(samples) > 1 and sum(row["value"] for row in samples) == 40
+
+
+@pytest.mark.parametrize("filters, message", [
+    ([dict(counters="SQ_WAVE")], "invalid argument: gfx90a has no counter SQ_WAVE; the nearest: SQ_WAVES"),
+    ([dict(counters="roofline")], "passes on an AMD GPU, and a session has one"),
+    ([dict(counters="waves")] * 2, "in use: another session")])
+def test_counters_that_a_session_cannot_have_are_refused(one_rocm, filters, message):
+    sessions = " ".join(session(kinds=COUNTER, **each) for each in filters)
+    done = run(*one_rocm.command("hsa_app", f"open:{program('libapi_client.so')} call:initialize {sessions}"), env=one_rocm.env())
+    assert done.returncode == 99 and message in done.stderr

@@ -15,11 +15,12 @@ LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat
              "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4"]
 
 MAY_USE = {
-    "base": [], "schema": ["base", "gputap"], "agent": ["base", "schema"], "compat": ["base", "schema", "gputap"],
-    "probe": ["gputap"], "api": ["base", "schema", "agent", "backends", "gputap"],
-    "backends": ["base", "schema", "agent"], "store": ["base", "schema"], "recorder": ["base", "schema", "store"],
+    "base": [], "schema": ["base", "gputap"], "counters": ["base", "schema"],
+    "agent": ["base", "schema", "counters"], "compat": ["base", "schema", "gputap"],
+    "probe": ["gputap"], "api": ["base", "schema", "counters", "agent", "backends", "gputap"],
+    "backends": ["base", "schema", "counters", "agent"], "store": ["base", "schema"], "recorder": ["base", "schema", "counters", "store"],
     "analysis": ["base", "schema", "store"], "formats": ["base", "schema", "store", "analysis", "gputap"],
-    "cli": ["base", "schema", "store", "recorder", "analysis", "formats"],
+    "cli": ["base", "schema", "counters", "store", "recorder", "analysis", "formats"],
 }
 
 

@@ -39,6 +39,14 @@ TEST(Importers, SurviveSeededMutations) {
   mutate(fuzz::csv, contents_of(fixtures / "results.csv"), 100);
 }
 
+TEST(CounterFiles, SurviveSeededMutations) {
+  const std::filesystem::path fixtures = GPUTAP_FIXTURES "/counters";
+  mutate(fuzz::formula, contents_of(fixtures / "formula.txt"));
+  for (const char* file : {"metrics.xml", "metrics.yaml"})
+    mutate(fuzz::metrics, contents_of(fixtures / file), 60);
+  for (const char* file : {"input.txt", "jobs.yaml"}) mutate(fuzz::input, contents_of(fixtures / file), 100);
+}
+
 TEST_F(PoolTest, ParsersSurviveSeededMutations) {
   agent::ChunkWriter chunks(source);
   chunks.put_text(1, "_ZN2at6native6kernelILi4ENS0_3AddIfEEEEviT0_");

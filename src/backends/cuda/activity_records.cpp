@@ -5,13 +5,11 @@
 
 #include "agent/agent.h"
 #include "backends/cuda/correlation.h"
+#include "backends/cuda/driver.h"
+#include "backends/cuda/kernel_ids.h"
 
 namespace gputap::cuda {
 namespace {
-
-constexpr uint32_t kWarpSize = 32;
-
-uint64_t last_dispatch_id = 0;
 
 Direction direction_of(uint8_t kind) {
   switch (kind) {
@@ -71,7 +69,7 @@ void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_leaving) {
   const auto items = [](int32_t blocks, int32_t size) {
     return static_cast<uint64_t>(int64_t{blocks} * size);
   };
-  dispatch.id = ++last_dispatch_id;
+  dispatch.id = agent::per_process<KernelIds>().take(dispatch.correlation);
   dispatch.grid_x = items(kernel.gridX, kernel.blockX);
   dispatch.grid_y = items(kernel.gridY, kernel.blockY);
   dispatch.grid_z = items(kernel.gridZ, kernel.blockZ);

@@ -10,6 +10,7 @@
 #include "backends/cuda/activity_buffers.h"
 #include "backends/cuda/activity_records.h"
 #include "backends/cuda/callbacks.h"
+#include "backends/cuda/counting.h"
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/devices.h"
 #include "backends/cuda/guest.h"
@@ -43,6 +44,7 @@ void on_buffer_completed(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* da
 }
 
 void on_any_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (is_in_own_call) return;
   on_callback(domain, id, data);
   pass_callback_to_guest(domain, id, data);
 }
@@ -56,7 +58,6 @@ class Collection {
   void watch_for_takeover(bool launched, const ActivityBuffers::Held& held);
   void watch_for_stall(const ActivityBuffers::Held& held);
 
-  bool has_devices_ = false;
   bool has_open_graphs_ = false;
   ActivityBuffers::Held previous_;
   int silent_rounds_ = 0;
@@ -65,7 +66,8 @@ class Collection {
 };
 
 bool Collection::run(agent::Round round) {
-  has_devices_ = has_devices_ || describe_devices();
+  describe_devices();
+  collect_counters(round);
   const Time begin = agent::now();
   const RecentLaunches launches = take_recent_launches();
 
@@ -181,6 +183,11 @@ void* start_backend(void* library) noexcept {
     if (is_running) in_use = cupti.library;
   });
   return in_use;
+}
+
+void* library_in_use() {
+  const std::lock_guard lock(agent::per_process<StartLock>().mutex);
+  return is_running ? cupti.library : nullptr;
 }
 
 void start_for_listener() {

@@ -6,9 +6,14 @@ namespace gputap::cuda {
 // Returns the library in use, or null.
 void* start_backend(void* library) noexcept;
 
+// Null where the back end is not running.
+void* library_in_use();
+
 // For the C API, where no variable has the driver load the agent. Starts the driver, if there is one.
 void start_for_listener();
 // Enables the callbacks that a listener has come to want.
 void follow_demand();
+// Writes all that has been counted, and follows a change of agent::counting().
+void settle_counters();
 
 }  // namespace gputap::cuda

@@ -7,6 +7,7 @@
 #include "agent/api_call.h"
 #include "agent/collector.h"
 #include "backends/cuda/correlation.h"
+#include "backends/cuda/counting.h"
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/function_roles.h"
 
@@ -15,6 +16,7 @@ namespace {
 
 struct Function {
   Role role = Role::kOther;
+  TurningPoint turning_point{};
   bool returns_status = true;
   // Set after the others, and never cleared.
   std::atomic<bool> is_needed{false};
@@ -55,8 +57,12 @@ void enable_functions(CUpti_CallbackDomain domain, std::array<Function, kCallbac
     Role role = role_of(name);
     // Every launch passes through the driver, so it is announced there, once.
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && is_launch(role)) role = Role::kMatters;
-    if (!is_launch(role) && !agent::is_call_wanted(api_of(domain), role != Role::kOther)) continue;
+    const TurningPoint turning_point = turning_point_of(name);
+    if (!is_launch(role) && turning_point == TurningPoint::kNone &&
+        !agent::is_call_wanted(api_of(domain), role != Role::kOther))
+      continue;
     function.role = role;
+    function.turning_point = turning_point;
     function.returns_status = returns_status(name);
     function.is_needed = true;
     cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
@@ -81,6 +87,7 @@ void begin_launch(const CUpti_CallbackData& call, Role role, Time time) {
 }
 
 void end_launch(const CUpti_CallbackData& call, Role role, int32_t result) {
+  if (after_launch(call, result)) return;
   // On a stream under capture, a launch makes a graph node and runs nothing.
   if (result != 0 || calls.made_graph_node) {
     if (agent::Writer out; out) {
@@ -114,6 +121,7 @@ void on_enter(const CUpti_CallbackData& call, const Function& function, agent::A
   }
   if (!is_launch(function.role)) return;
   begin_launch(call, function.role, calls.depth > 0 ? calls.open[calls.depth - 1].call.begin : agent::now());
+  before_launch(call, function.role);
 }
 
 void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
@@ -168,6 +176,7 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
     const Function& function =
         (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions)[id];
     const uint32_t key = domain * kCallbackIds + id;
+    if (function.turning_point != TurningPoint::kNone) on_turning_point(call, function.turning_point);
     if (call.callbackSite == CUPTI_API_ENTER) {
       on_enter(call, function, api_of(domain), key);
     } else {

@@ -4,22 +4,15 @@
 
 #include <array>
 #include <bit>
+#include <mutex>
 #include <string>
 
 #include "agent/agent.h"
 #include "agent/device_identity.h"
-#include "agent/libraries.h"
+#include "backends/cuda/driver.h"
 
 namespace gputap::cuda {
 namespace {
-
-template <class... Parameters>
-bool call_driver(const char* name, Parameters... arguments) {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  CUresult (*function)(Parameters...) = nullptr;
-  return driver != nullptr && agent::find_function(driver, name, function) &&
-         function(arguments...) == CUDA_SUCCESS;
-}
 
 void describe(int ordinal) {
   CUdevice device = 0;
@@ -79,10 +72,17 @@ std::optional<int> driver_version() {
 }
 
 bool describe_devices() {
+  struct State {
+    std::mutex mutex;
+    bool is_done = false;
+  };
+  auto& state = agent::per_process<State>();
+  const std::lock_guard lock(state.mutex);
+  if (state.is_done) return true;
   int count = 0;
   if (!call_driver("cuDeviceGetCount", &count) || count == 0) return false;
   for (int ordinal = 0; ordinal < count; ++ordinal) describe(ordinal);
-  return true;
+  return state.is_done = true;
 }
 
 }  // namespace gputap::cuda

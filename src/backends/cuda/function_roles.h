@@ -37,6 +37,17 @@ inline Role role_of(std::string_view name) {
   return gives_work || waits || allocates ? Role::kMatters : Role::kOther;
 }
 
+// Calls of the driver that counters must make way for.
+enum class TurningPoint : uint8_t { kNone, kBeginsCapture, kEndsCapture, kEndsContext };
+
+inline TurningPoint turning_point_of(std::string_view name) {
+  if (name.starts_with("cuStreamBeginCapture")) return TurningPoint::kBeginsCapture;
+  if (name.starts_with("cuStreamEndCapture")) return TurningPoint::kEndsCapture;
+  const bool ends = name.starts_with("cuCtxDestroy") || name.starts_with("cuDevicePrimaryCtxReset") ||
+                    name.starts_with("cuDevicePrimaryCtxRelease");
+  return ends ? TurningPoint::kEndsContext : TurningPoint::kNone;
+}
+
 inline bool returns_status(std::string_view name) {
   return !name.starts_with("cudaGetError") && !name.starts_with("cudaCreateChannelDesc") &&
          !name.starts_with("__cudaRegister") && !name.starts_with("__cudaUnregister");

@@ -5,11 +5,13 @@
 #include "agent/collector.h"
 #include "backends/hsa/call_tracing.h"
 #include "backends/hsa/devices.h"
+#include "backends/hsa/dispatch_counters.h"
 #include "backends/hsa/hip.h"
 #include "backends/hsa/memory.h"
 #include "backends/hsa/mode.h"
 #include "backends/hsa/queues.h"
 #include "backends/hsa/runtime_library.h"
+#include "backends/hsa/samplers.h"
 #include "backends/hsa/tracker.h"
 #include "schema/hsa_tools.h"
 
@@ -39,6 +41,7 @@ bool serves_opencl_only() {
 bool collect_work(agent::Round round) {
   const AfterCall collect_at_once = [] { agent::guarded([] { tracker().collect(); }); };
   after_call = round == agent::Round::kLast ? collect_at_once : nullptr;
+  if (round == agent::Round::kLast) samplers().stop();
   return tracker().collect();
 }
 
@@ -108,7 +111,9 @@ void unload_tool() {
     if (tool().loads == 0 || --tool().loads != 0 || tool().root == nullptr) return;
     write_tables(*std::exchange(tool().root, nullptr), tool().layout, runtime);
     mode = Mode::kHipActivity;
+    samplers().close();
     tracker().close();
+    dispatch_counters().close();
     forget_queues();
     forget_kernels();
     forget_allocations();
@@ -152,6 +157,12 @@ void release_for_listener() {
 }
 
 void follow_demand() { hip_follow_demand(); }
+
+void settle_counters() {
+  if (is_intercepting()) samplers().settle();
+}
+
+bool can_count() { return is_intercepting(); }
 
 bool is_running() {
   // Clients ask in every callback, and looking for the library is slow.

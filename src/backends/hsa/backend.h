@@ -14,6 +14,10 @@ void unload_tool();
 void start_for_listener();
 void release_for_listener();
 void follow_demand();
+// Follows a change of agent::counting().
+void settle_counters();
+// Counters need the queues, which gputap has only where it was there before them.
+bool can_count();
 
 // Whether hsa_init has succeeded, and has not been undone.
 bool is_running();

@@ -32,6 +32,18 @@ Maybe<T> unless_zero(T value) {
   return value != 0 ? Maybe<T>(value) : Maybe<T>();
 }
 
+// HSA_AMD_AGENT_INFO_NUM_XCC, which ROCm 5.2 lacks.
+constexpr int kDiesAttribute = 0xA111;
+
+// By the clock that the driver reports: 2 for HBM2, 4 for HBM3. Cards with GDDR differ among themselves.
+uint64_t transfers_per_memory_cycle(std::string_view architecture) {
+  if (architecture.starts_with("gfx94") || architecture.starts_with("gfx95")) return 4;
+  return architecture == "gfx900" || architecture == "gfx906" || architecture == "gfx908" ||
+                 architecture == "gfx90a"
+             ? 2
+             : 0;
+}
+
 void describe(const Functions& functions, const Device& gpu, const std::vector<uint64_t>& pools) {
   const auto number = [&](int attribute) {
     return info<uint32_t>(functions.hsa_agent_get_info, gpu.handle, attribute);
@@ -60,8 +72,16 @@ void describe(const Functions& functions, const Device& gpu, const std::vector<u
                .lds_bytes = largest_pool(HSA_AMD_SEGMENT_GROUP),
                .cache_bytes = unless_zero<uint64_t>(caches[1]),
                .memory_bytes = largest_pool(HSA_AMD_SEGMENT_GLOBAL),
-               .node = gpu.node};
+               .node = gpu.node,
+               .dies = std::max(1U, number(kDiesAttribute)),
+               .shader_engines = unless_zero(number(HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES)),
+               .arrays_per_engine = unless_zero(number(HSA_AMD_AGENT_INFO_NUM_SHADER_ARRAYS_PER_SE)),
+               .simds_per_unit = unless_zero(number(HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU)),
+               .waves_per_unit = unless_zero(number(HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU))};
   const std::string architecture = architecture_of(functions, gpu.handle);
+  record.memory_bytes_per_second =
+      unless_zero(transfers_per_memory_cycle(architecture) * number(HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY) *
+                  1'000'000 * number(HSA_AMD_AGENT_INFO_MEMORY_WIDTH) / 8);
   const std::string product = text_of(functions, gpu.handle, HSA_AMD_AGENT_INFO_PRODUCT_NAME);
   std::string identity = text_of(functions, gpu.handle, HSA_AMD_AGENT_INFO_UUID);
   // The first part is "GPU-XX" where the card has no serial number, and the partitions of one card share it.
@@ -130,6 +150,19 @@ std::optional<Device> Devices::by_index(uint32_t index) {
 std::optional<Device> Devices::by_pool(uint64_t pool) {
   return find(
       [&](const Entry& entry) { return std::count(entry.pools.begin(), entry.pools.end(), pool) != 0; });
+}
+
+hsa_amd_memory_pool_t Devices::shared_pool() {
+  const std::lock_guard lock(mutex_);
+  for (const Entry& entry : entries_) {
+    for (const uint64_t handle : entry.pools) {
+      const hsa_amd_memory_pool_t pool{handle};
+      const auto flags =
+          info<uint32_t>(runtime.hsa_amd_memory_pool_get_info, pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS);
+      if (!entry.device.is_gpu && (flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT) != 0) return pool;
+    }
+  }
+  return {};
 }
 
 Devices& devices() { return agent::per_process<Devices>(); }

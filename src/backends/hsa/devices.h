@@ -31,6 +31,8 @@ class Devices {
   std::optional<Device> by_index(uint32_t index);
   // A memory region has the handle of its pool.
   std::optional<Device> by_pool(uint64_t pool);
+  // Host memory that GPUs can be given, and that neither side caches.
+  hsa_amd_memory_pool_t shared_pool();
 
  private:
   struct Entry {

@@ -10,15 +10,15 @@
 
 #include "agent/libraries.h"
 #include "backends/hsa/devices.h"
+#include "backends/hsa/dispatch_counters.h"
 #include "backends/hsa/hip.h"
 #include "backends/hsa/mode.h"
+#include "backends/hsa/samplers.h"
 #include "backends/hsa/tracker.h"
 
 namespace gputap::hsa {
 namespace {
 
-// Every packet has this size, and keeps its header and its completion signal in the same places.
-using Packet = hsa_kernel_dispatch_packet_t;
 // In the byte after a vendor packet's header.
 constexpr uint8_t kBarrierValueFormat = 2;
 constexpr uint8_t kMarkerFormat = 0xfe;
@@ -132,7 +132,8 @@ void announce(const Work& work, const Origin& origin) {
   if (!origin.is_in_hip_call) note_launch_outside_hip();
 }
 
-void follow(Packet& packet, Queue& queue, uint64_t index) {
+// Gives the packet the signal to submit it with. `then` gets it if it is a dispatch.
+void follow(Packet& packet, Queue& queue, uint64_t index, const auto& then) {
   const unsigned type = packet.header & 0xffU;
   const auto format = static_cast<uint8_t>(packet.setup);
   if (type == HSA_PACKET_TYPE_VENDOR_SPECIFIC && format == kMarkerFormat) return;
@@ -152,7 +153,25 @@ void follow(Packet& packet, Queue& queue, uint64_t index) {
                                          .backend = Backend::kHsa},
                                  nullptr, queue.device.handle};
   packet.completion_signal = tracker().follow(queue.lane, work, origin, packet.completion_signal);
-  if (is_dispatch) announce(work, origin);
+  if (!is_dispatch) return;
+  announce(work, origin);
+  then(work);
+}
+
+std::vector<Packet> with_counters(std::span<const Packet> given, Queue& queue, uint64_t index,
+                                  const std::shared_ptr<agent::Counting>& counting) {
+  std::vector<Packet> packets;
+  const std::unique_lock turn = dispatch_counters().take_turn();
+  for (Packet packet : given) {
+    bool is_wrapped = false;
+    follow(packet, queue, index, [&](const Work& work) {
+      is_wrapped = !counting->is_sampling();
+      is_wrapped ? dispatch_counters().wrap(work, packet, counting, packets)
+                 : samplers().prepare(queue.device, queue.id, counting, packets);
+    });
+    if (!is_wrapped) packets.push_back(packet);
+  }
+  return packets;
 }
 
 // The runtime holds the queue's lock. ROCm 5 allows one call of `submit`.
@@ -163,6 +182,12 @@ void on_packets(const void* packets, uint64_t count, uint64_t index, void* data,
   // There are several only where a tool above has added its own.
   std::vector<Packet> several;
   agent::guarded([&] {
+    if (const auto counting = agent::is_counting() ? agent::counting() : nullptr) [[unlikely]] {
+      several = with_counters(given, *static_cast<Queue*>(data), index, counting);
+      packets = several.data();
+      count = several.size();
+      return;
+    }
     std::span<Packet> copies(&only, 1);
     if (count == 1) {
       only = given[0];
@@ -171,10 +196,12 @@ void on_packets(const void* packets, uint64_t count, uint64_t index, void* data,
       copies = several;
     }
     packets = copies.data();
-    for (Packet& packet : copies) follow(packet, *static_cast<Queue*>(data), index);
+    for (Packet& packet : copies)
+      follow(packet, *static_cast<Queue*>(data), index, [](const Work& /*work*/) {});
   });
   submit(packets, count);
-  if (tracker().is_behind()) agent::guarded([] { tracker().collect(); });
+  if (tracker().is_behind() || (count > 1 && dispatch_counters().is_behind()))
+    agent::guarded([] { tracker().collect(); });
 }
 
 template <auto kEntry>
@@ -255,6 +282,7 @@ hsa_status_t destroy_queue(hsa_queue_t* handle) {
   std::unique_ptr<Queue> queue;
   agent::guarded([&] { queue = queues().remove(handle); });
   if (queue == nullptr) return runtime.hsa_queue_destroy(handle);
+  agent::guarded([&] { dispatch_counters().finish_queue(queue->id); });
   // The runtime shares one cooperative queue for each GPU, and would free it along with its wrapper. So that
   // one is left until the runtime shuts down.
   const hsa_status_t status =

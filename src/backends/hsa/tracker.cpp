@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "backends/hsa/dispatch_counters.h"
+
 namespace gputap::hsa {
 namespace {
 
@@ -262,6 +264,24 @@ void Tracker::poll(Lane& lane) {
   finished_.splice(finished_.end(), found);
 }
 
+uint64_t Tracker::open_dispatch_before(uint64_t id, uint32_t node, uint32_t queue) {
+  const std::lock_guard lock(mutex_);
+  const auto id_if_in_the_way = [&](const Pending& entry) -> uint64_t {
+    const auto* other = std::get_if<Dispatch>(&entry.record);
+    return other != nullptr && other->id < id && other->agent == node && other->queue != queue ? other->id
+                                                                                               : 0;
+  };
+  for (Lane& lane : lanes_) {
+    while (!lane.pending.empty() && try_finish(lane.pending.begin())) continue;
+    const auto first = std::find_if(lane.pending.begin(), lane.pending.end(), [](const Pending& entry) {
+      return std::holds_alternative<Dispatch>(entry.record);
+    });
+    if (first != lane.pending.end() && id_if_in_the_way(*first) != 0) return id_if_in_the_way(*first);
+  }
+  const auto forwarded = std::find_if(forwarded_.begin(), forwarded_.end(), id_if_in_the_way);
+  return forwarded != forwarded_.end() ? id_if_in_the_way(*forwarded) : 0;
+}
+
 void Tracker::write(Pending& entry) const {
   const auto to_ns = [&](Time time) {
     uint64_t ticks = 0;
@@ -279,6 +299,9 @@ void Tracker::write(Pending& entry) const {
         const bool is_timed = record.begin && record.end.value >= record.begin.value;
         if (!is_timed)
           agent::report_loss(record.begin && record.end ? LossCause::kReversedTimes : LossCause::kNoTimes, 1);
+        if constexpr (std::is_same_v<Record, Dispatch>) {
+          if (dispatch_counters().write_readings(record)) record.timing = Timing::kSerialized;
+        }
         agent::Writer out;
         if (!out) return;
         if constexpr (std::is_same_v<Record, Dispatch>) {

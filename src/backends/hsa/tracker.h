@@ -4,12 +4,10 @@
 //
 // - A packet without a signal gets one from its queue's pool.
 // - The application's own signal is left in place, and only read. Nothing is delayed or reordered, and its
-// own
-//   timings stay as they are. The stamps last until the signal is used again or destroyed, and both pass
+//   own timings stay as they are. The stamps last until the signal is used again or destroyed, and both pass
 //   here.
 // - Where a signal is used again before its earlier work has finished, as a counter is, the later work gets
-// one of
-//   gputap's, and a handler passes its completion on.
+//   one of gputap's, and a handler passes its completion on.
 #pragma once
 
 #include <list>
@@ -74,6 +72,9 @@ class Tracker {
   void cancel_copy(hsa_signal_t given, hsa_signal_t original);
   // The application is about to use the signal for something that is not followed, or to destroy it.
   void release(hsa_signal_t signal, bool is_destroyed);
+
+  // The id of an unfinished dispatch on another queue of that GPU, if there is one before `id`. Else 0.
+  uint64_t open_dispatch_before(uint64_t id, uint32_t node, uint32_t queue);
 
   // Writes all that has finished. Returns whether work is still under way.
   bool collect();

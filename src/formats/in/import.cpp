@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/system.h"
+#include "base/words.h"
 #include "formats/in/csv_rows.h"
 #include "formats/in/kineto.h"
 #include "formats/in/own_tables.h"
@@ -36,6 +37,38 @@ std::string run_name(const fs::path& path) {
   return name.erase(name.find_last_not_of('_') + 1).erase(0, name.find_first_not_of('_'));
 }
 
+// The folder pmc_2 or pass_2 that holds the file, perhaps with a host's folder between. Else empty.
+fs::path pass_folder(const Source& source) {
+  fs::path folder = fs::absolute(source.path).lexically_normal().parent_path();
+  for (int level = 0; level < 2 && source.generation != 0; ++level, folder = folder.parent_path()) {
+    const std::string name = folder.filename();
+    if ((name.starts_with("pmc_") || name.starts_with("pass_")) &&
+        whole_number<uint32_t>(name.substr(name.find('_') + 1)))
+      return folder;
+  }
+  return {};
+}
+
+// The passes of one process become one run. Nothing says which of several processes is which in the next
+// pass.
+void join_passes(std::vector<Sources>& runs) {
+  std::map<fs::path, std::multimap<std::pair<size_t, std::string>, Sources*>> passes;
+  for (Sources& run : runs) {
+    if (const std::string folder = pass_folder(*run[0]); !folder.empty())
+      passes[fs::path(folder).parent_path()].emplace(std::pair(folder.size(), folder), &run);
+  }
+  for (auto& [parent, in_order] : passes) {
+    if (std::ranges::any_of(in_order,
+                            [&all = in_order](const auto& pass) { return all.count(pass.first) > 1; }))
+      continue;
+    Sources& first = *in_order.begin()->second;
+    for (auto& [folder, later] : in_order) {
+      if (later != &first) std::ranges::copy(std::exchange(*later, {}), std::back_inserter(first));
+    }
+  }
+  std::erase_if(runs, [](const Sources& run) { return run.empty(); });
+}
+
 std::vector<Sources> group_by_run(std::span<const Source> sources) {
   std::vector<Sources> runs;
   std::map<std::tuple<fs::path, int, std::string>, size_t> places;
@@ -54,6 +87,7 @@ std::vector<Sources> group_by_run(std::span<const Source> sources) {
   for (Sources& run : runs)
     std::ranges::stable_sort(run, {},
                              [](const Source* source) { return std::pair(source->format, source->content); });
+  join_passes(runs);
   return runs;
 }
 
@@ -76,7 +110,10 @@ class RunImporter {
   void run() {
     const Source* previous = nullptr;
     for (const Source* source : sources_) {
-      if (previous == nullptr || previous->format != source->format || previous->content != source->content)
+      const bool is_new_pass = previous != nullptr && pass_folder(*previous) != pass_folder(*source);
+      if (is_new_pass) rocprof_.start_later_pass();
+      if (previous == nullptr || is_new_pass || previous->format != source->format ||
+          previous->content != source->content)
         rocprof_.start_tier(source->path.filename());
       try {
         import(*(previous = source));

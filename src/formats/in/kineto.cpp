@@ -260,11 +260,15 @@ class KinetoImporter {
     kernel.vector_registers = json_count32(event.take("registers per thread"));
     kernel.graph_node = json_count(event.take("graph node id")).value_or(0);
     const JsonValue& counters = event.take("counters");
+    std::map<std::string, double, std::less<>> weights;
+    event.take("counter weights").for_each_member([&](std::string_view name, const JsonValue& value) {
+      if (value) weights.emplace(name, parse_real(value.text, false).value_or(0));
+    });
     kernel = add(kernel, event);
     counters.for_each_member([&](std::string_view name, const JsonValue& value) {
       if (const auto number = value ? parse_real(value.text, false) : std::nullopt) {
         trace_.add(Counter{kernel.begin, kernel.end, kernel.id, *number, kernel.process, kernel.agent,
-                           kernel.name, trace_.intern(name), kernel.backend});
+                           kernel.name, trace_.intern(name), kernel.backend, weights[std::string(name)]});
       }
     });
   }

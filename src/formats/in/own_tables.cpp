@@ -20,6 +20,16 @@ const FlatColumn* column_named(const FlatTable& table, std::string_view name) {
   return found != table.columns.end() ? &*found : nullptr;
 }
 
+// Files of the first release lack these.
+bool was_added_later(const FlatTable& table, const FlatColumn& column) {
+  const std::string_view first_added = table.name == "kernels"    ? "timing"
+                                       : table.name == "counters" ? "weight"
+                                       : table.name == "agents"   ? "dies"
+                                                                  : "";
+  const FlatColumn* first = first_added.empty() ? nullptr : column_named(table, first_added);
+  return first != nullptr && &column >= first;
+}
+
 uint64_t parse_enum(const Column& field, std::string_view text) {
   const auto found = std::ranges::find(field.names, column_key(text), column_key);
   // Its name for a value that a later release added.
@@ -66,7 +76,8 @@ const FlatTable* own_table_with(std::span<const std::string> header) {
   const FlatTable* widest = nullptr;
   for (const FlatTable& table : flat_tables()) {
     const auto is_there = [&](const FlatColumn& column) {
-      return column.use >= Use::kSymbol || keys.contains(column_key(column.name));
+      return column.use >= Use::kSymbol || keys.contains(column_key(column.name)) ||
+             was_added_later(table, column);
     };
     if (std::ranges::all_of(table.columns, is_there) &&
         (widest == nullptr || table.columns.size() > widest->columns.size()))

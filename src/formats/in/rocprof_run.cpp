@@ -63,6 +63,11 @@ void RocprofRun::start_tier(std::string file_name) {
   ++tier_;
 }
 
+void RocprofRun::start_later_pass() {
+  flush_counters();
+  ++pass_;
+}
+
 bool RocprofRun::may_add(Kind kind) {
   int& giver = givers_[static_cast<size_t>(kind)];
   if (giver == 0) giver = tier_;
@@ -86,6 +91,7 @@ void RocprofRun::add_table(Rows& rows, std::optional<Content> content, Field ind
 }
 
 void RocprofRun::add(Content content, const RocprofRow& row) {
+  if (pass_ != 0 && content != Content::kKernels && content != Content::kCounters) return;
   if (content == Content::kCalls && column_key(row[Field::kDomain]).starts_with("markercore"))
     content = Content::kRanges;
   switch (content) {
@@ -119,7 +125,7 @@ void RocprofRun::finish() {
 template <class Record>
 Record RocprofRun::start(const RocprofRow& row) {
   Record record;
-  record.process = trace_.process_of(whole32(row[Field::kPid]));
+  record.process = trace_.process_of(pass_ == 0 ? whole32(row[Field::kPid]) : 0);
   if constexpr (HasDuration<Record>) {
     // One time without the other counts as a loss.
     const int64_t begin = nanoseconds(row[Field::kBegin]);
@@ -239,6 +245,7 @@ void RocprofRun::add_counter(const Dispatch& kernel, std::string_view name, std:
   if (!value) return;
   const Counter counter{kernel.begin, kernel.end,          kernel.id,     0, kernel.process, kernel.agent,
                         kernel.name,  trace_.intern(name), kernel.backend};
+  if (pass_of_counter_.try_emplace(counter.name.id, pass_).first->second != pass_) return;
   counters_.try_emplace(counter.name.id, counter).first->second.value += *value;
 }
 

@@ -22,6 +22,8 @@ class RocprofRun {
   TraceBuilder& trace() { return trace_; }
 
   void start_tier(std::string file_name);
+  // The program was run again. Its files add only new counters, to the kernels of the same ids and names.
+  void start_later_pass();
   void add(Content content, const RocprofRow& row);
   // Without `content`, the header tells. `index` is what a column named Index means.
   void add_table(Rows& rows, std::optional<Content> content = {}, Field index = Field::kIndex);
@@ -56,6 +58,9 @@ class RocprofRun {
   bool may_repeat_;
   std::string file_name_;
   int tier_ = 0;
+  // By name, the pass that gave a counter first.
+  std::map<uint32_t, int> pass_of_counter_;
+  int pass_ = 0;
   std::array<int, static_cast<size_t>(Kind::kCount)> givers_{};
   uint64_t kernel_count_ = 0;
   uint32_t gpu_count_ = 0;

@@ -75,7 +75,7 @@ void TraceBuilder::finish(std::string_view source, Backend backend) {
   for (const auto& [number, process] : processes_) {
     if (number != 0) writer_.add(process);
   }
-  for (const uint32_t name : counters_) writer_.add(CounterInfo{{name}});
+  for (const auto& [name, counter] : counters_) writer_.add(counter);
 
   if (offset_ns_ != 0) notes_.insert("the trace starts at time 0, so 1 s was added to all its times");
   if (!left_out_.empty())

@@ -45,7 +45,8 @@ class TraceBuilder {
       if (!has_sound_times(record)) return;
       if constexpr (requires { uint32_t{record.agent}; })
         use_agent({record.process, record.backend, record.agent});
-      if constexpr (std::is_same_v<Record, Counter>) counters_.insert(record.name.id);
+      if constexpr (std::is_same_v<Record, Counter>)
+        counters_.try_emplace(record.name.id, CounterInfo{record.name});
       if (record.process != last_process_) process(last_process_ = record.process);
       ++event_count_;
       writer_.add(record);
@@ -83,6 +84,7 @@ class TraceBuilder {
   void use_agent(const analysis::AgentKey& key);
 
   void describe(const auto& record) { writer_.add(record); }
+  void describe(const CounterInfo& counter) { counters_[counter.name.id] = counter; }
   void describe(const Run& run) { run_ = run; }
   void describe(const RunEnd& end) { end_ = end; }
   void describe(const Process& record) { process(record.process) = record; }
@@ -97,7 +99,8 @@ class TraceBuilder {
   std::map<uint32_t, Agent> devices_;
   // Blank where it was used and not described.
   std::map<analysis::AgentKey, std::optional<Agent>> agents_;
-  std::set<uint32_t> counters_;
+  // By their names' numbers.
+  std::map<uint32_t, CounterInfo> counters_;
   std::set<std::string> notes_;
   std::map<std::string, uint64_t, std::less<>> left_out_;
   std::map<LossCause, uint64_t> losses_;

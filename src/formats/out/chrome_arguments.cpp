@@ -24,6 +24,7 @@ bool has_kineto_key(const FlatTable& table, const FlatColumn& column) {
 
 bool is_zero(const Value& value, const FlatColumn& column) {
   return value.type == GPUTAP_VALUE_ABSENT ||
+         (column.name == "timing" && value.as.text == name_of(Timing::kOrdinary)) ||
          ((column.name == "graph_node" || column.name == "result" || column.name == "depth") &&
           value.as.unsigned_number == 0);
 }
@@ -79,13 +80,17 @@ void ChromeArguments::add_standard(const Dispatch& kernel, const Placed& placed)
     });
   }
   add_details(kernel.details);
-  char separator = '{';
-  if (!timeline_.counters().empty()) key("counters");
-  for (const Counter& counter : timeline_.counters()) {
-    *out_ << std::exchange(separator, ',') << JsonString{timeline_.run().text(counter.name)} << ':';
-    write_json(*out_, {GPUTAP_VALUE_REAL, {.real = counter.value}});
+  for (const auto& [name, field] :
+       {std::pair("counters", &Counter::value), {"counter weights", &Counter::weight}}) {
+    char separator = '{';
+    for (const Counter& counter : timeline_.counters()) {
+      if (field == &Counter::weight && counter.weight == 0) continue;
+      if (separator == '{') key(name);
+      *out_ << std::exchange(separator, ',') << JsonString{timeline_.run().text(counter.name)} << ':';
+      write_json(*out_, {GPUTAP_VALUE_REAL, {.real = counter.*field}});
+    }
+    if (separator != '{') *out_ << '}';
   }
-  if (separator != '{') *out_ << '}';
 }
 
 void ChromeArguments::add_standard(const Call& call, const Placed& placed) {

@@ -6,6 +6,12 @@ namespace gputap::formats {
 
 void Export::leave_out(const analysis::Event& event) { ++left_out[flat_row(event).table.name]; }
 
+Sink& Export::open(uint32_t process, std::string_view kind, const std::string& name) {
+  if (!rocprof.path_of) return out.open(name);
+  const std::string path = rocprof.path_of(timeline.run().process(std::max(process, 1U)).pid, kind);
+  return out.open(path.empty() ? "/dev/null" : path);
+}
+
 std::span<const ExportFormat> export_formats() {
   using enum ExportFormat::Shape;
   static const std::vector<ExportFormat> formats{

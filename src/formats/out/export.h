@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -13,14 +14,27 @@
 
 namespace gputap::formats {
 
+// What standing in for a rocprof changes.
+struct RocprofStyle {
+  // The path for a process's file of that kind. Empty for a file that is not wanted.
+  std::function<std::string(uint32_t pid, std::string_view kind)> path_of;
+  bool has_times = true;
+  // rocprof then rewrites its table from its database, with quoted names and a further column.
+  bool has_statistics = true;
+};
+
 struct Export {
   // Counts an event that the format has no place for.
   void leave_out(const analysis::Event& event);
+
+  // `name` is the file's own, where no rocprof is stood in for. Process 0 is the first.
+  Sink& open(uint32_t process, std::string_view kind, const std::string& name);
 
   analysis::Timeline& timeline;
   Staging& out;
   // By the name of their table.
   std::map<std::string_view, uint64_t> left_out;
+  RocprofStyle rocprof;
 };
 
 struct ExportFormat {

@@ -169,6 +169,15 @@ class Layout {
   void add(const CodeObject& code) { add_instant(code, "code objects"); }
   void add(const Launch& launch) { add_instant(launch, "unfinished launches"); }
   void add(const Counter& /*counter*/) {}
+  void add(const CounterInstance& instance) { job_.leave_out(instance); }
+
+  void add(const CounterSample& sample) {
+    if (!viewer_.has_samples()) return job_.leave_out(sample);
+    const Track& device = tracks_.device({sample.process, sample.backend, sample.agent});
+    viewer_.add_sample(tracks_.named(device, Track::Kind::kCounter, run_.text(sample.name)),
+                       sample.begin.value, sample.value);
+  }
+
   void add(const LaunchEnd& /*end*/) {}
 
   void add_instant(const auto& record, std::string_view track) {

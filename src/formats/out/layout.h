@@ -50,6 +50,7 @@ class Viewer {
   virtual void add_track(const Track& track) = 0;
   // Those of one track come in order. Work comes at once, so the timeline still has its counters.
   virtual void add(const Placed& placed) = 0;
+  virtual bool has_samples() const { return true; }
   virtual void add_sample(const Track& /*counter*/, uint64_t /*time*/, double /*value*/) {}
   // A kernel that has no times.
   virtual void add_untimed(const analysis::Event& kernel, Export& job) { job.leave_out(kernel); }

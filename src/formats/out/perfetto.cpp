@@ -52,7 +52,7 @@ bool is_shown_anyway(const FlatColumn& column) {
 
 class PerfettoWriter final : public Viewer {
  public:
-  explicit PerfettoWriter(Export& job) : timeline_(job.timeline), out_(job.out.open()) {
+  explicit PerfettoWriter(Export& job) : timeline_(job.timeline), out_(job.open(0, "pftrace", "")) {
     write_packet(
         [](pbf_builder<PacketField>& packet) { packet.add_uint32(PacketField::kFlags, kStateCleared); });
     for (const FlatTable& table : flat_tables()) {

@@ -43,13 +43,17 @@ void CounterColumns::write_names(Sink& out, bool are_quoted) const {
   for (const std::string& name : names_) out << ',' << Cell{name, are_quoted};
 }
 
-void CounterColumns::write_values(Sink& out, int decimals, std::string_view absent) {
+const std::vector<std::optional<double>>& CounterColumns::values() {
   values_.assign(names_.size(), std::nullopt);
   for (const Counter& counter : timeline_.counters()) {
     if (const auto column = columns_.find(timeline_.run().text(counter.name)); column != columns_.end())
       values_[column->second] = counter.value;
   }
-  for (const std::optional<double>& value : values_)
+  return values_;
+}
+
+void CounterColumns::write_values(Sink& out, int decimals, std::string_view absent) {
+  for (const std::optional<double>& value : values())
     value ? out << ',' << Decimals{*value, decimals} : out << ',' << absent;
 }
 
@@ -89,7 +93,7 @@ Sink& ProcessFiles::open(uint32_t process, std::string_view kind,
     const Process described = job_.timeline.run().process(process);
     pid = names_.claim(std::to_string(described.pid), described);
   }
-  file = &job_.out.open(fmt::format(fmt::runtime(pattern_), pid, kind));
+  file = &job_.open(process, kind, fmt::format(fmt::runtime(pattern_), pid, kind));
   write_header(*file);
   return *file;
 }

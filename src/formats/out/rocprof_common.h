@@ -50,7 +50,9 @@ class CounterColumns {
   bool empty() const { return names_.empty(); }
   // Each with a comma before it.
   void write_names(Sink& out, bool are_quoted) const;
+  const std::vector<std::string>& names() const { return names_; }
   // Those of the dispatch that is being visited.
+  const std::vector<std::optional<double>>& values();
   void write_values(Sink& out, int decimals, std::string_view absent);
 
  private:

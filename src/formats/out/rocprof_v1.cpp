@@ -1,8 +1,10 @@
-// rocprof's results.csv, its statistics and its JSON, as it writes them with --stats and tracing on.
+// rocprof's results.csv, its statistics and its JSON, by default as it writes them with --stats and tracing
+// on.
 
 #include "base/overloaded.h"
 #include "formats/out/layout.h"
 #include "formats/out/rocprof_common.h"
+#include "formats/out/rocprof_v1_database.h"
 #include "formats/rocprof_names.h"
 
 namespace gputap::formats {
@@ -12,6 +14,9 @@ constexpr std::array<std::string_view, 17> kV1Columns{
     "Index", "KernelName", "gpu-id",    "queue-id",   "queue-index", "pid",       "tid", "grd", "wgr",
     "lds",   "scr",        "arch_vgpr", "accum_vgpr", "sgpr",        "wave_size", "sig", "obj"};
 
+constexpr std::array<std::string_view, 5> kV1TimeColumns{"DispatchNs", "BeginNs", "EndNs", "CompleteNs",
+                                                         "DurationNs"};
+
 class RocprofV1Writer final : public Viewer {
  public:
   explicit RocprofV1Writer(Export& job)
@@ -19,16 +24,20 @@ class RocprofV1Writer final : public Viewer {
         run_(job.timeline.run()),
         nodes_(run_),
         counters_(job.timeline),
-        results_(job.out.open("results.csv")),
-        json_(job.out.open("results.json")) {
+        results_(open("csv")),
+        json_(open("json")) {
+    const bool is_rewritten = job.rocprof.has_statistics;
     for (const std::string_view column : kV1Columns)
-      results_ << (column != kV1Columns[0] ? "," : "") << in_quotes(column);
-    counters_.write_names(results_, true);
-    results_ << R"(,"DispatchNs","BeginNs","EndNs","CompleteNs","DurationNs")" << '\n';
+      results_ << (column != kV1Columns[0] ? "," : "") << Cell{column, is_rewritten};
+    counters_.write_names(results_, is_rewritten);
+    for (const std::string_view column : time_columns()) results_ << ',' << Cell{column, is_rewritten};
+    results_ << '\n';
+    if (job.rocprof.path_of && is_rewritten) database_.emplace(job.out.reserve(job.rocprof.path_of(0, "db")));
     json_ << "{ \"traceEvents\":[{}\n";
   }
 
   void add_track(const Track& /*track*/) override {}
+  bool has_samples() const override { return false; }
 
   void add(const Placed& placed) override {
     std::visit(Overloaded{[&](const Dispatch& kernel) { add_kernel(kernel, placed); },
@@ -53,36 +62,94 @@ class RocprofV1Writer final : public Viewer {
     for (const Agent& agent : run_.all<Agent>()) {
       const uint32_t node = nodes_.of({agent.process, agent.backend, agent.agent});
       if (!written.insert(node).second) continue;
-      const auto fact = [&](std::string_view key, std::string_view value) {
+      for (const auto& [title, value] : facts_of(agent, node)) {
+        std::string key(title);
+        std::erase(key, ' ');
         json_ << ",\n    \"Agent" << uint64_t{node} + 1 << '.' << key << "\": " << JsonString{value};
-      };
-      fact("Name", run_.text(agent.architecture));
-      fact("MarketingName", run_.text(agent.name));
-      fact("VendorName", run_.text(agent.vendor));
-      fact("Node", std::to_string(node));
-      fact("DeviceType", "GPU");
-      if (agent.compute_units) fact("ComputeUnit", std::to_string(*agent.compute_units));
+      }
     }
     json_ << "\n  }\n}\n";
-    write_statistics("results.stats.csv", kernels_);
-    write_statistics("results.copy_stats.csv", copies_);
-    write_statistics("results.hip_stats.csv", hip_calls_);
-    write_statistics("results.hsa_stats.csv", hsa_calls_);
+    write_statistics("stats.csv", kernels_);
+    write_statistics("copy_stats.csv", copies_);
+    write_statistics("hip_stats.csv", hip_calls_);
+    write_statistics("hsa_stats.csv", hsa_calls_);
+    if (job_.rocprof.path_of) write_system(open("sysinfo.txt"));
+    if (database_) database_->finish();
   }
 
  private:
+  Sink& open(const std::string& kind) { return job_.open(0, kind, "results." + kind); }
+
+  std::span<const std::string_view> time_columns() const {
+    return std::span(kV1TimeColumns).first(job_.rocprof.has_statistics ? 5 : job_.rocprof.has_times ? 4 : 0);
+  }
+
+  // The part of rocminfo's listing that the trace knows.
+  void write_system(Sink& out) {
+    std::set<uint32_t> written;
+    for (const Agent& agent : run_.all<Agent>()) {
+      const uint32_t node = nodes_.of({agent.process, agent.backend, agent.agent});
+      if (!written.insert(node).second) continue;
+      out << "*******\nAgent " << uint64_t{node} + 1 << "\n*******\n";
+      for (const auto& [key, value] : facts_of(agent, node))
+        out << fmt::format("  {:<25}{}\n", std::string(key) + ":", value);
+    }
+  }
+
+  std::vector<std::pair<std::string_view, std::string>> facts_of(const Agent& agent, uint32_t node) {
+    std::vector<std::pair<std::string_view, std::string>> facts{{"Name", run_.text(agent.architecture)},
+                                                                {"Marketing Name", run_.text(agent.name)},
+                                                                {"Vendor Name", run_.text(agent.vendor)},
+                                                                {"Node", std::to_string(node)},
+                                                                {"Device Type", "GPU"}};
+    if (agent.compute_units) facts.emplace_back("Compute Unit", std::to_string(*agent.compute_units));
+    return facts;
+  }
+
   void add_result(const Dispatch& dispatch, const Placed& placed) {
     const RocprofKernel kernel(dispatch);
     const uint32_t node = nodes_.of_work(dispatch);
-    results_.cells(kernel_count_++, in_quotes(placed.name(run_)), node, dispatch.queue,
-                   queue_indices_[{dispatch.process, node, dispatch.queue}]++,
-                   run_.process(dispatch.process).pid, dispatch.thread, kernel.grid, kernel.workgroup,
-                   kernel.lds, kernel.scratch, kernel.vector_registers, kernel.accumulation_registers,
-                   kernel.scalar_registers, kernel.wave_size, "0x0", "0x0");
-    counters_.write_values(results_, 10, "None");
-    (results_ << ',')
-        .row(placed.launched != 0 ? std::min(placed.launched, placed.begin) : placed.begin, placed.begin,
-             placed.end, placed.end, placed.end - placed.begin);
+    const std::array<uint64_t, 13> numbers{node,
+                                           dispatch.queue,
+                                           queue_indices_[{dispatch.process, node, dispatch.queue}]++,
+                                           run_.process(dispatch.process).pid,
+                                           dispatch.thread,
+                                           kernel.grid,
+                                           kernel.workgroup,
+                                           kernel.lds,
+                                           kernel.scratch,
+                                           kernel.vector_registers,
+                                           kernel.accumulation_registers,
+                                           kernel.scalar_registers,
+                                           kernel.wave_size};
+    const std::array times{placed.launched != 0 ? std::min(placed.launched, placed.begin) : placed.begin,
+                           placed.begin, placed.end, placed.end, placed.end - placed.begin};
+    results_.cells(kernel_count_++, in_quotes(placed.name(run_)));
+    for (const uint64_t number : numbers) results_ << ',' << number;
+    counters_.write_values(results_ << ",0x0,0x0", 10, "None");
+    for (const uint64_t time : std::span(times).first(time_columns().size())) results_ << ',' << time;
+    results_ << '\n';
+    if (!database_) return;
+
+    using Field = RocprofV1Database::Field;
+    RocprofV1Database::Row row{{kV1Columns[0], kernel_count_ - 1}, {kV1Columns[1], placed.name(run_)}};
+    for (const uint64_t number : numbers) row.emplace_back(kV1Columns[row.size()], number);
+    while (row.size() < kV1Columns.size()) row.emplace_back(kV1Columns[row.size()], "0x0");
+    for (const std::optional<double>& value : counters_.values())
+      row.emplace_back(counters_.names()[row.size() - kV1Columns.size()], value ? Field(*value) : Field());
+    for (size_t at = 0; at < times.size(); ++at) row.emplace_back(kV1TimeColumns[at], times[at]);
+    database_->add("KERN", row);
+  }
+
+  // `row` has the columns that differ between the tables.
+  void store(const std::string& table, const auto& record, std::string_view name,
+             RocprofV1Database::Row row) {
+    row.insert(row.begin(), {{"BeginNs", begin_of(record)}, {"EndNs", end_of(record)}});
+    row.insert(row.end(), {{"Name", name},
+                           {"pid", uint64_t{run_.process(record.process).pid}},
+                           {"Index", record.correlation},
+                           {"DurationNs", duration_of(record)}});
+    database_->add(table, row);
   }
 
   void add_kernel(const Dispatch& dispatch, const Placed& placed) {
@@ -114,6 +181,9 @@ class RocprofV1Writer final : public Viewer {
     argument("queue-id", transfer.queue);
     if (transfer.bytes) argument("bytes", *transfer.bytes);
     end_span(placed, kRocprofCopyLane, transfer.correlation);
+    if (database_)
+      store("COPY", transfer, name,
+            {{"dev-id", uint64_t{nodes_.of_work(transfer)}}, {"queue-id", uint64_t{transfer.queue}}});
     copies_.add(name, duration_of(transfer));
   }
 
@@ -123,6 +193,7 @@ class RocprofV1Writer final : public Viewer {
     start_span(placed, lane, name, call.process);
     argument("tid", call.thread);
     end_span(placed, lane, call.correlation);
+    if (database_) store(is_hsa_call(name) ? "HSA" : "HIP", call, name, {{"tid", uint64_t{call.thread}}});
     (is_hsa_call(name) ? hsa_calls_ : hip_calls_).add(name, duration_of(call));
   }
 
@@ -170,8 +241,8 @@ class RocprofV1Writer final : public Viewer {
     }
   }
 
-  void write_statistics(const std::string& name, const Statistics& statistics) {
-    Sink& out = job_.out.open(name);
+  void write_statistics(const std::string& kind, const Statistics& statistics) {
+    Sink& out = open(kind);
     out << R"("Name","Calls","TotalDurationNs","AverageNs","Percentage")" << '\n';
     for (const auto& [text, entry] : statistics.sorted()) {
       // As Python prints it.
@@ -187,6 +258,7 @@ class RocprofV1Writer final : public Viewer {
   CounterColumns counters_;
   Sink& results_;
   Sink& json_;
+  std::optional<RocprofV1Database> database_;
   uint64_t kernel_count_ = 0;
   std::map<std::tuple<uint32_t, uint32_t, uint32_t>, uint64_t> queue_indices_;
   std::set<uint32_t> named_lanes_;

@@ -71,11 +71,11 @@ Sink& Staging::open(const std::string& name) {
   return sinks_.emplace_back(open_descriptor(name), name.empty() ? options_.out : options_.out / name);
 }
 
-fs::path Staging::reserve() {
+fs::path Staging::reserve(const std::string& name) {
   std::error_code ignored;
-  if (options_.out == "-" || fs::is_other(options_.out, ignored))
+  if (options_.out == "-" || fs::is_other(name.empty() ? options_.out : options_.out / name, ignored))
     throw std::runtime_error("this format needs a regular file");
-  open_descriptor();
+  open_descriptor(name);
   return files_.back().hidden;
 }
 

@@ -34,7 +34,7 @@ class Staging {
   Sink& open(const std::string& name = {});
   // For writers that need the file itself.
   UniqueFd open_descriptor(const std::string& name = {});
-  std::filesystem::path reserve();
+  std::filesystem::path reserve(const std::string& name = {});
 
   void commit();
   size_t file_count() const { return files_.size(); }

@@ -1,0 +1,33 @@
+// The part of a filter that counts: its plans, and the records that they make of readings. Any thread.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "agent/counting.h"
+#include "api/buffer.h"
+#include "counters/plans.h"
+#include "gputap/gputap.h"
+
+namespace gputap::api {
+
+class CounterFilter {
+ public:
+  // Plans for the GPUs that gputap_initialize found. Throws counters::Refusal, or Error.
+  explicit CounterFilter(const gputap_filter_t& given);
+
+  // For each start of the session.
+  std::shared_ptr<agent::Counting> make_counting() const;
+
+  // `record` lacks only what differs between counters.
+  void deliver(gputap_counter_t record, const agent::KnownAgent& device,
+               std::span<const counters::Reading> readings, Buffer& buffer) const;
+
+ private:
+  uint32_t kind_;
+  counters::Choice choice_;
+  uint64_t sample_interval_ns_;
+  counters::Plans plans_;
+};
+
+}  // namespace gputap::api

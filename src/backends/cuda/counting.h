@@ -1,0 +1,29 @@
+// Counts the chosen kernels, or samples the devices, as agent::counting() says.
+//
+// Tracing adds instructions to a kernel, so it is off while a pass is open, and a counted kernel's record is
+// made here. Any other launch must therefore end the pass first, and keep the next from beginning meanwhile.
+#pragma once
+
+#include <cupti.h>
+
+#include <cstdint>
+
+#include "agent/collector.h"
+#include "agent/host.h"
+#include "backends/cuda/function_roles.h"
+
+namespace gputap::cuda {
+
+// While it is set, this thread's calls to CUDA are gputap's own.
+inline GPUTAP_THREAD_LOCAL bool is_in_own_call = false;
+
+// On the launching thread, around each launch. The second says whether the kernel was counted.
+void before_launch(const CUpti_CallbackData& call, Role role);
+bool after_launch(const CUpti_CallbackData& call, int32_t status);
+
+void on_turning_point(const CUpti_CallbackData& call, TurningPoint point);
+
+// On the collector thread.
+void collect_counters(agent::Round round);
+
+}  // namespace gputap::cuda

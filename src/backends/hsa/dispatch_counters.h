@@ -1,0 +1,90 @@
+// Puts counter packets around the chosen dispatches, and gives each of those its GPU to itself. Any thread.
+//
+// No thread of the application waits. A dispatch that must not run beside an earlier one on another queue
+// gets a barrier before it, its gate, which a thread opens once that one has finished. Dispatches that are
+// not chosen never hold each other up. Where the earlier one waits for the later, the gate opens after a
+// while all the same, and the counters are given up.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "agent/counting.h"
+#include "agent/ticker.h"
+#include "backends/hsa/counter_profile.h"
+#include "backends/hsa/tracker.h"
+
+namespace gputap::hsa {
+
+class DispatchCounters {
+ public:
+  // Held from when a dispatch gets its id until it is wrapped, since ids decide who waits for whom.
+  std::unique_lock<std::mutex> take_turn() { return std::unique_lock(mutex_); }
+  // Appends the dispatch's packet, with whatever must stand around it.
+  void wrap(const Work& work, Packet packet, const std::shared_ptr<agent::Counting>& counting,
+            std::vector<Packet>& packets);
+
+  // For a dispatch that has finished, just before it is written. Says whether it was serialised.
+  bool write_readings(const Dispatch& dispatch);
+  // Whether so many wait to be written that their buffers should be freed for others.
+  bool is_behind() const { return open_count_ > kMaxOpen; }
+
+  // Before it is destroyed, since its last counter packets come after the signal that the application awaits.
+  void finish_queue(uint32_t queue);
+  // Before the runtime shuts down.
+  void close();
+
+ private:
+  static constexpr size_t kMaxOpen = 256;
+
+  struct Counted {
+    uint64_t id = 0;
+    std::shared_ptr<CounterProfile> profile;
+    std::shared_ptr<agent::Counting> counting;
+    bool is_disturbed = false;
+  };
+
+  // Its signal is 1 while shut, 0 once open, and -1 when the barrier has passed.
+  struct Gate {
+    uint64_t id = 0;
+    bool is_counted = false;
+    hsa_signal_t signal{};
+    uint64_t obstacle = 0;
+    uint64_t since_ns = 0;
+  };
+
+  // Of one queue, each in order.
+  struct Line {
+    uint32_t node = 0;
+    std::deque<Counted> counted;
+    std::deque<Gate> shut;
+  };
+
+  // These need `mutex_`.
+  std::shared_ptr<CounterProfile> profile_for(const Work& work);
+  uint64_t obstacle_to(uint32_t queue, uint64_t id, bool is_counted);
+  bool add_gate(Line& line, Gate gate, std::vector<Packet>& packets);
+  bool may_open(uint32_t queue, Gate& gate);
+
+  uint64_t open_gates();
+
+  std::mutex mutex_;
+  std::shared_ptr<agent::Counting> counting_;
+  std::map<uint32_t, Line> lines_;
+  // By node.
+  std::map<uint32_t, std::vector<std::shared_ptr<CounterProfile>>> spare_profiles_;
+  std::set<uint32_t> failed_nodes_;
+  std::deque<hsa_signal_t> opened_;
+  // One that has kept a gate shut for too long already.
+  uint64_t stuck_id_ = 0;
+  std::atomic<size_t> open_count_{0};
+  std::unique_ptr<agent::Ticker> gatekeeper_;
+};
+
+DispatchCounters& dispatch_counters();
+
+}  // namespace gputap::hsa

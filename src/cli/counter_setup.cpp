@@ -1,0 +1,95 @@
+#include "cli/counter_setup.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "cli/diagnosis.h"
+#include "cli/probe.h"
+#include "counters/cupti_search.h"
+#include "counters/input_file.h"
+
+namespace gputap::cli {
+namespace {
+
+// Its passes are planned anew, and an option wins over its filter of that kind.
+void take_input_file(CounterArguments& arguments) {
+  const counters::InputFile file = counters::read_input_file(arguments.input_file);
+  const counters::Choice& filters = file.jobs[0].choice;
+  for (const counters::InputJob& job : file.jobs) {
+    if (!job.settings.empty() || !(job.choice == filters)) {
+      throw counters::Refusal(
+          fmt::format("{} has jobs with {}; `gputap rocprofv3 -i` runs those", arguments.input_file,
+                      job.settings.empty() ? "different filters" : job.settings.begin()->first));
+    }
+    arguments.names.insert(arguments.names.end(), job.counters.begin(), job.counters.end());
+  }
+  if (arguments.names.empty() && filters.is_everything())
+    throw counters::Refusal(arguments.input_file + " names no counter");
+  arguments.choice = arguments.choice.over(filters);
+}
+
+}  // namespace
+
+std::set<std::string> CountingGpus::architectures(const counters::Ranges& chosen) {
+  if (!gpus_) {
+    const ProbeResult probe = probe_machine(find_program(program_));
+    gpus_.emplace();
+    for (const analysis::AgentDescription& agent : probe.summary.agents)
+      gpus_->emplace_back(agent.record.index, agent.architecture);
+    cupti_path_ = probe.property("cupti.path");
+  }
+  std::set<std::string> found;
+  for (const auto& [index, architecture] : *gpus_) {
+    if (counters::holds(chosen, index)) found.insert(architecture);
+  }
+  if (found.empty() && !gpus_->empty())
+    throw counters::Refusal("there is no GPU " + counters::ranges_text(chosen) +
+                            "; `gputap agents` lists them");
+  return found;
+}
+
+void* CountingGpus::cupti(const std::set<std::string>& architectures) const {
+  if (std::ranges::none_of(architectures, counters::is_nvidia)) return nullptr;
+  return cupti_path_.empty() ? counters::open_best_cupti(find_program(program_), {}, {})
+                             : dlopen(cupti_path_.c_str(), RTLD_LAZY);
+}
+
+void plan_counters(CounterArguments arguments, CountingGpus& gpus, recorder::RecordOptions& options) {
+  if (!arguments.input_file.empty()) take_input_file(arguments);
+  const counters::Choice& choice = arguments.choice;
+  counters::Chooser{choice};
+  if (arguments.names.empty() && !arguments.metrics_files.empty())
+    throw counters::Refusal("-m needs counters to collect");
+  if (arguments.names.empty()) {
+    options.kept = choice;
+    return;
+  }
+  const bool is_sampling = arguments.sample_interval_ns != 0;
+  if (is_sampling && !(choice == counters::Choice{.gpus = choice.gpus}))
+    throw counters::Refusal("samples are of a whole GPU, so only --gpu can choose among them");
+  const std::set<std::string> architectures = gpus.architectures(choice.gpus);
+  if (architectures.empty()) {
+    options.notices.emplace_back(
+        "counters are missing: there is no CUDA or HSA device here; `gputap doctor` says why");
+    return;
+  }
+  options.plans = std::make_shared<counters::Plans>(
+      architectures, arguments.names,
+      counters::Sources{arguments.metrics_files, gpus.cupti(architectures), is_sampling});
+  options.counted = choice;
+  options.sample_interval_ns = arguments.sample_interval_ns;
+  options.notices.insert(options.notices.end(), options.plans->warnings().begin(),
+                         options.plans->warnings().end());
+}
+
+std::string cost_of(const counters::Plans& plans) {
+  if (plans.runs() > 1)
+    return fmt::format("the counters need {0} passes, so the command runs {0} times", plans.runs());
+  if (plans.replays() == 1) return {};
+  return fmt::format(
+      "the counters need {0} passes, so the command runs once, and each counted kernel {0} times with its "
+      "memory restored",
+      plans.replays());
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,102 @@
+#include "counters/choice.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/words.h"
+#include "counters/expression.h"
+
+namespace gputap::counters {
+
+Ranges parse_ranges(std::string_view text) {
+  Ranges ranges;
+  for (const std::string_view item : split(text, ",; ")) {
+    const size_t dash = item.find('-');
+    const auto first = whole_number<uint64_t>(item.substr(0, dash));
+    const auto last = dash == std::string_view::npos ? first
+                      : dash + 1 == item.size()      ? UINT64_MAX
+                                                     : whole_number<uint64_t>(item.substr(dash + 1));
+    if (!first || !last || *last < *first)
+      throw Refusal("\"" + std::string(item) + "\" is not a number, or a range such as 3-8 or 3-");
+    ranges.emplace_back(*first, *last);
+  }
+  return ranges;
+}
+
+std::string ranges_text(const Ranges& ranges) {
+  std::string text;
+  for (const auto& [first, last] : ranges) {
+    text += (text.empty() ? "" : ",") + std::to_string(first);
+    if (last != first) text += last == UINT64_MAX ? "-" : "-" + std::to_string(last);
+  }
+  return text;
+}
+
+bool holds(const Ranges& ranges, uint64_t number) {
+  return ranges.empty() || std::any_of(ranges.begin(), ranges.end(), [&](const auto& range) {
+           return number >= range.first && number <= range.second;
+         });
+}
+
+Choice Choice::over(const Choice& other) const {
+  const auto own_or = [](const auto& own, const auto& others) { return own.empty() ? others : own; };
+  return {own_or(kernel, other.kernel), own_or(not_kernel, other.not_kernel), own_or(gpus, other.gpus),
+          own_or(dispatches, other.dispatches), own_or(launches, other.launches)};
+}
+
+std::string literal_pattern(std::string_view text) {
+  std::string pattern;
+  for (const char c : text) pattern.append(contains("\\^$.[|()*+?{", {&c, 1}) ? "\\" : "").push_back(c);
+  return pattern;
+}
+
+bool is_collective(std::string_view symbol) {
+  const std::string name = lower_case(symbol);
+  const auto marks = {"nccl",      "rccl",       "msccl",     "shmem",          "all_reduce",
+                      "allreduce", "all_gather", "allgather", "reduce_scatter", "cross_device_reduce",
+                      "deep_ep"};
+  return std::any_of(marks.begin(), marks.end(), [&](const char* mark) { return contains(name, mark); });
+}
+
+Chooser::Regex Chooser::compile(const std::string& pattern) {
+  constexpr size_t kMaxPatternBytes = 16384;
+  if (pattern.empty()) return {};
+  auto regex = std::make_unique<regex_t>();
+  if (pattern.size() > kMaxPatternBytes || contains(pattern, "\n") ||
+      regcomp(regex.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0)
+    throw Refusal(
+        "\"" + pattern.substr(0, 100) +
+        "\" is not a regular expression of one line; put \\ before a bracket that is part of a name");
+  return {regex.release(), [](regex_t* compiled) {
+            regfree(compiled);
+            delete compiled;
+          }};
+}
+
+Chooser::Chooser(Choice choice)
+    : choice_(std::move(choice)),
+      kernel_(compile(choice_.kernel)),
+      not_kernel_(compile(choice_.not_kernel)) {}
+
+bool Chooser::takes(std::string_view symbol, uint32_t gpu, uint64_t id) {
+  if (!holds(choice_.gpus, gpu)) return false;
+  auto known = kernels_.find(symbol);
+  if (known == kernels_.end()) {
+    known = kernels_.emplace(symbol, Kernel()).first;
+    const char* own = known->first.c_str();
+    const std::unique_ptr<char, decltype(&std::free)> demangled(
+        symbol.starts_with("_Z") ? abi::__cxa_demangle(own, nullptr, nullptr, nullptr) : nullptr, std::free);
+    const auto matches = [&](const Regex& regex) {
+      return regexec(regex.get(), own, 0, nullptr, 0) == 0 ||
+             (demangled != nullptr && regexec(regex.get(), demangled.get(), 0, nullptr, 0) == 0);
+    };
+    known->second.matches =
+        (kernel_ == nullptr || matches(kernel_)) && (not_kernel_ == nullptr || !matches(not_kernel_));
+  }
+  Kernel& kernel = known->second;
+  return kernel.matches && holds(choice_.launches, ++kernel.launches) && holds(choice_.dispatches, id);
+}
+
+}  // namespace gputap::counters

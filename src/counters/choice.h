@@ -1,0 +1,73 @@
+// Which dispatches are wanted: --gpu, --kernel and --dispatch.
+#pragma once
+
+#include <regex.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text_hash.h"
+
+namespace gputap::counters {
+
+// Both ends are included. No range at all holds everything.
+using Ranges = std::vector<std::pair<uint64_t, uint64_t>>;
+
+// Such as "1,4-6,9-". Throws Refusal.
+Ranges parse_ranges(std::string_view text);
+std::string ranges_text(const Ranges& ranges);
+bool holds(const Ranges& ranges, uint64_t number);
+
+// A dispatch must meet every condition.
+struct Choice {
+  bool operator==(const Choice&) const = default;
+  bool is_everything() const { return *this == Choice(); }
+  // With the conditions of `other` where it has none of its own.
+  Choice over(const Choice& other) const;
+
+  // POSIX extended regular expressions, for any part of the symbol or of the demangled name.
+  std::string kernel;
+  std::string not_kernel;
+  // The application's numbers.
+  Ranges gpus;
+  // By id, which counts from 1 in each process.
+  Ranges dispatches;
+  // Counts from 1 for each kernel.
+  Ranges launches;
+};
+
+// A pattern that matches just this text.
+std::string literal_pattern(std::string_view text);
+
+// Whether its name is that of a kernel that waits for kernels on other GPUs.
+bool is_collective(std::string_view symbol);
+
+// For one process, and one thread at a time.
+class Chooser {
+ public:
+  // Throws Refusal for a pattern that is none.
+  explicit Chooser(Choice choice);
+
+  // Call it once for each dispatch.
+  bool takes(std::string_view symbol, uint32_t gpu, uint64_t id);
+
+ private:
+  using Regex = std::shared_ptr<regex_t>;
+
+  struct Kernel {
+    bool matches = false;
+    uint64_t launches = 0;
+  };
+
+  static Regex compile(const std::string& pattern);
+
+  Choice choice_;
+  Regex kernel_;
+  Regex not_kernel_;
+  TextMap<Kernel> kernels_;
+};
+
+}  // namespace gputap::counters

@@ -1,0 +1,66 @@
+// Turns readings into the trace's counters. Where the command is run again for more passes, the trace is the
+// first run's, and later runs only add values to its dispatches.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "counters/plans.h"
+#include "recorder/output.h"
+#include "schema/wire.h"
+
+namespace gputap::recorder {
+
+class CounterRecords {
+ public:
+  CounterRecords(const counters::Plans& plans, Output& out) : plans_(plans), out_(out) {}
+
+  void add(const Dispatch& dispatch, std::vector<counters::Reading> readings);
+  void add(uint32_t process, const wire::SampleEnd& sample, std::span<const counters::Reading> readings);
+
+  // Says where it launched other kernels than the first.
+  void end_run();
+  // Whether another run could add anything.
+  bool is_waiting() const { return !waiting_.empty(); }
+  bool has_readings() const { return has_readings_; }
+
+ private:
+  // A dispatch is known again by its rank, its process among those of that rank, its GPU, its name and its
+  // shape. Of those that agree in all that, the nth is the nth.
+  using Key = std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, uint64_t, uint64_t, uint64_t, uint32_t>;
+
+  struct Counted {
+    Dispatch dispatch;
+    Agent agent;
+    const counters::Plan* plan = nullptr;
+    std::vector<counters::Reading> readings;
+  };
+
+  struct Alike {
+    std::vector<Counted> dispatches;
+    size_t seen_again = 0;
+  };
+
+  Key key_of(const Dispatch& dispatch, const Agent& agent);
+  // Those that this run has made whole.
+  void write(const Counted& counted);
+  Text announce(const counters::Metric& metric);
+
+  const counters::Plans& plans_;
+  Output& out_;
+  size_t run_ = 0;
+  bool has_readings_ = false;
+  std::map<const counters::Metric*, Text> names_;
+  std::map<Key, Alike> waiting_;
+  // Of this run.
+  std::map<uint32_t, uint32_t> ordinals_;
+  std::map<uint32_t, uint32_t> processes_of_rank_;
+  uint64_t surplus_ = 0;
+  Text first_surplus_;
+};
+
+}  // namespace gputap::recorder

@@ -1,0 +1,167 @@
+// Stands in for AMD's aqlprofile, after its public header. It writes commands for the simulated device's SQ
+// counters, and refuses more events than a block has registers.
+//
+// The device counts nothing else, so the rest follow from its waves: instance i of another block's event e
+// reads as (e + i) for each wave, and an accumulator as 100 more for each wave than the counter before it.
+
+#include <hsa/hsa_ven_amd_aqlprofile.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <numeric>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace {
+
+using Event = hsa_ven_amd_aqlprofile_event_t;
+using Profile = hsa_ven_amd_aqlprofile_profile_t;
+using Pm4Packet = hsa_ext_amd_aql_pm4_packet_t;
+using Commands = std::vector<uint32_t>;
+
+struct Block {
+  std::string_view name;
+  hsa_ven_amd_aqlprofile_block_name_t id;
+  uint32_t instances;
+  ptrdiff_t registers;
+};
+constexpr std::array<Block, 4> kBlocks{{{"SQ", HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_SQ, 1, 8},
+                                        {"GRBM", HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_GRBM, 1, 2},
+                                        {"TCC", HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TCC, 32, 4},
+                                        {"TCP", HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TCP, 16, 4}}};
+
+// See amdsim/registers.cpp.
+constexpr uint32_t kEngines = 8;
+constexpr uint32_t kEngineSelect = 0xc200;
+constexpr uint32_t kControl = 0xd808;
+constexpr uint32_t kFirstSelect = 0xd9c0;
+constexpr uint32_t kFirstValue = 0xd1c0;
+constexpr uint32_t kWavesRegister = 8;
+// The command buffer has one such part each to start, read and stop.
+constexpr uint32_t kPartBytes = 4096;
+
+void add_command(Commands& commands, uint32_t opcode, std::initializer_list<uint32_t> body) {
+  commands.push_back(3U << 30 | static_cast<uint32_t>(body.size() - 1) << 16 | opcode << 8);
+  commands.insert(commands.end(), body);
+}
+
+void set_register(Commands& commands, uint32_t address, uint32_t value) {
+  add_command(commands, 0x79, {address - 0xc000, value});
+}
+
+hsa_status_t point_at(const Profile& profile, uint32_t part, const Commands& commands, Pm4Packet* packet) {
+  char* start = static_cast<char*>(profile.command_buffer.ptr) + size_t{part} * kPartBytes;
+  std::memcpy(start, commands.data(), commands.size() * sizeof(uint32_t));
+  const auto address = reinterpret_cast<uint64_t>(start);
+  const std::array<uint32_t, 5> words{1 << 16, 0xc0023f00, static_cast<uint32_t>(address),
+                                      static_cast<uint32_t>(address >> 32),
+                                      static_cast<uint32_t>(commands.size())};
+  *packet = {};
+  std::memcpy(packet, words.data(), sizeof words);
+  return HSA_STATUS_SUCCESS;
+}
+
+std::span<const Event> events_of(const Profile& profile) { return {profile.events, profile.event_count}; }
+
+bool is_sq(const Event& event) { return event.block_name == HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_SQ; }
+
+bool fits(const Profile& profile) {
+  return std::ranges::all_of(kBlocks, [&](const Block& block) {
+    return std::ranges::count_if(events_of(profile), [&](const Event& event) {
+             return event.block_name == block.id && event.block_index == 0;
+           }) <= block.registers;
+  });
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): AMD's names
+extern "C" {
+
+uint32_t hsa_ven_amd_aqlprofile_version_major() { return 2; }
+uint32_t hsa_ven_amd_aqlprofile_version_minor() { return 0; }
+
+hsa_status_t hsa_ven_amd_aqlprofile_error_string(const char** text) {
+  *text = "a block has too many events";
+  return HSA_STATUS_SUCCESS;
+}
+
+hsa_status_t hsa_ven_amd_aqlprofile_start(Profile* profile, Pm4Packet* packet) {
+  if (!fits(*profile)) return HSA_STATUS_ERROR;
+  profile->command_buffer.size = 3 * kPartBytes;
+  profile->output_buffer.size = (kWavesRegister + 1) * kEngines * sizeof(uint64_t);
+  if (profile->command_buffer.ptr == nullptr) return HSA_STATUS_SUCCESS;
+  Commands commands;
+  set_register(commands, kControl, 0);
+  uint32_t selected = 0;
+  uint32_t next = 0;
+  for (const Event& event : events_of(*profile)) {
+    if (!is_sq(event)) continue;
+    selected = event.counter_id == 1 || event.counter_id == 185 ? selected + 100 : event.counter_id;
+    set_register(commands, kFirstSelect + next++, selected);
+  }
+  set_register(commands, kFirstSelect + kWavesRegister, 4);
+  set_register(commands, kControl, 1);
+  return point_at(*profile, 0, commands, packet);
+}
+
+hsa_status_t hsa_ven_amd_aqlprofile_read(const Profile* profile, Pm4Packet* packet) {
+  constexpr uint32_t kRegisterToMemoryWide = 2 << 8 | 1 << 16;
+  Commands commands;
+  for (uint32_t engine = 0; engine < kEngines; ++engine) {
+    set_register(commands, kEngineSelect, engine << 16);
+    for (uint32_t counter = 0; counter <= kWavesRegister; ++counter) {
+      const auto to = reinterpret_cast<uint64_t>(static_cast<uint64_t*>(profile->output_buffer.ptr) +
+                                                 size_t{counter} * kEngines + engine);
+      add_command(commands, 0x40,
+                  {kRegisterToMemoryWide, kFirstValue + 2 * counter, 0, static_cast<uint32_t>(to),
+                   static_cast<uint32_t>(to >> 32)});
+    }
+  }
+  return point_at(*profile, 1, commands, packet);
+}
+
+hsa_status_t hsa_ven_amd_aqlprofile_stop(const Profile* profile, Pm4Packet* packet) {
+  Commands commands;
+  set_register(commands, kControl, 2);
+  return point_at(*profile, 2, commands, packet);
+}
+
+hsa_status_t hsa_ven_amd_aqlprofile_get_info(const Profile* profile,
+                                             hsa_ven_amd_aqlprofile_info_type_t attribute, void* value) {
+  if (attribute == HSA_VEN_AMD_AQLPROFILE_INFO_ENABLE_CMD) {
+    Commands commands;
+    set_register(commands, kEngineSelect, 0);
+    const_cast<Profile*>(profile)->command_buffer.size = kPartBytes;
+    return profile->command_buffer.ptr != nullptr
+               ? point_at(*profile, 0, commands, static_cast<Pm4Packet*>(value))
+               : HSA_STATUS_SUCCESS;
+  }
+  if (attribute != HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID) return HSA_STATUS_ERROR;
+  auto& query = *static_cast<hsa_ven_amd_aqlprofile_id_query_t*>(value);
+  const auto* block = std::ranges::find(kBlocks, query.name, &Block::name);
+  if (block == kBlocks.end()) return HSA_STATUS_ERROR;
+  query.id = block->id;
+  query.instance_count = block->instances;
+  return HSA_STATUS_SUCCESS;
+}
+
+hsa_status_t hsa_ven_amd_aqlprofile_iterate_data(const Profile* profile,
+                                                 hsa_ven_amd_aqlprofile_data_callback_t callback,
+                                                 void* data) {
+  const auto* values = static_cast<const uint64_t*>(profile->output_buffer.ptr);
+  const std::span by_engine(values + size_t{kWavesRegister} * kEngines, kEngines);
+  const uint64_t waves = std::accumulate(by_engine.begin(), by_engine.end(), uint64_t{0});
+  for (const Event& event : events_of(*profile)) {
+    for (uint32_t sample = 0; sample < (is_sq(event) ? kEngines : 1); ++sample) {
+      hsa_ven_amd_aqlprofile_info_data_t info{sample};
+      info.pmc_data = {event, is_sq(event) ? *values++ : waves * (event.counter_id + event.block_index)};
+      callback(HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA, &info, data);
+    }
+  }
+  return HSA_STATUS_SUCCESS;
+}
+}
+// NOLINTEND(readability-identifier-naming)
