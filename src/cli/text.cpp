@@ -42,6 +42,7 @@ std::string quantity_text(double value, std::string_view unit) {
   if (unit == "bytes" || unit == "byte") return scaled(value, 1024, {"B", "KiB", "MiB", "GiB", "TiB"}, true);
   if (unit == "bytes/s" || unit == "byte/second")
     return scaled(value, 1000, {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"}, true);
+  if (unit == "FLOP") return scaled(value, 1000, {"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"}, true);
   if (unit == "FLOP/s")
     return scaled(value, 1000, {"FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s"}, true);
   return unit == "FLOP/byte" ? fmt::format("{:.3g} {}", value, unit) : fmt::format("{:.10g}", value);
@@ -113,8 +114,8 @@ std::string TextTable::render(size_t width, std::string (*fit)(std::string_view,
     for (size_t column = 0; column < widths.size(); ++column)
       line += fmt::format("  {:>{}}", row[column], widths[column]);
     line += "  ";
-    text += line + fit(printable(row.back()), std::max(width, line.size() + kLeastNameWidth) - line.size()) +
-            "\n";
+    line += fit(printable(row.back()), std::max(width, line.size() + kLeastNameWidth) - line.size());
+    text += (row.back().empty() ? line.substr(0, line.size() - 2) : line) + "\n";
   }
   return text;
 }

@@ -9,6 +9,7 @@
 namespace amdsim {
 namespace {
 
+constexpr uint32_t kCountThisQueue = 0x2e0b;
 constexpr uint32_t kEngineSelect = 0xc200;
 constexpr uint32_t kCounterControl = 0xd808;
 constexpr uint32_t kFirstSqSelect = 0xd9c0;
@@ -17,6 +18,8 @@ constexpr uint32_t kSqCounters = 16;
 constexpr uint32_t kWavesEvent = 4;
 
 enum CounterState { kReset = 0, kCounting = 1 };
+
+thread_local bool is_queue_counted = false;
 
 struct RegisterFile {
   uint32_t counter_state() { return values[kCounterControl] & 15; }
@@ -50,13 +53,14 @@ void write_register(uint32_t gpu, uint32_t address, uint32_t value) {
   RegisterFile& file = registers_of(gpu);
   const std::lock_guard lock(file.mutex);
   file.values[address] = value;
+  if (address == kCountThisQueue) is_queue_counted = (value & 1) != 0;
   if (address == kCounterControl && file.counter_state() == kReset) file.counted_waves = 0;
 }
 
 void count_waves(uint32_t gpu, uint64_t waves) {
   RegisterFile& file = registers_of(gpu);
   const std::lock_guard lock(file.mutex);
-  if (file.counter_state() == kCounting) file.counted_waves += waves;
+  if (file.counter_state() == kCounting && is_queue_counted) file.counted_waves += waves;
 }
 
 }  // namespace amdsim

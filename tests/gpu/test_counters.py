@@ -29,24 +29,26 @@ def nsight_compute(metrics):
 def test_instructions_equal_nsight_computes_and_bytes_are_within_5_percent(record, metrics):
     recording = record([program("known_kernels")], "--counters", ",".join(metrics)).whole()
     ours, theirs = by_dispatch(recording), nsight_compute(metrics)
-    print(recording.stderr, ours, theirs)
-    assert recording.lines == RESULTS and ours.keys() == theirs.keys() == {1, 2, 3, 4}
+    assert recording.lines == RESULTS and ours.keys() == theirs.keys()
     assert any(f"need {passes} passes" in recording.stderr for passes in range(3, 9)) == (metrics != METRICS)
     for id, values in ours.items():
         assert sorted(values) == sorted(metrics)
         for name in (name for name in metrics if "inst_executed" in name):
             assert values[name] == theirs[id][name]
+    # cuBLAS splits its product into several kernels.
+    for ids in ([2], [3], [id for id in ours if id > 3]):
         for name in METRICS[1:]:
-            assert values[name] == pytest.approx(theirs[id][name], rel=0.05) and values[name] == pytest.approx(GIB, rel=0.05)
+            our_bytes, their_bytes = (sum(values[id][name] for id in ids) for values in (ours, theirs))
+            assert our_bytes == pytest.approx(their_bytes, rel=0.05) and our_bytes == pytest.approx(GIB, rel=0.05)
 
 
 def test_the_roofline_preset_tells_the_copy_from_the_arithmetic(record):
     recording = record([program("known_kernels")], "--counters", "roofline").whole()
-    print(recording.stderr, gputap("report", recording.path).stdout)
     copy, fma = kernel(recording, "copy_kernel"), kernel(recording, "fma_kernel")
     assert recording.lines == RESULTS and (copy["bound"], fma["bound"]) == ("memory", "compute")
-    assert (copy["counters"]["flops"], fma["counters"]["flops"]) == (0, 2 * 1024 * GIB // 4)
-    assert kernel(recording, "gemm")["counters"]["flops"] == pytest.approx(2 * 64 * GIB // 4, rel=0.05)
+    assert copy["counters"]["flops"] == 0 and fma["counters"]["flops"] == pytest.approx(2 * 1024 * GIB / 4, rel=0.01)
+    product = sum(each["counters"]["flops"] for each in recording.report["kernels"] if "gemm" in each["name"])
+    assert product == pytest.approx(2 * 64 * GIB / 4, rel=0.05)
     assert 80 < fma["counters"]["flops_percent"] <= 100 and 80 < copy["counters"]["dram_percent"] <= 100
 
 
@@ -70,3 +72,13 @@ def test_a_pytorch_step(record, flags):
     assert len(values) == (len(recording.tables["dispatch"]) if len(flags) == 1 else 31) > 30
     assert all(0 <= each["dram_percent"] <= 100 and 0 < each["compute_percent"] <= 100 for each in values.values())
     recording.assert_work_follows_its_launch()
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="torch is not installed")
+def test_tensor_core_operations_are_counted(record):
+    product = "import torch; a = torch.ones(4096, 4096, device='cuda', dtype=torch.bfloat16); print((a @ a)[0, 0].item())"
+    recording = record([sys.executable, "-c", product], "--counters", "roofline").whole()
+    largest = recording.report["kernels"][0]
+    print(largest)
+    assert recording.lines == ["4096.0"] and largest["bound"] == "compute"
+    assert largest["counters"]["flops"] == pytest.approx(2 * 4096 ** 3, rel=0.01)

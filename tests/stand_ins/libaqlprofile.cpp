@@ -2,7 +2,7 @@
 // counters, and refuses more events than a block has registers.
 //
 // The device counts nothing else, so the rest follow from its waves: instance i of another block's event e
-// reads as (e + i) for each wave, and an accumulator as 100 more for each wave than the counter before it.
+// reads as e + i, or 1, for each wave, and an accumulator as 100 more for each wave than the counter before it.
 
 #include <hsa/hsa_ven_amd_aqlprofile.h>
 
@@ -51,6 +51,8 @@ void set_register(Commands& commands, uint32_t address, uint32_t value) {
   add_command(commands, 0x79, {address - 0xc000, value});
 }
 
+void count_this_queue(Commands& commands) { add_command(commands, 0x76, {0x20b, 1}); }
+
 hsa_status_t point_at(const Profile& profile, uint32_t part, const Commands& commands, Pm4Packet* packet) {
   char* start = static_cast<char*>(profile.command_buffer.ptr) + size_t{part} * kPartBytes;
   std::memcpy(start, commands.data(), commands.size() * sizeof(uint32_t));
@@ -94,6 +96,7 @@ hsa_status_t hsa_ven_amd_aqlprofile_start(Profile* profile, Pm4Packet* packet) {
   profile->output_buffer.size = (kWavesRegister + 1) * kEngines * sizeof(uint64_t);
   if (profile->command_buffer.ptr == nullptr) return HSA_STATUS_SUCCESS;
   Commands commands;
+  count_this_queue(commands);
   set_register(commands, kControl, 0);
   uint32_t selected = 0;
   uint32_t next = 0;
@@ -133,7 +136,7 @@ hsa_status_t hsa_ven_amd_aqlprofile_get_info(const Profile* profile,
                                              hsa_ven_amd_aqlprofile_info_type_t attribute, void* value) {
   if (attribute == HSA_VEN_AMD_AQLPROFILE_INFO_ENABLE_CMD) {
     Commands commands;
-    set_register(commands, kEngineSelect, 0);
+    count_this_queue(commands);
     const_cast<Profile*>(profile)->command_buffer.size = kPartBytes;
     return profile->command_buffer.ptr != nullptr
                ? point_at(*profile, 0, commands, static_cast<Pm4Packet*>(value))
@@ -157,7 +160,7 @@ hsa_status_t hsa_ven_amd_aqlprofile_iterate_data(const Profile* profile,
   for (const Event& event : events_of(*profile)) {
     for (uint32_t sample = 0; sample < (is_sq(event) ? kEngines : 1); ++sample) {
       hsa_ven_amd_aqlprofile_info_data_t info{sample};
-      info.pmc_data = {event, is_sq(event) ? *values++ : waves * (event.counter_id + event.block_index)};
+      info.pmc_data = {event, is_sq(event) ? *values++ : waves * std::max(1U, event.counter_id + event.block_index)};
       callback(HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA, &info, data);
     }
   }

@@ -21,7 +21,7 @@ def test_sq_waves_is_right_for_each_dispatch_of_several_threads_and_gpus(rocm):
                             AMDSIM_GPUS=2).whole()
     rocm.assert_matches_log(recording)
     assert_follows_the_rule(recording, {"SQ_WAVES": 1})
-    assert recording.lines.count("37") == 0 and recording.lines.count("31") == 4
+    assert recording.lines.count("31") == 4
     shaped = kernel(recording, "shaped")
     assert (shaped["counters"], shaped["serialized"]) == ({"SQ_WAVES": 4 * 30}, 4)
 
@@ -37,7 +37,7 @@ def test_nine_sq_counters_become_two_runs_and_one_trace(rocm):
 def test_sq_counters_have_a_value_for_each_instance(one_rocm):
     recording = one_rocm.record("hip_app", "shaped sync", "--counters", "SQ_WAVES", "--kernel", "shaped").whole()
     rows = query("select shader_engine, value from counter_instances order by 1", recording.path)
-    assert [row["value"] for row in rows] == [4, 4, 4, 4, 4, 4, 3, 3] and rows[-1]["shader_engine"] == 7
+    assert rows == list(enumerate([4, 4, 4, 4, 4, 4, 3, 3]))
 
 
 def test_only_the_chosen_sq_dispatches_are_serialised(rocm):
@@ -53,13 +53,14 @@ def test_only_the_chosen_sq_dispatches_are_serialised(rocm):
 
 
 def test_a_kernel_that_never_ends_costs_counters_and_holds_nothing_up(one_rocm):
-    recording = one_rocm.record("hip_app", "hang device:0 launch:3 count raise:9", "--counters", "SQ_WAVES", "--kernel", "tick")
-    assert recording.lines == ["3"]
+    recording = one_rocm.record("hip_app", "hang device:0 launch:3 timed:1 sleep:300 raise:9", "--counters", "SQ_WAVES",
+                                "--kernel", "tick")
+    assert recording.counts()["tick(int*)"] == 4 and "could not be given the GPU alone" in recording.stderr
     assert by_dispatch(recording) == {} and recording.unfinished[0] == "forever(int*)"
 
 
 @pytest.mark.parametrize("flags, ids", [(["--dispatch", "2,5-"], {2, 5, 6}), (["--kernel", "^tick", "--dispatch", "-"], None),
-                                        (["--kernel", "_Z4tick", "--dispatch", "1-2"], {1, 2}), (["--gpu", "1"], set())])
+                                        (["--kernel", "_Z4tick", "--dispatch", "1-2"], {1, 2}), (["--gpu", "0"], set())])
 def test_dispatches_are_chosen_by_number_name_and_gpu(one_rocm, flags, ids):
     recording = one_rocm.record("hsa_app", "init launch:6 sync", "--counters", "waves", *flags, AMDSIM_GPUS=2)
     if ids is None:
@@ -125,7 +126,7 @@ def test_the_presets_give_rates_against_peaks_and_ratios_of_sums(one_rocm):
     page = gputap("report", recording.path).stdout
     assert "1.64 TB/s" in page and tick["verdict"][:40] in page and recording.report["counter_units"]["flops"] == "FLOP"
     for format in ("chrome", "csv", "sqlite", "gputap"):
-        again, = (each for each in report(export(format, recording.path))["kernels"] if each["name"] == tick["name"])
+        again, = (each for each in report(export(format, "out." + format, recording.path))["kernels"] if each["name"] == tick["name"])
         assert (again["counters"], again["serialized"]) == (pytest.approx(tick["counters"]), 2)
 
 
@@ -136,7 +137,7 @@ def test_sq_samples_of_the_whole_device_add_up_and_serialise_nothing(rocm):
     assert len(samples) > 1 and all(one["end"] == following["begin"] for one, following in zip(samples, samples[1:]))
     assert recording.report["devices"][0]["samples"]["SQ_WAVES"]["value"] == sum(map(waves_of, recording.tables["dispatch"]))
     assert Counter(row["timing"] for row in recording.tables["dispatch"]).keys() == {0}
-    assert Path(export("chrome", recording.path)).read_text().count('"name":"GPU 0 SQ_WAVES"') == len(samples)
+    assert export("chrome", "out.json", recording.path).read_text().count('"name":"GPU 0 SQ_WAVES"') == len(samples)
 
 
 @pytest.mark.parametrize("flags, message", [

@@ -73,7 +73,7 @@ def test_a_file_that_cannot_be_read_gets_a_message(text, message):
 def test_amds_xml_loads_for_every_architecture_that_it_defines():
     text = (METRICS / "gfx_metrics.xml").read_text() + (METRICS / "metrics.xml").read_text()
     architectures = set(re.findall(r"^<(gfx[0-9a-f]+)[ >]", text, re.M))
-    assert len(architectures) == 20
+    assert len(architectures) == 21
     for architecture in architectures:
         counters = listed(architecture, "-m", METRICS / "metrics.xml")
         for section in re.findall(rf"^<{architecture}(?:_expr)?[ >](.*?)</{architecture}", text, re.M | re.S):

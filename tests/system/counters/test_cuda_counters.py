@@ -25,7 +25,9 @@ def test_kernels_of_several_threads_are_counted_as_they_run_untraced(cuda):
 def test_a_counted_kernel_has_the_record_that_a_traced_one_has(cuda):
     recording = cuda("shaped shaped spin:30 sync", "--counters", "waves", "--dispatch", "2-").whole()
     traced, counted, spin = sorted(recording.tables["dispatch"], key=lambda row: row["id"])
-    assert {key for key in traced if traced[key] != counted[key]} == {"begin", "end", "id", "correlation", "timing"}
+    differing = {key for key in traced if traced[key] != counted[key]}
+    # CUPTI gives at least 16 registers, and the driver those that the kernel uses.
+    assert differing - {"vector_registers"} == {"begin", "end", "id", "correlation", "timing"} and counted["vector_registers"] > 0
     assert spin["end"] - spin["begin"] == pytest.approx(30e6, rel=0.01)
 
 
