@@ -58,7 +58,7 @@ void CollectorThread::add(Collector collector) {
   if (std::find(collectors_.begin(), collectors_.end(), collector) != collectors_.end()) return;
   collectors_.push_back(collector);
   if (collectors_.size() == 1) start();
-  (void)std::atexit(agent::collect_before_leaving);
+  renew_exit_handler();
 }
 
 void CollectorThread::start() {
@@ -128,6 +128,8 @@ void add_collector(Collector collector) {
   const SystemCallScope scope;
   per_process<CollectorThread>().add(collector);
 }
+
+void renew_exit_handler() { (void)std::atexit(collect_before_leaving); }
 
 void collect_before_leaving() noexcept {
   if (CollectorThread* thread = own_thread()) {

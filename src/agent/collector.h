@@ -18,6 +18,9 @@ using Collector = bool (*)(Round round);
 // has started: exit handlers run in reverse, so the last round then comes before the runtime's teardown.
 void add_collector(Collector collector);
 
+// For a vendor's library that was first used after add_collector, and whose exit handlers would come first.
+void renew_exit_handler();
+
 // Has the collector thread run a last round, and waits a bounded time for it. The caller runs no vendor
 // code, so this is safe in a signal handler and after vfork, and a stuck runtime cannot hang an exit.
 void collect_before_leaving() noexcept;

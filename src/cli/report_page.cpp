@@ -215,7 +215,8 @@ class Page {
     for (const Group& group : summary_.kernels) {
       if (group.counters.empty() || ++kernels > top_) continue;
       for (const auto& [name, total] : group.counters)
-        table.add({printable(name), counter_text(name, total.mean()), count_text(total.count), name == group.counters.begin()->first ? group.name : ""});
+        table.add({printable(name), counter_text(name, total.mean()), count_text(total.count),
+                   name == group.counters.begin()->first ? group.name : ""});
     }
     if (kernels != 0) text_ += "\nCounters\n" + table.render(width_, analysis::shorten);
     if (kernels > top_)

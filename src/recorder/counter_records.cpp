@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 namespace gputap::recorder {
 
 Text CounterRecords::announce(const counters::Metric& metric) {
@@ -56,6 +58,9 @@ void CounterRecords::write(const Counted& counted) {
 void CounterRecords::add(const Dispatch& dispatch, std::vector<counters::Reading> readings) {
   const Agent agent = out_.agent_of(dispatch.process, dispatch.backend, dispatch.agent);
   const counters::Plan* plan = plans_.find(out_.text(agent.architecture));
+  constexpr size_t kMaxEarly = 4096;
+  if (!agent.architecture && before_their_agent_.size() < kMaxEarly)
+    return before_their_agent_.push_back({.dispatch = dispatch, .readings = std::move(readings)});
   if (plan == nullptr || run_ >= plan->runs().size()) return;
   has_readings_ = true;
   if (run_ == 0) {
@@ -89,6 +94,11 @@ void CounterRecords::add(uint32_t process, const wire::SampleEnd& sample,
   }
 }
 
+void CounterRecords::on_agent() {
+  for (Counted& early : std::exchange(before_their_agent_, {}))
+    add(early.dispatch, std::move(early.readings));
+}
+
 void CounterRecords::end_run() {
   uint64_t missing = 0;
   Text example = first_surplus_;
@@ -108,6 +118,7 @@ void CounterRecords::end_run() {
                run_ + 1, missing, surplus_, out_.text(example)));
   }
   ++run_;
+  before_their_agent_.clear();
   ordinals_.clear();
   processes_of_rank_.clear();
   surplus_ = 0;

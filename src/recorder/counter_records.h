@@ -2,10 +2,8 @@
 // first run's, and later runs only add values to its dispatches.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <map>
-#include <set>
 #include <tuple>
 #include <vector>
 
@@ -21,6 +19,9 @@ class CounterRecords {
 
   void add(const Dispatch& dispatch, std::vector<counters::Reading> readings);
   void add(uint32_t process, const wire::SampleEnd& sample, std::span<const counters::Reading> readings);
+
+  // A device can be described by another thread than its first dispatches, and be drained after them.
+  void on_agent();
 
   // Says where it launched other kernels than the first.
   void end_run();
@@ -57,6 +58,7 @@ class CounterRecords {
   std::map<const counters::Metric*, Text> names_;
   std::map<Key, Alike> waiting_;
   // Of this run.
+  std::vector<Counted> before_their_agent_;
   std::map<uint32_t, uint32_t> ordinals_;
   std::map<uint32_t, uint32_t> processes_of_rank_;
   uint64_t surplus_ = 0;

@@ -68,6 +68,10 @@ void Translator::accept(Thread& thread, Message& message) {
           counters_->add(dispatch, thread.readings.take());
         launches_.complete(dispatch);
       },
+      [&](Agent& agent) {
+        out_.add(agent);
+        if (counters_ != nullptr) counters_->on_agent();
+      },
       [&](wire::CounterReading& reading) { thread.readings.add(reading); },
       [&](wire::SampleEnd& sample) {
         if (counters_ != nullptr) counters_->add(identity_.process, sample, thread.readings.take());

@@ -11,7 +11,8 @@ namespace amdsim {
 uint32_t read_register(uint32_t gpu, uint32_t address);
 void write_register(uint32_t gpu, uint32_t address, uint32_t value);
 
-// Only on a queue whose thread has set COMPUTE_PERFCOUNT_ENABLE, since each queue has that register to itself.
+// Only on a queue whose thread has set COMPUTE_PERFCOUNT_ENABLE, since each queue has that register to
+// itself.
 void count_waves(uint32_t gpu, uint64_t waves);
 
 }  // namespace amdsim

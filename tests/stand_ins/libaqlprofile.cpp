@@ -2,7 +2,8 @@
 // counters, and refuses more events than a block has registers.
 //
 // The device counts nothing else, so the rest follow from its waves: instance i of another block's event e
-// reads as e + i, or 1, for each wave, and an accumulator as 100 more for each wave than the counter before it.
+// reads as e + i, or 1, for each wave, and an accumulator as 100 more for each wave than the counter before
+// it.
 
 #include <hsa/hsa_ven_amd_aqlprofile.h>
 
@@ -160,7 +161,8 @@ hsa_status_t hsa_ven_amd_aqlprofile_iterate_data(const Profile* profile,
   for (const Event& event : events_of(*profile)) {
     for (uint32_t sample = 0; sample < (is_sq(event) ? kEngines : 1); ++sample) {
       hsa_ven_amd_aqlprofile_info_data_t info{sample};
-      info.pmc_data = {event, is_sq(event) ? *values++ : waves * std::max(1U, event.counter_id + event.block_index)};
+      info.pmc_data = {event,
+                       is_sq(event) ? *values++ : waves * std::max(1U, event.counter_id + event.block_index)};
       callback(HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA, &info, data);
     }
   }

@@ -1,5 +1,6 @@
 #include "backends/cuda/counting.h"
 
+#include <bit>
 #include <map>
 #include <set>
 #include <shared_mutex>
@@ -82,6 +83,7 @@ class CudaCounters {
   uint64_t pass_begin_ns_ = 0;
   std::vector<Counted> counted_;
   size_t counted_last_round_ = 0;
+  uint64_t attempts_ = 0;
 };
 
 // False until something is counted, so that plain tracing pays for nothing.
@@ -93,6 +95,9 @@ void CudaCounters::attempt(uint32_t device, const auto& work) {
   if (failed_devices_.contains(device)) return;
   try {
     work();
+    // libnvperf_host makes its statics as it first starts, decodes and evaluates, and crashes once they are
+    // gone.
+    if (std::has_single_bit(++attempts_)) agent::renew_exit_handler();
   } catch (const counters::Refusal& refusal) {
     failed_devices_.insert(device);
     counting_->explain(std::string("counters are missing: ") + refusal.what());

@@ -44,7 +44,7 @@ class RangeProfiler {
  private:
   CUcontext context_;
   std::vector<counters::Wanted> wanted_;
-  // Those, and then the duration.
+  // Those, and then the duration. CUPTI keeps the pointer to them.
   std::vector<const char*> names_;
   counters::NvidiaMetrics metrics_;
   counters::NvidiaMetrics::Schedule schedule_;

@@ -14,6 +14,7 @@ Sampler::Sampler(uint32_t device, std::vector<counters::Wanted> wanted)
       wanted_(std::move(wanted)),
       metrics_(cupti.library, chip_, true) {
   std::erase_if(wanted_, [&](const counters::Wanted& each) { return !metrics_.find(each.name); });
+  names_ = counters::names_of(wanted_);
   sampler_ = GPUTAP_CUPTI(cupti.library, cuptiPmSamplingEnable, size_t{device}).checked().pPmSamplingObject;
 }
 
@@ -22,8 +23,7 @@ Sampler::~Sampler() { GPUTAP_CUPTI(cupti.library, cuptiPmSamplingDisable, sample
 void Sampler::start(uint64_t interval_ns) {
   constexpr size_t kHardwareBytes = size_t{64} << 20;
   constexpr uint32_t kSamplesAtOnce = 256;
-  std::vector<const char*> names = counters::names_of(wanted_);
-  const counters::NvidiaMetrics::Schedule schedule = metrics_.schedule(names);
+  const counters::NvidiaMetrics::Schedule schedule = metrics_.schedule(names_);
   // Turing and GA100 count only cycles of a clock near 1 GHz. Each sample has its true times all the same.
   const auto trigger = chip_.starts_with("TU") || chip_ == "GA100"
                            ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL
@@ -31,8 +31,8 @@ void Sampler::start(uint64_t interval_ns) {
   GPUTAP_CUPTI(cupti.library, cuptiPmSamplingSetConfig, sampler_, schedule.image.size(),
                schedule.image.data(), kHardwareBytes, interval_ns, trigger)
       .checked();
-  image_.resize(GPUTAP_CUPTI(cupti.library, cuptiPmSamplingGetCounterDataSize, sampler_, names.data(),
-                             names.size(), kSamplesAtOnce)
+  image_.resize(GPUTAP_CUPTI(cupti.library, cuptiPmSamplingGetCounterDataSize, sampler_, names_.data(),
+                             names_.size(), kSamplesAtOnce)
                     .checked()
                     .counterDataSize);
   GPUTAP_CUPTI(cupti.library, cuptiPmSamplingStart, sampler_).checked();
@@ -59,8 +59,7 @@ void Sampler::poll() {
       const auto times = GPUTAP_CUPTI(cupti.library, cuptiPmSamplingCounterDataGetSampleInfo, sampler_,
                                       image_.data(), image_.size(), sample)
                              .checked();
-      agent::write_readings(
-          readings_of(wanted_, metrics_.evaluate(image_, sample, counters::names_of(wanted_))));
+      agent::write_readings(readings_of(wanted_, metrics_.evaluate(image_, sample, names_)));
       if (agent::Writer out; out)
         out.write(wire::SampleEnd{{times.startTimestamp}, {times.endTimestamp}, device_, Backend::kCuda});
     }

@@ -27,6 +27,8 @@ class Sampler {
   uint32_t device_;
   std::string chip_;
   std::vector<counters::Wanted> wanted_;
+  // CUPTI keeps the pointer to them.
+  std::vector<const char*> names_;
   counters::NvidiaMetrics metrics_;
   CUpti_PmSampling_Object* sampler_ = nullptr;
   std::vector<uint8_t> image_;

@@ -76,7 +76,8 @@ def test_amds_xml_loads_for_every_architecture_that_it_defines():
     assert len(architectures) == 21
     for architecture in architectures:
         counters = listed(architecture, "-m", METRICS / "metrics.xml")
-        for section in re.findall(rf"^<{architecture}(?:_expr)?[ >](.*?)</{architecture}", text, re.M | re.S):
+        derived = re.findall(rf'^<{architecture} base="(\w+_expr)"', text, re.M)
+        for section in re.findall(rf"^<(?:{'|'.join([architecture, *derived])})[ >](.*?)</gfx", text, re.M | re.S):
             for name, event in re.findall(r'^ *<metric name="(\w+)" +(?:block=\S+ +event=(\d+))?', section, re.M):
                 assert not event or counters[name]["event"] == int(event)
                 assert name in counters
