@@ -255,7 +255,8 @@ void CudaCounters::on_turning_point(const CUpti_CallbackData& call, TurningPoint
     const std::lock_guard lock(mutex_);
     if (point == TurningPoint::kBeginsCapture) ++captures_;
     end_pass();
-    if (point == TurningPoint::kEndsContext) profilers_.clear();
+    // The next launch starts them again.
+    if (point == TurningPoint::kEndsContext) let_go();
   }
 }
 

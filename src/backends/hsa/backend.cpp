@@ -114,6 +114,7 @@ void unload_tool() {
     samplers().close();
     tracker().close();
     dispatch_counters().close();
+    note_end_of_runtime();
     forget_queues();
     forget_kernels();
     forget_allocations();

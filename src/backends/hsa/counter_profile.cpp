@@ -1,5 +1,6 @@
 #include "backends/hsa/counter_profile.h"
 
+#include <atomic>
 #include <bit>
 #include <cstring>
 
@@ -13,7 +14,13 @@ namespace {
 
 using Pm4Packet = hsa_ext_amd_aql_pm4_packet_t;
 
+// aqlprofile keeps the first runtime's agents for good, and crashes on those of the next.
+enum class LibraryState : uint8_t { kUnused, kUsed, kOutlivedRuntime };
+std::atomic<LibraryState> library_state{LibraryState::kUnused};
+
 hsa_ven_amd_aqlprofile_pfn_t aqlprofile() {
+  if (library_state == LibraryState::kOutlivedRuntime)
+    throw counters::Refusal("the program started the HSA runtime a second time, which aqlprofile does not survive");
   hsa_ven_amd_aqlprofile_pfn_t table{};
   if (runtime.hsa_system_get_major_extension_table(HSA_EXTENSION_AMD_AQLPROFILE, 1, sizeof table, &table) !=
       HSA_STATUS_SUCCESS) {
@@ -21,6 +28,7 @@ hsa_ven_amd_aqlprofile_pfn_t aqlprofile() {
         "the HSA runtime cannot load libhsa-amd-aqlprofile64.so. Install ROCm's hsa-amd-aqlprofile package, "
         "or add its folder to LD_LIBRARY_PATH");
   }
+  library_state = LibraryState::kUsed;
   return table;
 }
 
@@ -58,6 +66,10 @@ Packet with_header(Pm4Packet packet) {
 }
 
 }  // namespace
+
+void note_end_of_runtime() {
+  if (library_state == LibraryState::kUsed) library_state = LibraryState::kOutlivedRuntime;
+}
 
 CounterProfile::CounterProfile(uint32_t node, hsa_agent_t agent, std::span<const counters::Wanted> wanted)
     : library_(aqlprofile()), profile_{agent, HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC} {

@@ -19,6 +19,8 @@ using Packet = hsa_kernel_dispatch_packet_t;
 // Host memory that a GPU can reach, and run commands from.
 using SharedMemory = std::unique_ptr<void, hsa_status_t (*)(void*)>;
 
+void note_end_of_runtime();
+
 // One set of counters on one GPU, with room for one reading. The constructor throws counters::Refusal.
 class CounterProfile {
  public:

@@ -75,11 +75,11 @@ def test_without_counters_the_choice_narrows_the_trace(one_rocm):
     assert [row["id"] for row in recording.tables["dispatch"]] == [2, 3] and "only the chosen" in recording.report["notices"][0]
 
 
-def test_counting_goes_on_when_the_runtime_starts_again(rocm):
-    recording = rocm.record("hsa_app", "init launch:600 sync destroy-queue shut-down init counted:3 shut-down",
+def test_sq_counters_end_with_a_reason_when_the_runtime_starts_again(rocm):
+    recording = rocm.record("hsa_app", "init launch:600 sync counted:3 destroy-queue shut-down init launch:3 sync shut-down",
                             "--counters", "SQ_INSTS_VALU").whole()
-    assert len(recording.tables["dispatch"]) == 603
-    assert_follows_the_rule(recording, {"SQ_INSTS_VALU": 26})
+    assert len(recording.tables["dispatch"]) == 606 and "a second time" in recording.stderr
+    assert_follows_the_rule(recording, {"SQ_INSTS_VALU": 26}, range(1, 604))
 
 
 def test_a_run_with_other_kernels_is_noticed(one_rocm, record):
