@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from counting import by_dispatch, kernel
-from harness import ROOT, gputap, needs_gpu, program, run
+from harness import ROOT, needs_gpu, program, run
 
 pytestmark = needs_gpu
 GIB = 1 << 30
@@ -52,22 +52,21 @@ def test_the_roofline_preset_tells_the_copy_from_the_arithmetic(record):
     assert 80 < fma["counters"]["flops_percent"] <= 100 and 80 < copy["counters"]["dram_percent"] <= 100
 
 
-def test_samples_of_the_whole_device_add_up_to_the_traffic(record):
-    recording = record([program("known_kernels")], "--sample-counters", "memory", "--sample-interval", "200us").whole()
-    print(gputap("report", recording.path).stdout)
+@pytest.mark.parametrize("interval", ["200us", "10ms"])
+def test_samples_of_the_whole_device_add_up_to_the_traffic(record, interval):
+    recording = record([program("known_kernels")], "--sample-counters", "memory", "--sample-interval", interval).whole()
     copy, = (row for row in recording.tables["dispatch"] if "copy" in row["name"])
     samples = recording.tables["counter_sample"]
     assert recording.lines == RESULTS and not any(row["timing"] for row in recording.tables["dispatch"])
     assert sum(row["value"] for row in samples if row["name"] == "dram_read_bytes") == pytest.approx(4 * GIB, rel=0.05)
     during = [row["value"] for row in samples if row["name"] == "dram_percent" and copy["begin"] < row["begin"] and row["end"] < copy["end"]]
-    assert during and min(during) > 60
+    assert interval == "10ms" or min(during) > 60
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="torch is not installed")
 @pytest.mark.parametrize("flags", [["memory"], ["roofline,cache", "--dispatch", "300-330"]], ids=["one pass", "several"])
 def test_a_pytorch_step(record, flags):
     recording = record([sys.executable, ROOT / "bench/torch_step.py", "1"], "--counters", *flags).whole()
-    print(recording.stderr, gputap("report", recording.path).stdout)
     values = by_dispatch(recording)
     assert len(values) == (len(recording.tables["dispatch"]) if len(flags) == 1 else 31) > 30
     assert all(0 <= each["dram_percent"] <= 100 and 0 < each["compute_percent"] <= 100 for each in values.values())
@@ -79,6 +78,5 @@ def test_tensor_core_operations_are_counted(record):
     product = "import torch; a = torch.ones(4096, 4096, device='cuda', dtype=torch.bfloat16); print((a @ a)[0, 0].item())"
     recording = record([sys.executable, "-c", product], "--counters", "roofline").whole()
     largest = recording.report["kernels"][0]
-    print(largest)
     assert recording.lines == ["4096.0"] and largest["bound"] == "compute"
     assert largest["counters"]["flops"] == pytest.approx(2 * 4096 ** 3, rel=0.01)

@@ -75,6 +75,8 @@ class CudaCounters {
   std::shared_mutex mutex_;
   // A synchronisation would spoil a capture on any thread.
   std::atomic<int> captures_{0};
+  // One bit for each on which sampling has been tried.
+  std::atomic<uint64_t> sampled_devices_{0};
   std::shared_ptr<agent::Counting> counting_;
   std::map<uint32_t, std::unique_ptr<RangeProfiler>> profilers_;
   std::map<uint32_t, std::unique_ptr<Sampler>> samplers_;
@@ -115,11 +117,13 @@ void CudaCounters::let_go() {
   end_pass();
   for (const auto& entry : samplers_) attempt(entry.first, [&] { entry.second->stop(); });
   samplers_.clear();
+  sampled_devices_ = 0;
   profilers_.clear();
 }
 
 void CudaCounters::start_sampling(uint32_t device) {
   const std::vector<counters::Wanted>* wanted = counting_->wanted_on(Backend::kCuda, device);
+  sampled_devices_ |= uint64_t{1} << (device % 64);
   if (wanted == nullptr || samplers_.contains(device)) return;
   attempt(device, [&] {
     auto sampler = std::make_unique<Sampler>(device, *wanted);
@@ -195,6 +199,8 @@ void CudaCounters::before_launch(const CUpti_CallbackData& call, Role role) {
   const bool is_wanted = counting != nullptr && describe_devices() && call_driver("cuCtxGetDevice", &device);
   this_launch.device = static_cast<uint32_t>(device);
   if (is_wanted && counting->is_sampling()) {
+    // So that no launch waits while samples are decoded.
+    if ((sampled_devices_ >> (this_launch.device % 64) & 1) != 0) return;
     const std::lock_guard lock(mutex_);
     follow(counting);
     if (captures_ == 0) start_sampling(this_launch.device);

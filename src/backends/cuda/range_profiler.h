@@ -44,7 +44,7 @@ class RangeProfiler {
  private:
   CUcontext context_;
   std::vector<counters::Wanted> wanted_;
-  // Those, and then the duration. CUPTI keeps the pointer to them.
+  // Those, and then the duration.
   std::vector<const char*> names_;
   counters::NvidiaMetrics metrics_;
   counters::NvidiaMetrics::Schedule schedule_;

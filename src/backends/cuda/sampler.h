@@ -24,15 +24,22 @@ class Sampler {
   void stop();
 
  private:
+  void clear_image();
+  void write(size_t sample);
+
   uint32_t device_;
   std::string chip_;
   std::vector<counters::Wanted> wanted_;
-  // CUPTI keeps the pointer to them.
+  // CUPTI keeps pointers to these two.
   std::vector<const char*> names_;
+  counters::NvidiaMetrics::Schedule schedule_;
   counters::NvidiaMetrics metrics_;
   CUpti_PmSampling_Object* sampler_ = nullptr;
   std::vector<uint8_t> image_;
-  bool has_seen_first_ = false;
+  // Of those in the image.
+  size_t written_ = 0;
+  uint64_t last_end_ = 0;
+  bool is_first_ = true;
 };
 
 }  // namespace gputap::cuda

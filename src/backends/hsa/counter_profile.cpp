@@ -20,7 +20,8 @@ std::atomic<LibraryState> library_state{LibraryState::kUnused};
 
 hsa_ven_amd_aqlprofile_pfn_t aqlprofile() {
   if (library_state == LibraryState::kOutlivedRuntime)
-    throw counters::Refusal("the program started the HSA runtime a second time, which aqlprofile does not survive");
+    throw counters::Refusal(
+        "the program started the HSA runtime a second time, which aqlprofile does not survive");
   hsa_ven_amd_aqlprofile_pfn_t table{};
   if (runtime.hsa_system_get_major_extension_table(HSA_EXTENSION_AMD_AQLPROFILE, 1, sizeof table, &table) !=
       HSA_STATUS_SUCCESS) {
