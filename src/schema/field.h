@@ -62,15 +62,16 @@ std::string_view name_of(Enum value) {
   return name_at(names_of(value), static_cast<size_t>(value));
 }
 
-// Names a record's table and lists its fields, which become its columns in this order.
+// Names a record's table and lists its fields, which become its columns in this order. A tuple of them would
+// add a fifth to the whole build.
 #define GPUTAP_RECORD(table, ...)                                \
   static constexpr std::string_view kTable = table;              \
   static constexpr std::string_view kColumnNames = #__VA_ARGS__; \
-  auto fields() { return std::tie(__VA_ARGS__); }
+  [[gnu::always_inline]] void with_fields(auto&& use) { use(__VA_ARGS__); }
 
 template <class Record, class Visitor>
 [[gnu::always_inline]] inline void for_each_field(Record& record, Visitor&& visit) {
-  std::apply([&](auto&... field) { (visit(field), ...); }, record.fields());
+  record.with_fields([&](auto&... field) __attribute__((always_inline)) { (visit(field), ...); });
 }
 
 // Copying a struct that was just put together stalls the processor, because its wide loads must wait for the
@@ -91,6 +92,8 @@ struct TypeList {
 
   template <template <class...> class Holder>
   using In = Holder<Types...>;
+
+  static constexpr size_t kSize = sizeof...(Types);
 
   template <class T>
   static constexpr bool kContains = (std::same_as<T, Types> || ...);

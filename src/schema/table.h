@@ -1,13 +1,15 @@
 // A record type seen as a table, so that encoders and exporters need no code for each type.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
-#include "schema/field.h"
+#include "schema/records.h"
 
 namespace gputap {
 
@@ -48,6 +50,9 @@ constexpr ColumnType column_type() {
   return std::is_signed_v<Field> ? ColumnType::kSigned : ColumnType::kUnsigned;
 }
 
+// Takes its name off `names`.
+Column& add_column(Table& table, std::string_view& names, Column column);
+
 struct AnyField {
   template <class Field>
   operator Field() const;  // NOLINT(google-explicit-constructor)
@@ -61,25 +66,37 @@ constexpr bool has_more_fields_than(std::index_sequence<kIndex...> /*listed*/) {
 }  // namespace detail
 
 template <class Record>
-const Table& table_of() {
-  constexpr size_t kListed = std::tuple_size_v<decltype(Record{}.fields())>;
+Table describe_table() {
+  constexpr size_t kListed = 1 + std::count(Record::kColumnNames.begin(), Record::kColumnNames.end(), ',');
   static_assert(!detail::has_more_fields_than<Record>(std::make_index_sequence<kListed>{}),
                 "GPUTAP_RECORD must list every field");
-  static const Table table = [] {
-    Table result{Record::kTable, sizeof(Record), {}};
-    std::string_view names = Record::kColumnNames;
-    Record record;
-    for_each_field(record, [&]<class Field>(Field& field) {
-      const size_t comma = names.find(", ");
-      const auto offset = reinterpret_cast<std::byte*>(&field) - reinterpret_cast<std::byte*>(&record);
-      result.columns.push_back(
-          {names.substr(0, comma), detail::column_type<Field>(), static_cast<size_t>(offset), sizeof(Field)});
-      if constexpr (std::is_enum_v<Field>) result.columns.back().names = names_of(field);
-      if (comma != std::string_view::npos) names.remove_prefix(comma + 2);
-    });
-    return result;
-  }();
-  return table;
+  Table result{Record::kTable, sizeof(Record), {}};
+  std::string_view names = Record::kColumnNames;
+  Record record;
+  for_each_field(record, [&]<class Field>(Field& field) {
+    const auto offset = reinterpret_cast<std::byte*>(&field) - reinterpret_cast<std::byte*>(&record);
+    Column& column = detail::add_column(
+        result, names, {{}, detail::column_type<Field>(), static_cast<size_t>(offset), sizeof(Field)});
+    if constexpr (std::is_enum_v<Field>) column.names = names_of(field);
+  });
+  return result;
+}
+
+// Those of Descriptions, and then those of Events.
+std::span<const Table> stored_tables();
+
+template <class Record>
+constexpr size_t table_number() {
+  if constexpr (Events::kContains<Record>) {
+    return Descriptions::kSize + Events::index_of<Record>();
+  } else {
+    return Descriptions::index_of<Record>();
+  }
+}
+
+template <class Record>
+const Table& table_of() {
+  return stored_tables()[table_number<Record>()];
 }
 
 }  // namespace gputap

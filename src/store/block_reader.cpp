@@ -12,4 +12,12 @@ std::vector<StoredTable> BlockReader::load(TraceFile& file, const Block& block) 
   }
 }
 
+std::span<const std::byte> BlockReader::decode(const StoredTable& stored, size_t table) {
+  const Table& known = stored_tables()[table];
+  if (stored.name != known.name) return {};
+  rows_.assign(stored.rows * known.row_size, std::byte{0});
+  codec_.decode(stored, known, rows_);
+  return rows_;
+}
+
 }  // namespace gputap::store

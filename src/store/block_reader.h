@@ -20,9 +20,9 @@ class BlockReader {
   void read(TraceFile& file, const Block& block, Visitor&& visit) {
     for (const StoredTable& stored : load(file, block)) {
       if (block.header.kind == BlockKind::kEvents) {
-        deliver<Events>(stored, events_, visit);
+        deliver(Events(), stored, visit);
       } else {
-        deliver<Descriptions>(stored, descriptions_, visit);
+        deliver(Descriptions(), stored, visit);
       }
     }
   }
@@ -35,29 +35,27 @@ class BlockReader {
   }
 
  private:
-  template <class Record>
-  using Rows = std::vector<Record>;
-
   std::vector<StoredTable> load(TraceFile& file, const Block& block);
+  // Empty where it is another table.
+  std::span<const std::byte> decode(const StoredTable& stored, size_t table);
 
-  template <class Types, class Tables, class Visitor>
-  void deliver(const StoredTable& stored, Tables& tables, Visitor& visit) {
-    Types::any([&]<class Record>(std::type_identity<Record> /*type*/) {
-      if (stored.name != Record::kTable) return false;
-      if constexpr (std::is_invocable_v<Visitor&, const Record&>) {
-        auto& rows = std::get<Rows<Record>>(tables);
-        rows.assign(stored.rows, Record{});
-        codec_.decode(stored, table_of<Record>(), std::as_writable_bytes(std::span(rows)));
-        for (const Record& row : rows) visit(row);
-      }
-      return true;
-    });
+  template <class... Records, class Visitor>
+  void deliver(TypeList<Records...> /*types*/, const StoredTable& stored, Visitor& visit) {
+    (deliver_as<Records>(stored, visit), ...);
+  }
+
+  template <class Record, class Visitor>
+  void deliver_as(const StoredTable& stored, Visitor& visit) {
+    if constexpr (std::is_invocable_v<Visitor&, const Record&>) {
+      const std::span<const std::byte> bytes = decode(stored, table_number<Record>());
+      const auto* rows = reinterpret_cast<const Record*>(bytes.data());
+      for (size_t row = 0; row < bytes.size() / sizeof(Record); ++row) visit(rows[row]);
+    }
   }
 
   std::vector<std::byte> payload_;
   TableCodec codec_;
-  Descriptions::TupleOf<Rows> descriptions_;
-  Events::TupleOf<Rows> events_;
+  std::vector<std::byte> rows_;
 };
 
 }  // namespace gputap::store

@@ -16,18 +16,15 @@ constexpr size_t kStringBlockBytes = size_t{1} << 20;
 // What may pile up while the disk is full.
 constexpr size_t kMaxUnwrittenTextBytes = size_t{32} << 20;
 
-template <class Tables>
-void clear(Tables& tables) {
-  std::apply([](auto&... rows) { (rows.clear(), ...); }, tables);
+bool is_of_kind(size_t table, BlockKind kind) {
+  return (table >= Descriptions::kSize) == (kind == BlockKind::kEvents);
 }
 
-// Whether a row lies outside the times that it holds: a kernel without any, or a range that was never closed.
+// Such a row lies outside the times that its block holds: a kernel without any, or a range that was never
+// closed.
 template <class Record>
-bool has_unbounded_row(const std::vector<Record>& rows) {
-  if constexpr (TypeList<Dispatch, Counter, Range>::kContains<Record>) {
-    return std::any_of(rows.begin(), rows.end(), [](const Record& row) { return !row.end; });
-  }
-  return false;
+bool has_row_without_end(std::span<const Record> rows) {
+  return std::any_of(rows.begin(), rows.end(), [](const Record& row) { return !row.end; });
 }
 
 }  // namespace
@@ -63,22 +60,35 @@ bool TraceWriter::write_strings() {
   return true;
 }
 
-template <class Tables>
-bool TraceWriter::write_tables(BlockKind kind, const Tables& tables) {
+template <class Record>
+std::span<const Record> TraceWriter::rows_of() const {
+  const Rows& rows = tables_[table_number<Record>()];
+  return {reinterpret_cast<const Record*>(rows.bytes.data()), rows.used / sizeof(Record)};
+}
+
+void TraceWriter::clear_tables(BlockKind kind) {
+  for (size_t table = 0; table < tables_.size(); ++table) {
+    if (is_of_kind(table, kind)) tables_[table].used = 0;
+  }
+}
+
+bool TraceWriter::write_tables(BlockKind kind) {
   BlockHeader header{.kind = kind};
   TimeSpan all;
   TimeSpan device_work;
-  bool is_unbounded = false;
   payload_.clear();
-  const auto encode = [&]<class Record>(const std::vector<Record>& rows) {
-    if (rows.empty()) return;
-    header.rows += static_cast<uint32_t>(rows.size());
-    const TimeSpan span = codec_.encode(table_of<Record>(), std::as_bytes(std::span(rows)), payload_);
+  for (size_t table = 0; table < tables_.size(); ++table) {
+    const Rows& rows = tables_[table];
+    if (!is_of_kind(table, kind) || rows.used == 0) continue;
+    header.rows += static_cast<uint32_t>(rows.used / stored_tables()[table].row_size);
+    const TimeSpan span = codec_.encode(stored_tables()[table], {rows.bytes.data(), rows.used}, payload_);
     all.widen(span);
-    is_unbounded = is_unbounded || has_unbounded_row(rows);
-    if (DeviceWork<Record>) device_work.widen(span);
-  };
-  std::apply([&](const auto&... rows) { (encode(rows), ...); }, tables);
+    if (table == table_number<Dispatch>() || table == table_number<Copy>() || table == table_number<Fill>())
+      device_work.widen(span);
+  }
+  const bool is_unbounded = kind == BlockKind::kEvents && (has_row_without_end(rows_of<Dispatch>()) ||
+                                                           has_row_without_end(rows_of<Counter>()) ||
+                                                           has_row_without_end(rows_of<Range>()));
   header.begin_ns = is_unbounded ? 0 : all.begin;
   header.end_ns = all.end;
   header.device_begin_ns = device_work.begin;
@@ -86,17 +96,18 @@ bool TraceWriter::write_tables(BlockKind kind, const Tables& tables) {
 }
 
 bool TraceWriter::write_descriptions() {
-  auto& losses = std::get<Rows<Loss>>(descriptions_);
+  Rows& losses = tables_[table_number<Loss>()];
   // A full disk's last few bytes are kept for the final count.
   const bool reports_loss = unreported_lost_events_ != 0 && !is_failing_;
   if (reports_loss) {
-    losses.push_back({.time{clock_ns()}, .cause = LossCause::kWriteFailed, .count = unreported_lost_events_});
+    store_fields(Loss{.time{clock_ns()}, .cause = LossCause::kWriteFailed, .count = unreported_lost_events_},
+                 losses.add_row(sizeof(Loss)));
   }
-  if (!write_tables(BlockKind::kDescriptions, descriptions_)) {
-    if (reports_loss) losses.pop_back();
+  if (!write_tables(BlockKind::kDescriptions)) {
+    if (reports_loss) losses.used -= sizeof(Loss);
     return false;
   }
-  clear(descriptions_);
+  clear_tables(BlockKind::kDescriptions);
   description_rows_ = 0;
   if (reports_loss) unreported_lost_events_ = 0;
   return true;
@@ -104,18 +115,17 @@ bool TraceWriter::write_descriptions() {
 
 void TraceWriter::flush() {
   // In this order, no prefix of the file uses a string or an agent that it does not define.
-  is_failing_ = !write_strings() || !write_descriptions() || !write_tables(BlockKind::kEvents, events_);
+  is_failing_ = !write_strings() || !write_descriptions() || !write_tables(BlockKind::kEvents);
   if (is_failing_) {
-    size_t lost =
-        event_rows_ - std::get<Rows<Launch>>(events_).size() - std::get<Rows<LaunchEnd>>(events_).size();
+    size_t lost = event_rows_ - rows_of<Launch>().size() - rows_of<LaunchEnd>().size();
     if (description_rows_ >= kBlockRows) {
       lost += std::exchange(description_rows_, 0);
-      clear(descriptions_);
+      clear_tables(BlockKind::kDescriptions);
     }
     lost_events_ += lost;
     unreported_lost_events_ += lost;
   }
-  clear(events_);
+  clear_tables(BlockKind::kEvents);
   event_rows_ = 0;
 }
 

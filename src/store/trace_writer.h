@@ -1,6 +1,7 @@
 // Collects records and writes them to a trace file, a block at a time.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -25,13 +26,8 @@ class TraceWriter {
 
   template <class Record>
   void add(const Record& record) {
-    if constexpr (Events::kContains<Record>) {
-      store_fields(record, &std::get<Rows<Record>>(events_).emplace_back());
-      if (++event_rows_ >= kBlockRows) flush();
-    } else {
-      std::get<Rows<Record>>(descriptions_).push_back(record);
-      if (++description_rows_ >= kBlockRows) flush();
-    }
+    store_fields(record, tables_[table_number<Record>()].add_row(sizeof record));
+    if (++(Events::kContains<Record> ? event_rows_ : description_rows_) >= kBlockRows) flush();
   }
 
   void flush();
@@ -44,8 +40,17 @@ class TraceWriter {
   uint64_t lost_events() const { return lost_events_; }
 
  private:
-  template <class Record>
-  using Rows = std::vector<Record>;
+  struct Rows {
+    std::byte* add_row(size_t size) {
+      if (used + size > bytes.size()) [[unlikely]] {
+        bytes.resize(2 * used + size);
+      }
+      return bytes.data() + std::exchange(used, used + size);
+    }
+
+    std::vector<std::byte> bytes;
+    size_t used = 0;
+  };
 
   // Small enough for a block's rows to stay in the processor's cache while they are encoded.
   static constexpr size_t kBlockRows = 8192;
@@ -53,8 +58,10 @@ class TraceWriter {
   bool append(const BlockHeader& header, std::span<const std::byte> payload);
   bool write_strings();
   bool write_descriptions();
-  template <class Tables>
-  bool write_tables(BlockKind kind, const Tables& tables);
+  bool write_tables(BlockKind kind);
+  void clear_tables(BlockKind kind);
+  template <class Record>
+  std::span<const Record> rows_of() const;
 
   BlockFile file_;
   TableCodec codec_;
@@ -66,8 +73,8 @@ class TraceWriter {
   uint32_t new_text_count_ = 0;
   uint32_t text_count_ = 0;
 
-  Descriptions::TupleOf<Rows> descriptions_;
-  Events::TupleOf<Rows> events_;
+  // As in stored_tables().
+  std::array<Rows, Descriptions::kSize + Events::kSize> tables_;
   size_t description_rows_ = 0;
   size_t event_rows_ = 0;
 

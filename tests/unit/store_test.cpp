@@ -84,8 +84,13 @@ void expect_round_trip(size_t rows) {
   store::TraceFile file = memory.open_trace();
   std::vector<Record> read = read_all<Record>(file);
   ASSERT_EQ(read.size(), rows) << Record::kTable;
-  for (size_t row = 0; row < rows; ++row)
-    ASSERT_TRUE(read[row].fields() == written[row].fields()) << Record::kTable << row;
+  for (size_t row = 0; row < rows; ++row) {
+    bool is_same = false;
+    read[row].with_fields([&](const auto&... ours) {
+      written[row].with_fields([&](const auto&... theirs) { is_same = ((ours == theirs) && ...); });
+    });
+    ASSERT_TRUE(is_same) << Record::kTable << row;
+  }
 }
 
 TEST(Store, EveryRecordTypeComesBackAsWritten) {
@@ -189,8 +194,8 @@ TEST(Store, SkipsBlocksTablesAndColumnsThatItDoesNotKnow) {
   const std::array waves{FutureTable{1}};
   store::ByteWriter payload;
   store::TableCodec codec;
-  codec.encode(table_of<FutureTable>(), std::as_bytes(std::span(waves)), payload);
-  codec.encode(table_of<FutureDispatch>(), std::as_bytes(std::span(dispatches)), payload);
+  codec.encode(describe_table<FutureTable>(), std::as_bytes(std::span(waves)), payload);
+  codec.encode(describe_table<FutureDispatch>(), std::as_bytes(std::span(dispatches)), payload);
   const MemoryFile memory;
   store::BlockFile blocks(memory.open());
   blocks.append({.kind = static_cast<store::BlockKind>(77)}, std::as_bytes(std::span(waves)));
