@@ -57,7 +57,7 @@ void* CountingGpus::cupti(const std::set<std::string>& architectures) const {
 void plan_counters(CounterArguments arguments, CountingGpus& gpus, recorder::RecordOptions& options) {
   if (!arguments.input_file.empty()) take_input_file(arguments);
   const counters::Choice& choice = arguments.choice;
-  counters::Chooser{choice};
+  counters::check_patterns(choice);
   if (arguments.names.empty() && !arguments.metrics_files.empty())
     throw counters::Refusal("-m needs counters to collect");
   if (arguments.names.empty()) {

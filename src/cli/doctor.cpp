@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <fstream>
 
 #include "cli/commands.h"
 #include "cli/diagnosis.h"
@@ -91,6 +92,30 @@ Finding check_amd(const ProbeResult& probe) {
   return finding;
 }
 
+bool has_nvidia_restricted_counters() {
+  std::ifstream parameters("/proc/driver/nvidia/params");
+  for (std::string line; std::getline(parameters, line);) {
+    if (line == "RmProfilingAdminOnly: 1") return geteuid() != 0;
+  }
+  return false;
+}
+
+Finding check_counters(const ProbeResult& probe) {
+  const bool has_cuda = !probe.agents(Backend::kCuda).empty();
+  if (!has_cuda && probe.agents(Backend::kHsa).empty())
+    return {"Counters", false, {"they need a CUDA or HSA device"}};
+  if (has_cuda && has_nvidia_restricted_counters())
+    return {"Counters",
+            false,
+            {"NVIDIA's driver keeps them for root",
+             "run as root, or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0"}};
+  if (const std::string failure = probe.failure("counters"); !has_cuda && !failure.empty())
+    return {"Counters",
+            false,
+            {failure, "install ROCm's hsa-amd-aqlprofile package, or add its folder to LD_LIBRARY_PATH"}};
+  return {"Counters", true, {"`gputap counters` lists them"}};
+}
+
 Finding check_nvtx() {
   if (!recorder::has_cuda_backend()) return {"NVTX", false, {"it is built together with CUDA"}};
   const std::string_view taken = environment_value("NVTX_INJECTION64_PATH");
@@ -119,8 +144,8 @@ Finding check_clock() {
 int run_doctor() {
   const ProbeResult probe = probe_machine();
   std::string text = fmt::format("gputap {} on {} can record:\n\n", GPUTAP_VERSION, host_name());
-  for (const Finding& finding : {check_opencl(probe), check_cuda(probe), check_amd(probe), check_nvtx(),
-                                 check_roctx(), check_clock()}) {
+  for (const Finding& finding : {check_opencl(probe), check_cuda(probe), check_amd(probe),
+                                 check_counters(probe), check_nvtx(), check_roctx(), check_clock()}) {
     std::string label = fmt::format("  {:<10}{:<5}", finding.topic, finding.works ? "yes" : "no");
     for (const std::string& line : finding.lines) {
       if (!line.empty())

@@ -272,10 +272,6 @@ int stand_in_for_rocprof(const std::string& tool, char** argv, char** end) {
 
 int run(int argc, char** argv) {
   char** const end = argv + argc;
-  for (char** word = argv; word != end && word < argv + 2; ++word) {
-    const std::string name = word == argv ? std::filesystem::path(*word).filename().string() : *word;
-    if (rocprof_generation(name) != 0) return stand_in_for_rocprof(name, word, end);
-  }
   CLI::App app("gputap traces GPU programs, unmodified, and shows where the time went.", "gputap");
   app.set_version_flag("--version", "gputap " GPUTAP_VERSION);
   app.require_subcommand(0, 1);
@@ -341,12 +337,22 @@ int run(int argc, char** argv) {
   return doctor->parsed() ? run_doctor() : run_agents(agents_as_json);
 }
 
+// A link's name, or the first word, may be that of one of rocprof's generations.
+int run_as_called(int argc, char** argv) {
+  char** const end = argv + argc;
+  for (char** word = argv; word != end && word < argv + 2; ++word) {
+    const std::string name = word == argv ? std::filesystem::path(*word).filename().string() : *word;
+    if (rocprof_generation(name) != 0) return stand_in_for_rocprof(name, word, end);
+  }
+  return run(argc, argv);
+}
+
 }  // namespace
 }  // namespace gputap::cli
 
 int main(int argc, char** argv) {
   try {
-    return gputap::cli::run(argc, argv);
+    return gputap::cli::run_as_called(argc, argv);
   } catch (const std::exception& error) {
     gputap::cli::tell(error.what());
     return gputap::cli::kExitFailure;

@@ -15,9 +15,9 @@ std::vector<analysis::AgentDescription> ProbeResult::agents(Backend backend) con
   return found;
 }
 
-std::string ProbeResult::failure(Backend backend) const {
+std::string ProbeResult::failure(std::string_view topic) const {
   for (const analysis::Group& mark : summary.marks) {
-    if (const std::string prefix = fmt::format("{}: ", name_of(backend)); mark.name.starts_with(prefix)) {
+    if (const std::string prefix = fmt::format("{}: ", topic); mark.name.starts_with(prefix)) {
       return mark.name.substr(prefix.size());
     }
   }

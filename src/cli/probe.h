@@ -13,7 +13,8 @@ struct ProbeResult {
 
   std::vector<analysis::AgentDescription> agents(Backend backend) const;
   // What the probe found wrong with a runtime, or empty.
-  std::string failure(Backend backend) const;
+  std::string failure(Backend backend) const { return failure(name_of(backend)); }
+  std::string failure(std::string_view topic) const;
   std::string property(const std::string& key) const;
 };
 

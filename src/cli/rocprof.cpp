@@ -120,7 +120,7 @@ class RocprofOutput {
   std::string claim(uint32_t pid, std::string_view kind) {
     if (!wants_file(kind)) return {};
     for (std::string suffix;; suffix += fmt::format("_{}", pid)) {
-      const std::string path = path_of(static_cast<pid_t>(pid), kind, suffix);
+      std::string path = path_of(static_cast<pid_t>(pid), kind, suffix);
       if (files_.insert(path).second) return path;
     }
   }

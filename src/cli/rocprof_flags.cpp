@@ -89,7 +89,7 @@ class Given {
   // The first of `allowed` is the default.
   std::string one_of(const std::string& name, std::string_view allowed) const {
     const std::vector<std::string_view> values = split(allowed, ", ");
-    const std::string value = text(name).empty() ? std::string(values[0]) : lower_case(text(name));
+    std::string value = text(name).empty() ? std::string(values[0]) : lower_case(text(name));
     if (std::ranges::count(values, value) == 0)
       throw Refusal(fmt::format("{} {} is not supported; it takes {}", dashed(name), value, allowed));
     return value;
@@ -197,7 +197,7 @@ counters::Settings with_job(counters::Settings settings, const counters::InputJo
     const auto has_key = [&key = key](const RocprofFlag& flag) {
       return std::ranges::count(split(flag.names, ","), "--" + key) != 0;
     };
-    const auto flag = std::ranges::find_if(kV3Flags, has_key);
+    const auto* flag = std::ranges::find_if(kV3Flags, has_key);
     if (generation != 3 || flag == kV3Flags.end() || key == "input" || key == "list-avail")
       throw Refusal(fmt::format("the input file's key {} is not supported", key));
     settings.try_emplace(std::string(flag->names.substr(flag->names.rfind("--") + 2)), values);

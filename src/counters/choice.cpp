@@ -75,6 +75,8 @@ Chooser::Regex Chooser::compile(const std::string& pattern) {
           }};
 }
 
+void check_patterns(const Choice& choice) { const Chooser compiled(choice); }
+
 Chooser::Chooser(Choice choice)
     : choice_(std::move(choice)),
       kernel_(compile(choice_.kernel)),

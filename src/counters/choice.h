@@ -39,6 +39,9 @@ struct Choice {
   Ranges launches;
 };
 
+// Throws Refusal for a pattern that is none.
+void check_patterns(const Choice& choice);
+
 // A pattern that matches just this text.
 std::string literal_pattern(std::string_view text);
 

@@ -38,7 +38,7 @@ class Lines {
   InputFile finish() {
     if (file_.jobs.empty()) file_.jobs.emplace_back();
     if (file_.jobs.size() > kMaxMetrics) throw Refusal("there are more than 4,096 pmc lines");
-    Chooser{choice_};
+    check_patterns(choice_);
     for (InputJob& job : file_.jobs) job.choice = choice_;
     return std::move(file_);
   }

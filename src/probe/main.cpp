@@ -1,5 +1,5 @@
 // Starts each runtime and lists its devices, under the recorder, for `gputap agents` and `gputap doctor`.
-// The back ends describe the devices. What goes wrong is reported as a mark named "BACKEND: REASON".
+// The back ends describe the devices. What goes wrong is reported as a mark named "TOPIC: REASON".
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -43,7 +43,12 @@ void start_hsa() {
   if (std::none_of(paths.begin(), paths.end(),
                    [](const std::string& path) { return dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL); }))
     return fail("hsa: " + name + " is not installed");
-  if (find<int()>("hsa_init")() != 0) fail("hsa: the runtime finds no GPU that it may open");
+  if (find<int()>("hsa_init")() != 0) return fail("hsa: the runtime finds no GPU that it may open");
+  constexpr uint16_t kAqlProfileExtension = 0x202;
+  std::array<void*, 10> table{};
+  if (find<int(uint16_t, uint16_t, size_t, void*)>("hsa_system_get_major_extension_table")(
+          kAqlProfileExtension, 1, sizeof table, table.data()) != 0)
+    fail("counters: the HSA runtime cannot load libhsa-amd-aqlprofile64.so");
 }
 
 void start_opencl() {

@@ -213,6 +213,23 @@ TEST_F(ApiTest, OtherMistakesGetTheirStatus) {
   ASSERT_OK(gputap_finalize());
 }
 
+TEST_F(ApiTest, AFilterFromVersion10IsNotReadPastItsEnd) {
+  const Collector collector;
+  ASSERT_OK(gputap_session_stop(collector.session));
+  const gputap_filter_t filter{.size = offsetof(gputap_filter_t, counters),
+                               .kinds = GPUTAP_KIND_RANGE,
+                               .buffer = collector.buffer,
+                               .counters = "not part of it",
+                               .sample_interval_ns = 1};
+  gputap_session_t session = nullptr;
+  ASSERT_OK(gputap_session_create(&session));
+  ASSERT_OK(gputap_session_add_filter(session, &filter));
+  ASSERT_OK(gputap_session_start(session));
+  make_marks(1);
+  ASSERT_OK(gputap_session_destroy(session));
+  EXPECT_THAT(collector.flushed(), ElementsAre("mark"));
+}
+
 TEST_F(ApiTest, AStructFromANewerHeaderWorksUnlessItsNewFieldsAreUsed) {
   struct {
     gputap_buffer_options_t known{.size = sizeof(gputap_buffer_options_t) + 8,

@@ -59,7 +59,8 @@ def test_samples_of_the_whole_device_add_up_to_the_traffic(record, interval):
     samples = recording.tables["counter_sample"]
     assert recording.lines == RESULTS and not any(row["timing"] for row in recording.tables["dispatch"])
     assert sum(row["value"] for row in samples if row["name"] == "dram_read_bytes") == pytest.approx(4 * GIB, rel=0.05)
-    during = [row["value"] for row in samples if row["name"] == "dram_percent" and copy["begin"] < row["begin"] and row["end"] < copy["end"]]
+    during = [row["value"] for row in samples
+              if row["name"] == "dram_percent" and copy["begin"] < row["begin"] and row["end"] < copy["end"]]
     assert interval == "10ms" or min(during) > 60
 
 

@@ -94,7 +94,7 @@ hsa_status_t hsa_ven_amd_aqlprofile_error_string(const char** text) {
 hsa_status_t hsa_ven_amd_aqlprofile_start(Profile* profile, Pm4Packet* packet) {
   if (!fits(*profile)) return HSA_STATUS_ERROR;
   profile->command_buffer.size = 3 * kPartBytes;
-  profile->output_buffer.size = (kWavesRegister + 1) * kEngines * sizeof(uint64_t);
+  profile->output_buffer.size = sizeof(uint64_t) * (kWavesRegister + 1) * kEngines;
   if (profile->command_buffer.ptr == nullptr) return HSA_STATUS_SUCCESS;
   Commands commands;
   count_this_queue(commands);

@@ -160,7 +160,8 @@ def test_a_session_gets_the_counters_of_the_kernels_that_it_chose(device):
                            "call:stop_session:0 shaped sync call:finalize")
     kernels, counters = of_session(rows, 0, DISPATCH), of_session(rows, 0, COUNTER)
     assert rows[-1] == {"said": "flushed"} and len(kernels) == 2
-    assert [(row["id"], row["begin"], row["kernel"], row["value"], row["unit"]) for row in counters if row["name"] == "waves"] == [
+    assert [(row["id"], row["begin"], row["kernel"], row["value"], row["unit"]) for row in counters
+            if row["name"] == "waves"] == [
         (row["id"], row["begin"], row["name"], 30 if device.backend == 4 else 48, "waves") for row in kernels]
     assert len(counters) == 4
 

@@ -268,7 +268,9 @@ void CudaCounters::on_turning_point(const CUpti_CallbackData& call, TurningPoint
 
 void CudaCounters::collect(agent::Round round) {
   // A launch that holds it ends the pass itself, when that is due.
-  const std::unique_lock lock(mutex_, std::try_to_lock);
+  std::unique_lock lock(mutex_, std::try_to_lock);
+  for (int tries = 0; round == agent::Round::kLast && !lock && tries < 5000 && !lock.try_lock(); ++tries)
+    sleep_ns(100 * kMicrosecond);
   if (!lock) return;
   if (round == agent::Round::kLast) return let_go();
   if (std::exchange(counted_last_round_, counted_.size()) == counted_.size() ||

@@ -282,20 +282,21 @@ uint64_t Tracker::open_dispatch_before(uint64_t id, uint32_t node, uint32_t queu
   return forwarded != forwarded_.end() ? id_if_in_the_way(*forwarded) : 0;
 }
 
+Time Tracker::to_ns(const Pending& entry, Time time) const {
+  uint64_t ticks = 0;
+  if (!time || is_copy(entry)) return time;
+  const hsa_status_t status =
+      runtime.hsa_amd_profiling_convert_tick_to_system_domain(entry.agent, time.value, &ticks);
+  return Time{status == HSA_STATUS_SUCCESS ? clock_.to_ns(ticks) : 0};
+}
+
 void Tracker::write(Pending& entry) const {
-  const auto to_ns = [&](Time time) {
-    uint64_t ticks = 0;
-    if (!time || is_copy(entry)) return time;
-    const hsa_status_t status =
-        runtime.hsa_amd_profiling_convert_tick_to_system_domain(entry.agent, time.value, &ticks);
-    return Time{status == HSA_STATUS_SUCCESS ? clock_.to_ns(ticks) : 0};
-  };
   std::visit(
       [&]<class Record>(Record& record) {
         // The end first: that may make the runtime measure its clocks anew, and both then use the same
         // measurement.
-        record.end = to_ns(record.end);
-        record.begin = to_ns(record.begin);
+        record.end = to_ns(entry, record.end);
+        record.begin = to_ns(entry, record.begin);
         const bool is_timed = record.begin && record.end.value >= record.begin.value;
         if (!is_timed)
           agent::report_loss(record.begin && record.end ? LossCause::kReversedTimes : LossCause::kNoTimes, 1);

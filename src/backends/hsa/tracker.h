@@ -103,6 +103,7 @@ class Tracker {
   void empty(Lane& lane);
 
   void forward(Pending& entry);
+  Time to_ns(const Pending& entry, Time time) const;
   void write(Pending& entry) const;
 
   // Held while records are written, and taken first. The runtime cannot shut down meanwhile.

@@ -41,7 +41,8 @@ def test_sq_counters_have_a_value_for_each_instance(one_rocm):
 
 
 def test_only_the_chosen_sq_dispatches_are_serialised(rocm):
-    recording = rocm.record("hip_app", "threads:3{ launch:20 shaped launch:20 sync }", "--counters", "SQ_WAVES", "--kernel", "shaped",
+    recording = rocm.record("hip_app", "threads:3{ launch:20 shaped launch:20 sync }", "--counters", "SQ_WAVES", "--kernel",
+                            "shaped",
                             AMDSIM_KERNEL_NS=2_000_000).whole()
     ran = rocm.dispatches()
     overlapping = {row["name"] for row in ran for other in ran
@@ -85,7 +86,8 @@ def test_sq_counters_end_with_a_reason_when_the_runtime_starts_again(rocm):
 def test_a_run_with_other_kernels_is_noticed(one_rocm, record):
     app = shlex.join(map(str, one_rocm.command("hip_app", "launch:2")))
     twice = f"if [ -e ran ]; then {app} slow sync; else touch ran; {app} shaped launch:1 sync; fi"
-    recording = record(["sh", "-c", twice], "--counters", ",".join(NINE), "--kernel", "tick|shaped|slow", env=one_rocm.env()).whole()
+    recording = record(["sh", "-c", twice], "--counters", ",".join(NINE), "--kernel", "tick|shaped|slow",
+                       env=one_rocm.env()).whole()
     assert "run 2 launched other kernels than run 1: 2 were missing and 1 were new" in recording.stderr
     assert sorted(map(len, by_dispatch(recording).values())) == [8, 8, 9, 9]
 
@@ -95,7 +97,8 @@ def test_each_run_reads_the_same_input_and_a_failed_one_is_the_last(one_rocm, re
     app = shlex.join(map(str, one_rocm.command("hsa_app", "init launch:1 sync")))
     for ending, outputs in (("true", 2), ("exit 3", 1)):
         with open("input") as given:
-            recording = record(["sh", "-c", f"cat; {app}; {ending}"], "--counters", ",".join(NINE), env=one_rocm.env(), stdin=given)
+            recording = record(["sh", "-c", f"cat; {app}; {ending}"], "--counters", ",".join(NINE), env=one_rocm.env(),
+                               stdin=given)
         assert recording.lines == ["words"] * outputs
     assert recording.status == 3 and "run 1 of 2 failed" in recording.stderr and len(by_dispatch(recording)[1]) == 8
 
@@ -111,7 +114,8 @@ def test_own_metrics_in_both_dialects(one_rocm):
 
 
 def test_the_presets_give_rates_against_peaks_and_ratios_of_sums(one_rocm):
-    recording = one_rocm.record("hip_app", "launch:1 timed:1", "--counters", "memory,cache,roofline,occupancy", "--kernel", "tick").whole()
+    recording = one_rocm.record("hip_app", "launch:1 timed:1", "--counters", "memory,cache,roofline,occupancy", "--kernel",
+                                "tick").whole()
     tick = kernel(recording, "tick")
 
     def tcc(event):
@@ -126,7 +130,8 @@ def test_the_presets_give_rates_against_peaks_and_ratios_of_sums(one_rocm):
     page = gputap("report", recording.path).stdout
     assert "1.64 TB/s" in page and tick["verdict"][:40] in page and recording.report["counter_units"]["flops"] == "FLOP"
     for format in ("chrome", "csv", "sqlite", "gputap"):
-        again, = (each for each in report(export(format, "out." + format, recording.path))["kernels"] if each["name"] == tick["name"])
+        again, = (each for each in report(export(format, "out." + format, recording.path))["kernels"]
+                  if each["name"] == tick["name"])
         assert (again["counters"], again["serialized"]) == (pytest.approx(tick["counters"]), 2)
 
 
@@ -158,3 +163,8 @@ def test_without_aqlprofile_the_trace_is_written_and_the_remedy_said_once(rocm):
                             LD_LIBRARY_PATH=ROCM6 if rocm.is_rocm6 else "").whole()
     assert recording.counts() == {"tick(int*)": 5} and recording.stderr.count("Install ROCm's hsa-amd-aqlprofile") == 1
     assert "run 2" not in recording.stderr and not recording.tables["counter"]
+
+
+def test_doctor_says_whether_there_are_counters(one_rocm):
+    assert "Counters  yes" in gputap("doctor", env=one_rocm.env()).stdout
+    assert "Counters  no   the HSA runtime cannot load" in gputap("doctor", env=one_rocm.env(LD_LIBRARY_PATH="")).stdout

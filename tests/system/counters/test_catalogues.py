@@ -40,8 +40,10 @@ def test_a_broken_metric_is_flagged_alone():
 def test_the_installed_definitions_are_found_in_the_older_yaml_layout_too():
     Path("share/rocprofiler-sdk").mkdir(parents=True)
     Path("share/rocprofiler-sdk/counter_defs.yaml").write_text(
-        "SQ_WAVES:\n  architectures:\n    gfx11/gfx950:\n      block: SQ\n      event: 44\n    gfx9:\n      block: SQ\n      event: 4\n")
-    events = {chip: listed(chip, ROCM_PATH=".").get("SQ_WAVES", {}).get("event") for chip in ("gfx950", "gfx1103", "gfx906", "gfx941")}
+        "SQ_WAVES:\n  architectures:\n    gfx11/gfx950:\n      block: SQ\n      event: 44\n"
+        "    gfx9:\n      block: SQ\n      event: 4\n")
+    events = {chip: listed(chip, ROCM_PATH=".").get("SQ_WAVES", {}).get("event") for chip in ("gfx950", "gfx1103", "gfx906",
+                                                                                              "gfx941")}
     assert events == {"gfx950": 44, "gfx1103": 44, "gfx906": 4, "gfx941": None}
 
 
@@ -60,7 +62,8 @@ def test_line_ends_and_a_byte_order_mark_change_nothing(name, resave):
     ('<gfx90a base="gfx9"></gfx90a>', "own, line 1: there is no section gfx9"),
     ("counters:\n - name: [", "own, line 3: did not find expected node content"),
     ("[" * 100000, "nested more than 64 deep"),
-    ("a: &a [" + "x," * 2000 + "]\nb: &b [" + "{architectures: *a}," * 2000 + "]\ncounters: [" + "{definitions: *b}," * 2000 + "]",
+    ("a: &a [" + "x," * 2000 + "]\nb: &b [" + "{architectures: *a}," * 2000
+     + "]\ncounters: [" + "{definitions: *b}," * 2000 + "]",
      "too large once its aliases are followed"),
     ("pmc: SQ_WAVES", "defines no metric")], ids=range(7))
 def test_a_file_that_cannot_be_read_gets_a_message(text, message):

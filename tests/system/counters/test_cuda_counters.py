@@ -18,7 +18,8 @@ def test_kernels_of_several_threads_are_counted_as_they_run_untraced(cuda):
     kernels = recording.tables["dispatch"]
     assert len(kernels) == 303 and len(recording.tables["copy"]) == 9
     # An empty kernel is two instructions.
-    assert by_dispatch(recording) == {row["id"]: {"waves": waves_of(row, 32), "instructions": 2 * waves_of(row, 32)} for row in kernels}
+    assert by_dispatch(recording) == {row["id"]: {"waves": waves_of(row, 32), "instructions": 2 * waves_of(row, 32)}
+                                      for row in kernels}
     recording.assert_work_follows_its_launch()
 
 

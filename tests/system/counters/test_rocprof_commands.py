@@ -49,11 +49,13 @@ def test_rocprofv2_leaves_a_folder_for_each_pass_and_they_import_as_one_run(tool
     waves = float(rows("out/pmc_1/*")[0]["SQ_WAVES"])
     assert first.endswith(f",{waves:.6f},{26 * waves:.6f}")
     merged, = report("out")["kernels"]
-    assert (merged["count"], merged["counters"]) == (3, {"SQ_WAVES": 3 * waves, "SQ_INSTS_VALU": 78 * waves, "SQ_INSTS_SALU": 168 * waves})
+    assert (merged["count"], merged["counters"]) == (3, {"SQ_WAVES": 3 * waves, "SQ_INSTS_VALU": 78 * waves,
+                                                         "SQ_INSTS_SALU": 168 * waves})
 
 
 def test_rocprofv2_traces_what_its_flags_say(tool):
-    tool("rocprofv2 --hip-trace --roctx-trace --kernel-trace --plugin-version 1 --basenames -o run", "mark:here launch:2 sync", "hip_app")
+    tool("rocprofv2 --hip-trace --roctx-trace --kernel-trace --plugin-version 1 --basenames -o run",
+         "mark:here launch:2 sync", "hip_app")
     assert files() == {f"{stem}_run.csv" for stem in ("results", "hip_api_trace", "hcc_ops_trace", "roctx_trace")}
     assert [row["KernelName"] for row in rows("results_run.csv")][-2:] == ["tick", "tick"]
 
@@ -85,7 +87,8 @@ def test_rocprof_puts_all_passes_into_one_table_named_after_the_input(tool):
 
 def test_rocprof_traces_hip_through_a_link_of_its_name(tool):
     tool("--hip-trace -o out/run.csv", "transfer launch:2 sync exit:7", "hip_app", 7, [BUILD / "lib/compat/bin/rocprof"])
-    assert files() == {f"out/run.{kind}" for kind in ("csv", "stats.csv", "hip_stats.csv", "copy_stats.csv", "json", "db", "sysinfo.txt")}
+    assert files() == {f"out/run.{kind}" for kind in ("csv", "stats.csv", "hip_stats.csv", "copy_stats.csv", "json", "db",
+                                                      "sysinfo.txt")}
     database = sqlite3.connect("out/run.db")
     assert database.execute("select count(*) from HIP where Name = 'hipLaunchKernel'").fetchone() == (2,)
     assert "hsa_" not in Path("out/run.json").read_text() and database.execute("select count(*) from COPY").fetchone()[0] >= 2
@@ -133,7 +136,8 @@ def test_what_is_not_supported_is_refused_by_name(tool, words, text, message):
     assert message in done.stderr and not done.stdout and not files()
 
 
-@pytest.mark.parametrize("resave", [str, lambda text: "\ufeff\r\n" + text.replace("\n", "\r\n\r\n").replace(",", ";").replace("pmc", "PMC")])
+@pytest.mark.parametrize("resave", [
+    str, lambda text: "\ufeff\r\n" + text.replace("\n", "\r\n\r\n").replace(",", ";").replace("pmc", "PMC")])
 def test_record_takes_an_input_file_however_it_was_saved(one_rocm, resave):
     Path("input").write_bytes(resave((FIXTURES / "input.txt").read_text()).encode())
     recording = one_rocm.record("hsa_app", "init launch:6 sync", "-i", "input").whole()
@@ -147,7 +151,8 @@ def test_record_takes_an_input_file_however_it_was_saved(one_rocm, resave):
     ("commas.txt", [], [], 0, 1), ("commas.txt", ["--kernel", "tick"], [1, 2, 3, 4, 5, 6], 2, 1),
     ("two-pass-indented.txt", [], list(range(1, 9)), 4, 1), ("instances.txt", ["--kernel", "tick"], list(range(1, 9)), 128, 1)])
 def test_other_peoples_input_files_mean_what_they_meant(one_rocm, name, flags, ids, columns, runs):
-    recording = one_rocm.record("hsa_app", "say:run init launch:8 sync", "-i", INPUTS / name, *flags, ROCP_METRICS=AMDS_METRICS).whole()
+    recording = one_rocm.record("hsa_app", "say:run init launch:8 sync", "-i", INPUTS / name, *flags,
+                                ROCP_METRICS=AMDS_METRICS).whole()
     named = re.findall(r"[\w\[\]]+", " ".join(re.findall(r"pmc *:(.*)", (INPUTS / name).read_text())))
     assert (len(recording.lines), len(named) if ids else 0) == (runs, columns)
     assert {id: sorted(values) for id, values in by_dispatch(recording).items()} == {id: sorted(named) for id in ids}

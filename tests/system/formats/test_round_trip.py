@@ -1,8 +1,9 @@
 """Property: exporting a trace and importing it again keeps all that the format can hold."""
+import csv
 from collections import Counter
 
 import pytest
-from traces import bag, export, random_model, tables_of
+from traces import bag, export, random_model, read_csv, tables_of
 
 EVENTS = "dispatch copy fill barrier counter call range operation python_call allocation code_object launch".split()
 RESOURCES = "lds_bytes scratch_bytes vector_registers accumulation_registers scalar_registers"
@@ -52,6 +53,23 @@ def test_each_format_keeps_what_it_can_hold(seed):
         for table, columns in HOLDS.get(format, everything).items():
             assert bag(again[table], columns) == bag(original[table], columns), (format, out, table)
         assert (again["notice"], again["loss"], len(again["run_end"])) == ([], [], 1)
+
+
+def test_tables_exported_before_counters_were_collected_lack_some_columns():
+    added = set("timing weight dies shader_engines arrays_per_engine simds_per_unit waves_per_unit memory_bytes_per_second "
+                "unit description".split())
+    trace = random_model(1).save("original")
+    folder, removed = export("csv", "tables", trace), set()
+    for path in folder.iterdir():
+        rows = read_csv(path)
+        removed |= added & set(rows[0])
+        with open(path, "w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([cell for name, cell in zip(rows[0], row) if name not in added] for row in rows)
+    assert removed >= {"timing", "weight", "dies"}
+    original, again = comparable(tables_of(trace)), comparable(tables_of(folder))
+    for table in (*EVENTS, "agent"):
+        columns = " ".join(original[table][0])
+        assert bag(again[table], columns) == bag(original[table], columns), table
 
 
 def test_rows_in_any_order_come_out_in_order_of_time():
