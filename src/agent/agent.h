@@ -91,6 +91,11 @@ class Writer {
     texts_defined_ = texts_defined_ && id;
     return id;
   }
+  Text literal(const char* text) {
+    const Text id = state_->texts.intern_literal(text, state_->chunks);
+    texts_defined_ = texts_defined_ && id;
+    return id;
+  }
   Text text(const std::string& value) { return value.empty() ? Text{} : text(value.c_str()); }
 
   // Counts `events` as lost where there is no room for the message or for one of its strings.

@@ -19,13 +19,21 @@ class ThreadTexts {
   // Absent where the definition found no room. Only a string's first use allocates.
   Text intern(const char* text, ChunkWriter& out) {
     // An address is only a hint: callers reuse one buffer for different names.
-    Entry& recent = recent_[(reinterpret_cast<uintptr_t>(text) * kAddressMixer) >> (64 - kRecentBits)];
+    Entry& recent = recent_of(text);
     if (recent.copy == text) return recent.id;
     if (recent.copy != nullptr && std::strcmp(recent.copy, text) == 0) [[likely]] {
       return recent.id;
     }
     recent = look_up(text, out);
     if (recent.id && is_literal(text)) recent.copy = text;
+    return recent.id;
+  }
+
+  // For a literal of this library, which cannot change or go away.
+  Text intern_literal(const char* text, ChunkWriter& out) {
+    Entry& recent = recent_of(text);
+    if (recent.copy == text) return recent.id;
+    if (intern(text, out)) recent.copy = text;
     return recent.id;
   }
 
@@ -46,6 +54,9 @@ class ThreadTexts {
   static constexpr int kRecentBits = 6;
   static constexpr uint64_t kAddressMixer = 0x9e3779b97f4a7c15;
 
+  Entry& recent_of(const char* text) {
+    return recent_[(reinterpret_cast<uintptr_t>(text) * kAddressMixer) >> (64 - kRecentBits)];
+  }
   static bool is_literal(const char* text) noexcept;
   Entry look_up(std::string_view text, ChunkWriter& out) noexcept;
 

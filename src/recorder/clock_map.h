@@ -32,7 +32,7 @@ class ClockMap {
   }
   void add(ClockReading reading);
 
-  uint64_t to_ns(uint64_t ticks) const {
+  [[gnu::always_inline]] uint64_t to_ns(uint64_t ticks) const {
     if (ticks - used_.ticks >= used_length_) [[unlikely]] {
       use_piece_of(ticks);
     }

@@ -112,7 +112,13 @@ bool Translator::read_text(Thread& thread, std::span<const std::byte> body) {
 template <class Message>
 bool Translator::read_as(Thread& thread, wire::MessageHeader header, const std::byte* body) {
   if (header.kind != wire::kKindOf<Message> || header.size != sizeof(Message)) return false;
-  auto message = load<Message>(body);
+  // Field by field, so that they can stay in registers.
+  Message message;
+  for_each_field(message, [&](auto& field) {
+    std::memcpy(&field,
+                body + (reinterpret_cast<std::byte*>(&field) - reinterpret_cast<std::byte*>(&message)),
+                sizeof field);
+  });
   convert(thread, header.flags, message);
   accept(thread, message);
   return true;
@@ -133,11 +139,12 @@ void Translator::consume(Sender sender, std::span<const std::byte> messages) {
     if (messages.size() < sizeof(wire::MessageHeader)) return note_overwritten();
     const auto header = load<wire::MessageHeader>(messages.data());
     messages = messages.subspan(sizeof header);
-    // Ranges come a hundred times faster than anything else can, so they are read without a call.
+    // Ranges and calls can come a hundred times faster than anything else, so they are tried first.
     const std::byte* body = messages.data();
-    const bool is_valid = header.size <= messages.size() &&
-                          (read_as<wire::RangePush>(thread, header, body) ||
-                           read_as<wire::RangePop>(thread, header, body) || read_any(thread, header, body));
+    const bool is_valid =
+        header.size <= messages.size() &&
+        (read_as<wire::RangePush>(thread, header, body) || read_as<wire::RangePop>(thread, header, body) ||
+         read_as<Call>(thread, header, body) || read_any(thread, header, body));
     if (!is_valid) return note_overwritten();
     messages = messages.subspan(header.size);
   }

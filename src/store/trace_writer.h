@@ -41,12 +41,14 @@ class TraceWriter {
 
  private:
   struct Rows {
-    std::byte* add_row(size_t size) {
+    [[gnu::always_inline]] std::byte* add_row(size_t size) {
       if (used + size > bytes.size()) [[unlikely]] {
-        bytes.resize(2 * used + size);
+        grow(size);
       }
       return bytes.data() + std::exchange(used, used + size);
     }
+
+    [[gnu::noinline]] void grow(size_t size) { bytes.resize(2 * used + size); }
 
     std::vector<std::byte> bytes;
     size_t used = 0;

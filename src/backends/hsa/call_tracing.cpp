@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <optional>
+#include <new>
 
 #include "backends/hsa/calls.h"
 
@@ -94,10 +94,13 @@ template <class Result, class... Parameters>
                  .function = function.number,
                  .api = agent::Api::kHsa,
                  .matters = matters_here(function)}};
-  std::optional<RoctracerCallData> data;
-  if (agent::listener() != nullptr) call.arguments = &data.emplace(call.correlation, arguments...);
+  // Not std::optional, which GCC fills with zeros: that took a fifth of a traced call.
+  alignas(RoctracerCallData) std::array<std::byte, sizeof(RoctracerCallData)> room;
+  RoctracerCallData* data = nullptr;
+  if (agent::listener() != nullptr)
+    call.arguments = data = new (room.data()) RoctracerCallData(call.correlation, arguments...);
   const auto close = [&](auto result) {
-    if (data) data->set_result(result);
+    if (data != nullptr) data->set_result(result);
     close_call(call, agent::now(), status_of(result));
     return result;
   };

@@ -17,7 +17,18 @@ inline GPUTAP_THREAD_LOCAL OpenCall* outermost_call = nullptr;
 
 inline uint64_t next_correlation() {
   static std::atomic<uint64_t> last{0};
-  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+  if (agent::listener() != nullptr || agent::api_level() != wire::ApiLevel::kAll)
+    return last.fetch_add(1, std::memory_order_relaxed) + 1;
+  // With every call traced, a thread takes ids a block at a time: a locked add waits for the stores of the
+  // record before it. Not for a listener, as roctracer's clients compare the ids of different threads.
+  constexpr uint64_t kBlock = 256;
+  static GPUTAP_THREAD_LOCAL uint64_t taken = 0;
+  static GPUTAP_THREAD_LOCAL uint64_t block_end = 0;
+  if (taken == block_end) {
+    taken = last.fetch_add(kBlock, std::memory_order_relaxed);
+    block_end = taken + kBlock;
+  }
+  return ++taken;
 }
 
 inline uint64_t current_correlation() { return outermost_call != nullptr ? outermost_call->correlation : 0; }
