@@ -64,7 +64,8 @@ def test_tables_exported_before_counters_were_collected_lack_some_columns():
         rows = read_csv(path)
         removed |= added & set(rows[0])
         with open(path, "w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([cell for name, cell in zip(rows[0], row) if name not in added] for row in rows)
+            csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
+                [cell for name, cell in zip(rows[0], row) if name not in added] for row in rows)
     assert removed >= {"timing", "weight", "dies"}
     original, again = comparable(tables_of(trace)), comparable(tables_of(folder))
     for table in (*EVENTS, "agent"):
