@@ -2,12 +2,15 @@
 import json
 from collections import defaultdict
 
-from harness import PROGRAMS, ROOT, gputap
+from harness import BUILD, PROGRAMS, ROOT, gputap
 
 FIXTURES = ROOT / "tests/fixtures/counters"
 NINE = {"SQ_WAVES": 1, "SQ_INSTS": 25, "SQ_INSTS_VALU": 26, "SQ_INSTS_VMEM_WR": 53, "SQ_INSTS_VMEM_RD": 54,
         "SQ_INSTS_SALU": 56, "SQ_INSTS_SMEM": 57, "SQ_INSTS_FLAT": 58, "SQ_INSTS_LDS": 60}
 CUDA_STAND_IN = {"LD_LIBRARY_PATH": f"{PROGRAMS}/driver:{PROGRAMS}/cupti"}
+# The tool of that build is not instrumented, and opens a libcupti that is.
+if BUILD.name.endswith("tsan"):
+    CUDA_STAND_IN["LD_PRELOAD"] = "libtsan.so.2"
 
 
 def by_dispatch(recording):
