@@ -138,3 +138,21 @@ def counters(scratch: Path, rounds: int) -> None:
                                    "Nsight Compute": theirs})
     for name in ("gputap", "gputap, memory preset"):
         target(f"{name} over Nsight Compute", taken[name] / taken["Nsight Compute"], 0.1)
+
+
+def thread_trace(scratch: Path, rounds: int) -> None:
+    """A kernel of about 400 us with every warp's entry and exit logged, by gputap's account and by its own clock"""
+    need_gpu()
+    trace, samples = scratch / "warps.gputap", []
+    for _ in range(rounds):
+        trace.unlink(missing_ok=True)
+        output = run(GPUTAP, "record", "-o", trace, "--thread-trace", "--launch", "2", "--",
+                     BUILD / "tests/planted_kernels", "plain", "plain")
+        inside, = whole_report(trace)["inspections"]
+        expect_count(inside["waves"]["count"], inside["launched_waves"])
+        *_, plain_ns, patched_ns = (float(line.split()[-1]) for line in output.splitlines())
+        samples.append({"unpatched": inside["unpatched_ns"] / 1000, "patched": inside["patched_ns"] / 1000,
+                        "own clock, unpatched": plain_ns / 1000, "own clock, patched": patched_ns / 1000})
+    taken = medians_of(samples, "us")
+    target("patched over unpatched", taken["patched"] / taken["unpatched"], 1.05)
+    target("the same by its own clock", taken["own clock, patched"] / taken["own clock, unpatched"], 1.05)

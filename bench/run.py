@@ -13,7 +13,7 @@ from harness import Unavailable
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     host.ranges, host.memory, host.report, formats.import_kineto, formats.export,
     amd.hsa_dispatch, amd.hsa_call, amd.hsa_memory,
-    nvidia.torch_step, nvidia.launch, nvidia.cuda_memory, nvidia.counters)}
+    nvidia.torch_step, nvidia.launch, nvidia.cuda_memory, nvidia.counters, nvidia.thread_trace)}
 
 
 def main() -> None:

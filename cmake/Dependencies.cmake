@@ -75,6 +75,30 @@ else()
   gputap_leave_out("CUDA and NVTX" "set CUDA_HOME to a toolkit of 12.6 or newer, or run ./dev cuda-headers")
 endif()
 
+# The patches that log NVIDIA's warps are device code, and need Compute Sanitizer's headers.
+find_path(GPUTAP_SANITIZER_INCLUDE sanitizer_patching.h
+  HINTS ${cuda_roots} ${PROJECT_SOURCE_DIR}/build-cuda-tools PATH_SUFFIXES compute-sanitizer/include)
+if(GPUTAP_NVCC AND GPUTAP_SANITIZER_INCLUDE)
+  set(GPUTAP_HAS_PATCHES ON)
+  target_include_directories(gputap_cuda_headers SYSTEM INTERFACE ${GPUTAP_SANITIZER_INCLUDE})
+elseif(GPUTAP_HAS_CUDA)
+  gputap_leave_out("NVIDIA thread trace" "set CUDA_HOME to a toolkit with nvcc and Compute Sanitizer, or run ./dev cuda-tools")
+endif()
+
+# The driver does not compile patches from PTX. Code for the first of a generation runs on the rest of it.
+function(gputap_compile_patches source result)
+  execute_process(COMMAND ${GPUTAP_NVCC} --list-gpu-code OUTPUT_VARIABLE known)
+  foreach(chip 75 80 90 100 110 120)
+    if(known MATCHES "sm_${chip}\n")
+      list(APPEND chips -gencode arch=compute_${chip},code=sm_${chip})
+    endif()
+  endforeach()
+  add_custom_command(OUTPUT ${result} DEPENDS ${source} schema/warp_log.h
+    COMMAND ${GPUTAP_NVCC} -std=c++17 --fatbin --compile-as-tools-patch ${chips} -I${CMAKE_CURRENT_SOURCE_DIR}
+      -I${GPUTAP_SANITIZER_INCLUDE} ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${result})
+  add_custom_target(gputap_patches ALL DEPENDS ${result})
+endfunction()
+
 # Tests and benchmarks have a few kernels. They are left out where there is no nvcc.
 if(GPUTAP_NVCC)
   cmake_path(GET GPUTAP_NVCC PARENT_PATH nvcc_folder)
@@ -86,7 +110,7 @@ function(gputap_compile_cuda source result)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.cu.o)
   # Machine code for Hopper, and PTX that the driver compiles for any other GPU from Turing on.
   add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
-    COMMAND ${GPUTAP_NVCC} -std=c++17 -O2 -Xcompiler -fPIC -I${CMAKE_CURRENT_SOURCE_DIR} -MD -MF ${object}.d
+    COMMAND ${GPUTAP_NVCC} -std=c++17 -O2 -lineinfo -Xcompiler -fPIC -I${CMAKE_CURRENT_SOURCE_DIR} -MD -MF ${object}.d
       -gencode arch=compute_75,code=compute_75 -gencode arch=compute_90,code=sm_90
       -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object})
   set(${result} ${object} PARENT_SCOPE)

@@ -13,7 +13,7 @@ add_subdirectory(amdsim)
 add_dependencies(test_programs amdsim)
 
 set(hip_kernels ${CMAKE_CURRENT_SOURCE_DIR}/programs/hip_kernels.hip)
-set(hipcc ${GPUTAP_HIPCC} -std=c++17 -O1 --offload-arch=gfx90a -x hip -c ${hip_kernels})
+set(hipcc ${GPUTAP_HIPCC} -std=c++17 -O1 -gline-tables-only --offload-arch=gfx90a -x hip -c ${hip_kernels})
 add_custom_command(OUTPUT hip_kernels.o hip_kernels.hsaco DEPENDS ${hip_kernels} programs/hip_kernels.h
   COMMAND ${hipcc} -fPIC -o hip_kernels.o
   COMMAND ${hipcc} --cuda-device-only --no-gpu-bundle-output -o hip_kernels.hsaco)
@@ -35,8 +35,11 @@ if(EXISTS ${rocm6_hip})
 endif()
 
 test_program(hsa_app SOURCES programs/hsa_app.cpp USES script roctx64 ${GPUTAP_HSA})
-test_program(stand_in_aqlprofile TYPE MODULE SOURCES stand_ins/libaqlprofile.cpp USES gputap_hsa_headers
-  FOLDER aqlprofile NAME hsa-amd-aqlprofile64 SOVERSION 1)
+test_program(stand_in_aqlprofile TYPE MODULE SOURCES stand_ins/libaqlprofile.cpp stand_ins/aqlprofile_trace.cpp
+  USES gputap_hsa_headers FOLDER aqlprofile NAME hsa-amd-aqlprofile64 SOVERSION 1)
+add_library(stand_in_decoder MODULE stand_ins/trace_decoder.cpp)
+set_target_properties(stand_in_decoder PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/decoder OUTPUT_NAME rocprof-trace-decoder)
 test_program(load_order SOURCES programs/load_order.cpp USES script roctx64)
 test_program(intercepting_tool TYPE MODULE SOURCES programs/intercepting_tool.cpp ../src/backends/hsa/tables.cpp
   USES gputap_hsa_headers)

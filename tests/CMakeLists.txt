@@ -7,7 +7,7 @@ include_directories(. ../src ../include)
 # Test code gains nothing from the optimiser, which triples its build time.
 add_compile_options(-O0)
 
-add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/foreign_targets.cpp fuzz/counter_targets.cpp)
+add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/foreign_targets.cpp fuzz/counter_targets.cpp fuzz/wave_targets.cpp)
 target_link_libraries(fuzz_targets PUBLIC gputap_cli)
 
 add_executable(unit_tests ../src/agent/chunk_writer.cpp ../src/agent/thread_texts.cpp)
@@ -28,7 +28,8 @@ endif()
 add_test(NAME unit COMMAND unit_tests)
 
 if(GPUTAP_SANITIZE MATCHES fuzzer)
-  foreach(target trace_file trace_block messages name kineto rocprof_json csv database formula metrics input)
+  foreach(target trace_file trace_block messages name kineto rocprof_json csv database formula metrics input tokens
+      warp_log listing decoded)
     add_executable(fuzz_${target} fuzz/main.cpp)
     target_compile_definitions(fuzz_${target} PRIVATE GPUTAP_FUZZ_TARGET=${target})
     target_link_libraries(fuzz_${target} PRIVATE fuzz_targets -fsanitize=fuzzer)
@@ -91,8 +92,8 @@ if(GPUTAP_HAS_CUDA)
 
   test_program(stand_in_cuda TYPE SHARED SOURCES stand_ins/libcuda.cpp USES gputap_cuda_headers
     FOLDER driver NAME cuda SOVERSION 1)
-  test_program(stand_in_cupti TYPE SHARED SOURCES stand_ins/libcupti.cpp stand_ins/cupti_profiler.cpp USES gputap_cuda_headers stand_in_cuda
-    FOLDER cupti NAME cupti SOVERSION 13)
+  test_program(stand_in_cupti TYPE SHARED SOURCES stand_ins/libcupti.cpp stand_ins/cupti_profiler.cpp
+    stand_ins/cupti_pc_sampling.cpp USES gputap_cuda_headers stand_in_cuda FOLDER cupti NAME cupti SOVERSION 13)
   test_program(cuda_app_stand_in SOURCES programs/cuda_app.cpp stand_ins/cuda_device.cpp
     USES script roctx64 gputap_cuda_headers stand_in_cuda)
   # It has no search path, so it takes the stand-in or the real libcupti, whichever a test offers.
@@ -100,10 +101,17 @@ if(GPUTAP_HAS_CUDA)
   set_target_properties(cupti_guest PROPERTIES SKIP_BUILD_RPATH ON)
 endif()
 
+if(GPUTAP_HAS_PATCHES)
+  add_dependencies(test_programs gputap_patches)
+  test_program(stand_in_sanitizer TYPE MODULE SOURCES stand_ins/libsanitizer.cpp USES gputap_cuda_headers stand_in_cuda)
+endif()
+
 if(GPUTAP_NVCC AND NOT GPUTAP_SANITIZE)
   gputap_compile_cuda(programs/cuda_device.cu device_object)
   test_program(cuda_app SOURCES programs/cuda_app.cpp ${device_object} USES script roctx64 ${GPUTAP_CUDART} rt)
-  gputap_compile_cuda(programs/known_kernels.cu known_object)
-  test_program(known_kernels SOURCES ${known_object} USES ${GPUTAP_CUDART} rt Threads::Threads ${CMAKE_DL_LIBS})
-  set_target_properties(known_kernels PROPERTIES LINKER_LANGUAGE CXX)
+  foreach(name known_kernels planted_kernels)
+    gputap_compile_cuda(programs/${name}.cu object)
+    test_program(${name} SOURCES ${object} USES ${GPUTAP_CUDART} rt Threads::Threads ${CMAKE_DL_LIBS})
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  endforeach()
 endif()

@@ -17,7 +17,7 @@ extern "C" {
 
 /* The minor version rises when something is added. */
 #define GPUTAP_API_VERSION_MAJOR 1
-#define GPUTAP_API_VERSION_MINOR 1
+#define GPUTAP_API_VERSION_MINOR 2
 
 /* The value of a number that is unavailable. An unavailable string is NULL. */
 #define GPUTAP_ABSENT32 UINT32_MAX
@@ -110,7 +110,8 @@ enum {
   GPUTAP_KIND_CALL = 1 << 6,        /* gputap_call_t */
   GPUTAP_KIND_RANGE = 1 << 7,       /* gputap_range_t */
   GPUTAP_KIND_COUNTER = 1 << 8,     /* gputap_counter_t, of one dispatch; since 1.1 */
-  GPUTAP_KIND_SAMPLE = 1 << 9 /* gputap_counter_t, of a whole device over a stretch of time; since 1.1 */
+  GPUTAP_KIND_SAMPLE = 1 << 9, /* gputap_counter_t, of a whole device over a stretch of time; since 1.1 */
+  GPUTAP_KIND_THREAD_TRACE = 1 << 10 /* gputap_thread_trace_t, on AMD; since 1.2 */
 };
 
 /* The start of every record. Cast it to the type that `kind` names. */
@@ -236,6 +237,19 @@ typedef struct gputap_counter_t {
   double weight;
 } gputap_counter_t;
 
+/* What one shader engine wrote during one dispatch. */
+typedef struct gputap_thread_trace_t {
+  gputap_record_t header; /* as that of its dispatch */
+  const char* kernel;     /* demangled; valid for the life of the process */
+  const void* data;       /* the contents of an .att file; valid during the callback */
+  uint64_t bytes;
+  uint64_t dispatch; /* its id */
+  uint32_t queue;
+  uint32_t shader_engine;
+  uint32_t is_full; /* the engine's part of the buffer filled up, so the trace ends early */
+  uint32_t reserved;
+} gputap_thread_trace_t;
+
 /* ---- Buffers ---- */
 
 typedef struct gputap_buffer_s* gputap_buffer_t;
@@ -304,6 +318,13 @@ typedef struct gputap_filter_t {
   const char* counters;
   const char* metrics_file;    /* more definitions, or NULL */
   uint64_t sample_interval_ns; /* from 100 us to 1 s; 0 for 10 ms */
+  /* Since 1.2, for a thread trace, which takes the place of counters. The conditions above choose the
+   * dispatches, and `counters` may name up to 8 of the SQ block to go inside the trace. */
+  uint64_t trace_buffer_bytes;  /* from 1 MiB to 4,000 MiB; 0 for 256 MiB */
+  uint32_t shader_engine_mask;  /* 0 for the first */
+  uint32_t target_compute_unit; /* whose instructions are traced, from 0 to 15 */
+  uint32_t simd_selection;      /* a mask on gfx9, and later an index in its two low bits; 0 for 0xf */
+  uint32_t counter_period;      /* from 1 to 31; 0 for 8 */
 } gputap_filter_t;
 
 /* Up to 64 sessions can exist, and collect, at once. */

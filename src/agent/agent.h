@@ -121,6 +121,13 @@ class Writer {
     return write(message, 0, 0);
   }
 
+  bool write_capture(wire::Capture capture, std::string_view bytes) {
+    capture.bytes = bytes.size();
+    if (state_->chunks.put_data(bytes)) return write(capture);
+    count_dropped(1);
+    return false;
+  }
+
  private:
   ThreadState* state_;
   bool texts_defined_ = true;

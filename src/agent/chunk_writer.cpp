@@ -64,6 +64,18 @@ bool ChunkWriter::put_text(uint32_t id, std::string_view text) {
   return true;
 }
 
+bool ChunkWriter::put_data(std::string_view bytes) {
+  for (uint64_t offset = 0; offset < bytes.size(); offset += wire::kMaxDataPieceBytes) {
+    const std::string_view part = bytes.substr(offset, wire::kMaxDataPieceBytes);
+    std::byte* body = reserve({wire::kDataPieceKind, 0, static_cast<uint16_t>(sizeof offset + part.size())});
+    if (body == nullptr) return false;
+    std::memcpy(body, &offset, sizeof offset);
+    std::memcpy(body + sizeof offset, part.data(), part.size());
+    publish();
+  }
+  return true;
+}
+
 void ChunkWriter::seal(uint32_t flags) {
   if (chunk_ != nullptr)
     chunk_->progress.store(used_ | wire::Chunk::kSealed | flags, std::memory_order_release);

@@ -53,6 +53,7 @@ class ChunkWriter {
   }
 
   bool put_text(uint32_t id, std::string_view text);
+  bool put_data(std::string_view bytes);
 
   // Hands the chunk back at the end of the thread.
   void close();

@@ -23,14 +23,19 @@ const std::vector<counters::Wanted>* Counting::wanted_on(Backend backend, uint32
 }
 
 bool Counting::takes(std::string_view symbol, Backend backend, uint32_t agent, uint64_t id) {
+  const KnownAgent* device = known_agent(backend, agent);
   std::unique_lock lock(mutex_);
-  if (!chooser_.takes(symbol, known_agent(backend, agent)->record.index, id)) return false;
+  if (device == nullptr || !chooser_.takes(symbol, device->record.index, id)) return false;
   lock.unlock();
   if (!counters::is_collective(symbol)) return true;
-  explain(
-      "collectives are traced and not counted: they wait for other GPUs, and could hang when run alone or "
-      "again");
+  explain(std::string("collectives are traced and not ") + (inspecting().is_on() ? "inspected" : "counted") +
+          ": they wait for other GPUs, and could hang when run alone or again");
   return false;
+}
+
+bool Counting::may_take(std::string_view symbol) {
+  const std::lock_guard lock(mutex_);
+  return chooser_.matches(symbol);
 }
 
 void Counting::explain(const std::string& text) {

@@ -1,4 +1,4 @@
-// What the back ends are to count just now, for the recorder or for one session. Any thread.
+// What the back ends are to count or inspect just now, for the recorder or for one session. Any thread.
 #pragma once
 
 #include <atomic>
@@ -21,11 +21,14 @@ class Counting {
 
   const counters::Request& request() const { return request_; }
   bool is_sampling() const { return request_.sample_interval_ns != 0; }
+  const counters::Inspecting& inspecting() const { return request_.inspecting; }
 
   // Null for a device that is not to be counted.
   const std::vector<counters::Wanted>* wanted_on(Backend backend, uint32_t agent) const;
-  // Call it once for each dispatch on such a device.
+  // Call it once for each dispatch on such a device, or when inspecting on any.
   bool takes(std::string_view symbol, Backend backend, uint32_t agent, uint64_t id);
+  // Whether it could take a dispatch of this kernel.
+  bool may_take(std::string_view symbol);
   // Says each reason once.
   void explain(const std::string& text);
 

@@ -51,6 +51,9 @@ class Listener {
   // `texts` holds the message's strings.
   virtual void receive(wire::MessageHeader header, const void* message,
                        const ThreadTexts& texts) noexcept = 0;
+  // One shader engine's raw thread trace. The dispatch has CLOCK_BOOTTIME times.
+  virtual void receive_thread_trace(const Dispatch& dispatch, const char* symbol, uint32_t shader_engine,
+                                    std::string_view bytes, bool is_full) noexcept = 0;
 
  protected:
   ~Listener() = default;

@@ -74,6 +74,25 @@ void MergedRun::add_file(size_t file, store::BlockReader& reader) {
   }
 }
 
+void MergedRun::cut(std::span<const FileSlice> slices) {
+  std::set<std::tuple<uint32_t, Backend, uint64_t>> left_out;
+  auto& kept = std::get<Rows<Inspection>>(descriptions_);
+  kept.clear();
+  store::BlockReader reader;
+  for (size_t file = 0; file < files_.size(); ++file) {
+    reader.read_all(files_[file], store::BlockKind::kDescriptions, [&](Inspection inspection) {
+      const bool is_kept = slices[file].keeps(inspection);
+      adopt(file, inspection);
+      if (is_kept) return kept.push_back(inspection);
+      left_out.emplace(inspection.process, inspection.backend, inspection.dispatch);
+    });
+  }
+  std::erase_if(std::get<Rows<Attachment>>(descriptions_), [&](const Attachment& piece) {
+    return piece.kind == AttachmentKind::kThreadTrace &&
+           left_out.contains({piece.process, Backend::kHsa, piece.owner});
+  });
+}
+
 Process MergedRun::process(uint32_t number) const {
   const auto found = processes_.find(number);
   return found != processes_.end() ? found->second : Process{.process = number};

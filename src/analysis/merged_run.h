@@ -19,6 +19,9 @@ class MergedRun {
  public:
   explicit MergedRun(std::span<store::TraceFile> files);
 
+  // Leaves out the inspections that each file's slice does not keep, and their raw traces.
+  void cut(std::span<const FileSlice> slices);
+
   const TimeAxis& axis() const { return axis_; }
 
   // There is one Run, a RunEnd if every file has one, and a ClockAnchor if any has.

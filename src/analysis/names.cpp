@@ -100,6 +100,11 @@ std::string truncate(std::string_view text, size_t width) {
   return std::string(text.substr(0, kept)).append(kEllipsis.substr(0, width));
 }
 
+std::string compute_unit_name(Backend backend, Maybe32 shader_engine, uint32_t unit) {
+  return (shader_engine ? "SE " + std::to_string(*shader_engine) + " " : "") +
+         (backend == Backend::kCuda ? "SM " : "CU ") + std::to_string(unit);
+}
+
 std::string base_name(std::string_view name) {
   const std::string plain =
       without(nested_at_most(without_parameters(without(name, "(anonymous namespace)::")), 0), "<..>");

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "schema/records.h"
+
 namespace gputap::analysis {
 
 // Gives `name` back where it is not a mangled C++ name, or would grow past 1 MiB.
@@ -19,6 +21,9 @@ std::string shorten(std::string_view name, size_t width);
 
 // "fill" of "void at::fill<float>(float*)".
 std::string base_name(std::string_view name);
+
+// "SM 12", or "SE 0 CU 3".
+std::string compute_unit_name(Backend backend, Maybe32 shader_engine, uint32_t unit);
 
 // Cuts the end off any text, between characters.
 std::string truncate(std::string_view text, size_t width);

@@ -47,6 +47,7 @@ RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reade
                         if (record.unit)
                           summary.counter_units.emplace(file.text(record.name), file.text(record.unit));
                       },
+                      [&](const Inspection& record) { inspections.push_back(record); },
                       [&](const Loss& record) { summary.losses[record.cause] += record.count; },
                       [&](const Notice& record) {
                         if (told.emplace(file.text(record.text)).second)

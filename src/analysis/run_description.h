@@ -29,6 +29,7 @@ struct RunDescription {
   std::map<uint32_t, Process> processes;
   std::map<uint32_t, ProcessEnd> process_ends;
   std::map<AgentKey, Agent> agents;
+  std::vector<Inspection> inspections;
 };
 
 }  // namespace gputap::analysis

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/overloaded.h"
 #include "store/block_reader.h"
 
 namespace gputap::analysis {
@@ -28,15 +29,24 @@ FileSlice::FileSlice(store::TraceFile& file, const Selection& selection, uint64_
   };
   if (selection.from_ns != 0) from_ = on_own_clock(selection.from_ns);
   to_ = on_own_clock(selection.to_ns);
-  if (!selection.range) return;
-  find_ranges(file, *selection.range);
+  if (selection.range) find_ranges(file, *selection.range);
   if (has_found_range()) find_their_work(file);
+  if (!is_whole_) find_inspections(file);
+}
+
+void FileSlice::find_inspections(store::TraceFile& file) {
+  store::BlockReader().read_all(file, store::BlockKind::kDescriptions, [&](const Inspection& inspection) {
+    if (!keeps(inspection)) return;
+    inspections_.insert(inspection_key(inspection));
+    inspected_.widen({inspection.begin.value, inspection.end.value});
+  });
 }
 
 bool FileSlice::needs(const store::BlockHeader& header) const {
   if (header.kind != store::BlockKind::kEvents) return false;
   return is_whole_ || header.begin_ns == 0 ||
-         (header.begin_ns < to_ && header.end_ns >= std::max(from_, first_range_));
+         (header.begin_ns < to_ && header.end_ns >= std::max(from_, first_range_)) ||
+         (header.begin_ns <= inspected_.end && header.end_ns >= inspected_.begin);
 }
 
 bool FileSlice::InRange::is_open_at(uint64_t time) const {
@@ -69,9 +79,11 @@ void FileSlice::find_their_work(store::TraceFile& file) {
     if (range != ranges_.end() && range->second.is_open_at(call.begin.value))
       range->second.calls.add(call.backend, call.correlation);
   });
-  bool has_counters = false;
-  reader.read_all(file, store::BlockKind::kDescriptions, [&](const CounterInfo&) { has_counters = true; });
-  if (!has_counters) return;
+  bool needs_ids = false;
+  reader.read_all(file, store::BlockKind::kDescriptions,
+                  Overloaded{[&](const CounterInfo&) { needs_ids = true; },
+                             [&](const Inspection&) { needs_ids = true; }});
+  if (!needs_ids) return;
   reader.read_all(file, store::BlockKind::kEvents, [&](const Dispatch& dispatch) {
     if (keeps(dispatch)) ranges_[dispatch.process].dispatches.add(dispatch.backend, dispatch.id);
   });

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -12,6 +13,7 @@
 
 #include "analysis/time_axis.h"
 #include "schema/records.h"
+#include "store/table_codec.h"
 
 namespace gputap::analysis {
 
@@ -25,7 +27,8 @@ struct Selection {
 };
 
 // Events are kept whole or not at all. The window keeps what overlaps it. A range keeps what its process
-// began while it was open, and the device work of those calls, whenever that ran.
+// began while it was open, and the device work of those calls, whenever that ran. An inspection is
+// kept with all its parts.
 class FileSlice {
  public:
   FileSlice(store::TraceFile& file, const Selection& selection, uint64_t origin_ns, uint64_t shift_ns);
@@ -37,13 +40,14 @@ class FileSlice {
   template <class Record>
   bool keeps(const Record& record) const {
     if (is_whole_ || std::is_same_v<Record, LaunchEnd>) return true;
+    if constexpr (InspectionPart<Record>) return inspections_.contains(inspection_key(record));
     const uint64_t begin = begin_of(record);
     if (begin == 0 || begin >= to_ || (begin < from_ && end_of(record) <= from_)) return false;
     if (!has_range_) return true;
     const auto found = ranges_.find(record.process);
     if (found == ranges_.end()) return false;
     const InRange& range = found->second;
-    if constexpr (TypeList<Counter, CounterInstance>::kContains<Record>)
+    if constexpr (TypeList<Counter, CounterInstance, Inspection>::kContains<Record>)
       return range.dispatches.has(record.backend, record.dispatch);
     if constexpr (DeviceWork<Record> || std::is_same_v<Record, Barrier>) return range.has_caused(record);
     return range.is_open_at(begin);
@@ -87,6 +91,7 @@ class FileSlice {
 
   void find_ranges(store::TraceFile& file, std::string_view name);
   void find_their_work(store::TraceFile& file);
+  void find_inspections(store::TraceFile& file);
 
   bool is_whole_;
   bool has_range_;
@@ -95,6 +100,9 @@ class FileSlice {
   uint64_t to_ = UINT64_MAX;
   uint64_t first_range_ = 0;
   std::map<uint32_t, InRange> ranges_;
+  // Those that are kept, and when their parts are.
+  std::set<InspectionKey> inspections_;
+  store::TimeSpan inspected_;
 };
 
 // One for each file. Throws where the selection cannot hold anything.

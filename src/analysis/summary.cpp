@@ -49,8 +49,15 @@ struct Totals {
 class FileEvents {
  public:
   FileEvents(store::TraceFile& file, const FileSlice& slice, store::BlockReader& reader, Totals& totals)
-      : file_(file), slice_(slice), totals_(totals), description_(file, reader, totals.summary) {
+      : file_(file),
+        slice_(slice),
+        totals_(totals),
+        description_(file, reader, totals.summary),
+        inspections_(file) {
     for (const auto& [key, agent] : description_.agents) device_of(key);
+    for (const Inspection& inspection : description_.inspections) {
+      if (slice.keeps(inspection)) inspections_.open(inspection, description_.process(inspection.process));
+    }
   }
 
   const store::TraceFile& file() const { return file_; }
@@ -76,6 +83,7 @@ class FileEvents {
   void operator()(const Counter& counter) { add_value(kernel(counter.kernel).counters, counter); }
 
   void operator()(const CounterSample& sample) {
+    if (sample.dispatch) return inspections_.add(sample);
     add_value(device_of({sample.process, sample.backend, sample.agent}).summary.samples, sample);
   }
 
@@ -132,6 +140,10 @@ class FileEvents {
     if (code.action == CodeAction::kLoad) use.loaded_bytes += code.bytes;
   }
 
+  void operator()(const Wave& wave) { inspections_.add(wave); }
+  void operator()(const Instruction& instruction) { inspections_.add(instruction); }
+  void operator()(const Stall& stall) { inspections_.add(stall); }
+
   void operator()(const Launch& launch) { launches_.add(launch); }
   void operator()(const LaunchEnd& end) { launches_.add(end); }
 
@@ -139,6 +151,7 @@ class FileEvents {
     for (const Launch& launch : launches_.unfinished(file_, slice_, reader)) {
       totals_.summary.unfinished.push_back(open_item(demangle(name_text(launch.name)), launch, launch.time));
     }
+    inspections_.finish(totals_.summary.inspections);
     description_.conclude(file_, totals_.summary);
   }
 
@@ -208,6 +221,7 @@ class FileEvents {
   const FileSlice& slice_;
   Totals& totals_;
   RunDescription description_;
+  InspectionTotals inspections_;
   std::map<AgentKey, Device*> devices_;
   AgentKey last_key_;
   Device* last_device_ = nullptr;
@@ -268,6 +282,13 @@ Summary conclude(Totals& totals) {
   summary.operators = totals.operators.take_sorted();
   summary.ranges = totals.ranges.take_sorted();
   summary.marks = totals.marks.take_sorted();
+  std::stable_sort(summary.inspections.begin(), summary.inspections.end(),
+                   [](const InspectionSummary& a, const InspectionSummary& b) {
+                     const auto length = [](const Inspection& each) {
+                       return each.unpatched_ns.value_or(duration_of(each));
+                     };
+                     return length(a.record) > length(b.record);
+                   });
   for (auto* items : {&summary.unfinished, &summary.open_ranges}) {
     std::stable_sort(items->begin(), items->end(),
                      [](const OpenItem& a, const OpenItem& b) { return a.begin_ns < b.begin_ns; });

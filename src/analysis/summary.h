@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "analysis/durations.h"
+#include "analysis/inspections.h"
 #include "analysis/slice.h"
 #include "schema/records.h"
 #include "store/trace_file.h"
@@ -140,6 +141,8 @@ struct Summary {
   std::vector<Group> operators;
   std::vector<Group> ranges;
   std::vector<Group> marks;
+  // The longest dispatch first.
+  std::vector<InspectionSummary> inspections;
   // By the counter's name, where the trace says.
   std::map<std::string, std::string, std::less<>> counter_units;
   std::map<MemoryKind, MemoryUse> memory;

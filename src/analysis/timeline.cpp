@@ -28,8 +28,9 @@ struct Order {
 
 template <class Record>
 Order order_of(const Record& record) {
-  using Ranks = TypeList<Range, PythonCall, Operation, Call, Allocation, CodeObject, Barrier, Copy, Fill,
-                         CounterSample, CounterInstance, Counter, Dispatch, Launch, LaunchEnd>;
+  using Ranks =
+      TypeList<Range, PythonCall, Operation, Call, Allocation, CodeObject, Barrier, Copy, Fill, CounterSample,
+               Wave, WaveEvent, Instruction, Stall, CounterInstance, Counter, Dispatch, Launch, LaunchEnd>;
   Order order{begin_of(record), ~end_of(record), record.process, 0, Ranks::index_of<Record>()};
   if constexpr (std::is_same_v<Record, Dispatch>) order.dispatch = record.id;
   if constexpr (TypeList<Counter, CounterInstance>::kContains<Record>) order.dispatch = record.dispatch;
@@ -169,7 +170,9 @@ Timeline::Timeline(std::span<store::TraceFile> files, const Selection& selection
       run_(files),
       slices_(cut_slices(files, run_.axis(), selection)),
       is_whole_(selection.is_whole()),
-      progress_(std::move(progress)) {}
+      progress_(std::move(progress)) {
+  if (!is_whole_) run_.cut(slices_);
+}
 
 void Timeline::play(const std::function<void(const Event&)>& visit) {
   size_t rows = 1;

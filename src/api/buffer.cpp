@@ -42,12 +42,18 @@ Buffer::Buffer(const gputap_buffer_options_t& options) : options_(options) {
 
 void Buffer::add(const gputap_record_t& record) {
   if (!halves_) return options_.callback(&record, gputap_next_record(&record), nullptr);
-  size_t text_size = 0;
+  const auto* trace = record.kind == GPUTAP_KIND_THREAD_TRACE
+                          ? reinterpret_cast<const gputap_thread_trace_t*>(&record)
+                          : nullptr;
+  size_t text_size = trace != nullptr ? trace->bytes : 0;
   for_each_passing_text(const_cast<gputap_record_t&>(record),
                         [&](const char* text) { text_size += text != nullptr ? std::strlen(text) : 0; });
   const auto write = [&](std::byte* at, DoubleBuffer::Texts& texts) {
     auto* copy = static_cast<gputap_record_t*>(std::memcpy(at, &record, record.size));
     if (copy->kind == GPUTAP_KIND_CALL) reinterpret_cast<gputap_call_t*>(copy)->arguments = nullptr;
+    if (trace != nullptr)
+      reinterpret_cast<gputap_thread_trace_t*>(copy)->data =
+          texts.emplace_back(static_cast<const char*>(trace->data), trace->bytes).data();
     for_each_passing_text(*copy, [&](const char*& text) {
       if (text != nullptr) text = texts.emplace_back(text).c_str();
     });

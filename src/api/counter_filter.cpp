@@ -1,10 +1,12 @@
 #include "api/counter_filter.h"
 
+#include <bit>
 #include <cmath>
 
 #include "api/error.h"
 #include "api/public_records.h"
 #include "api/runtimes.h"
+#include "counters/thread_trace_plan.h"
 
 namespace gputap::api {
 namespace {
@@ -17,20 +19,29 @@ counters::Choice choice_of(const gputap_filter_t& given) {
   return choice;
 }
 
-counters::Plans plans_for(const gputap_filter_t& given, const counters::Choice& choice) {
-  require(given.counters != nullptr, "this kind needs `counters`");
+std::set<std::string> architectures_of(const counters::Choice& choice) {
   std::set<std::string> architectures;
   for (size_t at = 0; const agent::KnownAgent* device = agent::known_agent(at); ++at) {
     if (can_count_on(device->record.backend) && counters::holds(choice.gpus, device->record.index))
       architectures.insert(device->architecture);
   }
-  require(!architectures.empty(),
-          "counters need an NVIDIA GPU, or an AMD one that was not in use before gputap_initialize",
-          GPUTAP_ERROR_NOT_FOUND);
+  return architectures;
+}
+
+counters::Sources sources_of(const gputap_filter_t& given) {
   counters::Sources sources{.cupti = cupti_library(),
                             .is_for_sampling = (given.kinds & GPUTAP_KIND_SAMPLE) != 0};
   if (given.metrics_file != nullptr) sources.files = {given.metrics_file};
-  counters::Plans plans(architectures, counters::split_names(given.counters), sources);
+  return sources;
+}
+
+counters::Plans plans_for(const gputap_filter_t& given, const counters::Choice& choice) {
+  require(given.counters != nullptr, "this kind needs `counters`");
+  const std::set<std::string> architectures = architectures_of(choice);
+  require(!architectures.empty(),
+          "counters need an NVIDIA GPU, or an AMD one that was not in use before gputap_initialize",
+          GPUTAP_ERROR_NOT_FOUND);
+  counters::Plans plans(architectures, counters::split_names(given.counters), sources_of(given));
   if (plans.runs() > 1) {
     throw counters::Refusal("these counters need " + std::to_string(plans.runs()) +
                             " passes on an AMD GPU, and a session has one; split them");
@@ -39,28 +50,51 @@ counters::Plans plans_for(const gputap_filter_t& given, const counters::Choice& 
   return plans;
 }
 
+counters::Request thread_trace_request(const gputap_filter_t& given) {
+  counters::Request request{choice_of(given)};
+  std::set<std::string> architectures = architectures_of(request.choice);
+  std::erase_if(architectures, counters::is_nvidia);
+  require(!architectures.empty(),
+          "a session's thread trace needs an AMD GPU that was not in use before gputap_initialize",
+          GPUTAP_ERROR_NOT_FOUND);
+  counters::Inspecting& settings = request.inspecting;
+  settings.level = counters::Inspecting::kWaves;
+  settings.target_unit = given.target_compute_unit;
+  settings.counter_period = given.counter_period;
+  if (given.trace_buffer_bytes != 0) settings.buffer_bytes = given.trace_buffer_bytes;
+  if (given.shader_engine_mask != 0) settings.engine_mask = given.shader_engine_mask;
+  if (given.simd_selection != 0) settings.simd_mask = given.simd_selection;
+  counters::plan_thread_trace(request, architectures,
+                              counters::split_names(given.counters != nullptr ? given.counters : ""),
+                              sources_of(given));
+  return request;
+}
+
 }  // namespace
 
-CounterFilter::CounterFilter(const gputap_filter_t& given)
-    : kind_(given.kinds & (GPUTAP_KIND_COUNTER | GPUTAP_KIND_SAMPLE)),
-      choice_(choice_of(given)),
-      sample_interval_ns_(kind_ != GPUTAP_KIND_SAMPLE     ? 0
-                          : given.sample_interval_ns != 0 ? given.sample_interval_ns
-                                                          : counters::kUsualSampleInterval),
-      plans_(plans_for(given, choice_)) {
-  require(kind_ == GPUTAP_KIND_COUNTER || kind_ == GPUTAP_KIND_SAMPLE,
-          "the hardware counts dispatches or samples, not both at once");
-  require(sample_interval_ns_ == 0 || counters::is_sample_interval(sample_interval_ns_),
+CounterFilter::CounterFilter(const gputap_filter_t& given) : kind_(given.kinds & kHardwareKinds) {
+  require(std::has_single_bit(kind_),
+          "the hardware serves one of counters, samples and thread traces at a time");
+  if (kind_ == GPUTAP_KIND_THREAD_TRACE) {
+    request_ = thread_trace_request(given);
+    return;
+  }
+  const uint64_t interval_ns = kind_ != GPUTAP_KIND_SAMPLE     ? 0
+                               : given.sample_interval_ns != 0 ? given.sample_interval_ns
+                                                               : counters::kUsualSampleInterval;
+  require(interval_ns == 0 || counters::is_sample_interval(interval_ns),
           "`sample_interval_ns` is not from 100 us to 1 s");
+  const counters::Choice choice = choice_of(given);
+  request_ = plans_.emplace(plans_for(given, choice)).request(0, choice, interval_ns);
 }
 
 std::shared_ptr<agent::Counting> CounterFilter::make_counting() const {
-  return std::make_shared<agent::Counting>(plans_.request(0, choice_, sample_interval_ns_));
+  return std::make_shared<agent::Counting>(request_);
 }
 
 void CounterFilter::deliver(gputap_counter_t record, const agent::KnownAgent& device,
                             std::span<const counters::Reading> readings, Buffer& buffer) const {
-  const counters::Plan* plan = plans_.find(device.architecture);
+  const counters::Plan* plan = plans_ ? plans_->find(device.architecture) : nullptr;
   if (plan == nullptr || record.header.kind != kind_) return;
   const std::vector<counters::Quantity> values =
       plan->evaluate(readings, device.record, record.header.end_ns - record.header.begin_ns);

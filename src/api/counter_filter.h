@@ -1,7 +1,9 @@
-// The part of a filter that counts: its plans, and the records that they make of readings. Any thread.
+// The part of a filter that needs the profiling hardware: its request, and the records that its plans make of
+// readings. Any thread.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "agent/counting.h"
@@ -10,6 +12,9 @@
 #include "gputap/gputap.h"
 
 namespace gputap::api {
+
+inline constexpr uint32_t kHardwareKinds =
+    GPUTAP_KIND_COUNTER | GPUTAP_KIND_SAMPLE | GPUTAP_KIND_THREAD_TRACE;
 
 class CounterFilter {
  public:
@@ -25,9 +30,9 @@ class CounterFilter {
 
  private:
   uint32_t kind_;
-  counters::Choice choice_;
-  uint64_t sample_interval_ns_;
-  counters::Plans plans_;
+  counters::Request request_;
+  // Absent for a thread trace.
+  std::optional<counters::Plans> plans_;
 };
 
 }  // namespace gputap::api

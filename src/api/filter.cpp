@@ -6,8 +6,8 @@ namespace gputap::api {
 namespace {
 
 constexpr uint32_t kWorkKinds =
-    GPUTAP_KIND_DISPATCH | GPUTAP_KIND_COPY | GPUTAP_KIND_FILL | GPUTAP_KIND_BARRIER | GPUTAP_KIND_COUNTER;
-constexpr uint32_t kKnownKinds = 2 * GPUTAP_KIND_SAMPLE - 1;
+    GPUTAP_KIND_DISPATCH | GPUTAP_KIND_COPY | GPUTAP_KIND_FILL | GPUTAP_KIND_BARRIER | kHardwareKinds;
+constexpr uint32_t kKnownKinds = 2 * GPUTAP_KIND_THREAD_TRACE - 1;
 constexpr uint32_t kMaxDevices = 4096;
 constexpr size_t kMaxPatternBytes = 16384;
 
@@ -43,10 +43,9 @@ Filter::Filter(const gputap_filter_t& given, std::shared_ptr<Buffer> buffer)
   if (given.functions != nullptr)
     functions_.emplace(given.functions, "`functions` is not a regular expression");
   if (given.kernels != nullptr) kernels_.emplace(given.kernels, "`kernels` is not a regular expression");
-  if ((given.kinds & (GPUTAP_KIND_COUNTER | GPUTAP_KIND_SAMPLE)) != 0)
-    counters_ = std::make_unique<CounterFilter>(given);
+  if ((given.kinds & kHardwareKinds) != 0) counters_ = std::make_unique<CounterFilter>(given);
   require(given.counters == nullptr || counters_ != nullptr,
-          "`counters` needs GPUTAP_KIND_COUNTER or GPUTAP_KIND_SAMPLE");
+          "`counters` needs GPUTAP_KIND_COUNTER, GPUTAP_KIND_SAMPLE or GPUTAP_KIND_THREAD_TRACE");
   if (given.apis == 0) given_.apis = agent::kAllApis;
   if (given.last_dispatch == 0) given_.last_dispatch = UINT64_MAX;
 }
@@ -79,7 +78,7 @@ void Filter::add_demand(agent::Demand& demand) const {
   // The calls tell which sessions the rest belongs to.
   if ((given_.kinds & ~uint32_t{GPUTAP_KIND_CALL | GPUTAP_KIND_RANGE}) != 0)
     demand.calls_that_matter = agent::kAllApis;
-  demand.device_work = demand.device_work || (given_.kinds & (kWorkKinds | GPUTAP_KIND_SAMPLE)) != 0;
+  demand.device_work = demand.device_work || (given_.kinds & kWorkKinds) != 0;
 }
 
 }  // namespace gputap::api

@@ -146,8 +146,8 @@ void session_add_filter(gputap_session_t handle, const gputap_filter_t* given) {
   Session& session = *state().hub.sessions().at(object_of(state().slots, handle));
   require(!session.was_started, "the session has been started; make another", GPUTAP_ERROR_IN_USE);
   require(session.filters.size() < kMaxFilters, "the session has 256 filters", GPUTAP_ERROR_OUT_OF_RESOURCES);
-  require(filter.counters == nullptr || session.counting_filter() == nullptr,
-          "another of the session's filters has counters", GPUTAP_ERROR_IN_USE);
+  require((filter.kinds & kHardwareKinds) == 0 || session.counting_filter() == nullptr,
+          "another of the session's filters has counters or a thread trace", GPUTAP_ERROR_IN_USE);
   session.filters.emplace_back(
       filter, filter.buffer != nullptr ? object_of(state().buffers, filter.buffer) : nullptr);
 }
@@ -281,7 +281,7 @@ gputap_status_t with_status(Parameters... arguments) {
     last_detail = error.detail;
     return error.status;
   } catch (const counters::Refusal& refusal) {
-    last_detail = "the counters cannot be collected";
+    last_detail = "it cannot be collected";
     agent::guarded([&] {
       if (auto* kept = agent::per_thread<std::string>()) last_detail = kept->assign(refusal.what()).c_str();
     });

@@ -27,6 +27,12 @@ Origin Hub::origin_here(uint64_t correlation) const {
   return {correlation, sessions, top_external_id(), agent::this_thread()};
 }
 
+Origin Hub::origin_of(Backend backend, uint64_t correlation) {
+  const Origin here = origin_here(0);
+  return correlation != 0 ? origins_of(backend).find(correlation).value_or(Origin{.sessions = here.sessions})
+                          : here;
+}
+
 void Hub::note_origin(Backend backend, uint64_t correlation) noexcept {
   if (const Origin origin = origin_here(correlation); origin.sessions != 0)
     agent::guarded([&] { origins_of(backend).note(origin); });
@@ -74,9 +80,7 @@ void Hub::offer(gputap_record_t& record, Backend backend, const Origin& origin) 
 
 template <class Work>
 void Hub::take(const Work& work, uint8_t flags, const Texts& texts) {
-  Origin origin = origin_here(0);
-  if (work.correlation != 0)
-    origin = origins_of(work.backend).find(work.correlation).value_or(Origin{.sessions = origin.sessions});
+  const Origin origin = origin_of(work.backend, work.correlation);
   if (origin.sessions == 0) return;
   auto record = to_public(work, texts);
   const HostClock::Converter from_ticks = clock_.converter();
@@ -200,6 +204,27 @@ void Hub::take(const wire::DeviceClock& sample, uint8_t /*flags*/, const Texts& 
 
 void Hub::take(const Loss& loss, uint8_t /*flags*/, const Texts& /*texts*/) {
   sessions_.for_each(sessions_.started(), [&](Session& session) { session.count_dropped(loss.count); });
+}
+
+void Hub::receive_thread_trace(const Dispatch& dispatch, const char* symbol, uint32_t shader_engine,
+                               std::string_view bytes, bool is_full) noexcept {
+  agent::guarded([&] {
+    gputap_thread_trace_t record{{.size = sizeof record,
+                                  .kind = GPUTAP_KIND_THREAD_TRACE,
+                                  .backend = public_backend(dispatch.backend),
+                                  .agent = dispatch.agent,
+                                  .begin_ns = dispatch.begin.value,
+                                  .end_ns = dispatch.end.value,
+                                  .correlation = dispatch.correlation},
+                                 lasting_kernel_name(symbol),
+                                 bytes.data(),
+                                 bytes.size(),
+                                 dispatch.id,
+                                 dispatch.queue,
+                                 shader_engine,
+                                 is_full ? 1U : 0U};
+    offer(record.header, dispatch.backend, origin_of(dispatch.backend, dispatch.correlation));
+  });
 }
 
 void Hub::receive(wire::MessageHeader header, const void* message, const Texts& texts) noexcept {

@@ -39,6 +39,8 @@ class Hub final : public agent::Listener {
   void note_origin(Backend backend, uint64_t correlation) noexcept override;
   void receive(wire::MessageHeader header, const void* message,
                const agent::ThreadTexts& texts) noexcept override;
+  void receive_thread_trace(const Dispatch& dispatch, const char* symbol, uint32_t shader_engine,
+                            std::string_view bytes, bool is_full) noexcept override;
 
   Sessions& sessions() { return sessions_; }
 
@@ -46,6 +48,7 @@ class Hub final : public agent::Listener {
   using Texts = agent::ThreadTexts;
 
   Origin origin_here(uint64_t correlation) const;
+  Origin origin_of(Backend backend, uint64_t correlation);
   Origins& origins_of(Backend backend) { return origins_[static_cast<size_t>(backend) % origins_.size()]; }
   void offer(gputap_record_t& record, Backend backend, const Origin& origin);
   void offer_counters(gputap_counter_t record, Backend backend, uint64_t sessions);

@@ -63,6 +63,10 @@ const char* or_null(const std::string& text) { return text.empty() ? nullptr : t
 
 }  // namespace
 
+const char* lasting_kernel_name(const char* symbol) {
+  return agent::per_process<KernelNames>().find(symbol).second;
+}
+
 const char* lasting_text(const std::string& text) {
   return agent::per_process<KernelNames>().find(text.c_str()).first;
 }

@@ -15,6 +15,8 @@ constexpr uint32_t public_backend(Backend backend) {
 
 // A copy that stays for the life of the process.
 const char* lasting_text(const std::string& text);
+// Demangled.
+const char* lasting_kernel_name(const char* symbol);
 
 gputap_agent_t to_public(const agent::KnownAgent& known);
 gputap_call_t to_public(const agent::ApiCall& call);

@@ -8,6 +8,7 @@
 
 #include "analysis/merged_run.h"
 #include "analysis/slice.h"
+#include "counters/input_file.h"
 #include "recorder/recorder.h"
 
 namespace gputap::cli {
@@ -35,6 +36,8 @@ struct CounterArguments {
   counters::Choice choice;
   // 0 counts dispatches.
   uint64_t sample_interval_ns = 0;
+  // The flags for a thread trace and for PC sampling, as they were typed.
+  counters::Settings inspection;
 };
 
 struct RecordArguments {

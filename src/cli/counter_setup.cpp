@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "cli/diagnosis.h"
+#include "cli/inspection_setup.h"
 #include "cli/probe.h"
 #include "counters/cupti_search.h"
 #include "counters/input_file.h"
@@ -15,6 +16,7 @@ namespace {
 void take_input_file(CounterArguments& arguments) {
   const counters::InputFile file = counters::read_input_file(arguments.input_file);
   const counters::Choice& filters = file.jobs[0].choice;
+  arguments.inspection.insert(file.thread_trace.begin(), file.thread_trace.end());
   for (const counters::InputJob& job : file.jobs) {
     if (!job.settings.empty() || !(job.choice == filters)) {
       throw counters::Refusal(
@@ -23,7 +25,7 @@ void take_input_file(CounterArguments& arguments) {
     }
     arguments.names.insert(arguments.names.end(), job.counters.begin(), job.counters.end());
   }
-  if (arguments.names.empty() && filters.is_everything())
+  if (arguments.names.empty() && filters.is_everything() && file.thread_trace.empty())
     throw counters::Refusal(arguments.input_file + " names no counter");
   arguments.choice = arguments.choice.over(filters);
 }
@@ -58,6 +60,7 @@ void plan_counters(CounterArguments arguments, CountingGpus& gpus, recorder::Rec
   if (!arguments.input_file.empty()) take_input_file(arguments);
   const counters::Choice& choice = arguments.choice;
   counters::check_patterns(choice);
+  if (!arguments.inspection.empty()) return plan_inspection(arguments, gpus, options);
   if (arguments.names.empty() && !arguments.metrics_files.empty())
     throw counters::Refusal("-m needs counters to collect");
   if (arguments.names.empty()) {

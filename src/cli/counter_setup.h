@@ -27,7 +27,7 @@ class CountingGpus {
   std::string cupti_path_;
 };
 
-// Fills in all that `options` says of counters and of chosen work. Throws counters::Refusal.
+// Fills in all that `options` says of counters, inspections and chosen work. Throws counters::Refusal.
 void plan_counters(CounterArguments arguments, CountingGpus& gpus, recorder::RecordOptions& options);
 
 // Such as "the counters need 2 runs of the command". Empty where one pass does.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/inspection_setup.h"
 #include "cli/rocprof_flags.h"
 #include "cli/text.h"
 
@@ -126,11 +127,14 @@ void add_counter_options(CLI::App& record, CounterArguments& arguments) {
   CLI::Option* interval = record.get_option("--sample-interval")->needs(sampled);
   add_metrics_option(record, arguments.metrics_files);
   record
-      .add_option("--kernel", arguments.choice.kernel,
-                  "Only kernels whose name has a match. With counters, the others are still traced")
+      .add_option(
+          "--kernel", arguments.choice.kernel,
+          "Only kernels whose name has a match. With counters or a look inside, the others are still traced")
       ->type_name("REGEX");
   add_ranges_option(record, "--dispatch", arguments.choice.dispatches, 1,
                     "Only these dispatches of each process, from 1, such as 5,100-200,900-");
+  add_ranges_option(record, "--launch", arguments.choice.launches, 1,
+                    "Only these launches of each kernel, from 1. A look inside takes the first by default");
   add_ranges_option(record, "--gpu", arguments.choice.gpus, 0,
                     "Only these GPUs, as the program numbers them");
   record.callback([&arguments, sampled, interval] {
@@ -138,6 +142,36 @@ void add_counter_options(CLI::App& record, CounterArguments& arguments) {
     if (*sampled && !counters::is_sample_interval(arguments.sample_interval_ns))
       throw CLI::ValidationError("--sample-interval", "it must be from 100us to 1s");
   });
+}
+
+void add_inspection_options(CLI::App& record, counters::Settings& settings) {
+  const auto keep_as = [&](std::string_view name) {
+    return [&settings, key = std::string(name.substr(2))](const std::string& value) {
+      settings[key].push_back(value);
+    };
+  };
+  const std::string inside = "Inside kernels";
+  // A flag, so that it never takes the command for its level.
+  record.add_flag("--thread-trace{waves}")
+      ->description("Show each wave. On NVIDIA, =barriers and =memory add their events")
+      ->each(keep_as("--thread-trace"))
+      ->option_text("[=LEVEL]")
+      ->group(inside);
+  add_repeatable(record, "--thread-trace-buffer", keep_as("--att-buffer-size"),
+                 "Device memory for it, such as 64M (default: 256M)")
+      ->type_name("SIZE")
+      ->group(inside);
+  record.add_flag("--pc-sampling")
+      ->description("On NVIDIA, sample where each kernel stalls, and why")
+      ->disable_flag_override()
+      ->each(keep_as("--pc-sampling"))
+      ->group(inside);
+  add_repeatable(record, "--pc-sampling-period", keep_as("--pc-sampling-period"),
+                 "A power of two from 32 (default: 1024)")
+      ->type_name("CYCLES")
+      ->group(inside);
+  for (const auto& [name, help] : thread_trace_flags())
+    add_repeatable(record, std::string(name), keep_as(name), std::string(help))->group("AMD's thread trace");
 }
 
 CLI::App* add_counters(CLI::App& app, CountersArguments& arguments) {
@@ -171,6 +205,7 @@ CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
       *record, "--linger", arguments.options.linger_ns,
       "How long to wait for processes that outlive COMMAND and have not used a device yet (default: 5s)");
   add_counter_options(*record, arguments.counters);
+  add_inspection_options(*record, arguments.counters.inspection);
   add_plugin_options(*record, arguments.plugins);
   return record;
 }
@@ -194,7 +229,7 @@ CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
       ->transform(CLI::IsMember(export_format_names(), CLI::ignore_case));
   command
       ->add_option("-o,--output", arguments.output,
-                   "A file, - for standard output, or a folder for csv and rocprof")
+                   "A file, - for standard output, or a folder for csv, rocprof and att")
       ->type_name("OUT");
   command->add_flag("--force", arguments.is_forced, "Replace OUT even where it is a trace");
   command->add_flag("-q,--quiet", arguments.is_quiet, "Print only warnings");
@@ -267,6 +302,7 @@ int stand_in_for_rocprof(const std::string& tool, char** argv, char** end) {
   for (const auto& [name, option] : options) {
     if (*option) settings[name] = option->results();
   }
+  if (generation == 2) take_att_plugin_words(settings, command);
   return run_rocprof(generation, settings, command);
 }
 

@@ -30,7 +30,9 @@ void print_summary(const recorder::RecordResult& result, const std::string& path
   tell(fmt::format(
       "recorded {}, {}, {} and {} from {}; {}{}",
       counted(totals.kernels, "kernel") +
-          (totals.counted_kernels != 0 ? " (" + count_text(totals.counted_kernels) + " with counters)" : ""),
+          (result.inspections            ? " (" + counted(*result.inspections, "inspection") + ")"
+           : totals.counted_kernels != 0 ? " (" + count_text(totals.counted_kernels) + " with counters)"
+                                         : ""),
       counted(totals.transfers, "copy or fill", "copies and fills"), counted(totals.calls, "call"),
       counted(totals.ranges, "marker"), counted(totals.processes, "process", "processes"),
       totals.lost == 0 ? "nothing lost" : count_text(totals.lost) + " lost",
@@ -50,8 +52,10 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
   const recorder::TraceDestination destination(output_path(arguments, recorder.command_pid()));
   const counters::Plans* plans = arguments.options.plans.get();
   if (plans != nullptr && !cost_of(*plans).empty()) remark(cost_of(*plans));
+  const bool runs_twice = arguments.options.inspection && arguments.options.inspection->needs_second_run;
+  if (runs_twice) remark("NVIDIA's kernels are patched in a run of their own, so the command runs 2 times");
   // After the destination is open, since it may be /dev/stdout. A later run needs them too.
-  if (!arguments.is_followed && (plans == nullptr || plans->runs() == 1))
+  if (!arguments.is_followed && !runs_twice && (plans == nullptr || plans->runs() == 1))
     recorder::let_go_of_input_and_output();
 
   try {

@@ -12,6 +12,8 @@ namespace gputap::cli {
 
 // `top` limits the rows of each table. 0 shows all.
 std::string report_page(const analysis::Summary& summary, size_t width, size_t top);
+// Its part on the insides of dispatches.
+std::string inspection_sections(const analysis::Summary& summary, size_t width, size_t top);
 
 std::string report_json(const analysis::Summary& summary);
 std::string agents_json(const std::vector<analysis::AgentDescription>& agents);

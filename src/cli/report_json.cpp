@@ -137,6 +137,63 @@ Json open_item(const analysis::OpenItem& item) {
           {"begin_ns", item.begin_ns}};
 }
 
+Json waves(const analysis::WaveFigures& figures, bool knows_workgroups) {
+  const auto unit = [](const analysis::UnitUse& each) {
+    return Json{{"shader_engine", or_null(each.shader_engine)},
+                {"compute_unit", each.compute_unit},
+                {"waves", each.waves},
+                {"busy_ns", each.busy_ns}};
+  };
+  const auto group = [&](const analysis::WaveSpan& each) {
+    return Json{{knows_workgroups ? "workgroup" : "wave", each.group},
+                {"duration_ns", each.end - each.begin},
+                {"start_ns", each.begin - figures.begin_ns},
+                {"shader_engine", or_null(each.shader_engine)},
+                {"compute_unit", each.compute_unit}};
+  };
+  return {{"count", figures.waves},
+          {"span_ns", figures.span_ns},
+          {"peak", figures.peak_waves},
+          {"mean", figures.mean_waves},
+          {"occupancy", figures.occupancy},
+          {"tail_ns", figures.tail_ns},
+          {"tail_count", figures.tail_groups},
+          {"tail_began_late", figures.has_late_tail},
+          {"imbalance", figures.imbalance()},
+          {"compute_units", list_of(figures.units, unit)},
+          {"median_ns", figures.median_group_ns},
+          {"slowest", list_of(figures.slowest_groups, group)}};
+}
+
+Json hot_line(const analysis::HotLine& line) {
+  Json stalls = Json::object();
+  for (const auto& [reason, amount] : line.stalls) stalls[reason] = amount;
+  return {{"file", or_null(line.file)},         {"line", or_null(line.line)},
+          {"function", or_null(line.function)}, {"address", line.address},
+          {"assembly", or_null(line.assembly)}, {"weight", line.weight},
+          {"hits", or_null(line.hits)},         {"stalls", stalls}};
+}
+
+Json inspection(const analysis::InspectionSummary& each) {
+  const Inspection& record = each.record;
+  Json json{{"kernel", each.kernel},
+            {"dispatch", record.dispatch},
+            {"pid", each.pid},
+            {"rank", or_null(each.rank)},
+            {"method", name_of(record.method)},
+            {"clock_mhz", or_null(record.clock_mhz)},
+            {"patched_ns", or_null(record.patched_ns)},
+            {"unpatched_ns", or_null(record.unpatched_ns)},
+            {"distorted", each.is_distorted()},
+            {"launched_waves", or_null(record.launched_waves)},
+            {"incomplete", record.incomplete},
+            {"waves", record.waves ? waves(each.waves, each.knows_workgroups) : Json()},
+            {"weight_unit", each.weight_unit()},
+            {"lines", record.instructions ? list_of(each.lines, hot_line) : Json()}};
+  for (const auto& [name, total] : each.counters) json["counters"][name] = total;
+  return json;
+}
+
 }  // namespace
 
 std::string report_json(const analysis::Summary& summary) {
@@ -169,6 +226,7 @@ std::string report_json(const analysis::Summary& summary) {
   json["devices"] = list_of(summary.devices, device);
   json["kernels"] = list_of(summary.kernels, [&](const Group& group) { return kernel(group, kernel_ns); });
   if (!summary.counter_units.empty()) json["counter_units"] = summary.counter_units;
+  json["inspections"] = list_of(summary.inspections, inspection);
   json["copies"] = list_of(summary.copies, transfer);
   json["fills"] = list_of(summary.fills, transfer);
   json["allocations"] = list_of(summary.memory, [](const auto& kind) {

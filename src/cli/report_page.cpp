@@ -53,6 +53,7 @@ class Page {
     add_verdicts();
     add_counters();
     add_samples();
+    text_ += inspection_sections(summary_, width_, top_);
     add_transfers();
     add_memory();
     add_calls();
@@ -67,17 +68,8 @@ class Page {
 
   void add_line(const std::string& line) { text_ += analysis::truncate(printable(line), width_) + "\n"; }
 
-  // Messages are wrapped, never cut.
   void add_paragraph(std::string_view label, const std::string& message) {
-    const std::string whole = printable(message);
-    const size_t room = std::max<size_t>(width_, label.size() + 20) - label.size();
-    for (std::string_view rest = whole; !rest.empty();) {
-      size_t size = rest.size() <= room ? rest.size() : rest.rfind(' ', room);
-      if (size == std::string_view::npos) size = std::min(rest.find(' '), rest.size());
-      text_ += fmt::format("{:{}}{}\n", rest.size() == whole.size() ? label : "", label.size(),
-                           rest.substr(0, size));
-      rest.remove_prefix(std::min(size + 1, rest.size()));
-    }
+    text_ += paragraph(label, message, width_);
   }
 
   template <class Item, class MakeRow>
@@ -150,7 +142,7 @@ class Page {
   void add_devices() {
     std::vector<analysis::DeviceSummary> used = summary_.devices;
     std::erase_if(used, [](const analysis::DeviceSummary& device) { return device.operations == 0; });
-    if (used.empty()) {
+    if (used.empty() && summary_.inspections.empty()) {
       text_ += summary_.kernels.empty() ? "\nNo kernel, copy or fill finished on any device.\n"
                                         : "\nThe trace has no times for its kernels.\n";
     }
@@ -173,7 +165,7 @@ class Page {
                 if (has_serialized) row[1] += group.serialized != 0 ? "*" : " ";
                 return row;
               });
-    if (has_serialized) text_ += "  * timed while serialised for counters, with the GPU to itself\n";
+    if (has_serialized) text_ += "  * timed while serialised, with the GPU to itself\n";
   }
 
   void add_verdicts() {

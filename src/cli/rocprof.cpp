@@ -64,7 +64,7 @@ class RocprofOutput {
       if (std::ranges::count(job_.formats, format.name) == 0) continue;
       formats::Export job{timeline, staging};
       job.rocprof = {[&](uint32_t pid, std::string_view kind) { return claim(pid, kind); }, job_.has_times,
-                     job_.has_statistics};
+                     job_.has_statistics, generation_ == 2};
       format.write(job);
     }
     staging.commit();
@@ -88,11 +88,17 @@ class RocprofOutput {
             [&](const Call& call) {
               return formats::is_hsa_call(run.bytes(call.name)) ? job_.has_hsa_calls : job_.has_hip_calls;
             },
-            [](const Counter&) { return true; }, [](const auto&) { return false; }},
+            [](const Counter&) { return true; }, [](const Instruction&) { return true; },
+            [](const auto&) { return false; }},
         event);
   }
 
+  static bool is_of_thread_trace(std::string_view kind) {
+    return kind.ends_with(".att") || kind.ends_with(".out") || kind.starts_with("stats_ui_output");
+  }
+
   bool wants_file(std::string_view kind) const {
+    if (is_of_thread_trace(kind)) return true;
     if (kind == "hip_stats.csv") return job_.has_hip_calls;
     if (kind == "hsa_stats.csv") return job_.has_hsa_calls;
     if (kind == "copy_stats.csv") return job_.has_copies;
@@ -110,6 +116,12 @@ class RocprofOutput {
       return recorder::expand_placeholders(pattern, command_, pid);
     };
     const std::string name = expand(job_.name.empty() ? "%pid%" : job_.name).append(suffix);
+    if (is_of_thread_trace(kind)) {
+      const bool has_name =
+          kind.ends_with(".out") || (generation_ == 3 && kind.ends_with(".att")) || !suffix.empty();
+      return Path(expand(job_.folder)) / job_.pass /
+             (has_name ? fmt::format("{}_{}", name, kind) : std::string(kind));
+    }
     return Path(expand(job_.folder)) / job_.pass /
            (kind == "pftrace"  ? name + "_results.pftrace"
             : generation_ == 2 ? fmt::format("{}_{}.csv", kind, name)
@@ -157,7 +169,8 @@ RecordArguments recording_for(RocprofJob& job, int generation, const std::vector
   // rocprofv3's filters are for counters alone, and those of the others also for their tables of kernels.
   if (arguments.options.plans != nullptr && generation != 3)
     arguments.options.kept = arguments.options.counted;
-  if (job.counters.names.empty() && generation == 3 && !job.counters.choice.is_everything())
+  if (job.counters.names.empty() && !job.has_thread_trace && generation == 3 &&
+      !job.counters.choice.is_everything())
     throw counters::Refusal("the kernel filters choose what is counted, and no counter is named");
   return arguments;
 }

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/words.h"
+#include "cli/inspection_setup.h"
 
 namespace gputap::cli {
 namespace {
@@ -39,7 +40,8 @@ constexpr auto kV2Flags = std::to_array<RocprofFlag>({
     {"-d,--output-directory", kValue, "Without this, -o or a plugin, rows are printed"},
     {"-m", kValue, "More definitions of metrics"},
     {"--list-counters", kNothing, "List the counters and metrics"},
-    {"--plugin", kValue, "file, cli or perfetto"},
+    {"--plugin", kValue, "file, cli, perfetto, or att with an input file of att: lines"},
+    {"--mode", kValue, "For the att plugin: only csv"},
     {"--plugin-version", kValue, "1 or 2"},
     {"--basenames", kNothing, "Kernels' names without parameters, templates and namespaces"},
     {"--kernel-trace", kNothing, "Kernels"},
@@ -62,6 +64,8 @@ constexpr auto kV3Flags = std::to_array<RocprofFlag>({
     {"--kernel-include-regex", kValue, "Count only these kernels"},
     {"--kernel-exclude-regex", kValue, "Do not count these kernels"},
     {"--kernel-iteration-range", kList, "Count only these launches of each kernel, such as [1-3]"},
+    {"--advanced-thread-trace,--att", kNothing, "A thread trace of each chosen kernel's first launch"},
+    {"--att-gpu-index", kValue, "Only on these GPUs"},
     {"-T,--truncate-kernels", kNothing, "Kernels' names without parameters, templates and namespaces"},
     {"-M,--mangled-kernels", kNothing, "Kernels' symbols"},
     {"--kernel-trace", kNothing, "Kernels"},
@@ -144,10 +148,12 @@ RocprofJob v2_job(const Given& given) {
   job.has_hsa_calls = job.has_hsa_work || given.is_on("hsa-api");
   job.has_copies = job.has_hip_work || job.has_hsa_work;
   const std::string plugin = given.one_of(
-      "plugin", job.folder.empty() && job.name.empty() ? "cli, file, perfetto" : "file, perfetto");
+      "plugin", job.folder.empty() && job.name.empty() ? "cli, file, perfetto, att" : "file, perfetto, att");
+  given.one_of("mode", "csv");
   const bool is_legacy = given.one_of("plugin-version", "2, 1") == "1";
   job.formats = {plugin == "perfetto" ? "perfetto" : is_legacy ? "rocprof-v2-legacy" : "rocprof-v2"};
   job.prints_rows = plugin == "cli";
+  job.has_thread_trace = plugin == "att";
   if (is_legacy) {
     for (std::string* pattern : {&job.folder, &job.name}) {
       if (const size_t at = pattern->find("%rank");
@@ -177,6 +183,13 @@ RocprofJob v3_job(const Given& given) {
       .has_statistics = given.is_on("stats")};
   for (const std::string& list : given.list("pmc"))
     std::ranges::move(counters::split_names(list), std::back_inserter(job.counters.names));
+  job.has_thread_trace = given.is_on("att");
+  if (job.has_thread_trace) job.counters.inspection["thread-trace"] = {"waves"};
+  for (const ThreadTraceFlag& flag : thread_trace_flags()) {
+    if (const std::string name(flag.name.substr(2)); !given.list(name).empty())
+      job.counters.inspection[name] = given.list(name);
+  }
+  if (job.has_thread_trace) job.counters.choice.gpus = counters::parse_ranges(given.text("att-gpu-index"));
   std::set<std::string> formats;
   for (const std::string& list : given.list("output-format")) {
     for (const std::string& format : counters::split_names(list))
@@ -197,8 +210,9 @@ counters::Settings with_job(counters::Settings settings, const counters::InputJo
     const auto has_key = [&key = key](const RocprofFlag& flag) {
       return std::ranges::count(split(flag.names, ","), "--" + key) != 0;
     };
-    const auto* flag = std::ranges::find_if(kV3Flags, has_key);
-    if (generation != 3 || flag == kV3Flags.end() || key == "input" || key == "list-avail")
+    const std::vector<RocprofFlag> flags = rocprof_flags(3);
+    const auto flag = std::ranges::find_if(flags, has_key);
+    if (generation != 3 || flag == flags.end() || key == "input" || key == "list-avail")
       throw Refusal(fmt::format("the input file's key {} is not supported", key));
     settings.try_emplace(std::string(flag->names.substr(flag->names.rfind("--") + 2)), values);
   }
@@ -211,9 +225,21 @@ int rocprof_generation(std::string_view program) {
   return program == "rocprof" ? 1 : program == "rocprofv2" ? 2 : program == "rocprofv3" ? 3 : 0;
 }
 
-std::span<const RocprofFlag> rocprof_flags(int generation) {
-  if (generation == 1) return kV1Flags;
-  return generation == 2 ? std::span<const RocprofFlag>(kV2Flags) : kV3Flags;
+std::vector<RocprofFlag> rocprof_flags(int generation) {
+  if (generation == 1) return {kV1Flags.begin(), kV1Flags.end()};
+  if (generation == 2) return {kV2Flags.begin(), kV2Flags.end()};
+  std::vector<RocprofFlag> flags(kV3Flags.begin(), kV3Flags.end());
+  for (const auto& [name, help] : thread_trace_flags())
+    flags.push_back({name, name.ends_with("path") ? kList : kValue, help});
+  return flags;
+}
+
+void take_att_plugin_words(counters::Settings& settings, std::vector<std::string>& command) {
+  if (Given(settings).text("plugin") != "att") return;
+  if (!command.empty() && command[0] == "auto") command.erase(command.begin());
+  if (command.size() < 2 || command[0] != "--mode") return;
+  settings["mode"] = {command[1]};
+  command.erase(command.begin(), command.begin() + 2);
 }
 
 std::optional<CountersArguments> rocprof_listing(const counters::Settings& settings) {
@@ -238,10 +264,15 @@ std::vector<RocprofJob> rocprof_jobs(int generation, const counters::Settings& s
     RocprofJob& job = jobs.emplace_back(generation == 2 ? v2_job(Given(merged)) : v3_job(Given(merged)));
     job.counters.names.insert(job.counters.names.end(), entry.counters.begin(), entry.counters.end());
     job.counters.choice = job.counters.choice.over(entry.choice);
+    if (generation == 2 && job.has_thread_trace == file.thread_trace.empty())
+      throw Refusal("--plugin att and an input file that begins with `att: TARGET_CU=1` need each other");
+    job.counters.inspection.insert(file.thread_trace.begin(), file.thread_trace.end());
+    job.has_thread_trace = job.counters.inspection.contains("thread-trace");
+    if (job.has_thread_trace) job.formats.emplace_back("att");
     if (!entry.counters.empty() || file.jobs.size() > 1)
       job.pass = fmt::format("{}_{}", file.has_job_list ? "pass" : "pmc", jobs.size());
     if (job.counters.names.empty() && !job.has_kernels && !job.has_copies && !job.has_hip_calls &&
-        !job.has_hsa_calls && !job.has_markers)
+        !job.has_hsa_calls && !job.has_markers && job.counters.inspection.empty())
       throw Refusal("nothing is asked for; give counters, or a flag such as --kernel-trace or --sys-trace");
   }
   return jobs;

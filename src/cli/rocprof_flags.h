@@ -23,7 +23,10 @@ struct RocprofFlag {
 
 // 1, 2 or 3, or 0 for any other name.
 int rocprof_generation(std::string_view program);
-std::span<const RocprofFlag> rocprof_flags(int generation);
+std::vector<RocprofFlag> rocprof_flags(int generation);
+
+// In `rocprofv2 --plugin att auto --mode csv APP`, the plugin's own words stand before the program.
+void take_att_plugin_words(counters::Settings& settings, std::vector<std::string>& command);
 
 // One recording, and the files to make of it.
 struct RocprofJob {
@@ -45,6 +48,7 @@ struct RocprofJob {
   bool has_hip_calls = false;
   bool has_hsa_calls = false;
   bool has_markers = false;
+  bool has_thread_trace = false;
   bool has_statistics = false;
   // rocprof's time columns, and rocprofv2's files of HIP's and HSA's work.
   bool has_times = false;

@@ -84,6 +84,19 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string paragraph(std::string_view label, std::string_view message, size_t width) {
+  std::string text;
+  const std::string whole = printable(message);
+  const size_t room = std::max<size_t>(width, label.size() + 20) - label.size();
+  for (std::string_view rest = whole; !rest.empty();) {
+    size_t size = rest.size() <= room ? rest.size() : rest.rfind(' ', room);
+    if (size == std::string_view::npos) size = std::min(rest.find(' '), rest.size());
+    text += fmt::format("{:{}}{}\n", text.empty() ? label : "", label.size(), rest.substr(0, size));
+    rest.remove_prefix(std::min(size + 1, rest.size()));
+  }
+  return text;
+}
+
 void tell(std::string_view message) {
   (void)std::fputs(("gputap: " + printable(message) + "\n").c_str(), stderr);
 }

@@ -24,6 +24,9 @@ std::string percent_text(uint64_t part, uint64_t whole);
 // Spells out control characters, so that a name cannot move the cursor or recolour the terminal.
 std::string printable(std::string_view text);
 
+// The message beside its label, wrapped and never cut.
+std::string paragraph(std::string_view label, std::string_view message, size_t width);
+
 // Writes "gputap: MESSAGE" to standard error. A failure to do so is ignored.
 void tell(std::string_view message);
 // Writes to standard output, or throws.

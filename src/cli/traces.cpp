@@ -48,7 +48,7 @@ bool may_be_foreign_trace(const fs::directory_entry& entry) {
       (strcasecmp(path.extension().c_str(), ".gz") == 0 ? path.stem() : path).extension();
   const auto is = [&](const char* known) { return strcasecmp(ending.c_str(), known) == 0; };
   return (is(".json") || is(".csv") || is(".tsv") || is(".txt") || is(".db") || is(".sqlite") ||
-          is(".rocpd")) &&
+          is(".rocpd") || is(".att")) &&
          !path.filename().string().starts_with('.') && entry.is_regular_file();
 }
 

@@ -82,8 +82,7 @@ Chooser::Chooser(Choice choice)
       kernel_(compile(choice_.kernel)),
       not_kernel_(compile(choice_.not_kernel)) {}
 
-bool Chooser::takes(std::string_view symbol, uint32_t gpu, uint64_t id) {
-  if (!holds(choice_.gpus, gpu)) return false;
+Chooser::Kernel& Chooser::kernel_named(std::string_view symbol) {
   auto known = kernels_.find(symbol);
   if (known == kernels_.end()) {
     known = kernels_.emplace(symbol, Kernel()).first;
@@ -97,7 +96,12 @@ bool Chooser::takes(std::string_view symbol, uint32_t gpu, uint64_t id) {
     known->second.matches =
         (kernel_ == nullptr || matches(kernel_)) && (not_kernel_ == nullptr || !matches(not_kernel_));
   }
-  Kernel& kernel = known->second;
+  return known->second;
+}
+
+bool Chooser::takes(std::string_view symbol, uint32_t gpu, uint64_t id) {
+  if (!holds(choice_.gpus, gpu)) return false;
+  Kernel& kernel = kernel_named(symbol);
   return kernel.matches && holds(choice_.launches, ++kernel.launches) && holds(choice_.dispatches, id);
 }
 

@@ -56,6 +56,7 @@ class Chooser {
 
   // Call it once for each dispatch.
   bool takes(std::string_view symbol, uint32_t gpu, uint64_t id);
+  bool matches(std::string_view symbol) { return kernel_named(symbol).matches; }
 
  private:
   using Regex = std::shared_ptr<regex_t>;
@@ -66,6 +67,7 @@ class Chooser {
   };
 
   static Regex compile(const std::string& pattern);
+  Kernel& kernel_named(std::string_view symbol);
 
   Choice choice_;
   Regex kernel_;

@@ -50,17 +50,39 @@ std::vector<Path> folders_to_search(const Path& program, std::span<const std::st
   folders.insert(folders.end(), beside_runtime.begin(), beside_runtime.end());
   for (const Path& prefix : prefixes) folders.push_back(prefix / "lib");
   folders.emplace_back();  // the loader's own search
-  std::vector<Path> toolkits{environment_value("CUDA_HOME"), environment_value("CUDA_PATH"),
-                             "/usr/local/cuda", "/opt/cuda"};
-  add_matches("/usr/local/cuda-*", toolkits);
-  for (const Path& toolkit : toolkits) {
-    if (toolkit.empty()) continue;
+  for (const Path& toolkit : cuda_toolkits()) {
     for (const char* place : {"lib64", "extras/CUPTI/lib64"}) folders.push_back(toolkit / place);
   }
   return folders;
 }
 
 }  // namespace
+
+std::vector<Path> cuda_toolkits() {
+  std::vector<Path> toolkits{environment_value("CUDA_HOME"), environment_value("CUDA_PATH"),
+                             "/usr/local/cuda", "/opt/cuda"};
+  add_matches("/usr/local/cuda-*", toolkits);
+  std::erase_if(toolkits, [](const Path& toolkit) { return toolkit.empty(); });
+  return toolkits;
+}
+
+void* open_sanitizer() {
+  constexpr const char* kName = "libsanitizer-public.so";
+  std::vector<Path> places{kName};
+  for (const Path& toolkit : cuda_toolkits()) places.push_back(toolkit / "compute-sanitizer" / kName);
+  if (const Path prefix = environment_value("CONDA_PREFIX"); !prefix.empty())
+    places.push_back(prefix / "compute-sanitizer" / kName);
+  if (const Path chosen = environment_value("GPUTAP_SANITIZER"); !chosen.empty()) places = {chosen};
+  for (const Path& place : places) {
+    void* library = dlopen(place.c_str(), RTLD_LAZY);
+    dlerror();
+    if (library != nullptr) return library;
+  }
+  throw Refusal(
+      "found no libsanitizer-public.so, which patches NVIDIA's kernels; install the CUDA toolkit's Compute "
+      "Sanitizer or "
+      "conda's cuda-sanitizer-api, or set GPUTAP_SANITIZER to its path");
+}
 
 void* open_best_cupti(const Path& program, std::span<const std::string> loaded,
                       std::optional<int> driver_version) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace gputap::counters {
 
@@ -13,5 +14,11 @@ inline constexpr const char* kProgramVariable = "GPUTAP_PROGRAM";
 // Opens the best libcupti for `program`, which has `loaded` those libraries. Throws Refusal.
 void* open_best_cupti(const std::filesystem::path& program, std::span<const std::string> loaded,
                       std::optional<int> driver_version);
+
+// Where one may be, best first.
+std::vector<std::filesystem::path> cuda_toolkits();
+
+// Compute Sanitizer's library. Throws Refusal.
+void* open_sanitizer();
 
 }  // namespace gputap::counters

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/words.h"
+#include "counters/att_input.h"
 #include "counters/plan.h"
 #include "counters/tags.h"
 #include "counters/text_file.h"
@@ -58,7 +59,7 @@ class Lines {
       choice_.kernel.clear();
       for (const std::string& part : split_names(value))
         choice_.kernel += (choice_.kernel.empty() ? "" : "|") + literal_pattern(part);
-    } else if (key == "hip" || key == "hsa" || key == "att") {
+    } else if (key == "hip" || key == "hsa") {
       throw Refusal(key + ": is not supported");
     } else {
       throw Refusal("expected pmc:, range:, gpu: or kernel:; a comment begins with #");
@@ -148,9 +149,10 @@ Ranges parse_launches(const std::vector<std::string>& parts) {
 
 InputFile read_input_file(const std::string& path) {
   const std::string text = read_text_file(path);
-  return has_tags(text)   ? read_tagged(path, text)
-         : has_jobs(text) ? read_jobs(path, text)
-                          : read_lines(path, text);
+  return has_att_line(text) ? read_att_lines(path, text)
+         : has_tags(text)   ? read_tagged(path, text)
+         : has_jobs(text)   ? read_jobs(path, text)
+                            : read_lines(path, text);
 }
 
 }  // namespace gputap::counters

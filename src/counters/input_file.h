@@ -1,4 +1,4 @@
-// The input files of all three rocprofs: text with `pmc:` lines, XML, and YAML or JSON with jobs.
+// The input files of all three rocprofs: text with `pmc:` or `att:` lines, XML, and YAML or JSON with jobs.
 #pragma once
 
 #include <map>
@@ -24,6 +24,8 @@ struct InputFile {
   // At least one.
   std::vector<InputJob> jobs;
   bool has_job_list = false;
+  // Of rocprofv2's `att:` file, as the flags that say the same.
+  Settings thread_trace;
 };
 
 // Throws Refusal, with the line.

@@ -33,7 +33,7 @@ void add_columns(FlatTable& table, const Column& field) {
   } else {
     // SQL reserves the word "index".
     add(field.name == "index" ? "device" : field.name,
-        field.name == "kernel" ? Use::kDemangled : Use::kField);
+        field.name == "kernel" || field.name == "function" ? Use::kDemangled : Use::kField);
   }
 }
 
@@ -64,6 +64,11 @@ std::vector<FlatTable> make_tables() {
       {"counter_instances", table_of<CounterInstance>()},
       {"counter_samples", table_of<CounterSample>()},
       {"counter_units", table_of<CounterInfo>()},
+      {"inspections", table_of<Inspection>()},
+      {"waves", table_of<Wave>()},
+      {"wave_events", table_of<WaveEvent>()},
+      {"instructions", table_of<Instruction>()},
+      {"stalls", table_of<Stall>()},
   };
   std::vector<FlatTable> tables;
   for (const auto& [name, stored] : named) {

@@ -73,7 +73,7 @@ void Clients::admit(int socket) {
   }
   const std::string command = quote_command(command_line_of(peer->pid)).substr(0, wire::kMaxTextBytes);
   const Identity identity{++last_process_, static_cast<uint32_t>(peer->pid), out_.intern(command)};
-  Client& client = clients_.emplace_back(identity, start_time, settings_, clock_, out_, counters_);
+  Client& client = clients_.emplace_back(identity, start_time, settings_, clock_, out_, consumers_);
   if (!wire::DescriptorMessage().send(socket, client.pool.take_descriptor().get())) {
     clients_.pop_back();
     out_.add_notice(0, "a process is not recorded, because the recorder was too slow to answer it");

@@ -31,8 +31,8 @@ class Listener {
 
 class Clients {
  public:
-  Clients(wire::Settings settings, Output& out, CounterRecords* counters)
-      : settings_(settings), clock_(calibrate_clock(settings.clock)), out_(out), counters_(counters) {}
+  Clients(wire::Settings settings, Output& out, Consumers consumers)
+      : settings_(settings), clock_(calibrate_clock(settings.clock)), out_(out), consumers_(consumers) {}
 
   void accept_waiting(const Listener& listener);
   // Returns the bytes read.
@@ -50,8 +50,8 @@ class Clients {
  private:
   struct Client {
     Client(Identity who, uint64_t started, wire::Settings settings, const ClockMap& clock, Output& out,
-           CounterRecords* counters)
-        : identity(who), start_time(started), pool(settings), translator(who, clock, out, counters) {}
+           Consumers consumers)
+        : identity(who), start_time(started), pool(settings), translator(who, clock, out, consumers) {}
 
     size_t drain();
     void count_dropped();
@@ -72,7 +72,7 @@ class Clients {
   wire::Settings settings_;
   ClockMap clock_;
   Output& out_;
-  CounterRecords* counters_;
+  Consumers consumers_;
   std::list<Client> clients_;
   uint32_t last_process_ = 0;
 };

@@ -16,20 +16,6 @@ Text CounterRecords::announce(const counters::Metric& metric) {
   return name;
 }
 
-CounterRecords::Key CounterRecords::key_of(const Dispatch& dispatch, const Agent& agent) {
-  const uint32_t rank = *out_.rank_of(dispatch.process);
-  uint32_t& ordinal = ordinals_[dispatch.process];
-  if (ordinal == 0) ordinal = ++processes_of_rank_[rank];
-  return {rank,
-          ordinal,
-          agent.index,
-          dispatch.name.id,
-          dispatch.grid_x,
-          dispatch.grid_y,
-          dispatch.grid_z,
-          *dispatch.workgroup_x};
-}
-
 void CounterRecords::write(const Counted& counted) {
   using counters::Dimension;
   const Dispatch& dispatch = counted.dispatch;
@@ -66,10 +52,10 @@ void CounterRecords::add(const Dispatch& dispatch, std::vector<counters::Reading
   if (run_ == 0) {
     Counted counted{dispatch, agent, plan, std::move(readings)};
     write(counted);
-    if (plan->runs().size() > 1) waiting_[key_of(dispatch, agent)].dispatches.push_back(std::move(counted));
+    if (plan->runs().size() > 1) waiting_[keys_.of(dispatch, out_)].dispatches.push_back(std::move(counted));
     return;
   }
-  const auto alike = waiting_.find(key_of(dispatch, agent));
+  const auto alike = waiting_.find(keys_.of(dispatch, out_));
   if (alike == waiting_.end() || alike->second.seen_again == alike->second.dispatches.size()) {
     if (surplus_++ == 0) first_surplus_ = dispatch.name;
     return;
@@ -119,8 +105,7 @@ void CounterRecords::end_run() {
   }
   ++run_;
   before_their_agent_.clear();
-  ordinals_.clear();
-  processes_of_rank_.clear();
+  keys_ = {};
   surplus_ = 0;
 }
 

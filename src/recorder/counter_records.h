@@ -4,11 +4,10 @@
 
 #include <cstdint>
 #include <map>
-#include <tuple>
 #include <vector>
 
 #include "counters/plans.h"
-#include "recorder/output.h"
+#include "recorder/dispatch_key.h"
 #include "schema/wire.h"
 
 namespace gputap::recorder {
@@ -30,10 +29,6 @@ class CounterRecords {
   bool has_readings() const { return has_readings_; }
 
  private:
-  // A dispatch is known again by its rank, its process among those of that rank, its GPU, its name and its
-  // shape. Of those that agree in all that, the nth is the nth.
-  using Key = std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, uint64_t, uint64_t, uint64_t, uint32_t>;
-
   struct Counted {
     Dispatch dispatch;
     Agent agent;
@@ -46,7 +41,6 @@ class CounterRecords {
     size_t seen_again = 0;
   };
 
-  Key key_of(const Dispatch& dispatch, const Agent& agent);
   // Those that this run has made whole.
   void write(const Counted& counted);
   Text announce(const counters::Metric& metric);
@@ -56,11 +50,10 @@ class CounterRecords {
   size_t run_ = 0;
   bool has_readings_ = false;
   std::map<const counters::Metric*, Text> names_;
-  std::map<Key, Alike> waiting_;
+  std::map<DispatchKey, Alike> waiting_;
   // Of this run.
   std::vector<Counted> before_their_agent_;
-  std::map<uint32_t, uint32_t> ordinals_;
-  std::map<uint32_t, uint32_t> processes_of_rank_;
+  DispatchKeys keys_;
   uint64_t surplus_ = 0;
   Text first_surplus_;
 };

@@ -40,6 +40,8 @@ bool has_cuda_backend() { return GPUTAP_HAS_CUDA != 0; }
 
 bool has_hsa_backend() { return GPUTAP_HAS_HSA != 0; }
 
+bool has_warp_patches() { return GPUTAP_HAS_PATCHES != 0; }
+
 Injection plan_injection(const std::string& socket_name) {
   const std::string agent = agent_library();
   if (access(agent.c_str(), R_OK) != 0)

@@ -17,6 +17,8 @@ std::filesystem::path agent_library();
 bool has_opencl_backend();
 bool has_cuda_backend();
 bool has_hsa_backend();
+// Whether it can patch NVIDIA's kernels.
+bool has_warp_patches();
 
 struct Injection {
   Environment environment;

@@ -37,6 +37,15 @@ Run describe_run(const std::vector<std::string>& command, Output& out) {
 
 ClockAnchor clock_anchor() { return {{clock_ns()}, clock_ns(CLOCK_REALTIME)}; }
 
+std::string request_for(const RecordOptions& options, size_t run) {
+  if (options.plans != nullptr)
+    return to_text(options.plans->request(run, options.counted, options.sample_interval_ns));
+  if (!options.inspection) return {};
+  counters::Request request = options.inspection->request;
+  request.inspecting.patches = run;
+  return to_text(request);
+}
+
 bool has_any_child() {
   siginfo_t info{};
   return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
@@ -61,18 +70,16 @@ void Recorder::hold_command(size_t run) {
   Environment environment = options_.environment;
   environment.insert(injection_.environment.begin(), injection_.environment.end());
   // Also where it is empty, over that of an outer recorder.
-  if (options_.plans != nullptr || !environment_value(counters::kRequestVariable).empty()) {
-    environment[counters::kRequestVariable] =
-        options_.plans != nullptr
-            ? to_text(options_.plans->request(run, options_.counted, options_.sample_interval_ns))
-            : "";
-  }
+  if (const std::string request = request_for(options_, run);
+      !request.empty() || !environment_value(counters::kRequestVariable).empty())
+    environment[counters::kRequestVariable] = request;
   command_.emplace(options_.command, environment, signals_.inherited());
 }
 
 void Recorder::start_command() {
-  auto& [trace, out, counters, clients] = *recording_;
-  clients.emplace(wire::Settings{best_clock_source(), options_.api}, out, counters ? &*counters : nullptr);
+  auto& [trace, out, counters, inspections, clients] = *recording_;
+  clients.emplace(wire::Settings{best_clock_source(), options_.api}, out,
+                  Consumers{counters ? &*counters : nullptr, inspections ? &*inspections : nullptr});
   wait_status_.reset();
   has_children_ = true;
   trace.flush();
@@ -80,9 +87,10 @@ void Recorder::start_command() {
 }
 
 void Recorder::start(UniqueFd file) {
-  auto& [trace, out, counters, clients] = recording_.emplace(std::move(file), warn_);
+  auto& [trace, out, counters, inspections, clients] = recording_.emplace(std::move(file), warn_);
   if (options_.plans != nullptr) counters.emplace(*options_.plans, out);
-  if (options_.plans != nullptr || !options_.kept.is_everything()) out.start_watching(options_.kept);
+  if (options_.inspection) inspections.emplace(*options_.inspection, out, trace);
+  if (counters || inspections || !options_.kept.is_everything()) out.start_watching(options_.kept);
   out.add(describe_run(options_.command, out));
   out.add(clock_anchor());
   for (const auto* notices : {&injection_.notices, &options_.notices}) {
@@ -98,44 +106,58 @@ void Recorder::finish_run() {
   recording_->clients->abandon_all();
 }
 
-void Recorder::run_again() {
-  auto& [trace, out, counters, clients] = *recording_;
-  const size_t runs = options_.plans->runs();
-  for (size_t run = 1; run < runs && counters->is_waiting(); ++run) {
-    if (*wait_status_ != 0 || is_asked_to_stop_) {
-      return out.add_notice(
-          0, fmt::format("run {} of {} failed or was stopped, so the counters of the later runs are missing",
-                         run, runs));
-    }
-    remark_(fmt::format("run {} of {}", run + 1, runs));
-    if (input_offset_ >= 0) lseek(STDIN_FILENO, input_offset_, SEEK_SET);
-    out.begin_later_run();
-    try {
-      hold_command(run);
-      start_command();
-    } catch (const std::runtime_error& error) {
-      return out.add_notice(
-          0, fmt::format("run {} did not start, so its counters are missing: {}", run + 1, error.what()));
-    }
-    finish_run();
-    counters->end_run();
+bool Recorder::run_again(size_t run, size_t runs, std::string_view what) {
+  Output& out = recording_->out;
+  if (*wait_status_ != 0 || is_asked_to_stop_) {
+    out.add_notice(0, fmt::format("run {} of {} failed or was stopped, so {} are missing", run, runs, what));
+    return false;
   }
+  remark_(fmt::format("run {} of {}", run + 1, runs));
+  if (input_offset_ >= 0) lseek(STDIN_FILENO, input_offset_, SEEK_SET);
+  out.begin_later_run();
+  try {
+    hold_command(run);
+    start_command();
+  } catch (const std::runtime_error& error) {
+    out.add_notice(0,
+                   fmt::format("run {} did not start, so {} are missing: {}", run + 1, what, error.what()));
+    return false;
+  }
+  finish_run();
+  return true;
+}
+
+void Recorder::finish_counting() {
+  auto& [trace, out, counters, inspections, clients] = *recording_;
+  const size_t runs = options_.plans->runs();
+  counters->end_run();
+  for (size_t run = 1;
+       run < runs && counters->is_waiting() && run_again(run, runs, "the counters of the later runs"); ++run)
+    counters->end_run();
+  if (!counters->has_readings() && out.totals().kernels != 0 && !options_.counted.is_everything())
+    out.add_notice(0, "no kernel was counted; check --kernel, --dispatch and --gpu against the report");
+}
+
+void Recorder::finish_inspecting() {
+  auto& [trace, out, counters, inspections, clients] = *recording_;
+  inspections->end_run();
+  if (inspections->is_waiting() && run_again(1, 2, "the warps")) inspections->end_run();
+  if (!inspections->has_chosen_any() && out.totals().kernels != 0)
+    out.add_notice(
+        0, "no kernel was inspected; check --kernel, --launch, --dispatch and --gpu against the report");
 }
 
 RecordResult Recorder::finish() {
-  auto& [trace, out, counters, clients] = *recording_;
+  auto& [trace, out, counters, inspections, clients] = *recording_;
   finish_run();
   out.add(clock_anchor());
   const int first_status = *wait_status_;
   const RunEnd end = with_wait_status(RunEnd{.end{clock_ns()}}, first_status);
-  if (counters) {
-    counters->end_run();
-    run_again();
-    if (!counters->has_readings() && out.totals().kernels != 0 && !options_.counted.is_everything())
-      out.add_notice(0, "no kernel was counted; check --kernel, --dispatch and --gpu against the report");
-  }
+  if (counters) finish_counting();
+  if (inspections) finish_inspecting();
   trace.finish(end);
   RecordResult result{wait_status_.value_or(first_status), out.totals(), trace.size()};
+  if (inspections) result.inspections = inspections->count();
   result.totals.lost += trace.lost_events();
   return result;
 }
@@ -165,9 +187,10 @@ void Recorder::serve(Clients& clients) {
 }
 
 void Recorder::flush(uint64_t now) {
-  auto& [trace, out, counters, clients] = *recording_;
+  auto& [trace, out, counters, inspections, clients] = *recording_;
   clients->remove_dead();
   clients->write_pending();
+  if (inspections) inspections->write_pending();
   if (now - anchored_ns_ >= kAnchorEvery) {
     out.add(clock_anchor());
     anchored_ns_ = now;

@@ -30,6 +30,8 @@ struct RecordOptions {
   // 0 counts dispatches.
   uint64_t sample_interval_ns = 0;
   counters::Choice counted;
+  // Never together with `plans`.
+  std::optional<InspectionPlan> inspection;
   // The work that goes into the trace.
   counters::Choice kept;
 };
@@ -38,6 +40,8 @@ struct RecordResult {
   int wait_status = 0;
   Totals totals;
   uint64_t file_bytes = 0;
+  // Absent where none were asked for.
+  std::optional<uint64_t> inspections;
 };
 
 // One for each process, which must have a single thread: it takes over signals and children.
@@ -51,7 +55,8 @@ class Recorder {
 
   // Begins the trace and starts the command. Where it throws, the command has not run.
   void start(UniqueFd file);
-  // Records until the command and its descendants have ended, and runs it again where the counters need that.
+  // Records until the command and its descendants have ended, and runs it again where counters or warps need
+  // that.
   RecordResult finish();
   // Gives the process its signals back, for one that has more to do, or records again.
   void let_go() const;
@@ -63,6 +68,7 @@ class Recorder {
     store::TraceWriter trace;
     Output out;
     std::optional<CounterRecords> counters;
+    std::optional<Inspections> inspections;
     // Of the run that is under way.
     std::optional<Clients> clients;
   };
@@ -70,7 +76,10 @@ class Recorder {
   void hold_command(size_t run);
   void start_command();
   void finish_run();
-  void run_again();
+  // `run` counts from 0. Where it cannot be had, this says that `what` is missing.
+  bool run_again(size_t run, size_t runs, std::string_view what);
+  void finish_counting();
+  void finish_inspecting();
   void serve(Clients& clients);
   void flush(uint64_t now);
   void reap(Clients& clients);

@@ -76,6 +76,10 @@ void Translator::accept(Thread& thread, Message& message) {
       [&](wire::SampleEnd& sample) {
         if (counters_ != nullptr) counters_->add(identity_.process, sample, thread.readings.take());
       },
+      [&](wire::Capture& capture) { take_capture(thread, capture); },
+      [&](wire::PcSamples& samples) {
+        if (inspections_ != nullptr) inspections_->add(identity_.process, samples);
+      },
       [&](Copy& copy) { add_transfer(copy); },
       [&](Fill& fill) { add_transfer(fill); },
       [&](Loss& loss) { losses_[loss.cause] += loss.count; },
@@ -109,6 +113,23 @@ bool Translator::read_text(Thread& thread, std::span<const std::byte> body) {
   return true;
 }
 
+bool Translator::read_data(Thread& thread, std::span<const std::byte> body) {
+  if (inspections_ == nullptr) return true;
+  if (body.size() < sizeof(uint64_t)) return false;
+  const auto offset = load<uint64_t>(body.data());
+  body = body.subspan(sizeof offset);
+  if (offset == 0) thread.data.clear();
+  if (offset != thread.data.size() || offset > wire::kMaxCaptureBytes) return false;
+  thread.data.append(reinterpret_cast<const char*>(body.data()), body.size());
+  return true;
+}
+
+void Translator::take_capture(Thread& thread, const wire::Capture& capture) {
+  const std::string bytes = std::exchange(thread.data, {});
+  if (inspections_ == nullptr) return;
+  bytes.size() == capture.bytes ? inspections_->add(identity_.process, capture, bytes) : note_overwritten();
+}
+
 template <class Message>
 bool Translator::read_as(Thread& thread, wire::MessageHeader header, const std::byte* body) {
   if (header.kind != wire::kKindOf<Message> || header.size != sizeof(Message)) return false;
@@ -120,12 +141,18 @@ bool Translator::read_as(Thread& thread, wire::MessageHeader header, const std::
                 sizeof field);
   });
   convert(thread, header.flags, message);
+  if constexpr (std::is_same_v<Message, Dispatch>) {
+    const bool is_chosen =
+        (header.flags & wire::MessageHeader::kInspected) != 0 || message.timing == Timing::kSerialized;
+    if (inspections_ != nullptr && is_chosen && message.begin) inspections_->add(message);
+  }
   accept(thread, message);
   return true;
 }
 
 bool Translator::read_any(Thread& thread, wire::MessageHeader header, const std::byte* body) {
   if (header.kind == wire::kTextPieceKind) return read_text(thread, {body, header.size});
+  if (header.kind == wire::kDataPieceKind) return read_data(thread, {body, header.size});
   return wire::Messages::any([&]<class Message>(std::type_identity<Message> /*type*/) {
     return read_as<Message>(thread, header, body);
   });

@@ -10,6 +10,7 @@
 #include "counters/readings.h"
 #include "recorder/clock_map.h"
 #include "recorder/counter_records.h"
+#include "recorder/inspections.h"
 #include "recorder/launch_tracker.h"
 #include "recorder/output.h"
 #include "recorder/range_tracker.h"
@@ -25,10 +26,21 @@ struct Identity {
   Text command;
 };
 
+// What takes a process's readings and raw data. Each is null where nothing of the kind was asked for.
+struct Consumers {
+  CounterRecords* counters = nullptr;
+  Inspections* inspections = nullptr;
+};
+
 class Translator final : public ChunkConsumer {
  public:
-  Translator(Identity identity, const ClockMap& clock, Output& out, CounterRecords* counters = nullptr)
-      : identity_(identity), clock_(clock), out_(out), counters_(counters), launches_(out) {}
+  Translator(Identity identity, const ClockMap& clock, Output& out, Consumers consumers = {})
+      : identity_(identity),
+        clock_(clock),
+        out_(out),
+        counters_(consumers.counters),
+        inspections_(consumers.inspections),
+        launches_(out) {}
 
   void consume(Sender sender, std::span<const std::byte> messages) override;
   void end_thread(Sender sender) override;
@@ -51,6 +63,8 @@ class Translator final : public ChunkConsumer {
     Text last_text_id;
     RangeStacks ranges;
     counters::Readings readings;
+    // Of the next Capture.
+    std::string data;
   };
 
   template <class Message>
@@ -58,6 +72,8 @@ class Translator final : public ChunkConsumer {
                                              const std::byte* body);
   [[gnu::noinline]] bool read_any(Thread& thread, wire::MessageHeader header, const std::byte* body);
   bool read_text(Thread& thread, std::span<const std::byte> body);
+  bool read_data(Thread& thread, std::span<const std::byte> body);
+  void take_capture(Thread& thread, const wire::Capture& capture);
   template <class Message>
   [[gnu::always_inline]] inline void convert(const Thread& thread, uint8_t flags, Message& message) const;
   template <class Message>
@@ -66,8 +82,8 @@ class Translator final : public ChunkConsumer {
   Identity identity_;
   const ClockMap& clock_;
   Output& out_;
-  // Null where nothing is counted.
   CounterRecords* counters_;
+  Inspections* inspections_;
   std::unordered_map<uint64_t, Thread> threads_;
   LaunchTracker launches_;
   StartStopRanges start_stop_ranges_;

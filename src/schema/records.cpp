@@ -20,13 +20,19 @@ constexpr auto kMemoryKinds = named("device", "pinned host", "managed", "host");
 constexpr auto kMemoryActions = named("allocate", "free");
 constexpr auto kCodeActions = named("load", "unload");
 constexpr auto kTimings = named("ordinary", "serialized");
+constexpr auto kMethods = named("hardware", "instrumented", "sampled");
+constexpr auto kAttachmentKinds = named("thread trace", "code object");
+constexpr auto kWaveEventKinds =
+    named("other", "barrier", "load", "store", "atomic", "shared memory", "vector memory", "scalar memory",
+          "vector ALU", "scalar ALU", "branch", "wait");
 constexpr auto kDirections = named("unknown", "host to device", "device to host", "device to device",
                                    "host to host", "peer to peer", "map", "unmap", "migrate");
 constexpr auto kLossCauses =
     named("the recorder did not keep up", "the program overwrote gputap's memory",
           "the vendor's library dropped them", "the device gave no times",
           "the device gave an end before the start", "the vendor's library stopped serving gputap",
-          "the trace file could not be written", "the device's buffer of samples was full");
+          "the trace file could not be written", "the device's buffer of samples was full",
+          "the thread trace's buffer was full");
 
 }  // namespace
 
@@ -40,6 +46,9 @@ EnumNames names_of(MemoryKind) { return kMemoryKinds; }
 EnumNames names_of(MemoryAction) { return kMemoryActions; }
 EnumNames names_of(CodeAction) { return kCodeActions; }
 EnumNames names_of(Timing) { return kTimings; }
+EnumNames names_of(Method) { return kMethods; }
+EnumNames names_of(AttachmentKind) { return kAttachmentKinds; }
+EnumNames names_of(WaveEventKind) { return kWaveEventKinds; }
 EnumNames names_of(Direction) { return kDirections; }
 EnumNames names_of(LossCause) { return kLossCauses; }
 

@@ -3,6 +3,7 @@
 // the file format: add to them, never rename or renumber. docs/trace-format.md describes each field.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -21,8 +22,27 @@ enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2, kH
 enum class MemoryAction : uint8_t { kAllocate = 0, kFree = 1 };
 enum class CodeAction : uint8_t { kLoad = 0, kUnload = 1 };
 
-// A serialised kernel had its device to itself, because its counters were collected.
+// A serialised kernel had its device to itself, because it was counted or its threads were traced.
 enum class Timing : uint8_t { kOrdinary = 0, kSerialized = 1 };
+
+// How the inside of a dispatch was seen.
+enum class Method : uint8_t { kHardware = 0, kInstrumented = 1, kSampled = 2 };
+enum class AttachmentKind : uint8_t { kThreadTrace = 0, kCodeObject = 1 };
+
+enum class WaveEventKind : uint8_t {
+  kOther = 0,
+  kBarrier = 1,
+  kLoad = 2,
+  kStore = 3,
+  kAtomic = 4,
+  kSharedMemory = 5,
+  kVectorMemory = 6,
+  kScalarMemory = 7,
+  kVectorAlu = 8,
+  kScalarAlu = 9,
+  kBranch = 10,
+  kWait = 11,
+};
 
 enum class Direction : uint8_t {
   kUnknown = 0,
@@ -45,6 +65,7 @@ enum class LossCause : uint8_t {
   kOtherTool = 5,
   kWriteFailed = 6,
   kSamplesOverflowed = 7,
+  kThreadTraceFull = 8,
 };
 
 // By value. Reports and exports show these names, and scripts rely on them.
@@ -58,6 +79,9 @@ EnumNames names_of(MemoryKind);
 EnumNames names_of(MemoryAction);
 EnumNames names_of(CodeAction);
 EnumNames names_of(Timing);
+EnumNames names_of(Method);
+EnumNames names_of(AttachmentKind);
+EnumNames names_of(WaveEventKind);
 EnumNames names_of(Direction);
 EnumNames names_of(LossCause);
 
@@ -179,6 +203,54 @@ struct CounterInfo {
   Text unit;
   Text description;
   GPUTAP_RECORD("counter_info", name, unit, description)
+};
+
+// One look inside one dispatch. Its parts are the events with the same process, back end, dispatch and
+// method.
+struct Inspection {
+  // Those of the dispatch, or later where its waves ended later.
+  Time begin;
+  Time end;
+  uint64_t dispatch = 0;
+  // How long the dispatch took with and without the patches that watched it.
+  Maybe64 patched_ns;
+  Maybe64 unpatched_ns;
+  Maybe64 launched_waves;
+  // Each is absent where the method has none, or where nothing here could decode them.
+  Maybe64 waves;
+  Maybe64 instructions;
+  // Waves, events or samples that were seen only in part, or found no room.
+  uint64_t incomplete = 0;
+  // That could have had waves. Absent where only some of the device was watched.
+  Maybe32 compute_units;
+  // By which cycles became times. Absent in an import, where a cycle stands as a nanosecond.
+  Maybe32 clock_mhz;
+  uint32_t process = 0;
+  uint32_t agent = 0;
+  Text kernel;
+  // The names of those inside a raw thread trace, with blanks between them.
+  Text counters;
+  Backend backend{};
+  Method method{};
+  GPUTAP_RECORD("inspection", begin, end, dispatch, patched_ns, unpatched_ns, launched_waves, waves,
+                instructions, incomplete, compute_units, clock_mhz, process, agent, kernel, counters, backend,
+                method)
+};
+
+// A piece of what AMD's hardware wrote, or of the code that is needed to decode that.
+struct Attachment {
+  // The dispatch of a thread trace, or the number of a code object.
+  uint64_t owner = 0;
+  // The number of the dispatch's code object, or what was added to a code object's addresses to load it.
+  uint64_t code = 0;
+  uint64_t offset = 0;
+  uint64_t total_bytes = 0;
+  uint32_t process = 0;
+  uint32_t shader_engine = 0;
+  // A zstd frame.
+  Text packed;
+  AttachmentKind kind{};
+  GPUTAP_RECORD("attachment", owner, code, offset, total_bytes, process, shader_engine, packed, kind)
 };
 
 // Events: many, and streamed.
@@ -398,7 +470,7 @@ struct CounterInstance {
                 shader_array, workgroup_processor, backend)
 };
 
-// A counter's value for a whole device, over a stretch of time.
+// A counter's value over a stretch of time: for a whole device, or in a thread trace for one compute unit.
 struct CounterSample {
   Time begin;
   Time end;
@@ -408,17 +480,112 @@ struct CounterSample {
   uint32_t agent = 0;
   Text name;
   Backend backend{};
-  GPUTAP_RECORD("counter_sample", begin, end, value, weight, process, agent, name, backend)
+  Maybe64 dispatch;
+  Maybe32 shader_engine;
+  Maybe32 compute_unit;
+  GPUTAP_RECORD("counter_sample", begin, end, value, weight, process, agent, name, backend, dispatch,
+                shader_engine, compute_unit)
+};
+
+// A wavefront or warp. `wave` counts from 0 in its inspection.
+struct Wave {
+  Time begin;
+  Time end;
+  uint64_t dispatch = 0;
+  Maybe64 workgroup;
+  // On the clock of its shader engine's trace.
+  Maybe64 begin_cycle;
+  Maybe64 end_cycle;
+  uint32_t wave = 0;
+  uint32_t process = 0;
+  uint32_t agent = 0;
+  Maybe32 shader_engine;
+  uint32_t compute_unit = 0;
+  Maybe32 simd;
+  uint32_t slot = 0;
+  Backend backend{};
+  Method method{};
+  GPUTAP_RECORD("wave", begin, end, dispatch, workgroup, begin_cycle, end_cycle, wave, process, agent,
+                shader_engine, compute_unit, simd, slot, backend, method)
+};
+
+// An instruction that a wave executed.
+struct WaveEvent {
+  Time begin;
+  Time end;
+  uint64_t dispatch = 0;
+  uint32_t wave = 0;
+  Maybe32 instruction;
+  Maybe32 cycles;
+  Maybe32 stall_cycles;
+  uint32_t process = 0;
+  WaveEventKind kind{};
+  Backend backend{};
+  Method method{};
+  GPUTAP_RECORD("wave_event", begin, end, dispatch, wave, instruction, cycles, stall_cycles, process, kind,
+                backend, method)
+};
+
+// The totals of one instruction in one inspection, whose times it repeats. `instruction` counts from 0 there.
+struct Instruction {
+  Time begin;
+  Time end;
+  uint64_t dispatch = 0;
+  uint64_t code_object = 0;
+  // In AMD's code object, or in NVIDIA's function.
+  uint64_t address = 0;
+  Maybe64 hits;
+  Maybe64 cycles;
+  Maybe64 stall_cycles;
+  Maybe64 idle_cycles;
+  Maybe64 wait_ns;
+  Maybe64 samples;
+  uint32_t instruction = 0;
+  uint32_t process = 0;
+  Text function;
+  Text assembly;
+  Text file;
+  Maybe32 line;
+  Backend backend{};
+  Method method{};
+  GPUTAP_RECORD("instruction", begin, end, dispatch, code_object, address, hits, cycles, stall_cycles,
+                idle_cycles, wait_ns, samples, instruction, process, function, assembly, file, line, backend,
+                method)
+};
+
+// `amount` is in cycles, nanoseconds or samples, as the method goes.
+struct Stall {
+  Time begin;
+  Time end;
+  uint64_t dispatch = 0;
+  uint64_t amount = 0;
+  uint32_t instruction = 0;
+  uint32_t process = 0;
+  Text reason;
+  Backend backend{};
+  Method method{};
+  GPUTAP_RECORD("stall", begin, end, dispatch, amount, instruction, process, reason, backend, method)
 };
 
 using Descriptions = TypeList<Run, ClockAnchor, Process, ProcessEnd, Agent, Property, Label, Notice, Loss,
-                              CounterInfo, RunEnd>;
-using Events = TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject,
-                        Operation, PythonCall, Counter, CounterInstance, CounterSample>;
+                              CounterInfo, Inspection, Attachment, RunEnd>;
+using Events =
+    TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject, Operation,
+             PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent, Instruction, Stall>;
 
 // What keeps a device busy.
 template <class Record>
 concept DeviceWork = TypeList<Dispatch, Copy, Fill>::kContains<Record>;
+
+template <class Record>
+concept InspectionPart = TypeList<Wave, WaveEvent, Instruction, Stall>::kContains<Record>;
+
+using InspectionKey = std::tuple<uint32_t, Backend, uint64_t, Method>;
+
+// Of an Inspection, or of a part of one.
+InspectionKey inspection_key(const auto& record) {
+  return {record.process, record.backend, record.dispatch, record.method};
+}
 
 template <class Record>
 concept HasDuration = requires(Record record) {
@@ -441,6 +608,22 @@ uint64_t end_of(const Record& record) {
     if (record.begin && record.end.value > record.begin.value) return record.end.value;
   }
   return begin_of(record);
+}
+
+inline uint64_t waves_per_workgroup(const Dispatch& dispatch) {
+  const uint64_t items = uint64_t{dispatch.workgroup_x.value_or(1)} * dispatch.workgroup_y.value_or(1) *
+                         dispatch.workgroup_z.value_or(1);
+  const uint64_t size = std::max(dispatch.wave_size.value_or(1), 1U);
+  return std::max<uint64_t>((items + size - 1) / size, 1);
+}
+
+inline uint64_t waves_of(const Dispatch& dispatch) {
+  const auto groups = [](uint64_t items, Maybe32 size) {
+    const uint64_t each = std::max(size.value_or(1), 1U);
+    return (items + each - 1) / each;
+  };
+  return groups(dispatch.grid_x, dispatch.workgroup_x) * groups(dispatch.grid_y, dispatch.workgroup_y) *
+         groups(dispatch.grid_z, dispatch.workgroup_z) * waves_per_workgroup(dispatch);
 }
 
 template <class Record>

@@ -26,12 +26,14 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 4;
+inline constexpr uint32_t kVersion = 5;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;
 inline constexpr size_t kMaxTextBytes = size_t{64} << 10;
 inline constexpr size_t kMaxTextPieceBytes = 4096;
+inline constexpr size_t kMaxDataPieceBytes = 4072;
+inline constexpr size_t kMaxCaptureBytes = size_t{4} << 30;
 // A thread forgets its strings and numbers them from 1 again soon after it holds this many.
 inline constexpr size_t kMaxThreadTexts = 16384;
 
@@ -87,6 +89,8 @@ struct MessageHeader {
   static constexpr uint8_t kDeviceTimes = 1;
   // They are CLOCK_BOOTTIME nanoseconds already.
   static constexpr uint8_t kSystemTimes = 2;
+  // The Dispatch was chosen for a look inside, in this run or a later one.
+  static constexpr uint8_t kInspected = 4;
 
   uint8_t kind;
   uint8_t flags;
@@ -172,13 +176,47 @@ struct SampleEnd {
   GPUTAP_RECORD("sample_end", begin, end, agent, backend)
 };
 
+enum class Content : uint8_t { kThreadTrace, kAmdCode, kWarpLog, kCubin };
+
+// Says what the bytes are that this thread has just sent in data pieces, each of which is its offset as a
+// uint64_t and then its bytes.
+struct Capture {
+  // 0 for code.
+  uint64_t dispatch = 0;
+  // The number of the dispatch's code, or of this code.
+  uint64_t code = 0;
+  uint64_t bytes = 0;
+  // Where AMD's code was loaded, or where a patched kernel's function lies.
+  uint64_t address = 0;
+  uint64_t function_bytes = 0;
+  uint32_t shader_engine = 0;
+  Content content{};
+  Backend backend{};
+  GPUTAP_RECORD("capture", dispatch, code, bytes, address, function_bytes, shader_engine, content, backend)
+};
+
+// How often one instruction of a CUDA dispatch was sampled in one state. Without a reason, samples were lost.
+struct PcSamples {
+  uint64_t dispatch = 0;
+  uint64_t code = 0;
+  uint64_t offset = 0;
+  uint64_t count = 0;
+  // The function's place among its cubin's symbols.
+  uint32_t symbol = 0;
+  Text function;
+  Text reason;
+  GPUTAP_RECORD("pc_samples", dispatch, code, offset, count, symbol, function, reason)
+};
+
 // A message's kind is its place in this list. The most frequent come first.
-using Messages = TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill,
-                          Barrier, Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject,
-                          Process, Agent, Property, Label, Notice, Loss, CounterReading, SampleEnd>;
+using Messages =
+    TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill, Barrier,
+             Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject, Process, Agent, Property,
+             Label, Notice, Loss, CounterReading, SampleEnd, Capture, PcSamples>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;
 inline constexpr uint8_t kTextPieceKind = 0xff;
+inline constexpr uint8_t kDataPieceKind = 0xfe;
 
 }  // namespace gputap::wire

@@ -15,6 +15,7 @@
 #include "amdsim/log.h"
 #include "amdsim/pm4.h"
 #include "amdsim/registers.h"
+#include "amdsim/thread_trace.h"
 
 namespace amdsim {
 namespace {
@@ -118,7 +119,8 @@ class AqlProcessor {
         uint64_t{dispatch.workgroup_size_x} * dispatch.workgroup_size_y * dispatch.workgroup_size_z;
     if (workgroup_size == 0) fatal("empty workgroup");
     const uint64_t workgroups = count_workgroups(dispatch);
-    count_waves(ring_.gpu, workgroups * divide_up(workgroup_size, kWaveSize));
+    const uint64_t waves = workgroups * divide_up(workgroup_size, kWaveSize);
+    count_waves(ring_.gpu, waves);
 
     const Kernel& kernel = kernels_.find(dispatch.kernel_object);
     if (kernel.never_ends) {
@@ -127,6 +129,9 @@ class AqlProcessor {
     }
     const Interval interval = starting_now(
         kernel.is_slow ? kSlowKernelNs : settings().kernel_ns + workgroups * settings().workgroup_ns);
+    // The third quadword of a kernel's descriptor leads to its code.
+    trace_dispatch(ring_.gpu, dispatch.kernel_object + gpu_pointer<uint64_t>(dispatch.kernel_object, 3)[2],
+                   waves, interval.start_ns);
     const char* name = run_kernel(kernel, dispatch);
     ring_.wait_until_ns(interval.end_ns);
     log_line(

@@ -81,6 +81,7 @@ int free_buffer(uint64_t handle) {
   if (node.empty()) return EINVAL;
   const Buffer& buffer = node.mapped();
   if (buffer.is_vram) space.vram_used -= buffer.view.size();
+  if (buffer.view.size() >= 4 << 20) log_line("free address=%lu bytes=%zu", handle, buffer.view.size());
   if (buffer.file_offset != 0) discard_slice(buffer.view.data(), buffer.file_offset, buffer.view.size());
   invalidate_code();
   return 0;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "amdsim/device.h"
+#include "amdsim/thread_trace.h"
 
 namespace amdsim {
 namespace {
@@ -43,6 +44,7 @@ RegisterFile& registers_of(uint32_t gpu) { return immortal<std::array<RegisterFi
 uint32_t read_register(uint32_t gpu, uint32_t address) {
   RegisterFile& file = registers_of(gpu);
   const std::lock_guard lock(file.mutex);
+  if (const auto traced = read_trace_register(gpu, file.values[kEngineSelect], address)) return *traced;
   // Each counter is a low and a high register.
   const uint32_t half = address - kFirstSqValue;
   if (half >= 2 * kSqCounters) return file.values[address];
@@ -53,6 +55,7 @@ void write_register(uint32_t gpu, uint32_t address, uint32_t value) {
   RegisterFile& file = registers_of(gpu);
   const std::lock_guard lock(file.mutex);
   file.values[address] = value;
+  write_trace_register(gpu, file.values[kEngineSelect], address, value);
   if (address == kCountThisQueue) is_queue_counted = (value & 1) != 0;
   if (address == kCounterControl && file.counter_state() == kReset) file.counted_waves = 0;
 }

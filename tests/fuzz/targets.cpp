@@ -42,9 +42,13 @@ void messages(std::string_view input) {
   store::TraceWriter trace(memory.open());
   recorder::Output out(trace, [](std::string_view) {});
   const recorder::ClockMap clock;
-  recorder::Translator translator({.process = 1}, clock, out);
+  const recorder::InspectionPlan plan;
+  recorder::Inspections inspections(plan, out, trace);
+  out.start_watching({});
+  recorder::Translator translator({.process = 1}, clock, out, {.inspections = &inspections});
   translator.consume({1, 1}, std::as_bytes(std::span(input)));
   translator.finish();
+  inspections.end_run();
   trace.finish({});
   report(memory);
 }

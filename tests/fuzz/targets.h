@@ -28,4 +28,10 @@ void formula(std::string_view input);
 void metrics(std::string_view input);
 void input(std::string_view input);
 
+// An .att file, a warp log, a disassembler's output, and the JSON files of a ui_output folder.
+void tokens(std::string_view input);
+void warp_log(std::string_view input);
+void listing(std::string_view input);
+void decoded(std::string_view input);
+
 }  // namespace gputap::fuzz

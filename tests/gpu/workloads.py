@@ -1,4 +1,4 @@
-"""workloads.py NAME: small programs for test_frameworks.py, which know nothing of gputap."""
+"""workloads.py NAME: small programs for the tests here, which know nothing of gputap."""
 import ctypes
 import os
 import sys
@@ -50,6 +50,35 @@ def triton_and_graph():
     for _ in range(10):
         graph.replay()
     print(int(values[0].item()))
+
+
+def product_and_triton():
+    global tl
+    import hashlib
+
+    import torch
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def double_values(source, target):
+        places = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+        tl.store(target + places, tl.load(source + places) * 2)
+
+    torch.manual_seed(0)
+    matrix = torch.randn(4096, 4096).bfloat16().cuda()
+    doubled = torch.empty_like(matrix)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for _ in range(2):
+            product = matrix @ matrix
+            double_values[(16384,)](product, doubled)
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        double_values[(16384,)](matrix, matrix)
+    graph.replay()
+    print(hashlib.sha256(product.cpu().view(torch.int16).numpy()).hexdigest(), torch.equal(doubled.cpu(), 2 * product.cpu()))
 
 
 def jax_steps():

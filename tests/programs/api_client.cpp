@@ -64,6 +64,14 @@ Json details(const gputap_record_t& record) {
               {"id", counter.dispatch},
               {"value", counter.value}};
     }
+    case GPUTAP_KIND_THREAD_TRACE: {
+      const auto& trace = as<gputap_thread_trace_t>(record);
+      const auto* data = static_cast<const uint8_t*>(trace.data);
+      return {{"kernel", trace.kernel},
+              {"id", trace.dispatch},
+              {"engine", trace.shader_engine},
+              {"data", std::vector(data, data + trace.bytes)}};
+    }
     default:
       return Json::object();
   }
@@ -127,7 +135,10 @@ void session(const char* filter_text) {
                                .first_dispatch = given.value("first", 0U),
                                .last_dispatch = given.value("last", 0U),
                                .counters = pattern("counters"),
-                               .sample_interval_ns = given.value("interval", 0U)};
+                               .sample_interval_ns = given.value("interval", 0U),
+                               .trace_buffer_bytes = given.value("buffer", 0U),
+                               .shader_engine_mask = given.value("engines", 0U),
+                               .target_compute_unit = given.value("unit", 0U)};
   check(gputap_session_create(&made.session));
   check(gputap_session_add_filter(made.session, &filter));
   check(gputap_session_start(made.session));

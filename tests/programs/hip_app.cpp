@@ -123,6 +123,7 @@ Verbs make_hip_verbs() {
   };
   verbs["launch"] = repeated([] { launch(kHipKernels.tick); });
   verbs["shaped"] = [](auto&) { launch(kHipKernels.shaped, {5, 3, 2}, {8, 4, 2}, 512); };
+  verbs["wide"] = [](auto&) { launch(kHipKernels.tick, 125'000, 1024); };
   verbs["slow"] = [](auto&) { launch(kHipKernels.slow); };
   verbs["hang"] = [](auto&) { launch(kHipKernels.forever); };
   verbs["bad-launch"] = [](auto&) {

@@ -75,8 +75,9 @@ void call(const Function& function, const char* symbol, int32_t result, Body&& b
 }
 
 void launch(const Work& work, int32_t result = 0) {
-  const cuLaunchKernel_params shape = work.is_shaped ? cuLaunchKernel_params{nullptr, 2, 3, 4, 8, 4, 2, 1024}
-                                                     : cuLaunchKernel_params{nullptr, 1, 1, 1, 32, 1, 1};
+  auto* function = reinterpret_cast<CUfunction>(const_cast<char*>(work.name));
+  const cuLaunchKernel_params shape = work.is_shaped ? cuLaunchKernel_params{function, 2, 3, 4, 8, 4, 2, 1024}
+                                                     : cuLaunchKernel_params{function, 1, 1, 1, 32, 1, 1};
   call(
       {CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, "cudaLaunchKernel",
        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},

@@ -9,18 +9,18 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <numeric>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "stand_ins/aqlprofile_commands.h"
+
+using namespace stand_in;
+
 namespace {
 
 using Event = hsa_ven_amd_aqlprofile_event_t;
-using Profile = hsa_ven_amd_aqlprofile_profile_t;
-using Pm4Packet = hsa_ext_amd_aql_pm4_packet_t;
-using Commands = std::vector<uint32_t>;
 
 struct Block {
   std::string_view name;
@@ -34,39 +34,15 @@ constexpr std::array<Block, 4> kBlocks{{{"SQ", HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME
                                         {"TCP", HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_TCP, 16, 4}}};
 
 // See amdsim/registers.cpp.
-constexpr uint32_t kEngines = 8;
-constexpr uint32_t kEngineSelect = 0xc200;
 constexpr uint32_t kControl = 0xd808;
-constexpr uint32_t kFirstSelect = 0xd9c0;
 constexpr uint32_t kFirstValue = 0xd1c0;
 constexpr uint32_t kWavesRegister = 8;
-// The command buffer has one such part each to start, read and stop.
-constexpr uint32_t kPartBytes = 4096;
-
-void add_command(Commands& commands, uint32_t opcode, std::initializer_list<uint32_t> body) {
-  commands.push_back(3U << 30 | static_cast<uint32_t>(body.size() - 1) << 16 | opcode << 8);
-  commands.insert(commands.end(), body);
-}
-
-void set_register(Commands& commands, uint32_t address, uint32_t value) {
-  add_command(commands, 0x79, {address - 0xc000, value});
-}
 
 void count_this_queue(Commands& commands) { add_command(commands, 0x76, {0x20b, 1}); }
 
-hsa_status_t point_at(const Profile& profile, uint32_t part, const Commands& commands, Pm4Packet* packet) {
-  char* start = static_cast<char*>(profile.command_buffer.ptr) + size_t{part} * kPartBytes;
-  std::memcpy(start, commands.data(), commands.size() * sizeof(uint32_t));
-  const auto address = reinterpret_cast<uint64_t>(start);
-  const std::array<uint32_t, 5> words{1 << 16, 0xc0023f00, static_cast<uint32_t>(address),
-                                      static_cast<uint32_t>(address >> 32),
-                                      static_cast<uint32_t>(commands.size())};
-  *packet = {};
-  std::memcpy(packet, words.data(), sizeof words);
-  return HSA_STATUS_SUCCESS;
-}
-
 std::span<const Event> events_of(const Profile& profile) { return {profile.events, profile.event_count}; }
+
+bool is_trace(const Profile& profile) { return profile.type == HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_TRACE; }
 
 bool is_sq(const Event& event) { return event.block_name == HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_SQ; }
 
@@ -92,6 +68,7 @@ hsa_status_t hsa_ven_amd_aqlprofile_error_string(const char** text) {
 }
 
 hsa_status_t hsa_ven_amd_aqlprofile_start(Profile* profile, Pm4Packet* packet) {
+  if (is_trace(*profile)) return start_trace(*profile, packet);
   if (!fits(*profile)) return HSA_STATUS_ERROR;
   profile->command_buffer.size = 3 * kPartBytes;
   profile->output_buffer.size = sizeof(uint64_t) * (kWavesRegister + 1) * kEngines;
@@ -112,22 +89,20 @@ hsa_status_t hsa_ven_amd_aqlprofile_start(Profile* profile, Pm4Packet* packet) {
 }
 
 hsa_status_t hsa_ven_amd_aqlprofile_read(const Profile* profile, Pm4Packet* packet) {
-  constexpr uint32_t kRegisterToMemoryWide = 2 << 8 | 1 << 16;
   Commands commands;
   for (uint32_t engine = 0; engine < kEngines; ++engine) {
     set_register(commands, kEngineSelect, engine << 16);
     for (uint32_t counter = 0; counter <= kWavesRegister; ++counter) {
-      const auto to = reinterpret_cast<uint64_t>(static_cast<uint64_t*>(profile->output_buffer.ptr) +
-                                                 size_t{counter} * kEngines + engine);
-      add_command(commands, 0x40,
-                  {kRegisterToMemoryWide, kFirstValue + 2 * counter, 0, static_cast<uint32_t>(to),
-                   static_cast<uint32_t>(to >> 32)});
+      copy_registers(
+          commands, kFirstValue + 2 * counter,
+          static_cast<uint64_t*>(profile->output_buffer.ptr) + size_t{counter} * kEngines + engine);
     }
   }
   return point_at(*profile, 1, commands, packet);
 }
 
 hsa_status_t hsa_ven_amd_aqlprofile_stop(const Profile* profile, Pm4Packet* packet) {
+  if (is_trace(*profile)) return stop_trace(*profile, packet);
   Commands commands;
   set_register(commands, kControl, 2);
   return point_at(*profile, 2, commands, packet);
@@ -155,6 +130,7 @@ hsa_status_t hsa_ven_amd_aqlprofile_get_info(const Profile* profile,
 hsa_status_t hsa_ven_amd_aqlprofile_iterate_data(const Profile* profile,
                                                  hsa_ven_amd_aqlprofile_data_callback_t callback,
                                                  void* data) {
+  if (is_trace(*profile)) return iterate_trace(*profile, callback, data);
   const auto* values = static_cast<const uint64_t*>(profile->output_buffer.ptr);
   const std::span by_engine(values + size_t{kWavesRegister} * kEngines, kEngines);
   const uint64_t waves = std::accumulate(by_engine.begin(), by_engine.end(), uint64_t{0});

@@ -20,6 +20,9 @@ CUresult answer(Value* out, Value value) {
   return is_started ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
 
+// NOLINTNEXTLINE(performance-no-int-to-ptr): device memory is the host's
+void* on_host(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
+
 }  // namespace
 
 extern "C" {
@@ -59,6 +62,38 @@ CUresult cuCtxSynchronize() {
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction /*function*/) {
   return answer(value, attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? 16 : 0);
+}
+
+// A function's handle is its name, and all are in one module.
+CUresult cuFuncGetName(const char** name, CUfunction function) {
+  return answer(name, reinterpret_cast<const char*>(function));
+}
+CUresult cuFuncGetModule(CUmodule* module, CUfunction /*function*/) {
+  return answer(module, reinterpret_cast<CUmodule>(&is_started));
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  return answer(address, reinterpret_cast<CUdeviceptr>(std::malloc(bytes)));
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  std::free(on_host(address));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t bytes) {
+  std::memset(on_host(address), value, bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
+  std::memcpy(on_host(to), from, bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) {
+  std::memcpy(to, on_host(from), bytes);
+  return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {

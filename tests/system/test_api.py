@@ -2,6 +2,7 @@
 import json
 import os
 import shutil
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from harness import BUILD, PROGRAMS, ROOT, needs_gpu, program, run, script, unsa
 from rocm import Rocm
 
 DISPATCH, COPY, FILL, BARRIER, ALLOCATION, CODE_OBJECT, CALL = (1 << bit for bit in range(7))
-COUNTER, SAMPLE = 1 << 8, 1 << 9
+COUNTER, SAMPLE, THREAD_TRACE = 1 << 8, 1 << 9, 1 << 10
 NO_ID = 2 ** 64 - 1
 
 
@@ -183,3 +184,17 @@ def test_counters_that_a_session_cannot_have_are_refused(one_rocm, filters, mess
     sessions = " ".join(session(kinds=COUNTER, **each) for each in filters)
     done = run(*one_rocm.command("hsa_app", f"open:{program('libapi_client.so')} call:initialize {sessions}"), env=one_rocm.env())
     assert done.returncode == 99 and message in done.stderr
+
+
+def test_a_session_gets_raw_thread_traces_and_frees_their_buffers_when_it_stops(one_rocm):
+    traced = session(kinds=DISPATCH | THREAD_TRACE, kernels="shaped", engines=6, unit=3, buffer=8 << 20)
+    done = one_rocm.run("hip_app", f"open:{program('libapi_client.so')} call:initialize {traced} threads:2{{ launch:2 shaped "
+                                   "sync } call:flush_session:0 call:stop_session:0 shaped sync _exit:0")
+    rows, log = [json.loads(line) for line in done.stdout.splitlines()], one_rocm.log("thread_trace")
+    kernels = {row["id"]: row for row in of_session(rows, 0, DISPATCH)}
+    traces = sorted(of_session(rows, 0, THREAD_TRACE), key=lambda row: (row["begin"], row["engine"]))
+    assert [(row["engine"], zlib.adler32(bytes(row["data"][8:])), 3) for row in traces] == [
+        (row["engine"], row["adler32"], row["unit"]) for row in log]
+    assert len(traces) == 4 and all((row["kernel"], row["thread"]) == ("shaped(int*)", kernels[row["id"]]["thread"]) for row in traces)
+    assert {row["buffer"] // (2 << 20) for row in log if row["engine"] == 1} <= {
+        row["address"] // (2 << 20) for row in one_rocm.log("free")}

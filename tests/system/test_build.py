@@ -18,10 +18,10 @@ MAY_USE = {
     "base": [], "schema": ["base", "gputap"], "counters": ["base", "schema"],
     "agent": ["base", "schema", "counters"], "compat": ["base", "schema", "gputap"],
     "probe": ["gputap"], "api": ["base", "schema", "counters", "agent", "backends", "gputap"],
-    "backends": ["base", "schema", "counters", "agent"], "store": ["base", "schema"], "recorder": ["base", "schema",
-                                                                                                   "counters", "store"],
-    "analysis": ["base", "schema", "store"], "formats": ["base", "schema", "store", "analysis", "gputap"],
-    "cli": ["base", "schema", "counters", "store", "recorder", "analysis", "formats"],
+    "backends": ["base", "schema", "counters", "agent"], "store": ["base", "schema"],
+    "waves": ["base", "schema", "counters", "store"], "recorder": ["base", "schema", "counters", "store", "waves"],
+    "analysis": ["base", "schema", "store"], "formats": ["base", "schema", "store", "waves", "analysis", "gputap"],
+    "cli": ["base", "schema", "counters", "store", "waves", "recorder", "analysis", "formats"],
 }
 
 

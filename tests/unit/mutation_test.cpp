@@ -44,7 +44,23 @@ TEST(CounterFiles, SurviveSeededMutations) {
   mutate(fuzz::formula, contents_of(fixtures / "formula.txt"));
   for (const char* file : {"metrics.xml", "metrics.yaml"})
     mutate(fuzz::metrics, contents_of(fixtures / file), 60);
-  for (const char* file : {"input.txt", "jobs.yaml"}) mutate(fuzz::input, contents_of(fixtures / file), 100);
+  for (const char* file : {"input.txt", "jobs.yaml", "att.txt"})
+    mutate(fuzz::input, contents_of(fixtures / file), 100);
+}
+
+TEST(ThreadTraces, SurviveSeededMutations) {
+  const std::filesystem::path folder = GPUTAP_FIXTURES "/waves/ui_output_agent_7_dispatch_3";
+  mutate(fuzz::tokens, contents_of(GPUTAP_FIXTURES "/waves/engine.att"), 200);
+  mutate(fuzz::decoded,
+         contents_of(folder / "occupancy.json") + "\n" + contents_of(folder / "code.json") + "\n" +
+             contents_of(folder / "se0_sm0_sl0_wv0.json"),
+         100);
+  mutate(fuzz::listing,
+         ".text.f:\n /*0010*/ S2R R3 ;\n1900 <f>:\n; /a.hip:1\n\ts_nop 0 // 1900: BF800000 <f>\n");
+  // Two warps, of which the first waits at a barrier.
+  constexpr std::array<uint64_t, 12> kLog{2, 4,   100, 900, uint64_t{2} << 32, 200, 800,
+                                          1, 300, 16,  500, uint64_t{1} << 32};
+  mutate(fuzz::warp_log, std::string(reinterpret_cast<const char*>(kLog.data()), sizeof kLog), 100);
 }
 
 TEST_F(PoolTest, ParsersSurviveSeededMutations) {

@@ -69,7 +69,8 @@ void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_leaving) {
   const auto items = [](int32_t blocks, int32_t size) {
     return static_cast<uint64_t>(int64_t{blocks} * size);
   };
-  dispatch.id = agent::per_process<KernelIds>().take(dispatch.correlation);
+  const KernelIds::Id id = agent::per_process<KernelIds>().take(dispatch.correlation);
+  dispatch.id = id.number;
   dispatch.grid_x = items(kernel.gridX, kernel.blockX);
   dispatch.grid_y = items(kernel.gridY, kernel.blockY);
   dispatch.grid_z = items(kernel.gridZ, kernel.blockZ);
@@ -81,7 +82,7 @@ void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_leaving) {
   dispatch.vector_registers = kernel.registersPerThread;
   dispatch.wave_size = kWarpSize;
   dispatch.name = out.text(kernel.name);
-  out.write(dispatch);
+  out.write(dispatch, id.is_inspected ? wire::MessageHeader::kInspected : 0);
 }
 
 template <class Record, class Activity>

@@ -14,6 +14,8 @@
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/devices.h"
 #include "backends/cuda/guest.h"
+#include "backends/cuda/inspection.h"
+#include "backends/cuda/patching/warp_tracer.h"
 #include "base/system.h"
 
 namespace gputap::cuda {
@@ -44,6 +46,8 @@ void on_buffer_completed(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* da
 }
 
 void on_any_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  // A module can be loaded within one of gputap's own calls too.
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED) keep_cubin(data);
   if (is_in_own_call) return;
   on_callback(domain, id, data);
   pass_callback_to_guest(domain, id, data);
@@ -141,6 +145,13 @@ void start_cupti(void* library) {
     throw;
   }
   enable_callbacks();
+  start_inspecting();
+}
+
+// The Sanitizer's library and CUPTI cannot both serve one process.
+bool is_patching_run() {
+  const std::shared_ptr<agent::Counting> counting = agent::counting();
+  return counting != nullptr && counting->inspecting().patches != 0;
 }
 
 // Starting CUPTI can start the driver, which then calls InitializeInjection on the same thread.
@@ -172,7 +183,7 @@ void* start_backend(void* library) noexcept {
   void* in_use = nullptr;
   agent::guarded([&] {
     const std::lock_guard lock(agent::per_process<StartLock>().mutex);
-    if (!std::exchange(has_tried, true)) {
+    if (!is_patching_run() && !std::exchange(has_tried, true)) {
       try {
         start_cupti(library);
         is_running = true;
@@ -212,6 +223,11 @@ void follow_demand() {
 GPUTAP_EXPORT int InitializeInjection() {
   using namespace gputap;
   if (cuda::start_backend(nullptr) != nullptr) agent::guarded([] { agent::add_collector(cuda::collect); });
+  if constexpr (GPUTAP_HAS_PATCHES != 0) {
+    agent::guarded([] {
+      if (agent::has_recorder() && cuda::is_patching_run()) cuda::start_warp_tracer();
+    });
+  }
   agent::guarded(cuda::start_next_injection);
   return 1;
 }

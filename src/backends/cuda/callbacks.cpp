@@ -10,6 +10,7 @@
 #include "backends/cuda/counting.h"
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/function_roles.h"
+#include "backends/cuda/inspection.h"
 
 namespace gputap::cuda {
 namespace {
@@ -159,7 +160,8 @@ bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     case CUPTI_CB_DOMAIN_RUNTIME_API:
       return id < kCallbackIds && runtime_functions[id].is_needed;
     case CUPTI_CB_DOMAIN_RESOURCE:
-      return id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
+      return id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED ||
+             (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && is_inspecting());
     default:
       return domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR;
   }
@@ -168,7 +170,7 @@ bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
 void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (!needs_callback(domain, id)) return;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-    calls.made_graph_node = true;
+    calls.made_graph_node = calls.made_graph_node || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
     agent::guarded([&] { on_fatal_error(*static_cast<const CUpti_StateData*>(data)); });
   } else if (!agent::on_collector_thread()) {

@@ -12,6 +12,7 @@
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/devices.h"
 #include "backends/cuda/driver.h"
+#include "backends/cuda/inspection.h"
 #include "backends/cuda/kernel_ids.h"
 #include "backends/cuda/launch_shape.h"
 #include "backends/cuda/range_profiler.h"
@@ -34,18 +35,6 @@ struct ThreadLaunch {
   uint64_t id = 0;
 };
 GPUTAP_THREAD_LOCAL ThreadLaunch this_launch;
-
-class OwnCalls {
- public:
-  OwnCalls() = default;
-  OwnCalls(const OwnCalls&) = delete;
-  OwnCalls& operator=(const OwnCalls&) = delete;
-  ~OwnCalls() { is_in_own_call = was_in_; }
-
- private:
-  agent::SystemCallScope scope_;
-  bool was_in_ = std::exchange(is_in_own_call, true);
-};
 
 class CudaCounters {
  public:
@@ -73,8 +62,7 @@ class CudaCounters {
   void attempt(uint32_t device, const auto& work);
 
   std::shared_mutex mutex_;
-  // A synchronisation would spoil a capture on any thread.
-  std::atomic<int> captures_{0};
+  Captures captures_;
   // One bit for each on which sampling has been tried.
   std::atomic<uint64_t> sampled_devices_{0};
   std::shared_ptr<agent::Counting> counting_;
@@ -185,7 +173,7 @@ bool CudaCounters::is_chosen(const CUpti_CallbackData& call, Role role, agent::C
   // CUPTI 13.0 leaves out the last nodes of a graph that has other nodes than kernels, if it is counted.
   if (role == Role::kLaunchesGraph)
     counting.explain("kernels in CUDA graphs are traced and not counted; run without graphs to count them");
-  if (role == Role::kLaunchesGraph || captures_ != 0) return false;
+  if (role == Role::kLaunchesGraph || captures_.any()) return false;
   this_launch.id = agent::per_process<KernelIds>().next();
   return counting.wanted_on(Backend::kCuda, this_launch.device) != nullptr &&
          counting.takes(call.symbolName != nullptr ? call.symbolName : "", Backend::kCuda, this_launch.device,
@@ -203,28 +191,28 @@ void CudaCounters::before_launch(const CUpti_CallbackData& call, Role role) {
     if ((sampled_devices_ >> (this_launch.device % 64) & 1) != 0) return;
     const std::lock_guard lock(mutex_);
     follow(counting);
-    if (captures_ == 0) start_sampling(this_launch.device);
+    if (!captures_.any()) start_sampling(this_launch.device);
     return;
   }
   if (is_wanted && is_chosen(call, role, *counting)) {
     std::shared_lock reading(mutex_);
     const bool is_hopeless = counting == counting_ && failed_devices_.contains(this_launch.device);
     // Not with the lock alone: earlier work may wait for what another thread has yet to launch.
-    const bool is_ready = !is_hopeless && captures_ == 0 && call_driver("cuCtxSynchronize");
+    const bool is_ready = !is_hopeless && !captures_.any() && call_driver("cuCtxSynchronize");
     reading.unlock();
     std::unique_lock lock(mutex_, std::defer_lock);
     if (is_ready) {
       lock.lock();
       follow(counting);
     }
-    if (is_ready && captures_ == 0 && join_pass(call.context, this_launch.device)) {
+    if (is_ready && !captures_.any() && join_pass(call.context, this_launch.device)) {
       this_launch.hold = ThreadLaunch::Hold::kCounted;
       lock.release();
       return;
     }
   }
   if (this_launch.id != 0)
-    agent::per_process<KernelIds>().remember(correlations.widen(call.correlationId), this_launch.id);
+    agent::per_process<KernelIds>().remember(correlations.widen(call.correlationId), {this_launch.id});
   for (mutex_.lock_shared(); device_in_pass_; mutex_.lock_shared()) {
     mutex_.unlock_shared();
     const std::lock_guard lock(mutex_);
@@ -252,14 +240,10 @@ bool CudaCounters::after_launch(const CUpti_CallbackData& call, int32_t status) 
 
 void CudaCounters::on_turning_point(const CUpti_CallbackData& call, TurningPoint point) {
   if (call.callbackSite == CUPTI_API_EXIT) {
-    const CUresult result = *static_cast<const CUresult*>(call.functionReturnValue);
-    // A capture also ends where it has failed.
-    const bool has_ended =
-        point == TurningPoint::kEndsCapture && result != CUDA_ERROR_ILLEGAL_STATE && captures_ > 0;
-    if (has_ended || (point == TurningPoint::kBeginsCapture && result != CUDA_SUCCESS)) --captures_;
+    captures_.after(point, call.functionReturnValue);
   } else if (point != TurningPoint::kEndsCapture) {
     const std::lock_guard lock(mutex_);
-    if (point == TurningPoint::kBeginsCapture) ++captures_;
+    captures_.before(point);
     end_pass();
     // The next launch starts them again.
     if (point == TurningPoint::kEndsContext) let_go();
@@ -291,6 +275,7 @@ void CudaCounters::settle() {
 }  // namespace
 
 void before_launch(const CUpti_CallbackData& call, Role role) {
+  if (is_inspecting()) return before_inspected_launch(call, role);
   if (agent::is_counting() && !has_counted) has_counted = true;
   if (!has_counted.load(std::memory_order_relaxed)) return;
   const OwnCalls own;
@@ -298,6 +283,7 @@ void before_launch(const CUpti_CallbackData& call, Role role) {
 }
 
 bool after_launch(const CUpti_CallbackData& call, int32_t status) {
+  if (is_inspecting()) after_inspected_launch(call, status);
   if (this_launch.hold == ThreadLaunch::Hold::kNothing) return false;
   const OwnCalls own;
   bool is_counted = false;
@@ -306,6 +292,7 @@ bool after_launch(const CUpti_CallbackData& call, int32_t status) {
 }
 
 void on_turning_point(const CUpti_CallbackData& call, TurningPoint point) {
+  if (is_inspecting()) return on_inspected_turning_point(call, point);
   const OwnCalls own;
   agent::guarded([&] { cuda_counters().on_turning_point(call, point); });
 }

@@ -9,13 +9,10 @@
 #include <cstdint>
 
 #include "agent/collector.h"
-#include "agent/host.h"
 #include "backends/cuda/function_roles.h"
+#include "backends/cuda/sole_launch.h"
 
 namespace gputap::cuda {
-
-// While it is set, this thread's calls to CUDA are gputap's own.
-inline GPUTAP_THREAD_LOCAL bool is_in_own_call = false;
 
 // On the launching thread, around each launch. The second says whether the kernel was counted.
 void before_launch(const CUpti_CallbackData& call, Role role);

@@ -7,25 +7,35 @@
 #include "base/words.h"
 
 namespace gputap::cuda {
-namespace {
 
 // The parameters of cuLaunchCooperativeKernel, and those with a stream for each thread, begin the same.
-cuLaunchKernel_params parameters_of(const CUpti_CallbackData& call) {
-  if (!contains(call.functionName, "KernelEx")) {
-    const auto& given = *static_cast<const cuLaunchCooperativeKernel_params*>(call.functionParams);
+cuLaunchKernel_params launch_parameters(const char* function, const void* parameters) {
+  if (!contains(function, "KernelEx")) {
+    const auto& given = *static_cast<const cuLaunchCooperativeKernel_params*>(parameters);
     return {given.f,         given.gridDimX,  given.gridDimY,       given.gridDimZ, given.blockDimX,
             given.blockDimY, given.blockDimZ, given.sharedMemBytes, given.hStream};
   }
-  const auto& given = *static_cast<const cuLaunchKernelEx_params*>(call.functionParams);
+  const auto& given = *static_cast<const cuLaunchKernelEx_params*>(parameters);
   const CUlaunchConfig& config = *given.config;
   return {given.f,          config.gridDimX,  config.gridDimY,       config.gridDimZ, config.blockDimX,
           config.blockDimY, config.blockDimZ, config.sharedMemBytes, config.hStream};
 }
 
-}  // namespace
+Dispatch dispatch_of_shape(const cuLaunchKernel_params& launch, uint32_t device) {
+  return {.grid_x = uint64_t{launch.gridDimX} * launch.blockDimX,
+          .grid_y = uint64_t{launch.gridDimY} * launch.blockDimY,
+          .grid_z = uint64_t{launch.gridDimZ} * launch.blockDimZ,
+          .workgroup_x = launch.blockDimX,
+          .workgroup_y = launch.blockDimY,
+          .workgroup_z = launch.blockDimZ,
+          .wave_size = kWarpSize,
+          .agent = device,
+          .backend = Backend::kCuda,
+          .timing = Timing::kSerialized};
+}
 
 Dispatch dispatch_of_launch(const CUpti_CallbackData& call, uint32_t device) {
-  const cuLaunchKernel_params launch = parameters_of(call);
+  const cuLaunchKernel_params launch = launch_parameters(call.functionName, call.functionParams);
   // A launch takes a CUfunction or a CUkernel.
   const auto attribute = [&](CUfunction_attribute which, uint32_t more = 0) {
     int value = 0;
@@ -34,20 +44,11 @@ Dispatch dispatch_of_launch(const CUpti_CallbackData& call, uint32_t device) {
                ? Maybe32(static_cast<uint32_t>(value) + more)
                : Maybe32();
   };
-  Dispatch dispatch{.correlation = correlations.widen(call.correlationId),
-                    .grid_x = uint64_t{launch.gridDimX} * launch.blockDimX,
-                    .grid_y = uint64_t{launch.gridDimY} * launch.blockDimY,
-                    .grid_z = uint64_t{launch.gridDimZ} * launch.blockDimZ,
-                    .workgroup_x = launch.blockDimX,
-                    .workgroup_y = launch.blockDimY,
-                    .workgroup_z = launch.blockDimZ,
-                    .lds_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, launch.sharedMemBytes),
-                    .scratch_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
-                    .vector_registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS),
-                    .wave_size = kWarpSize,
-                    .agent = device,
-                    .backend = Backend::kCuda,
-                    .timing = Timing::kSerialized};
+  Dispatch dispatch = dispatch_of_shape(launch, device);
+  dispatch.correlation = correlations.widen(call.correlationId);
+  dispatch.lds_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, launch.sharedMemBytes);
+  dispatch.scratch_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+  dispatch.vector_registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS);
   if (decltype(&cuptiGetStreamIdEx) stream_id = nullptr;
       agent::find_function(cupti.library, "cuptiGetStreamIdEx", stream_id))
     stream_id(call.context, launch.hStream, contains(call.functionName, "_ptsz") ? 1 : 0, &dispatch.queue);

@@ -160,7 +160,9 @@ void release_for_listener() {
 void follow_demand() { hip_follow_demand(); }
 
 void settle_counters() {
-  if (is_intercepting()) samplers().settle();
+  if (!is_intercepting()) return;
+  samplers().settle();
+  dispatch_counters().settle();
 }
 
 bool can_count() { return is_intercepting(); }

@@ -152,17 +152,28 @@ std::optional<Device> Devices::by_pool(uint64_t pool) {
       [&](const Entry& entry) { return std::count(entry.pools.begin(), entry.pools.end(), pool) != 0; });
 }
 
-hsa_amd_memory_pool_t Devices::shared_pool() {
+template <class Predicate>
+hsa_amd_memory_pool_t Devices::find_pool(uint32_t flag, Predicate&& is_owner) {
   const std::lock_guard lock(mutex_);
   for (const Entry& entry : entries_) {
     for (const uint64_t handle : entry.pools) {
       const hsa_amd_memory_pool_t pool{handle};
       const auto flags =
           info<uint32_t>(runtime.hsa_amd_memory_pool_get_info, pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS);
-      if (!entry.device.is_gpu && (flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT) != 0) return pool;
+      if (is_owner(entry.device) && (flags & flag) != 0) return pool;
     }
   }
   return {};
+}
+
+hsa_amd_memory_pool_t Devices::shared_pool() {
+  return find_pool(HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT,
+                   [](const Device& device) { return !device.is_gpu; });
+}
+
+hsa_amd_memory_pool_t Devices::local_pool(hsa_agent_t gpu) {
+  return find_pool(HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED,
+                   [&](const Device& device) { return device.handle.handle == gpu.handle; });
 }
 
 Devices& devices() { return agent::per_process<Devices>(); }

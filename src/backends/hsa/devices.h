@@ -33,6 +33,8 @@ class Devices {
   std::optional<Device> by_pool(uint64_t pool);
   // Host memory that GPUs can be given, and that neither side caches.
   hsa_amd_memory_pool_t shared_pool();
+  // The GPU's own memory.
+  hsa_amd_memory_pool_t local_pool(hsa_agent_t gpu);
 
  private:
   struct Entry {
@@ -42,6 +44,8 @@ class Devices {
 
   template <class Predicate>
   std::optional<Device> find(Predicate&& predicate);
+  template <class Predicate>
+  hsa_amd_memory_pool_t find_pool(uint32_t flag, Predicate&& is_owner);
 
   std::mutex mutex_;
   std::vector<Entry> entries_;

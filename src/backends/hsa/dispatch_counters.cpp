@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/hsa/counter_profile.h"
+#include "backends/hsa/trace_profile.h"
 #include "counters/expression.h"
 
 namespace gputap::hsa {
@@ -11,29 +13,42 @@ namespace {
 constexpr uint64_t kGatePatience = 5 * kSecond;
 // The read and stop packets follow their dispatch at once.
 constexpr uint64_t kStopPatience = kSecond;
+constexpr size_t kMaxOpenCounters = 256;
+constexpr uint64_t kTraceMemoryBytes = uint64_t{1} << 30;
+constexpr size_t kMaxOpenTraces = 16;
 constexpr uint16_t kBarrierBit = 1 << HSA_PACKET_HEADER_BARRIER;
 
 }  // namespace
 
 DispatchCounters& dispatch_counters() { return agent::per_process<DispatchCounters>(); }
 
-std::shared_ptr<CounterProfile> DispatchCounters::profile_for(const Work& work) {
+std::shared_ptr<Profile> DispatchCounters::profile_for(const Work& work) {
   const auto& dispatch = std::get<Dispatch>(work.record);
   const std::vector<counters::Wanted>* wanted = counting_->wanted_on(Backend::kHsa, dispatch.agent);
-  if (wanted == nullptr || failed_nodes_.contains(dispatch.agent) ||
+  const bool traces = max_open_traces_ != 0;
+  if ((wanted == nullptr && !traces) || counting_->inspecting().patches != 0 ||
+      failed_nodes_.contains(dispatch.agent) ||
       !counting_->takes(work.kernel != nullptr ? work.kernel->name : "", Backend::kHsa, dispatch.agent,
                         dispatch.id))
     return nullptr;
+  if (traces && is_stalled_) {
+    counting_->explain(
+        "some kernels have no thread trace: too many earlier ones had not finished within 5 s");
+    agent::report_loss(LossCause::kThreadTraceFull, 1);
+    return nullptr;
+  }
   if (auto& spare = spare_profiles_[dispatch.agent]; !spare.empty()) {
-    std::shared_ptr<CounterProfile> profile = std::move(spare.back());
+    std::shared_ptr<Profile> profile = std::move(spare.back());
     spare.pop_back();
     return profile;
   }
   try {
+    if (traces) return std::make_shared<TraceProfile>(dispatch.agent, work.agent, counting_);
     return std::make_shared<CounterProfile>(dispatch.agent, work.agent, *wanted);
   } catch (const counters::Refusal& refusal) {
     failed_nodes_.insert(dispatch.agent);
-    counting_->explain(std::string("counters are missing: ") + refusal.what());
+    counting_->explain(std::string(traces ? "thread traces" : "counters") +
+                       " are missing: " + refusal.what());
     return nullptr;
   }
 }
@@ -72,17 +87,20 @@ void DispatchCounters::wrap(const Work& work, Packet packet, const std::shared_p
     counting_ = counting;
     spare_profiles_.clear();
     failed_nodes_.clear();
+    const counters::Inspecting& inspecting = counting->inspecting();
+    max_open_traces_ = inspecting.level != 0 ? std::clamp<size_t>(kTraceMemoryBytes / inspecting.buffer_bytes,
+                                                                  1, kMaxOpenTraces)
+                                             : 0;
   }
   const auto& dispatch = std::get<Dispatch>(work.record);
   Line& line = lines_[dispatch.queue];
   line.node = dispatch.agent;
-  const std::shared_ptr<CounterProfile> profile = profile_for(work);
+  const std::shared_ptr<Profile> profile = profile_for(work);
   const bool is_alone = obstacle_to(dispatch.queue, dispatch.id, profile != nullptr) == 0 ||
                         add_gate(line, {dispatch.id, profile != nullptr}, packets);
   if (profile == nullptr) return packets.push_back(packet);
   packet.header |= kBarrierBit;
-  packets.insert(packets.end(),
-                 {profile->start(), packet, profile->read(), profile->watched(profile->stop())});
+  profile->surround(packet, packets);
   line.counted.push_back({dispatch.id, profile, counting, !is_alone});
   ++open_count_;
 }
@@ -114,7 +132,7 @@ uint64_t DispatchCounters::open_gates() {
   return pause_ns;
 }
 
-bool DispatchCounters::write_readings(const Dispatch& dispatch) {
+bool DispatchCounters::write_results(const Dispatch& dispatch, const Kernel* kernel) {
   if (open_count_ == 0) return false;
   std::unique_lock lock(mutex_);
   const auto find = [&] {
@@ -125,33 +143,57 @@ bool DispatchCounters::write_readings(const Dispatch& dispatch) {
   if (!lines_.contains(dispatch.queue) || find() == lines_[dispatch.queue].counted.end() ||
       find()->id != dispatch.id)
     return false;
-  const std::shared_ptr<CounterProfile> profile = find()->profile;
+  const std::shared_ptr<Profile> profile = find()->profile;
   lock.unlock();
   const bool is_done = profile->wait(kStopPatience);
-  const std::vector<counters::Reading> readings =
-      is_done ? profile->readings() : std::vector<counters::Reading>();
   lock.lock();
   const Counted counted = *find();
   lines_[dispatch.queue].counted.erase(find());
-  --open_count_;
-  if (is_done && counted.counting == counting_) spare_profiles_[dispatch.agent].push_back(profile);
   lock.unlock();
   if (counted.is_disturbed) {
     counted.counting->explain(
-        "some kernels have no counters: they could not be given the GPU alone within 5 s, as happens when "
-        "kernels wait for each other");
-    return false;
+        std::string("some kernels have no ") +
+        (counted.counting->inspecting().is_on() ? "thread trace" : "counters") +
+        ": they could not be given the GPU alone within 5 s, as happens when kernels wait for each other");
+  } else if (is_done) {
+    try {
+      profile->write_results(dispatch, kernel);
+    } catch (const std::exception&) {
+      agent::report_loss(LossCause::kVendorDropped, 1);
+    }
+  } else {
+    agent::report_loss(LossCause::kVendorDropped, 1);
   }
-  if (readings.empty()) agent::report_loss(LossCause::kVendorDropped, 1);
-  agent::write_readings(readings);
-  return true;
+  lock.lock();
+  --open_count_;
+  is_stalled_ = false;
+  if (is_done && counted.counting == counting_) spare_profiles_[dispatch.agent].push_back(profile);
+  return !counted.is_disturbed;
+}
+
+void DispatchCounters::catch_up() {
+  if (open_count_ > kMaxOpenCounters) tracker().collect();
+  const uint64_t deadline = clock_ns() + kGatePatience;
+  while (max_open_traces_ != 0 && open_count_ > max_open_traces_ && !is_stalled_) {
+    tracker().collect();
+    if (open_count_ <= max_open_traces_) return;
+    if (clock_ns() > deadline) is_stalled_ = true;
+    sleep_ns(100 * kMicrosecond);
+  }
+}
+
+void DispatchCounters::settle() {
+  const std::lock_guard lock(mutex_);
+  if (counting_ == agent::counting()) return;
+  counting_ = nullptr;
+  spare_profiles_.clear();
 }
 
 void DispatchCounters::finish_queue(uint32_t queue) {
   std::unique_lock lock(mutex_);
   const auto line = lines_.find(queue);
   if (line == lines_.end() || line->second.counted.empty()) return;
-  const std::shared_ptr<CounterProfile> last = line->second.counted.back().profile;
+  const std::shared_ptr<Profile> last = line->second.counted.back().profile;
   lock.unlock();
   if (last->wait(kStopPatience)) return;
   // They will never finish now, and must hold up no other queue.
@@ -175,6 +217,7 @@ void DispatchCounters::close() {
   lines_.clear();
   spare_profiles_.clear();
   open_count_ = 0;
+  is_stalled_ = false;
 }
 
 }  // namespace gputap::hsa

@@ -1,9 +1,10 @@
-// Puts counter packets around the chosen dispatches, and gives each of those its GPU to itself. Any thread.
+// Puts counter or thread-trace packets around the chosen dispatches, and gives each of those its GPU to
+// itself. Any thread.
 //
-// No thread of the application waits. A dispatch that must not run beside an earlier one on another queue
-// gets a barrier before it, its gate, which a thread opens once that one has finished. Dispatches that are
-// not chosen never hold each other up. Where the earlier one waits for the later, the gate opens after a
-// while all the same, and the counters are given up.
+// No thread of the application waits for its turn. A dispatch that must not run beside an earlier one on
+// another queue gets a barrier before it, its gate, which a thread opens once that one has finished.
+// Dispatches that are not chosen never hold each other up. Where the earlier one waits for the later, the
+// gate opens after a while all the same, and the results are given up.
 #pragma once
 
 #include <deque>
@@ -15,7 +16,7 @@
 
 #include "agent/counting.h"
 #include "agent/ticker.h"
-#include "backends/hsa/counter_profile.h"
+#include "backends/hsa/profile.h"
 #include "backends/hsa/tracker.h"
 
 namespace gputap::hsa {
@@ -29,21 +30,23 @@ class DispatchCounters {
             std::vector<Packet>& packets);
 
   // For a dispatch that has finished, just before it is written. Says whether it was serialised.
-  bool write_readings(const Dispatch& dispatch);
-  // Whether so many wait to be written that their buffers should be freed for others.
-  bool is_behind() const { return open_count_ > kMaxOpen; }
+  bool write_results(const Dispatch& dispatch, const Kernel* kernel);
+  // Where many wait to be written, it frees their buffers for others. Those of thread traces are large, so it
+  // waits a while for the device to finish with one.
+  void catch_up();
 
+  // Frees the spare buffers of a session that has stopped.
+  void settle();
   // Before it is destroyed, since its last counter packets come after the signal that the application awaits.
   void finish_queue(uint32_t queue);
   // Before the runtime shuts down.
   void close();
 
  private:
-  static constexpr size_t kMaxOpen = 256;
-
+  // The pending entry of a dispatch. The tracker has its kernel and its signal.
   struct Counted {
     uint64_t id = 0;
-    std::shared_ptr<CounterProfile> profile;
+    std::shared_ptr<Profile> profile;
     std::shared_ptr<agent::Counting> counting;
     bool is_disturbed = false;
   };
@@ -65,7 +68,7 @@ class DispatchCounters {
   };
 
   // These need `mutex_`.
-  std::shared_ptr<CounterProfile> profile_for(const Work& work);
+  std::shared_ptr<Profile> profile_for(const Work& work);
   uint64_t obstacle_to(uint32_t queue, uint64_t id, bool is_counted);
   bool add_gate(Line& line, Gate gate, std::vector<Packet>& packets);
   bool may_open(uint32_t queue, Gate& gate);
@@ -76,12 +79,16 @@ class DispatchCounters {
   std::shared_ptr<agent::Counting> counting_;
   std::map<uint32_t, Line> lines_;
   // By node.
-  std::map<uint32_t, std::vector<std::shared_ptr<CounterProfile>>> spare_profiles_;
+  std::map<uint32_t, std::vector<std::shared_ptr<Profile>>> spare_profiles_;
   std::set<uint32_t> failed_nodes_;
   std::deque<hsa_signal_t> opened_;
   // One that has kept a gate shut for too long already.
   uint64_t stuck_id_ = 0;
   std::atomic<size_t> open_count_{0};
+  // How many thread traces may be open before launches wait. 0 for counters.
+  std::atomic<size_t> max_open_traces_{0};
+  // A wait for that has run out, and none has been written since.
+  std::atomic<bool> is_stalled_{false};
   std::unique_ptr<agent::Ticker> gatekeeper_;
 };
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "agent/counting.h"
 #include "backends/hsa/calls.h"
 #include "backends/hsa/devices.h"
 #include "backends/hsa/mode.h"
@@ -18,7 +19,44 @@ struct LoadedKernels {
   std::unordered_map<uint64_t, std::vector<uint64_t>> objects_of_executable;
 };
 
-void add_kernel(hsa_executable_t executable, hsa_executable_symbol_t symbol) {
+// The application may free its own copy once the executable is frozen.
+std::shared_ptr<Code> copy_code(hsa_executable_t executable, uint64_t kernel_object) {
+  std::vector<hsa_loaded_code_object_t> objects;
+  loader.hsa_ven_amd_loader_executable_iterate_loaded_code_objects(
+      executable,
+      [](hsa_executable_t /*executable*/, hsa_loaded_code_object_t object, void* all) {
+        agent::guarded([&] { static_cast<decltype(objects)*>(all)->push_back(object); });
+        return HSA_STATUS_SUCCESS;
+      },
+      &objects);
+  static std::atomic<uint64_t> last_number{0};
+  for (const hsa_loaded_code_object_t object : objects) {
+    const auto number = [&](int attribute) {
+      return info<uint64_t>(loader.hsa_ven_amd_loader_loaded_code_object_get_info, object, attribute);
+    };
+    auto code = std::make_shared<Code>();
+    code->begin = number(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_BASE);
+    code->end = code->begin + number(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE);
+    if (kernel_object < code->begin || kernel_object >= code->end) continue;
+    code->load_delta = number(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_DELTA);
+    code->number = ++last_number;
+    // The runtime maps files, so it has every code object in memory.
+    code->bytes.assign(
+        info<const char*>(loader.hsa_ven_amd_loader_loaded_code_object_get_info, object,
+                          HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE),
+        number(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE));
+    return code;
+  }
+  return nullptr;
+}
+
+bool needs_code(const std::string& symbol) {
+  const std::shared_ptr<agent::Counting> counting = agent::has_recorder() ? agent::counting() : nullptr;
+  return counting != nullptr && counting->inspecting().level != 0 && counting->may_take(symbol);
+}
+
+// `code` is the copy that was made last for this executable.
+void add_kernel(hsa_executable_t executable, hsa_executable_symbol_t symbol, std::shared_ptr<Code>& code) {
   const auto get = runtime.hsa_executable_symbol_get_info;
   if (info<hsa_symbol_kind_t>(get, symbol, HSA_EXECUTABLE_SYMBOL_INFO_TYPE) != HSA_SYMBOL_KIND_KERNEL) return;
   auto kernel = std::make_shared<Kernel>();
@@ -39,6 +77,10 @@ void add_kernel(hsa_executable_t executable, hsa_executable_symbol_t symbol) {
         architecture_of(runtime, info<hsa_agent_t>(get, symbol, HSA_EXECUTABLE_SYMBOL_INFO_AGENT)));
     kernel->lds_bytes = descriptor.lds_bytes;
     kernel->scratch_bytes = descriptor.scratch_bytes;
+  }
+  if (needs_code(kernel->name)) {
+    if (code == nullptr || object < code->begin || object >= code->end) code = copy_code(executable, object);
+    kernel->code = code;
   }
   auto& loaded = agent::per_process<LoadedKernels>();
   const std::lock_guard lock(loaded.mutex);
@@ -79,13 +121,14 @@ void record_code_objects(hsa_executable_t executable, CodeAction action) {
 hsa_status_t freeze(hsa_executable_t executable, const char* options) {
   const hsa_status_t status = runtime.hsa_executable_freeze(executable, options);
   if (status != HSA_STATUS_SUCCESS || !decide_to_intercept()) return status;
+  std::shared_ptr<Code> code;
   runtime.hsa_executable_iterate_symbols(
       executable,
-      [](hsa_executable_t owner, hsa_executable_symbol_t symbol, void* /*data*/) {
-        agent::guarded([&] { add_kernel(owner, symbol); });
+      [](hsa_executable_t owner, hsa_executable_symbol_t symbol, void* copy) {
+        agent::guarded([&] { add_kernel(owner, symbol, *static_cast<std::shared_ptr<Code>*>(copy)); });
         return HSA_STATUS_SUCCESS;
       },
-      nullptr);
+      &code);
   agent::guarded([&] {
     auto& loaded = agent::per_process<LoadedKernels>();
     const std::lock_guard lock(loaded.mutex);

@@ -200,8 +200,8 @@ void on_packets(const void* packets, uint64_t count, uint64_t index, void* data,
       follow(packet, *static_cast<Queue*>(data), index, [](const Work& /*work*/) {});
   });
   submit(packets, count);
-  if (tracker().is_behind() || (count > 1 && dispatch_counters().is_behind()))
-    agent::guarded([] { tracker().collect(); });
+  if (tracker().is_behind()) agent::guarded([] { tracker().collect(); });
+  if (count > 1) agent::guarded([] { dispatch_counters().catch_up(); });
 }
 
 template <auto kEntry>

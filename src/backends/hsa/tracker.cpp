@@ -301,7 +301,8 @@ void Tracker::write(Pending& entry) const {
         if (!is_timed)
           agent::report_loss(record.begin && record.end ? LossCause::kReversedTimes : LossCause::kNoTimes, 1);
         if constexpr (std::is_same_v<Record, Dispatch>) {
-          if (dispatch_counters().write_readings(record)) record.timing = Timing::kSerialized;
+          if (dispatch_counters().write_results(record, entry.kernel.get()))
+            record.timing = Timing::kSerialized;
         }
         agent::Writer out;
         if (!out) return;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/system.h"
+#include "base/whole_file.h"
 #include "base/words.h"
 #include "formats/in/csv_rows.h"
 #include "formats/in/kineto.h"
@@ -13,6 +14,8 @@
 #include "formats/in/rocprof_databases.h"
 #include "formats/in/rocprof_json.h"
 #include "formats/in/sql_rows.h"
+#include "formats/in/thread_traces.h"
+#include "waves/redecode.h"
 
 namespace gputap::formats {
 namespace {
@@ -73,6 +76,7 @@ std::vector<Sources> group_by_run(std::span<const Source> sources) {
   std::vector<Sources> runs;
   std::map<std::tuple<fs::path, int, std::string>, size_t> places;
   for (const Source& source : sources) {
+    if (source.is_thread_trace()) continue;
     size_t place = runs.size();
     if (source.is_trace() && (source.generation != 0 || source.format == Format::kOwnCsv)) {
       // rocprofv2's legacy files have the first generation's columns.
@@ -88,15 +92,8 @@ std::vector<Sources> group_by_run(std::span<const Source> sources) {
     std::ranges::stable_sort(run, {},
                              [](const Source* source) { return std::pair(source->format, source->content); });
   join_passes(runs);
+  for (Sources& dispatch : group_thread_traces(sources)) runs.push_back(std::move(dispatch));
   return runs;
-}
-
-UniqueFd temporary_file() {
-  std::string path = fs::temp_directory_path() / "gputap-XXXXXX";
-  UniqueFd file(mkostemp(path.data(), O_CLOEXEC));
-  if (!file) throw_errno("cannot make a temporary file in " + fs::temp_directory_path().string());
-  unlink(path.c_str());
-  return file;
 }
 
 class RunImporter {
@@ -181,7 +178,16 @@ class RunImporter {
 
 store::TraceFile import_run(const Sources& sources, uint64_t offset_ns, const analysis::Progress& progress) {
   UniqueFd file = temporary_file();
-  RunImporter(sources, UniqueFd(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)), offset_ns, progress).run();
+  UniqueFd same(fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
+  if (sources[0]->is_thread_trace()) {
+    try {
+      import_thread_trace(sources, std::move(same));
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error(fmt::format("cannot import {}: {}", sources[0]->path.string(), error.what()));
+    }
+  } else {
+    RunImporter(sources, std::move(same), offset_ns, progress).run();
+  }
   return {std::move(file), sources[0]->path};
 }
 
@@ -191,7 +197,7 @@ store::TraceFile open_run(const Sources& sources, const analysis::Progress& prog
     throw std::runtime_error(fmt::format("{} {}", first.path.string(), first.why_not));
   // A trace whose first bytes are damaged is of no known format, and still opens.
   if (first.format == Format::kGputap || first.format == Format::kUnknown)
-    return store::TraceFile(first.path);
+    return waves::with_thread_traces_decoded(store::TraceFile(first.path));
   try {
     return import_run(sources, 0, progress);
   } catch (const StartsAtZero&) {

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "base/whole_file.h"
 #include "base/words.h"
+#include "formats/att_names.h"
 #include "formats/in/csv_rows.h"
 #include "formats/in/own_tables.h"
 #include "formats/in/rocprof_databases.h"
 #include "store/trace_file.h"
+#include "waves/gfx9_tokens.h"
 
 namespace gputap::formats {
 namespace {
@@ -92,6 +95,13 @@ Source identify_contents(const std::string& path) {
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return {};
   if (store::has_trace_header(file.get())) return {.format = Format::kGputap};
+  const std::string name = lower_case(std::filesystem::path(path).filename().string());
+  if (name.ends_with(".att") || waves::is_gfx9_trace(read_at(file.get(), 0, 8)))
+    return {.format = Format::kThreadTrace};
+  if (name == "occupancy.json") return {.format = Format::kDecodedThreadTrace};
+  if (name == "code.json" || name == "filenames.json" || engine_of_wave_file(name) ||
+      name.starts_with("stats_ui_output"))
+    return {.why_not = "is only a part of rocprofv3's decoded thread trace; give its ui_output folder"};
   InputFile input(path);
   input.want(kHeadBytes);
   const std::string_view head = input.window().substr(0, kHeadBytes);

@@ -1,4 +1,4 @@
-// Tells what a file is by its contents, whatever its name.
+// Tells what a file is by its contents, whatever its name. Only thread traces need theirs.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,9 @@ struct Source {
     kRocprofCsv,
     kOwnDatabase,
     kOwnCsv,
+    kThreadTrace,
+    // The occupancy.json of rocprofv3's ui_output folder, which stands for all of it.
+    kDecodedThreadTrace,
     // A profiler's file that cannot be imported. `why_not` says what it is, and what is needed.
     kUnusable,
     // JSON whose start shows no trace.
@@ -29,6 +32,9 @@ struct Source {
   };
 
   bool is_trace() const { return format < Format::kUnusable; }
+  bool is_thread_trace() const {
+    return format == Format::kThreadTrace || format == Format::kDecodedThreadTrace;
+  }
 
   std::filesystem::path path;
   Format format = Format::kUnknown;

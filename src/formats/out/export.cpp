@@ -23,6 +23,7 @@ std::span<const ExportFormat> export_formats() {
       {"rocprof-v2", kFolder, write_rocprof_v2, {}},
       {"rocprof-v2-legacy", kFolder, write_rocprof_v2_legacy, {}},
       {"rocprof-v3", kFolder, write_rocprof_v3, {}},
+      {"att", kFolder, write_att, {}},
       {"gputap", kFile, write_gputap, {store::kExtension}},
   };
   return formats;

@@ -21,6 +21,8 @@ struct RocprofStyle {
   bool has_times = true;
   // rocprof then rewrites its table from its database, with quoted names and a further column.
   bool has_statistics = true;
+  // As rocprofv2 does.
+  bool names_thread_traces_by_kernel = false;
 };
 
 struct Export {
@@ -57,6 +59,7 @@ void write_rocprof_v1(Export& job);
 void write_rocprof_v2(Export& job);
 void write_rocprof_v2_legacy(Export& job);
 void write_rocprof_v3(Export& job);
+void write_att(Export& job);
 void write_gputap(Export& job);
 
 }  // namespace gputap::formats

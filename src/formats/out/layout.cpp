@@ -3,6 +3,7 @@
 #include <queue>
 #include <unordered_map>
 
+#include "analysis/names.h"
 #include "base/overloaded.h"
 #include "formats/kineto_names.h"
 
@@ -71,7 +72,10 @@ class Layout {
       : job_(job),
         run_(job.timeline.run()),
         viewer_(viewer),
-        tracks_(run_, [&](const Track& track) { viewer.add_track(track); }) {}
+        tracks_(run_, [&](const Track& track) { viewer.add_track(track); }) {
+    for (const Inspection& inspection : run_.all<Inspection>())
+      kernels_[inspection_key(inspection)] = inspection.kernel;
+  }
 
   void run() {
     job_.timeline.play(
@@ -174,9 +178,47 @@ class Layout {
   void add(const CounterSample& sample) {
     if (!viewer_.has_samples()) return job_.leave_out(sample);
     const Track& device = tracks_.device({sample.process, sample.backend, sample.agent});
-    viewer_.add_sample(tracks_.named(device, Track::Kind::kCounter, run_.text(sample.name)),
+    const std::string unit =
+        sample.compute_unit
+            ? analysis::compute_unit_name(sample.backend, sample.shader_engine, *sample.compute_unit) + " "
+            : "";
+    viewer_.add_sample(tracks_.named(device, Track::Kind::kCounter, unit + run_.text(sample.name)),
                        sample.begin.value, sample.value);
   }
+
+  void add(const Wave& wave) {
+    if (!viewer_.has_waves()) return job_.leave_out(wave);
+    Placed placed = start(wave);
+    const Track& unit =
+        tracks_.named(tracks_.device({wave.process, wave.backend, wave.agent}), Track::Kind::kComputeUnit,
+                      analysis::compute_unit_name(wave.backend, wave.shader_engine, wave.compute_unit));
+    Lanes& lanes = lanes_of_units_[unit.id];
+    placed.track = lanes.nest(placed.begin, placed.end, 1, 0)
+                       ? &unit
+                       : &lanes.put_beside(unit, placed.begin, placed.end, tracks_);
+    placed.kernel = kernels_[inspection_key(wave)];
+    viewer_.add(placed);
+    const WaveKey key{inspection_key(wave), wave.wave};
+    open_waves_.erase(std::exchange(wave_on_track_[placed.track->id], key));
+    open_waves_[key] = {placed.track, placed.begin, placed.end};
+  }
+
+  // It lies inside its wave. One that overlaps the one before, as in a pipeline, is shown from where that
+  // ends.
+  void add(const WaveEvent& event) {
+    const auto wave = open_waves_.find({inspection_key(event), event.wave});
+    if (wave == open_waves_.end()) return job_.leave_out(event);
+    auto& [track, free_from, end] = wave->second;
+    Placed placed = start(event);
+    placed.track = track;
+    placed.begin = std::clamp(placed.begin, free_from, end);
+    placed.end = free_from = std::clamp(placed.end, placed.begin, end);
+    placed.is_instant = placed.begin == placed.end;
+    viewer_.add(placed);
+  }
+
+  void add(const Instruction& instruction) { job_.leave_out(instruction); }
+  void add(const Stall& stall) { job_.leave_out(stall); }
 
   void add(const LaunchEnd& /*end*/) {}
 
@@ -208,6 +250,14 @@ class Layout {
     double bytes;
   };
 
+  using WaveKey = std::pair<InspectionKey, uint32_t>;
+
+  struct OpenWave {
+    const Track* track;
+    uint64_t free_from;
+    uint64_t end;
+  };
+
   Export& job_;
   analysis::MergedRun& run_;
   Viewer& viewer_;
@@ -219,6 +269,11 @@ class Layout {
   // By process and address.
   std::map<std::pair<uint32_t, uint64_t>, Block> blocks_;
   std::map<uint32_t, double> allocated_;
+  std::map<InspectionKey, Text> kernels_;
+  std::map<uint32_t, Lanes> lanes_of_units_;
+  // The latest on each track.
+  std::map<WaveKey, OpenWave> open_waves_;
+  std::map<uint32_t, WaveKey> wave_on_track_;
 };
 
 }  // namespace
@@ -227,15 +282,19 @@ std::string_view Placed::name(analysis::MergedRun& run) const {
   using Name = std::string_view;
   const Name name = std::visit(
       Overloaded{
-          [&](const Dispatch& kernel) -> Name { return run.demangled(kernel.name); },
+          [&](const Dispatch& dispatch) -> Name { return run.demangled(dispatch.name); },
           [&](const Launch& launch) -> Name { return run.demangled(launch.name); },
           [&](const Copy& copy) { return copy.name ? run.text(copy.name) : kineto_name_of(copy.direction); },
           [](const Fill&) -> Name { return "Memset (Device)"; },
           [](const Barrier&) -> Name { return "Barrier"; },
           [](const Allocation&) -> Name { return "[memory]"; },
           [](const CodeObject& code) { return name_of(code.action); },
-          [](const LaunchEnd&) { return Name(); },
-          [&](const auto& record) -> Name { return run.text(record.name); }},
+          [&](const Wave&) -> Name { return run.demangled(kernel); },
+          [](const WaveEvent& step) { return name_of(step.kind); },
+          [&](const auto& record) -> Name {
+            if constexpr (requires { record.name; }) return run.text(record.name);
+            return {};
+          }},
       event);
   return name.empty() ? "(unnamed)" : name;
 }
@@ -248,7 +307,8 @@ std::string_view Placed::category() const {
                  [](const PythonCall&) { return "python_function"; },
                  [](const Range&) { return "user_annotation"; },
                  [](const Allocation&) { return "cpu_instant_event"; },
-                 [](const CodeObject&) { return "code_object"; }, [](const auto&) { return "unfinished"; }},
+                 [](const CodeObject&) { return "code_object"; }, [](const Wave&) { return "wave"; },
+                 [](const WaveEvent&) { return "wave_event"; }, [](const auto&) { return "unfinished"; }},
       event);
 }
 

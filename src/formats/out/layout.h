@@ -38,6 +38,8 @@ struct Placed {
   uint64_t operation = 0;
   // When the call of some work began.
   uint64_t launched = 0;
+  // Of a wave.
+  Text kernel;
 };
 
 class Viewer {
@@ -51,6 +53,7 @@ class Viewer {
   // Those of one track come in order. Work comes at once, so the timeline still has its counters.
   virtual void add(const Placed& placed) = 0;
   virtual bool has_samples() const { return true; }
+  virtual bool has_waves() const { return false; }
   virtual void add_sample(const Track& /*counter*/, uint64_t /*time*/, double /*value*/) {}
   // A kernel that has no times.
   virtual void add_untimed(const analysis::Event& kernel, Export& job) { job.leave_out(kernel); }

@@ -101,6 +101,8 @@ class PerfettoWriter final : public Viewer {
     if (!placed.is_instant) write_event(*placed.track, placed.end, EventType::kEnd, [](auto& /*event*/) {});
   }
 
+  bool has_waves() const override { return true; }
+
   void add_sample(const Track& counter, uint64_t time, double value) override {
     write_event(counter, time, EventType::kCounter,
                 [&](pbf_builder<EventField>& event) { event.add_double(EventField::kCounterValue, value); });

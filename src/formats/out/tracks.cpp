@@ -95,7 +95,8 @@ const Track& Tracks::named(const Track& parent, Track::Kind kind, std::string_vi
 }
 
 const Track& Tracks::add_lane(const Track& first, size_t number) {
-  return add_child(*first.parent, Track::Kind::kOther, fmt::format("{}, lane {}", first.name, number));
+  return add_child(first.kind == Track::Kind::kComputeUnit ? first : *first.parent, Track::Kind::kOther,
+                   fmt::format("{}, lane {}", first.name, number));
 }
 
 }  // namespace gputap::formats

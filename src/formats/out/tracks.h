@@ -14,7 +14,7 @@
 namespace gputap::formats {
 
 struct Track {
-  enum class Kind : uint8_t { kProcess, kDevice, kThread, kQueue, kCounter, kOther };
+  enum class Kind : uint8_t { kProcess, kDevice, kThread, kQueue, kCounter, kComputeUnit, kOther };
 
   Kind kind{};
   // From 1.
@@ -42,6 +42,7 @@ class Tracks {
   // In a process or a device.
   const Track& named(const Track& parent, Track::Kind kind, std::string_view name);
   // A new one beside `first`, for what overlaps.
+  // A compute unit has dozens, so they lie inside it, where a viewer can fold them away.
   const Track& add_lane(const Track& first, size_t number);
 
  private:

@@ -1,0 +1,18 @@
+// From what the user asks to see inside kernels to a plan for this machine's GPUs, before the command starts.
+#pragma once
+
+#include "cli/counter_setup.h"
+
+namespace gputap::cli {
+
+// The flags that hold AMD's settings, which are rocprofv3's. Input files' keys become these too.
+struct ThreadTraceFlag {
+  std::string_view name;
+  std::string_view help;
+};
+std::span<const ThreadTraceFlag> thread_trace_flags();
+
+// Throws counters::Refusal.
+void plan_inspection(const CounterArguments& arguments, CountingGpus& gpus, recorder::RecordOptions& options);
+
+}  // namespace gputap::cli
