@@ -1,6 +1,8 @@
 // The thread trace of the stand-in for aqlprofile. See amdsim/thread_trace.cpp for the registers.
 
+#include <atomic>
 #include <bit>
+#include <cstdlib>
 #include <span>
 
 #include "stand_ins/aqlprofile_commands.h"
@@ -11,6 +13,12 @@ namespace {
 constexpr uint32_t kModeRegister = 0xc336;
 constexpr uint32_t kAllEngines = 1U << 31;
 constexpr uint64_t kPage = 4096;
+
+// AMD's keeps its traces' settings in a static object, which goes at exit.
+std::atomic<bool> is_destroyed{false};
+[[gnu::constructor]] void destroy_at_exit() {
+  (void)std::atexit([] { is_destroyed = true; });
+}
 
 std::vector<uint32_t> values_of(const Profile& profile, uint32_t name) {
   std::vector<uint32_t> values;
@@ -77,6 +85,7 @@ hsa_status_t stop_trace(const Profile& profile, Pm4Packet* packet) {
 
 hsa_status_t iterate_trace(const Profile& profile, hsa_ven_amd_aqlprofile_data_callback_t callback,
                            void* data) {
+  if (is_destroyed) return HSA_STATUS_ERROR;
   for_each_engine(profile, [&](uint32_t engine, void* buffer, uint32_t /*pages*/) {
     hsa_ven_amd_aqlprofile_info_data_t info{engine};
     info.trace_data = {buffer, static_cast<uint32_t>(write_pointers(profile)[engine]) * 32};

@@ -3,7 +3,10 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <mutex>
 
+#include "agent/agent.h"
+#include "agent/collector.h"
 #include "backends/hsa/devices.h"
 #include "base/system.h"
 #include "counters/expression.h"
@@ -28,8 +31,17 @@ hsa_ven_amd_aqlprofile_pfn_t aqlprofile() {
         "the HSA runtime cannot load libhsa-amd-aqlprofile64.so. Install ROCm's hsa-amd-aqlprofile package, "
         "or add its folder to LD_LIBRARY_PATH");
   }
-  library_state = LibraryState::kUsed;
+  // The runtime has only now loaded it, so its static objects would be destroyed before the last round.
+  if (library_state.exchange(LibraryState::kUsed) == LibraryState::kUnused) agent::renew_exit_handler();
   return table;
+}
+
+// aqlprofile keeps its traces' settings in a map that it does not lock.
+std::unique_lock<std::mutex> lock_library() {
+  struct Guard {
+    std::mutex mutex;
+  };
+  return std::unique_lock(agent::per_process<Guard>().mutex);
 }
 
 void check_profile(const hsa_ven_amd_aqlprofile_pfn_t& library, hsa_status_t status) {
@@ -86,6 +98,7 @@ Profile::~Profile() {
 }
 
 void Profile::measure() {
+  const auto lock = lock_library();
   check_profile(library, library.hsa_ven_amd_aqlprofile_start(&description, nullptr));
 }
 
@@ -93,6 +106,7 @@ void Profile::make_packets() {
   commands_ = share_with(description.agent, description.command_buffer);
   const auto make = [&](auto fill) {
     Pm4Packet packet{};
+    const auto lock = lock_library();
     check_profile(library, fill(&description, &packet));
     return with_header(packet);
   };
@@ -116,6 +130,7 @@ std::vector<Profile::Sample> Profile::samples(hsa_status_t& status) const {
     static_cast<std::vector<Sample>*>(all)->push_back(*sample);
     return HSA_STATUS_SUCCESS;
   };
+  const auto lock = lock_library();
   status = library.hsa_ven_amd_aqlprofile_iterate_data(&description, keep, &samples);
   return samples;
 }

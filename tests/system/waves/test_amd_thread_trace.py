@@ -26,15 +26,17 @@ def inspections(*traces, **env):
 
 def assert_bytes_arrive_unchanged(recording, log):
     begins = dict(query("select id, begin_ns from kernels", recording.path))
-    emitted = {(row["gpu"], row["engine"], row["adler32"], row["bytes"]): row for row in log}
-    assert len(emitted) == len(log) > 0
+    emitted = list(log)
+    assert emitted
     for path in export("att", "raw", recording.path).glob("*.att"):
         _, node, engine, dispatch = map(int, re.findall(r"\d+", path.name))
         header, tokens = int.from_bytes(path.read_bytes()[:8], "little"), path.read_bytes()[8:]
-        truth = emitted.pop((node - 1, engine, zlib.adler32(tokens), len(tokens)))
-        assert truth["dispatches"] == 1 and abs(truth["start"] - begins[dispatch]) <= 100
+        truth, = (row for row in emitted
+                  if (row["gpu"], row["engine"]) == (node - 1, engine) and abs(row["start"] - begins[dispatch]) <= 100)
+        emitted.remove(truth)
+        assert (truth["dispatches"], truth["adler32"], truth["bytes"]) == (1, zlib.adler32(tokens), len(tokens))
         assert header == 0x8011 | truth["simds"] << 16 | truth["unit"] << 20 | engine << 26
-    assert emitted == {}
+    assert emitted == []
 
 
 def test_sqtt_bytes_of_several_queues_and_threads_arrive_under_their_dispatch_and_engine(rocm):
@@ -154,8 +156,8 @@ def test_rocprofs_command_lines_write_its_files(one_rocm):
         "run_1_shader_engine_0_N.att", "run_code_object_id_1_at_N.out", "stats_ui_output_agent_1_dispatch_N.csv"]
     header, label, first, *_ = read_csv(next(Path("v3").glob("stats*")))
     assert (header[3], label[2], first[3]) == ("Hitcount", "; _Z6shapedPi", "1")
-    assert files("rocprofv2", "-d", "v2", "-o", "run", "-i", FIXTURES / "att.txt", "--plugin", "att", "auto", "--mode", "csv") == [
-        "_Z6shapedPi_v0_seN.att", "_Z6shapedPi_v0_seN.att", "run_code_object_id_1_at_N.out"]
+    assert files("rocprofv2", "-d", "v2", "-o", "run", "-i", FIXTURES / "att.txt", "--plugin", "att", "auto",
+                 "--mode", "csv") == ["_Z6shapedPi_v0_seN.att", "_Z6shapedPi_v0_seN.att", "run_code_object_id_1_at_N.out"]
     assert [(each["kernel"], each["waves"]["count"]) for each in inspections(*Path("v2").glob("*.att"))] == [("shaped(int*)", 8)]
 
 
@@ -174,3 +176,8 @@ def test_what_cannot_be_had_is_refused_before_the_program_starts(one_rocm, flags
 def test_without_aqlprofile_the_trace_is_still_written(one_rocm):
     recording = one_rocm.record("hsa_app", "init launch:2 sync", "--thread-trace", LD_LIBRARY_PATH="").whole()
     assert recording.counts() == {"tick(int*)": 2} and "thread traces are missing" in recording.stderr
+
+
+def test_doctor_says_whether_instructions_can_be_decoded(one_rocm):
+    assert "Waves     yes  --thread-trace; instruction timing needs" in gputap("doctor", env=one_rocm.env()).stdout
+    assert "with each instruction's timing" in gputap("doctor", env=one_rocm.env(**DECODER)).stdout
