@@ -5,11 +5,13 @@
 
 #include "cli/commands.h"
 #include "cli/diagnosis.h"
+#include "cli/inspection_setup.h"
 #include "cli/probe.h"
 #include "cli/report.h"
 #include "cli/text.h"
 #include "recorder/clock_map.h"
 #include "recorder/injection.h"
+#include "waves/thread_trace.h"
 
 namespace gputap::cli {
 namespace {
@@ -116,6 +118,24 @@ Finding check_counters(const ProbeResult& probe) {
   return {"Counters", true, {"`gputap counters` lists them"}};
 }
 
+Finding check_waves(const ProbeResult& probe) {
+  if (!probe.agents(Backend::kCuda).empty()) {
+    try {
+      check_warp_patching();
+    } catch (const counters::Refusal& refusal) {
+      return {"Waves", false, {refusal.what()}};
+    }
+    return {"Waves", true, {"--thread-trace patches the chosen kernels"}};
+  }
+  if (probe.agents(Backend::kHsa).empty() || !probe.failure("counters").empty())
+    return {"Waves", false, {"they need what counters need"}};
+  return {"Waves",
+          true,
+          {waves::can_decode_instructions()
+               ? "--thread-trace, with each instruction's timing"
+               : "--thread-trace; instruction timing needs AMD's rocprof-trace-decoder and llvm-objdump"}};
+}
+
 Finding check_nvtx() {
   if (!recorder::has_cuda_backend()) return {"NVTX", false, {"it is built together with CUDA"}};
   const std::string_view taken = environment_value("NVTX_INJECTION64_PATH");
@@ -144,8 +164,9 @@ Finding check_clock() {
 int run_doctor() {
   const ProbeResult probe = probe_machine();
   std::string text = fmt::format("gputap {} on {} can record:\n\n", GPUTAP_VERSION, host_name());
-  for (const Finding& finding : {check_opencl(probe), check_cuda(probe), check_amd(probe),
-                                 check_counters(probe), check_nvtx(), check_roctx(), check_clock()}) {
+  for (const Finding& finding :
+       {check_opencl(probe), check_cuda(probe), check_amd(probe), check_counters(probe), check_waves(probe),
+        check_nvtx(), check_roctx(), check_clock()}) {
     std::string label = fmt::format("  {:<10}{:<5}", finding.topic, finding.works ? "yes" : "no");
     for (const std::string& line : finding.lines) {
       if (!line.empty())

@@ -64,7 +64,7 @@ Inspecting inspecting_of(const counters::Settings& settings) {
                         .pc_period = settings.contains("pc-sampling") ? kUsualPcPeriod : 0};
   for (const auto& [name, values] : settings) {
     if (name.starts_with("att-") && inspecting.level == 0)
-      throw Refusal("--" + name + " needs a thread trace");
+      throw Refusal((name == "att-buffer-size" ? "a buffer's size" : "--" + name) + " needs a thread trace");
   }
   take_number(settings, "pc-sampling-period", inspecting.pc_period);
   if (settings.contains("pc-sampling-period") &&
@@ -117,15 +117,18 @@ void check_nvidia(const Inspecting& inspecting, bool has_nvidia) {
   if (inspecting.pc_period != 0 && !has_nvidia)
     throw Refusal(
         "--pc-sampling needs an NVIDIA GPU; on AMD, --thread-trace gives each instruction's stalls");
-  if (inspecting.level == 0 || !has_nvidia) return;
+  if (inspecting.level != 0 && has_nvidia) check_warp_patching();
+}
+
+}  // namespace
+
+void check_warp_patching() {
   if (!recorder::has_warp_patches())
     throw Refusal(
         "this gputap was built without the patches that trace NVIDIA's warps; run ./dev cuda-tools, then "
         "./dev build");
   counters::open_sanitizer();
 }
-
-}  // namespace
 
 std::span<const ThreadTraceFlag> thread_trace_flags() { return kThreadTraceFlags; }
 

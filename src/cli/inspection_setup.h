@@ -12,7 +12,8 @@ struct ThreadTraceFlag {
 };
 std::span<const ThreadTraceFlag> thread_trace_flags();
 
-// Throws counters::Refusal.
+// Both throw counters::Refusal.
+void check_warp_patching();
 void plan_inspection(const CounterArguments& arguments, CountingGpus& gpus, recorder::RecordOptions& options);
 
 }  // namespace gputap::cli

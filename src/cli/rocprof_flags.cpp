@@ -184,7 +184,10 @@ RocprofJob v3_job(const Given& given) {
   for (const std::string& list : given.list("pmc"))
     std::ranges::move(counters::split_names(list), std::back_inserter(job.counters.names));
   job.has_thread_trace = given.is_on("att");
-  if (job.has_thread_trace) job.counters.inspection["thread-trace"] = {"waves"};
+  // With one of AMD's settings, it is refused on NVIDIA, which has no .att files to give.
+  if (job.has_thread_trace) job.counters.inspection = {{"thread-trace", {"waves"}}, {"att-target-cu", {"1"}}};
+  if (!job.has_thread_trace && !given.text("att-gpu-index").empty())
+    throw Refusal("--att-gpu-index needs --att");
   for (const ThreadTraceFlag& flag : thread_trace_flags()) {
     if (const std::string name(flag.name.substr(2)); !given.list(name).empty())
       job.counters.inspection[name] = given.list(name);

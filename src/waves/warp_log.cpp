@@ -70,9 +70,9 @@ class StepReader {
 
 uint64_t decode_warp_log(std::string_view bytes, const wire::Capture& capture, const Dispatch& dispatch,
                          Results& results) {
-  std::vector<wire::WarpLog> head = take_items<wire::WarpLog>(bytes, 1);
-  head.resize(1);
-  const std::vector<LoggedWarp> warps = take_items<LoggedWarp>(bytes, head[0].warps);
+  const std::vector<wire::WarpLog> heads = take_items<wire::WarpLog>(bytes, 1);
+  const wire::WarpLog head = heads.empty() ? wire::WarpLog{} : heads[0];
+  const std::vector<LoggedWarp> warps = take_items<LoggedWarp>(bytes, head.warps);
   store::TimeSpan span;
   for (const LoggedWarp& warp : warps) {
     if (is_whole(warp)) span.widen({warp.begin_ns, warp.end_ns});
@@ -84,7 +84,7 @@ uint64_t decode_warp_log(std::string_view bytes, const wire::Capture& capture, c
   StepReader reader(capture, span.begin, results);
   for (size_t at = 0; at < warps.size(); ++at) {
     const LoggedWarp& warp = warps[at];
-    const auto steps = take_items<LoggedStep>(bytes, std::min<uint64_t>(warp.steps, head[0].steps_per_warp));
+    const auto steps = take_items<LoggedStep>(bytes, std::min<uint64_t>(warp.steps, head.steps_per_warp));
     without_room += warp.steps - steps.size();
     if (!is_whole(warp)) {
       ++inspection.incomplete;

@@ -195,6 +195,7 @@ def test_a_session_gets_raw_thread_traces_and_frees_their_buffers_when_it_stops(
     traces = sorted(of_session(rows, 0, THREAD_TRACE), key=lambda row: (row["begin"], row["engine"]))
     assert [(row["engine"], zlib.adler32(bytes(row["data"][8:])), 3) for row in traces] == [
         (row["engine"], row["adler32"], row["unit"]) for row in log]
-    assert len(traces) == 4 and all((row["kernel"], row["thread"]) == ("shaped(int*)", kernels[row["id"]]["thread"]) for row in traces)
+    assert len(traces) == 4
+    assert all((row["kernel"], row["thread"]) == ("shaped(int*)", kernels[row["id"]]["thread"]) for row in traces)
     assert {row["buffer"] // (2 << 20) for row in log if row["engine"] == 1} <= {
         row["address"] // (2 << 20) for row in one_rocm.log("free")}

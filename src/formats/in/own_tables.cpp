@@ -22,10 +22,11 @@ const FlatColumn* column_named(const FlatTable& table, std::string_view name) {
 
 // Files of the first release lack these.
 bool was_added_later(const FlatTable& table, const FlatColumn& column) {
-  const std::string_view first_added = table.name == "kernels"    ? "timing"
-                                       : table.name == "counters" ? "weight"
-                                       : table.name == "agents"   ? "dies"
-                                                                  : "";
+  const std::string_view first_added = table.name == "kernels"           ? "timing"
+                                       : table.name == "counters"        ? "weight"
+                                       : table.name == "agents"          ? "dies"
+                                       : table.name == "counter_samples" ? "dispatch"
+                                                                         : "";
   const FlatColumn* first = first_added.empty() ? nullptr : column_named(table, first_added);
   return first != nullptr && &column >= first;
 }

@@ -53,7 +53,8 @@ def test_barriers_reach_the_totals_and_lie_inside_their_warps_in_perfetto(cuda):
     assert gputap("report", "--json", "tables").stdout.count('"barrier": 14400') == 1
     waves, events = perfetto(export("perfetto", "out", recording.path),
                              "t.name, s.name, dur from slice s join track t on t.id = track_id where category = 'wave'",
-                             "s.name, s.ts - p.ts, s.dur from slice s join slice p on p.id = s.parent_id where p.category = 'wave'")
+                             "s.name, s.ts - p.ts, s.dur from slice s join slice p on p.id = s.parent_id "
+                             "where p.category = 'wave'")
     assert sorted(waves) == sorted((f"GPU 0 SM {unit}{lane}", "shaped(float*)", 1000) for unit in range(24)
                                    for lane in ("", ", lane 2"))
     assert events == [("barrier", 100, 300)] * 48
@@ -62,12 +63,22 @@ def test_barriers_reach_the_totals_and_lie_inside_their_warps_in_perfetto(cuda):
 def test_a_second_run_that_differs_or_cannot_be_had_is_named(cuda, record):
     app = " ".join(map(str, script("cuda_app_stand_in", "")))
     env = {**CUDA_STAND_IN, "GPUTAP_SANITIZER": program("libstand_in_sanitizer.so")}
-    differs = record(["sh", "-c", f"if mkdir once; then {app} shaped sync; else {app} launch:1 sync; fi"], "--thread-trace", env=env)
+    differs = record(["sh", "-c", f"if mkdir once; then {app} shaped sync; else {app} launch:1 sync; fi"], "--thread-trace",
+                     env=env)
     assert "1 of the chosen kernels have no warps, such as _Z6shapedPf" in differs.stderr and differs.report["inspections"] == []
     failed = cuda("shaped sync exit:3", "--thread-trace")
     assert failed.status == 3 and "so the warps are missing" in failed.stderr and failed.counts() == {"shaped(float*)": 1}
     refused = cuda("say:started", "--thread-trace", GPUTAP_SANITIZER="/none")
     assert (refused.status, refused.stdout) == (2, "") and "found no libsanitizer-public.so" in refused.stderr
+
+
+def test_amds_settings_are_refused_and_doctor_says_what_is_missing(cuda):
+    refused = cuda("say:started", "--thread-trace", "--att-target-cu", "2")
+    assert (refused.status, refused.stdout) == (2, "") and "need an AMD GPU" in refused.stderr
+    assert "need an AMD GPU" in gputap("rocprofv3", "--att", "--", "true", env=CUDA_STAND_IN).stderr
+    assert "--att-gpu-index needs --att" in gputap("rocprofv3", "--att-gpu-index", "0", "--", "true").stderr
+    for sanitizer, answer in (program("libstand_in_sanitizer.so"), "yes"), ("/none", "no   found no libsanitizer"):
+        assert "Waves     " + answer in gputap("doctor", env={**CUDA_STAND_IN, "GPUTAP_SANITIZER": sanitizer}).stdout
 
 
 def test_pc_samples_get_the_lines_and_assembly_that_nvdisasm_lists(cuda):
