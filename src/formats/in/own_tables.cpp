@@ -74,17 +74,18 @@ void learn_process(const FlatColumn& column, std::string_view text, const std::b
 const FlatTable* own_table_with(std::span<const std::string> header) {
   std::set<std::string> keys;
   for (const std::string& name : header) keys.insert(column_key(name));
-  const FlatTable* widest = nullptr;
+  const auto is_there = [&](const FlatColumn& column) { return keys.contains(column_key(column.name)); };
+  const FlatTable* best = nullptr;
   for (const FlatTable& table : flat_tables()) {
-    const auto is_there = [&](const FlatColumn& column) {
-      return column.use >= Use::kSymbol || keys.contains(column_key(column.name)) ||
-             was_added_later(table, column);
+    const auto is_met = [&](const FlatColumn& column) {
+      return column.use >= Use::kSymbol || is_there(column) || was_added_later(table, column);
     };
-    if (std::ranges::all_of(table.columns, is_there) &&
-        (widest == nullptr || table.columns.size() > widest->columns.size()))
-      widest = &table;
+    if (std::ranges::all_of(table.columns, is_met) &&
+        (best == nullptr ||
+         std::ranges::count_if(table.columns, is_there) > std::ranges::count_if(best->columns, is_there)))
+      best = &table;
   }
-  return widest;
+  return best;
 }
 
 const FlatTable* own_table_named(std::string_view name) {
