@@ -8,6 +8,7 @@ find_library(GPUTAP_ZSTD libzstd.a REQUIRED)
 find_library(GPUTAP_XXHASH libxxhash.a REQUIRED)
 find_library(GPUTAP_IBERTY libiberty.a REQUIRED)
 find_library(GPUTAP_YAML libyaml.a REQUIRED)
+find_library(GPUTAP_EVENT libevent.a REQUIRED)
 find_path(GPUTAP_UTF8_INCLUDE utf8/unchecked.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 find_library(GPUTAP_ZLIB libz.a REQUIRED)
@@ -83,6 +84,15 @@ if(GPUTAP_NVCC AND GPUTAP_SANITIZER_INCLUDE)
   target_include_directories(gputap_cuda_headers SYSTEM INTERFACE ${GPUTAP_SANITIZER_INCLUDE})
 elseif(GPUTAP_HAS_CUDA)
   gputap_leave_out("NVIDIA thread trace" "set CUDA_HOME to a toolkit with nvcc and Compute Sanitizer, or run ./dev cuda-tools")
+endif()
+
+find_path(GPUTAP_NVML_INCLUDE nvml.h HINTS ${cuda_roots} ${PROJECT_SOURCE_DIR}/build-cuda-tools PATH_SUFFIXES ${cuda_folders})
+if(GPUTAP_WITH_CUDA AND GPUTAP_NVML_INCLUDE)
+  set(GPUTAP_HAS_NVML ON)
+  add_library(gputap_nvml_headers INTERFACE)
+  target_include_directories(gputap_nvml_headers SYSTEM INTERFACE ${GPUTAP_NVML_INCLUDE})
+else()
+  gputap_leave_out("NVIDIA telemetry" "set CUDA_HOME to a toolkit with nvml.h, or run ./dev cuda-tools")
 endif()
 
 # The driver does not compile patches from PTX. Code for the first of a generation runs on the rest of it.

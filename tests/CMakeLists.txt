@@ -40,7 +40,7 @@ endif()
 add_link_options(-Wl,--exclude-libs,libstdc++.a:libgcc_eh.a)
 # All that has threads, or runs beside the agent's.
 add_custom_target(test_programs ALL)
-add_dependencies(test_programs unit_tests gputap-probe libgputap rocprofiler-sdk-roctx kernel_summary call_log)
+add_dependencies(test_programs unit_tests gputap-probe gputap-module-runner libgputap rocprofiler-sdk-roctx kernel_summary call_log)
 function(test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TYPE;FOLDER;NAME;SOVERSION" "SOURCES;USES")
   if(arg_TYPE)
@@ -63,6 +63,12 @@ add_executable(trace_dump programs/trace_dump.cpp)
 target_link_libraries(trace_dump PRIVATE gputap_store nlohmann_json::nlohmann_json)
 
 add_library(faulty_plugin MODULE programs/faulty_plugin.cpp)
+
+test_program(rdc_module TYPE MODULE SOURCES programs/rdc_module.cpp)
+if(GPUTAP_HAS_NVML)
+  test_program(stand_in_nvml TYPE SHARED SOURCES stand_ins/libnvml.cpp USES gputap_nvml_headers
+    FOLDER nvml NAME nvidia-ml SOVERSION 1)
+endif()
 
 test_program(module_host SOURCES programs/module_host.cpp USES ${CMAKE_DL_LIBS})
 test_program(marker_app SOURCES programs/marker_app.cpp USES script roctx64)

@@ -54,6 +54,12 @@ bool FileSlice::InRange::is_open_at(uint64_t time) const {
   return after != spans.begin() && (time < after[-1].second || time == after[-1].first);
 }
 
+bool FileSlice::is_in_range(const Telemetry& sample) const {
+  return std::ranges::any_of(ranges_, [&](const auto& range) {
+    return range.second.is_open_at(sample.begin.value + duration_of(sample) / 2);
+  });
+}
+
 void FileSlice::find_ranges(store::TraceFile& file, std::string_view name) {
   first_range_ = UINT64_MAX;
   store::BlockReader().read_all(file, store::BlockKind::kEvents, [&](const Range& range) {

@@ -43,17 +43,24 @@ class FileSlice {
     if constexpr (InspectionPart<Record>) return inspections_.contains(inspection_key(record));
     const uint64_t begin = begin_of(record);
     if (begin == 0 || begin >= to_ || (begin < from_ && end_of(record) <= from_)) return false;
-    if (!has_range_) return true;
+    return !has_range_ || is_in_range(record);
+  }
+
+ private:
+  // It is of no process, so any one's range keeps it.
+  bool is_in_range(const Telemetry& sample) const;
+
+  template <class Record>
+  bool is_in_range(const Record& record) const {
     const auto found = ranges_.find(record.process);
     if (found == ranges_.end()) return false;
     const InRange& range = found->second;
     if constexpr (TypeList<Counter, CounterInstance, Inspection>::kContains<Record>)
       return range.dispatches.has(record.backend, record.dispatch);
     if constexpr (DeviceWork<Record> || std::is_same_v<Record, Barrier>) return range.has_caused(record);
-    return range.is_open_at(begin);
+    return range.is_open_at(begin_of(record));
   }
 
- private:
   // Ids mostly come in a row, so they take about a bit each.
   class IdSet {
    public:

@@ -43,6 +43,7 @@ struct Totals {
   Groups operators;
   Groups ranges;
   Groups marks;
+  TelemetryTotals telemetry;
 };
 
 // Adds one file's events to the totals. Its blocks may come in any order.
@@ -143,6 +144,8 @@ class FileEvents {
   void operator()(const Wave& wave) { inspections_.add(wave); }
   void operator()(const Instruction& instruction) { inspections_.add(instruction); }
   void operator()(const Stall& stall) { inspections_.add(stall); }
+
+  void operator()(const Telemetry& sample) { totals_.telemetry.add(sample, file_); }
 
   void operator()(const Launch& launch) { launches_.add(launch); }
   void operator()(const LaunchEnd& end) { launches_.add(end); }
@@ -275,6 +278,12 @@ Summary conclude(Totals& totals) {
                      return std::tie(a.host, a.agent.record.backend, a.agent.record.index) <
                             std::tie(b.host, b.agent.record.backend, b.agent.record.index);
                    });
+  summary.telemetry = totals.telemetry.finish();
+  for (TelemetrySummary& gpu : summary.telemetry) {
+    gpu.is_used = std::ranges::any_of(summary.devices, [&](const DeviceSummary& device) {
+      return device.operations != 0 && is_same_gpu(gpu.identity, device.agent.identity);
+    });
+  }
   summary.kernels = totals.kernels.take_sorted();
   summary.copies = totals.copies.take_sorted();
   summary.fills = totals.fills.take_sorted();

@@ -13,6 +13,7 @@
 #include "analysis/durations.h"
 #include "analysis/inspections.h"
 #include "analysis/slice.h"
+#include "analysis/telemetry_totals.h"
 #include "schema/records.h"
 #include "store/trace_file.h"
 
@@ -143,6 +144,8 @@ struct Summary {
   std::vector<Group> marks;
   // The longest dispatch first.
   std::vector<InspectionSummary> inspections;
+  // By host, and there the GPUs before the host itself.
+  std::vector<TelemetrySummary> telemetry;
   // By the counter's name, where the trace says.
   std::map<std::string, std::string, std::less<>> counter_units;
   std::map<MemoryKind, MemoryUse> memory;

@@ -92,6 +92,15 @@ std::shared_ptr<agent::Counting> CounterFilter::make_counting() const {
   return std::make_shared<agent::Counting>(request_);
 }
 
+std::vector<uint32_t> CounterFilter::amd_nodes() const {
+  std::vector<uint32_t> nodes;
+  for (size_t at = 0; const agent::KnownAgent* device = agent::known_agent(at); ++at) {
+    if (device->record.node && counters::holds(request_.choice.gpus, device->record.index))
+      nodes.push_back(*device->record.node);
+  }
+  return nodes;
+}
+
 void CounterFilter::deliver(gputap_counter_t record, const agent::KnownAgent& device,
                             std::span<const counters::Reading> readings, Buffer& buffer) const {
   const counters::Plan* plan = plans_ ? plans_->find(device.architecture) : nullptr;

@@ -23,6 +23,7 @@ class CounterFilter {
 
   // For each start of the session.
   std::shared_ptr<agent::Counting> make_counting() const;
+  std::vector<uint32_t> amd_nodes() const;
 
   // `record` lacks only what differs between counters.
   void deliver(gputap_counter_t record, const agent::KnownAgent& device,

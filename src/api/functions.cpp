@@ -9,6 +9,7 @@
 #include "api/hub.h"
 #include "api/public_records.h"
 #include "api/runtimes.h"
+#include "counters/claims.h"
 
 namespace gputap::api {
 namespace {
@@ -30,6 +31,7 @@ struct State {
   std::map<gputap_session_t, size_t> slots;
   // The one that has the hardware's counters.
   std::atomic<gputap_session_t> counting_session{nullptr};
+  std::unique_ptr<counters::CounterClaim> claim;
   Hub hub;
 };
 
@@ -160,9 +162,11 @@ void session_start(gputap_session_t handle) {
   const Filter* counting = state().counting_session != handle ? session.counting_filter() : nullptr;
   if (counting != nullptr) {
     refuse_in_callback();
-    require(
-        state().counting_session == nullptr && agent::start_counting(counting->counters()->make_counting()),
-        "another session, or `gputap record`, has the hardware's counters", GPUTAP_ERROR_IN_USE);
+    constexpr const char* kTaken = "another session, or `gputap record`, has the hardware's counters";
+    require(state().counting_session == nullptr, kTaken, GPUTAP_ERROR_IN_USE);
+    auto claim = std::make_unique<counters::CounterClaim>(counting->counters()->amd_nodes());
+    require(agent::start_counting(counting->counters()->make_counting()), kTaken, GPUTAP_ERROR_IN_USE);
+    state().claim = std::move(claim);
     state().counting_session = handle;
   }
   state().hub.sessions().start(slot);
@@ -177,7 +181,8 @@ void end_counting(gputap_session_t handle) {
   refuse_in_callback();
   agent::stop_counting();
   settle_counters();
-  state().counting_session.compare_exchange_strong(handle, nullptr);
+  const std::lock_guard lock(state().mutex);
+  if (state().counting_session.compare_exchange_strong(handle, nullptr)) state().claim = nullptr;
 }
 
 void session_stop(gputap_session_t handle) {

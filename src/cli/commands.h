@@ -10,6 +10,7 @@
 #include "analysis/slice.h"
 #include "counters/input_file.h"
 #include "recorder/recorder.h"
+#include "telemetry/server.h"
 
 namespace gputap::cli {
 
@@ -46,6 +47,8 @@ struct RecordArguments {
   bool is_quiet = false;
   PluginArguments plugins;
   CounterArguments counters;
+  bool has_telemetry = false;
+  recorder::TelemetryPlan telemetry;
   // The trace is only a step, and this process goes on to export it.
   bool is_followed = false;
 };
@@ -82,6 +85,23 @@ struct QueryArguments {
   bool is_json = false;
 };
 
+struct MonitorArguments {
+  telemetry::Selection selection;
+  std::vector<std::string> module_files;
+  uint64_t delay_ms = 1000;
+  // 0 has no end.
+  uint64_t count = 0;
+  bool lists = false;
+  bool has_times = false;
+  bool is_json = false;
+};
+
+struct ServeArguments {
+  telemetry::Address address;
+  telemetry::ScrapeOptions options;
+  std::vector<std::string> module_files;
+};
+
 std::vector<std::string> export_format_names();
 
 // Turns what `work` throws into a message, and the exit status that `record` has for it.
@@ -94,6 +114,9 @@ int run_counters(const CountersArguments& arguments);
 int run_report(const ReportArguments& arguments);
 int run_export(const ExportArguments& arguments);
 int run_query(const QueryArguments& arguments);
+// These two throw std::invalid_argument for wrong usage.
+int run_monitor(const MonitorArguments& arguments);
+int run_serve(const ServeArguments& arguments);
 int run_agents(bool is_json);
 int run_doctor();
 

@@ -35,19 +35,25 @@ void take_input_file(CounterArguments& arguments) {
 std::set<std::string> CountingGpus::architectures(const counters::Ranges& chosen) {
   if (!gpus_) {
     const ProbeResult probe = probe_machine(find_program(program_));
-    gpus_.emplace();
-    for (const analysis::AgentDescription& agent : probe.summary.agents)
-      gpus_->emplace_back(agent.record.index, agent.architecture);
+    gpus_ = probe.summary.agents;
     cupti_path_ = probe.property("cupti.path");
   }
   std::set<std::string> found;
-  for (const auto& [index, architecture] : *gpus_) {
-    if (counters::holds(chosen, index)) found.insert(architecture);
+  for (const analysis::AgentDescription& gpu : *gpus_) {
+    if (counters::holds(chosen, gpu.record.index)) found.insert(gpu.architecture);
   }
   if (found.empty() && !gpus_->empty())
     throw counters::Refusal("there is no GPU " + counters::ranges_text(chosen) +
                             "; `gputap agents` lists them");
   return found;
+}
+
+std::vector<uint32_t> CountingGpus::amd_nodes(const counters::Ranges& chosen) const {
+  std::vector<uint32_t> nodes;
+  for (const analysis::AgentDescription& gpu : *gpus_) {
+    if (gpu.record.node && counters::holds(chosen, gpu.record.index)) nodes.push_back(*gpu.record.node);
+  }
+  return nodes;
 }
 
 void* CountingGpus::cupti(const std::set<std::string>& architectures) const {
@@ -80,6 +86,7 @@ void plan_counters(CounterArguments arguments, CountingGpus& gpus, recorder::Rec
       architectures, arguments.names,
       counters::Sources{arguments.metrics_files, gpus.cupti(architectures), is_sampling});
   options.counted = choice;
+  options.claimed_nodes = gpus.amd_nodes(choice.gpus);
   options.sample_interval_ns = arguments.sample_interval_ns;
   options.notices.insert(options.notices.end(), options.plans->warnings().begin(),
                          options.plans->warnings().end());

@@ -17,13 +17,14 @@ class CountingGpus {
 
   // The first call probes the machine.
   std::set<std::string> architectures(const counters::Ranges& chosen);
+  // After that.
+  std::vector<uint32_t> amd_nodes(const counters::Ranges& chosen) const;
   // Null where none of `architectures` is NVIDIA's.
   void* cupti(const std::set<std::string>& architectures) const;
 
  private:
   std::string program_;
-  // By the application's number.
-  std::optional<std::vector<std::pair<uint32_t, std::string>>> gpus_;
+  std::optional<std::vector<analysis::AgentDescription>> gpus_;
   std::string cupti_path_;
 };
 

@@ -152,13 +152,14 @@ void plan_inspection(const CounterArguments& arguments, CountingGpus& gpus,
     return;
   }
   const bool has_nvidia = std::ranges::any_of(architectures, counters::is_nvidia);
-  check_nvidia(inspecting, has_nvidia);
   if (std::ranges::all_of(architectures, counters::is_nvidia)) refuse_amds_settings(settings);
+  check_nvidia(inspecting, has_nvidia);
   counters::plan_thread_trace(plan.request, architectures, names, {arguments.metrics_files});
   for (const std::string& name : names) plan.counters += (plan.counters.empty() ? "" : " ") + name;
   plan.cupti = gpus.cupti(architectures);
   plan.needs_second_run = has_nvidia && inspecting.level != 0;
   options.inspection = std::move(plan);
+  options.claimed_nodes = gpus.amd_nodes(arguments.choice.gpus);
 }
 
 }  // namespace gputap::cli

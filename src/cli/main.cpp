@@ -32,12 +32,12 @@ constexpr const char* kTraceFooter =
     "TRACE... follow the options: .gputap files, traces of torch.profiler or rocprof, or folders of them.\n"
     "Without any, the newest .gputap file here is taken.";
 
-void add_time_option(CLI::App& command, const std::string& name, uint64_t& ns,
-                     const std::string& description) {
+void add_time_option(CLI::App& command, const std::string& name, uint64_t& ns, const std::string& description,
+                     uint64_t least_ns = 0) {
   const std::map<std::string, double> units{{"ns", 1},  {"us", 1e3}, {"ms", 1e6},
                                             {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
   const CLI::AsNumberWithUnit with_unit(units, CLI::AsNumberWithUnit::UNIT_OPTIONAL);
-  const auto convert = [&ns, name, with_unit](std::string text) {
+  const auto convert = [&ns, name, with_unit, least_ns](std::string text) {
     const std::string given = text;
     const bool has_unit = given == "0" || given.find_first_of("smhSMH") != std::string::npos;
     const double value = has_unit && with_unit(text).empty() ? std::strtod(text.c_str(), nullptr) : -1;
@@ -45,6 +45,7 @@ void add_time_option(CLI::App& command, const std::string& name, uint64_t& ns,
       throw CLI::ValidationError(
           name, "\"" + given + "\" is not a time such as 250ms; the units are ns, us, ms, s, m and h");
     ns = static_cast<uint64_t>(std::llround(value));
+    if (ns < least_ns) throw CLI::ValidationError(name, "it must be at least " + duration_text(least_ns));
   };
   command.add_option_function<std::string>(name, convert, description)->type_name("TIME");
 }
@@ -174,6 +175,95 @@ void add_inspection_options(CLI::App& record, counters::Settings& settings) {
     add_repeatable(record, std::string(name), keep_as(name), std::string(help))->group("AMD's thread trace");
 }
 
+// `usual` stands until the user names any.
+CLI::Option* add_fields_option(CLI::App& command, const std::string& name, telemetry::Selection& selection,
+                               const std::string& usual) {
+  selection.fields = telemetry::parse_fields(usual);
+  const auto take = [&selection, name, named = std::string()](const std::string& list) mutable {
+    try {
+      telemetry::parse_fields(list);
+      selection.fields = telemetry::parse_fields(named += "," + list);
+      selection.is_users = true;
+    } catch (const std::invalid_argument& error) {
+      throw CLI::ValidationError(name, error.what());
+    }
+  };
+  return add_repeatable(command, name, take, "Names or ids from `gputap monitor -l`, or all")
+      ->type_name("FIELDS");
+}
+
+CLI::Option* add_module_option(CLI::App& command, std::vector<std::string>& files) {
+  return add_repeatable(
+             command, "--module", [&](const std::string& file) { files.push_back(file); },
+             "A further telemetry module, for gputap or RDC; can be repeated")
+      ->type_name("FILE");
+}
+
+void add_interval_option(CLI::App& command, const std::string& name, uint64_t& ns,
+                         const std::string& description) {
+  add_time_option(command, name, ns, description + ", from 100ms", telemetry::kShortestInterval);
+}
+
+void add_telemetry_options(CLI::App& record, RecordArguments& arguments) {
+  recorder::TelemetryPlan& plan = arguments.telemetry;
+  CLI::Option* wanted =
+      record.add_flag("--telemetry", arguments.has_telemetry,
+                      "Sample the devices' power, memory and clocks, and report the job's energy");
+  add_fields_option(record, "--telemetry-fields", plan.selection,
+                    "utilization clock memory_clock temperature sm_active tensor_active dram_active host_cpu "
+                    "host_memory_used")
+      ->needs(wanted);
+  add_interval_option(record, "--telemetry-interval", plan.interval_ns, "Between samples (default: 200ms)");
+  record.get_option("--telemetry-interval")->needs(wanted);
+  add_module_option(record, plan.module_files)->needs(wanted);
+}
+
+CLI::App* add_monitor(CLI::App& app, MonitorArguments& arguments) {
+  CLI::App* command = app.add_subcommand("monitor", "Watch this machine's devices");
+  add_fields_option(
+      *command, "-e,--field-id", arguments.selection,
+      "utilization memory_used power temperature clock process_memory host_cpu host_memory_used");
+  add_ranges_option(*command, "-i,--gpu_index", arguments.selection.gpus, 0, "Only these GPUs");
+  command->add_option("-d,--delay", arguments.delay_ms, "Milliseconds between samples (default: 1000)")
+      ->check(CLI::Range(100, 86'400'000).description(""))
+      ->type_name("MS");
+  command->add_option("-c,--count", arguments.count, "Stop after this many (default: never)")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("COUNT");
+  command->add_flag("-l,--list,--list-all", arguments.lists, "List the fields, and which module has each");
+  command->add_flag("-t,--time-stamp", arguments.has_times, "Give plain rows their time");
+  command->add_flag("--json", arguments.is_json, "Print a line of JSON for each sample");
+  add_module_option(*command, arguments.module_files);
+  return command;
+}
+
+CLI::App* add_serve(CLI::App& app, ServeArguments& arguments) {
+  CLI::App* command = app.add_subcommand("serve", "Serve this machine's telemetry to Prometheus");
+  command
+      ->add_option_function<std::string>(
+          "--listen",
+          [&](const std::string& text) {
+            try {
+              arguments.address = telemetry::parse_address(text);
+            } catch (const std::invalid_argument& error) {
+              throw CLI::ValidationError("--listen", error.what());
+            }
+          },
+          "0.0.0.0:9477 is every network (default: 127.0.0.1:9477)")
+      ->type_name("HOST:PORT");
+  telemetry::ScrapeOptions& options = arguments.options;
+  add_fields_option(*command, "-e,--fields", options.selection, "all");
+  add_ranges_option(*command, "-i,--gpu", options.selection.gpus, 0, "Only these GPUs");
+  add_interval_option(*command, "--interval", options.interval_ns,
+                      "Scrapes this close share a sample (default: 1s)");
+  add_interval_option(*command, "--idle", options.idle_ns,
+                      "Stop watching after this long without a scrape (default: 5m)");
+  command->add_flag("--rdc-names", options.has_rdc_names,
+                    "Use the names, labels and units of RDC's exporter");
+  add_module_option(*command, arguments.module_files);
+  return command;
+}
+
 CLI::App* add_counters(CLI::App& app, CountersArguments& arguments) {
   CLI::App* command = app.add_subcommand("counters", "List the hardware counters, metrics and presets");
   command->add_flag("--json", arguments.is_json, "Print JSON");
@@ -206,6 +296,7 @@ CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
       "How long to wait for processes that outlive COMMAND and have not used a device yet (default: 5s)");
   add_counter_options(*record, arguments.counters);
   add_inspection_options(*record, arguments.counters.inspection);
+  add_telemetry_options(*record, arguments);
   add_plugin_options(*record, arguments.plugins);
   return record;
 }
@@ -326,6 +417,10 @@ int run(int argc, char** argv) {
       app.add_subcommand("doctor", "Say what can be collected here, and how to get the rest");
   CountersArguments counters_arguments;
   const CLI::App* counters_command = add_counters(app, counters_arguments);
+  MonitorArguments monitor_arguments;
+  const CLI::App* monitor = add_monitor(app, monitor_arguments);
+  ServeArguments serve_arguments;
+  const CLI::App* serve = add_serve(app, serve_arguments);
   for (const std::string tool : {"rocprof", "rocprofv2", "rocprofv3"})
     app.add_subcommand(tool, "Take " + tool + "'s flags, and write its files");
 
@@ -370,6 +465,13 @@ int run(int argc, char** argv) {
     return run_query(query_arguments);
   }
   if (counters_command->parsed()) return run_counters(counters_arguments);
+  try {
+    if (monitor->parsed()) return run_monitor(monitor_arguments);
+    if (serve->parsed()) return run_serve(serve_arguments);
+  } catch (const std::invalid_argument& error) {
+    tell(error.what());
+    return kExitUsage;
+  }
   return doctor->parsed() ? run_doctor() : run_agents(agents_as_json);
 }
 

@@ -106,6 +106,7 @@ int run_record(RecordArguments arguments) {
     recorder::fill_closed_standard_streams();
     CountingGpus gpus(arguments.options.command[0]);
     plan_counters(arguments.counters, gpus, arguments.options);
+    if (arguments.has_telemetry) arguments.options.telemetry = arguments.telemetry;
     std::string trace;
     return record_planned(arguments, trace);
   });

@@ -12,8 +12,9 @@ namespace gputap::cli {
 
 // `top` limits the rows of each table. 0 shows all.
 std::string report_page(const analysis::Summary& summary, size_t width, size_t top);
-// Its part on the insides of dispatches.
+// Its parts on the insides of dispatches, and on energy.
 std::string inspection_sections(const analysis::Summary& summary, size_t width, size_t top);
+std::string telemetry_section(const analysis::Summary& summary, size_t width, size_t top);
 
 std::string report_json(const analysis::Summary& summary);
 std::string agents_json(const std::vector<analysis::AgentDescription>& agents);

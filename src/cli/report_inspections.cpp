@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
 #include <filesystem>
 
 #include "analysis/names.h"
@@ -18,12 +17,8 @@ using analysis::InspectionSummary;
 using analysis::WaveFigures;
 
 std::string sparkline(const std::vector<double>& values, double peak) {
-  constexpr std::array kBars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   std::string line;
-  for (const double value : values) {
-    const auto bar = static_cast<size_t>(std::lround(value / std::max(peak, 1.0) * (kBars.size() - 1)));
-    line += value > 0 ? kBars[std::min(bar, kBars.size() - 1)] : " ";
-  }
+  for (const double value : values) line += value > 0 ? bar_of(value, peak) : " ";
   return line;
 }
 

@@ -194,6 +194,37 @@ Json inspection(const analysis::InspectionSummary& each) {
   return json;
 }
 
+Json sampled_device(const analysis::TelemetrySummary& each) {
+  const auto number = [](const auto& value) { return value ? Json(*value) : Json(); };
+  Json json{{"host", each.host}};
+  if (const analysis::FieldSummary* energy = each.energy(); each.gpu) {
+    json.update({{"index", *each.gpu},
+                 {"name", or_null(each.model)},
+                 {"identity", or_null(each.identity)},
+                 {"used", each.is_used},
+                 {"energy_joules", energy != nullptr ? Json(energy->total) : Json()},
+                 {"mean_power_watts", energy != nullptr ? Json(energy->mean()) : Json()},
+                 {"peak_power_watts", number(each.peak("power"))},
+                 {"peak_memory_bytes", number(each.peak("memory_used"))},
+                 {"throttled_ns", number(each.throttled_ns())}});
+  }
+  for (const auto& [name, field] : each.fields) {
+    Json& values = json["fields"][name] = {{"unit", or_null(field.unit)}, {"span_ns", field.span_ns}};
+    values.update(field.kind == ValueKind::kAmount ? Json{{"total", field.total}}
+                                                   : Json{{"mean", field.mean()}, {"max", field.greatest}});
+  }
+  return json;
+}
+
+Json telemetry_of(const std::vector<analysis::TelemetrySummary>& all) {
+  const std::optional<double> joules = analysis::job_energy(all);
+  Json json{
+      {"energy_joules", joules ? Json(*joules) : Json()}, {"gpus", Json::array()}, {"hosts", Json::array()}};
+  for (const analysis::TelemetrySummary& each : all)
+    json[each.gpu ? "gpus" : "hosts"].push_back(sampled_device(each));
+  return json;
+}
+
 }  // namespace
 
 std::string report_json(const analysis::Summary& summary) {
@@ -227,6 +258,7 @@ std::string report_json(const analysis::Summary& summary) {
   json["kernels"] = list_of(summary.kernels, [&](const Group& group) { return kernel(group, kernel_ns); });
   if (!summary.counter_units.empty()) json["counter_units"] = summary.counter_units;
   json["inspections"] = list_of(summary.inspections, inspection);
+  if (!summary.telemetry.empty()) json["telemetry"] = telemetry_of(summary.telemetry);
   json["copies"] = list_of(summary.copies, transfer);
   json["fills"] = list_of(summary.fills, transfer);
   json["allocations"] = list_of(summary.memory, [](const auto& kind) {

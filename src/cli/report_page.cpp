@@ -49,6 +49,7 @@ class Page {
     add_warnings();
     add_open("Unfinished launches, oldest first", summary_.unfinished, analysis::shorten);
     add_devices();
+    text_ += telemetry_section(summary_, width_, top_);
     add_kernels();
     add_verdicts();
     add_counters();

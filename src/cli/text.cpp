@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <initializer_list>
 
@@ -40,7 +41,13 @@ std::string bandwidth_text(uint64_t bytes, uint64_t ns) {
 std::string quantity_text(double value, std::string_view unit) {
   if (unit == "%" || unit == "percent") return fmt::format("{:.1f}%", value);
   if (unit == "bytes" || unit == "byte") return scaled(value, 1024, {"B", "KiB", "MiB", "GiB", "TiB"}, true);
-  if (unit == "bytes/s" || unit == "byte/second")
+  if (unit == "ratio") return quantity_text(100 * value, "%");
+  if (unit == "celsius") return fmt::format("{:.0f} C", value);
+  if (unit == "watts") return scaled(value, 1000, {"W", "kW", "MW"}, false);
+  if (unit == "joules") return scaled(value, 1000, {"J", "kJ", "MJ", "GJ", "TJ"}, false);
+  if (unit == "hertz") return scaled(value, 1000, {"Hz", "kHz", "MHz", "GHz"}, true);
+  if (unit == "per_second") return scaled(value, 1000, {"/s", "k/s", "M/s", "G/s", "T/s", "P/s"}, true);
+  if (unit == "bytes/s" || unit == "byte/second" || unit == "bytes_per_second")
     return scaled(value, 1000, {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"}, true);
   if (unit == "FLOP") return scaled(value, 1000, {"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"}, true);
   if (unit == "FLOP/s")
@@ -62,6 +69,12 @@ std::string counted(uint64_t count, std::string_view one, std::string_view many)
 std::string percent_text(uint64_t part, uint64_t whole) {
   return whole != 0 ? fmt::format("{:.1f}%", 100.0 * static_cast<double>(part) / static_cast<double>(whole))
                     : "-";
+}
+
+std::string_view bar_of(double value, double peak) {
+  constexpr std::array kBars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  const double share = peak > 0 ? std::clamp(value / peak, 0.0, 1.0) : 0;
+  return kBars[static_cast<size_t>(std::lround(share * (kBars.size() - 1)))];
 }
 
 std::string printable(std::string_view text) {

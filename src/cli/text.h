@@ -20,6 +20,8 @@ std::string count_text(uint64_t count);
 // "1 kernel", "2 kernels"
 std::string counted(uint64_t count, std::string_view one, std::string_view many = {});
 std::string percent_text(uint64_t part, uint64_t whole);
+// One character of a sparkline.
+std::string_view bar_of(double value, double peak);
 
 // Spells out control characters, so that a name cannot move the cursor or recolour the terminal.
 std::string printable(std::string_view text);

@@ -10,6 +10,7 @@
 #include "counters/built_in.h"
 #include "counters/metrics_file.h"
 #include "counters/nvidia_metrics.h"
+#include "counters/rocm_search.h"
 
 namespace gputap::counters {
 namespace {
@@ -23,12 +24,12 @@ std::string installed_metrics_file() {
   // A file for rocprofv2, and a folder for rocprofv3.
   if (const fs::path path = environment_value("ROCPROFILER_METRICS_PATH"); !path.empty())
     return fs::is_directory(path, ignored) ? path / "counter_defs.yaml" : path;
-  const std::string_view rocm = environment_value("ROCM_PATH");
-  for (const char* place :
-       {"share/rocprofiler-sdk/counter_defs.yaml", "libexec/rocprofiler/counters/derived_counters.xml",
-        "lib/rocprofiler/metrics.xml", "rocprofiler/lib/metrics.xml"}) {
-    if (const fs::path path = fs::path(rocm.empty() ? "/opt/rocm" : rocm) / place; fs::exists(path, ignored))
-      return path;
+  for (const fs::path& rocm : rocm_folders()) {
+    for (const char* place :
+         {"share/rocprofiler-sdk/counter_defs.yaml", "libexec/rocprofiler/counters/derived_counters.xml",
+          "lib/rocprofiler/metrics.xml", "rocprofiler/lib/metrics.xml"}) {
+      if (fs::exists(rocm / place, ignored)) return rocm / place;
+    }
   }
   return {};
 }

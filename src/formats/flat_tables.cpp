@@ -69,6 +69,7 @@ std::vector<FlatTable> make_tables() {
       {"wave_events", table_of<WaveEvent>()},
       {"instructions", table_of<Instruction>()},
       {"stalls", table_of<Stall>()},
+      {"telemetry", table_of<Telemetry>()},
   };
   std::vector<FlatTable> tables;
   for (const auto& [name, stored] : named) {

@@ -61,6 +61,7 @@ Recorder::Recorder(RecordOptions options, Messenger warn, Messenger remark)
   if (has_any_child()) {
     for (const ProcessStatus& child : live_children_of(getpid())) inherited_children_.push_back(child.pid);
   }
+  if (options_.telemetry) telemetry_.emplace(*options_.telemetry);
   // Daemons become the recorder's children, so it knows when the whole tree has ended.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   hold_command(0);
@@ -98,6 +99,7 @@ void Recorder::start(UniqueFd file) {
   }
   if (!options_.kept.is_everything())
     out.add(Notice{{clock_ns()}, 0, out.intern("only the chosen kernels and GPUs were recorded")});
+  if (telemetry_) telemetry_->begin(out);
   start_command();
 }
 
@@ -150,6 +152,8 @@ void Recorder::finish_inspecting() {
 RecordResult Recorder::finish() {
   auto& [trace, out, counters, inspections, clients] = *recording_;
   finish_run();
+  if (telemetry_) telemetry_->end(out);
+  telemetry_.reset();
   out.add(clock_anchor());
   const int first_status = *wait_status_;
   const RunEnd end = with_wait_status(RunEnd{.end{clock_ns()}}, first_status);
@@ -168,7 +172,9 @@ void Recorder::let_go() const {
 }
 
 void Recorder::serve(Clients& clients) {
-  std::array<pollfd, 2> watched{{{signals_.descriptor(), POLLIN, 0}, {listener_.descriptor(), POLLIN, 0}}};
+  std::array<pollfd, 3> watched{{{signals_.descriptor(), POLLIN, 0},
+                                 {listener_.descriptor(), POLLIN, 0},
+                                 {telemetry_ ? telemetry_->descriptor() : -1, POLLIN, 0}}};
   flushed_ns_ = anchored_ns_ = clock_ns();
   for (int nap_ms = 0;;) {
     poll(watched.data(), watched.size(), nap_ms);
@@ -177,6 +183,7 @@ void Recorder::serve(Clients& clients) {
       reap(clients);
     }
     if (watched[1].revents != 0) clients.accept_waiting(listener_);
+    if (telemetry_) telemetry_->advance(recording_->out, watched[2].revents != 0);
     const size_t bytes = clients.drain();
 
     const uint64_t now = clock_ns();

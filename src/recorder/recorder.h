@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "base/system.h"
+#include "counters/claims.h"
 #include "recorder/clients.h"
 #include "recorder/command.h"
 #include "recorder/injection.h"
 #include "recorder/output.h"
 #include "recorder/signal_relay.h"
+#include "recorder/telemetry_records.h"
 
 namespace gputap::recorder {
 
@@ -32,8 +34,11 @@ struct RecordOptions {
   counters::Choice counted;
   // Never together with `plans`.
   std::optional<InspectionPlan> inspection;
+  // The AMD GPUs whose counters either of those takes.
+  std::vector<uint32_t> claimed_nodes;
   // The work that goes into the trace.
   counters::Choice kept;
+  std::optional<TelemetryPlan> telemetry;
 };
 
 struct RecordResult {
@@ -89,10 +94,13 @@ class Recorder {
   Messenger warn_;
   Messenger remark_;
   SignalRelay signals_;
+  counters::CounterClaim claim_{options_.claimed_nodes};
   // A shell that execs gputap leaves it its children, such as the `tee` of a process substitution.
   std::vector<pid_t> inherited_children_;
   Listener listener_;
   Injection injection_;
+  // Of the first run only.
+  std::optional<TelemetryRecords> telemetry_;
   std::optional<HeldCommand> command_;
   std::optional<Recording> recording_;
 

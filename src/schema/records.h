@@ -29,6 +29,9 @@ enum class Timing : uint8_t { kOrdinary = 0, kSerialized = 1 };
 enum class Method : uint8_t { kHardware = 0, kInstrumented = 1, kSampled = 2 };
 enum class AttachmentKind : uint8_t { kThreadTrace = 0, kCodeObject = 1 };
 
+// A level holds over a stretch of time, and an amount was gained in it.
+enum class ValueKind : uint8_t { kLevel = 0, kAmount = 1 };
+
 enum class WaveEventKind : uint8_t {
   kOther = 0,
   kBarrier = 1,
@@ -81,6 +84,7 @@ EnumNames names_of(CodeAction);
 EnumNames names_of(Timing);
 EnumNames names_of(Method);
 EnumNames names_of(AttachmentKind);
+EnumNames names_of(ValueKind);
 EnumNames names_of(WaveEventKind);
 EnumNames names_of(Direction);
 EnumNames names_of(LossCause);
@@ -567,11 +571,29 @@ struct Stall {
   GPUTAP_RECORD("stall", begin, end, dispatch, amount, instruction, process, reason, backend, method)
 };
 
+// The state of a whole GPU or host, whoever used it. It belongs to no process, and so says whose it is.
+struct Telemetry {
+  Time begin;
+  Time end;
+  double value = 0;
+  // The host's number for it, not the application's. Absent for the host's own values.
+  Maybe32 gpu;
+  // Its pid, since several on one host see the same devices.
+  uint32_t recorder = 0;
+  Text name;
+  Text unit;
+  Text host;
+  Text model;
+  Text identity;
+  ValueKind kind{};
+  GPUTAP_RECORD("telemetry", begin, end, value, gpu, recorder, name, unit, host, model, identity, kind)
+};
+
 using Descriptions = TypeList<Run, ClockAnchor, Process, ProcessEnd, Agent, Property, Label, Notice, Loss,
                               CounterInfo, Inspection, Attachment, RunEnd>;
-using Events =
-    TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject, Operation,
-             PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent, Instruction, Stall>;
+using Events = TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject,
+                        Operation, PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent,
+                        Instruction, Stall, Telemetry>;
 
 // What keeps a device busy.
 template <class Record>

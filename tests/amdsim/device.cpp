@@ -19,7 +19,8 @@ const Settings& settings() {
       .gpus = static_cast<uint32_t>(std::clamp<uint64_t>(setting("AMDSIM_GPUS", 1), 1, kMaxGpus)),
       .has_large_bar = setting("AMDSIM_LARGE_BAR", 1) != 0,
       .kernel_ns = setting("AMDSIM_KERNEL_NS", 50'000),
-      .workgroup_ns = setting("AMDSIM_WORKGROUP_NS", 100)};
+      .workgroup_ns = setting("AMDSIM_WORKGROUP_NS", 100),
+      .machine = std::getenv("AMDSIM_MACHINE")};
   return chosen;
 }
 

@@ -19,6 +19,8 @@ struct Settings {
   bool has_large_bar;
   uint64_t kernel_ns;
   uint64_t workgroup_ns;
+  // The folder in which processes that share a machine keep their locks, or null.
+  const char* machine;
 };
 
 // Read once from the AMDSIM_* environment variables.

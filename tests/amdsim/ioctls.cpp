@@ -1,15 +1,22 @@
 #include "amdsim/ioctls.h"
 
+#include <fcntl.h>
 #include <linux/kfd_ioctl.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <string>
+#include <utility>
 
 #include "amdsim/device.h"
 #include "amdsim/events.h"
 #include "amdsim/log.h"
 #include "amdsim/memory.h"
 #include "amdsim/queues.h"
+#include "amdsim/registers.h"
 
 namespace amdsim {
 namespace {
@@ -49,6 +56,28 @@ int change_mapping(kfd_ioctl_map_memory_to_gpu_args& request) {
 int set_xnack_mode(kfd_ioctl_set_xnack_mode_args& request) {
   if (request.xnack_enabled > 0) return EPERM;
   request.xnack_enabled = 0;
+  return 0;
+}
+
+// AMDKFD_IOC_PROFILER, which only AMD's own driver has.
+constexpr unsigned kProfilerRequest = 0x86;
+struct ProfilerRequest {
+  uint32_t operation, gpu_id, lock, counts_all_queues;
+};
+
+int lock_for_profiler(const ProfilerRequest& request) {
+  static std::array<int, kMaxGpus> locks{};
+  const uint32_t gpu = request.gpu_id - kFirstGpuId;
+  if (settings().machine == nullptr || request.operation != 0 || gpu >= settings().gpus) return EINVAL;
+  if ((request.lock != 0) == (locks[gpu] != 0)) return request.lock != 0 ? EALREADY : EINVAL;
+  if (request.lock != 0) {
+    const std::string path = settings().machine + ("/profiler" + std::to_string(gpu));
+    locks[gpu] = open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0644);
+  }
+  if (request.lock == 0 || flock(locks[gpu], LOCK_EX | LOCK_NB) != 0) close(std::exchange(locks[gpu], 0));
+  if (request.lock != 0 && locks[gpu] == 0) return EBUSY;
+  count_all_queues(gpu, request.counts_all_queues != 0);
+  log_line("profiler gpu=%u lock=%u all_queues=%u", gpu, request.lock, request.counts_all_queues);
   return 0;
 }
 
@@ -102,6 +131,9 @@ int answer_ioctl(unsigned long request, void* argument) {
     case _IOC_NR(AMDKFD_IOC_ALLOC_QUEUE_GWS):
       as<kfd_ioctl_alloc_queue_gws_args>(argument).first_gws = 0;
       return 0;
+
+    case kProfilerRequest:
+      return lock_for_profiler(as<ProfilerRequest>(argument));
 
     // These have no effect on the model.
     case _IOC_NR(AMDKFD_IOC_ACQUIRE_VM):

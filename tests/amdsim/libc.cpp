@@ -65,6 +65,8 @@ extern "C" {
 int open(const char* path, int flags, ...) {
   static const auto next = next_definition<int(const char*, int, ...)>("open");
   if (is_device_path(path)) return amdsim::open_device_file();
+  if (amdsim::settings().machine != nullptr && std::string_view(path) == "/sys/class/kfd")
+    path = amdsim::settings().machine;
   va_list arguments;
   va_start(arguments, flags);
   const bool has_mode = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;

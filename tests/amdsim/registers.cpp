@@ -35,6 +35,7 @@ struct RegisterFile {
   std::mutex mutex;
   std::map<uint32_t, uint32_t> values;
   uint64_t counted_waves = 0;
+  bool counts_all_queues = false;
 };
 
 RegisterFile& registers_of(uint32_t gpu) { return immortal<std::array<RegisterFile, kMaxGpus>>()[gpu]; }
@@ -63,7 +64,14 @@ void write_register(uint32_t gpu, uint32_t address, uint32_t value) {
 void count_waves(uint32_t gpu, uint64_t waves) {
   RegisterFile& file = registers_of(gpu);
   const std::lock_guard lock(file.mutex);
-  if (file.counter_state() == kCounting && is_queue_counted) file.counted_waves += waves;
+  if (file.counter_state() == kCounting && (is_queue_counted || file.counts_all_queues))
+    file.counted_waves += waves;
+}
+
+void count_all_queues(uint32_t gpu, bool is_on) {
+  RegisterFile& file = registers_of(gpu);
+  const std::lock_guard lock(file.mutex);
+  file.counts_all_queues = is_on;
 }
 
 }  // namespace amdsim

@@ -14,5 +14,7 @@ void write_register(uint32_t gpu, uint32_t address, uint32_t value);
 // Only on a queue whose thread has set COMPUTE_PERFCOUNT_ENABLE, since each queue has that register to
 // itself.
 void count_waves(uint32_t gpu, uint64_t waves);
+// The driver can set it for all of them.
+void count_all_queues(uint32_t gpu, bool is_on);
 
 }  // namespace amdsim

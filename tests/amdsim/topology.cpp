@@ -56,6 +56,7 @@ std::string gpu_node(uint32_t node) {
                      {"vendor_id", 0x1002},
                      {"device_id", 0x740f},
                      {"location_id", node << 8},
+                     {"domain", 0},
                      {"drm_render_minor", kFirstRenderMinor + gpu},
                      {"num_sdma_engines", 2},
                      {"num_sdma_xgmi_engines", 0},

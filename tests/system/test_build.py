@@ -13,15 +13,19 @@ CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", *("cupti" + name for 
     "GetTimestamp Finalize").split())}
 LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1",
              "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4"]
+MODULES = [*(f"lib/gputap/telemetry/{name}.so" for name in ("host", "amd", "nvidia", "counters/amd-profiling")),
+           "lib/compat/librdc_rocp.so"]
 
 MAY_USE = {
     "base": [], "schema": ["base", "gputap"], "counters": ["base", "schema"],
     "agent": ["base", "schema", "counters"], "compat": ["base", "schema", "gputap"],
     "probe": ["gputap"], "api": ["base", "schema", "counters", "agent", "backends", "gputap"],
     "backends": ["base", "schema", "counters", "agent"], "store": ["base", "schema"],
-    "waves": ["base", "schema", "counters", "store"], "recorder": ["base", "schema", "counters", "store", "waves"],
+    "waves": ["base", "schema", "counters", "store"],
+    "recorder": ["base", "schema", "counters", "store", "waves", "telemetry"],
+    "telemetry": ["base", "counters", "gputap"], "modules": ["base", "counters", "gputap"],
     "analysis": ["base", "schema", "store"], "formats": ["base", "schema", "store", "waves", "analysis", "gputap"],
-    "cli": ["base", "schema", "counters", "store", "waves", "recorder", "analysis", "formats"],
+    "cli": ["base", "schema", "counters", "store", "waves", "telemetry", "recorder", "analysis", "formats"],
 }
 
 
@@ -49,16 +53,21 @@ def test_libgputap_exports_what_its_header_declares():
     assert exports(LIBRARIES[3]) == {name + "@@GPUTAP_1.0" for name in declared | tool} | {"GPUTAP_1.0"}
 
 
+def test_a_module_exports_what_its_header_declares():
+    declared = set(re.findall(r"^[\w *]+ (\w+)\(\w", (ROOT / "include/gputap/telemetry.h").read_text(), re.M))
+    assert len(declared) == 7 and all(exports(path) == declared for path in MODULES if (BUILD / path).exists())
+
+
 @unsanitized
-@pytest.mark.parametrize("path", [*LIBRARIES, "bin/gputap", "lib/gputap-probe"])
+@pytest.mark.parametrize("path", [*LIBRARIES, *MODULES, "bin/gputap", "lib/gputap-probe", "lib/gputap-module-runner"])
 def test_nothing_is_needed_but_the_c_library_and_the_tree_itself(path):
     if not (BUILD / path).exists():
         pytest.skip("its back end was not built")
     dynamic = run("readelf", "-d", BUILD / path).stdout
     needed = set(re.findall(r"NEEDED.*\[(.*?)[.-](?:so|linux)", dynamic))
-    assert needed <= {"libc", "libm", "ld", "libroctx64", "libgputap-agent"}
+    assert needed <= {"libc", "libm", "ld", "libroctx64", "libgputap-agent", "libgputap"}
     assert all(folder.startswith("$ORIGIN") for folder in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", dynamic))
-    assert ("NODELETE" in dynamic) == (path in LIBRARIES)
+    assert ("NODELETE" in dynamic) == (path in LIBRARIES + MODULES)
 
 
 def test_the_agent_installs_no_signal_handler():

@@ -10,14 +10,9 @@ namespace gputap::hsa {
 
 class Sampler {
  public:
-  Sampler(const Device& device, std::span<const counters::Wanted> wanted, uint64_t interval_ns)
-      : node_(device.node),
-        profile_(device.node, device.handle, wanted),
-        queue_(nullptr, runtime.hsa_queue_destroy) {
-    hsa_queue_t* queue = nullptr;
-    runtime.hsa_queue_create(device.handle, 64, HSA_QUEUE_TYPE_SINGLE, nullptr, nullptr, UINT32_MAX,
-                             UINT32_MAX, &queue);
-    queue_.reset(queue);
+  Sampler(const Device& device, hsa_queue_t* queue, std::span<const counters::Wanted> wanted,
+          uint64_t interval_ns)
+      : node_(device.node), profile_(device.node, device.handle, wanted), queue_(queue) {
     if (queue == nullptr || !run(profile_.start()))
       throw counters::Refusal("the GPU does not run the packet that starts them");
     poll();
@@ -35,12 +30,15 @@ class Sampler {
   }
 
  private:
-  // One packet is under way at a time, so the ring always has room.
+  // One packet is under way at a time. The ring fills only where earlier samplers' are stuck.
   bool run(const Packet& given) {
-    if (!profile_.is_done()) return false;
+    if (!profile_.is_done() || runtime.hsa_queue_load_write_index_relaxed(queue_) -
+                                       runtime.hsa_queue_load_read_index_relaxed(queue_) >=
+                                   queue_->size)
+      return false;
     Packet packet = profile_.watched(given);
     const uint16_t header = std::exchange(packet.header, HSA_PACKET_TYPE_INVALID);
-    const uint64_t index = runtime.hsa_queue_add_write_index_relaxed(queue_.get(), 1);
+    const uint64_t index = runtime.hsa_queue_add_write_index_relaxed(queue_, 1);
     Packet& slot = static_cast<Packet*>(queue_->base_address)[index % queue_->size];
     slot = packet;
     __atomic_store_n(&slot.header, header, __ATOMIC_RELEASE);
@@ -67,7 +65,7 @@ class Sampler {
 
   uint32_t node_;
   CounterProfile profile_;
-  std::unique_ptr<hsa_queue_t, hsa_status_t (*)(hsa_queue_t*)> queue_;
+  hsa_queue_t* queue_;
   std::vector<counters::Reading> last_;
   uint64_t last_ns_ = 0;
   std::optional<agent::Ticker> ticker_;
@@ -86,7 +84,12 @@ bool Samplers::start(const Device& device, const std::shared_ptr<agent::Counting
   try {
     if (wanted != nullptr) {
       enable_packets_.try_emplace(device.node, device.handle);
-      entry->second = std::make_unique<Sampler>(device, *wanted, counting->request().sample_interval_ns);
+      hsa_queue_t*& queue = queues_[device.node];
+      if (queue == nullptr)
+        runtime.hsa_queue_create(device.handle, 64, HSA_QUEUE_TYPE_SINGLE, nullptr, nullptr, UINT32_MAX,
+                                 UINT32_MAX, &queue);
+      entry->second =
+          std::make_unique<Sampler>(device, queue, *wanted, counting->request().sample_interval_ns);
     }
   } catch (const counters::Refusal& refusal) {
     counting->explain(std::string("counters are missing: ") + refusal.what());
@@ -120,6 +123,9 @@ void Samplers::close() {
   const std::lock_guard lock(mutex_);
   samplers_.clear();
   enable_packets_.clear();
+  for (const auto& [node, queue] : std::exchange(queues_, {})) {
+    if (queue != nullptr) runtime.hsa_queue_destroy(queue);
+  }
 }
 
 }  // namespace gputap::hsa

@@ -42,6 +42,8 @@ class Samplers {
   std::map<uint32_t, std::unique_ptr<Sampler>> samplers_;
   // They are kept, since a queue may run one late.
   std::map<uint32_t, EnablePacket> enable_packets_;
+  // So are these, since making one interrupts every program on that GPU.
+  std::map<uint32_t, hsa_queue_t*> queues_;
   std::set<uint32_t> enabled_queues_;
 };
 

@@ -47,7 +47,9 @@ class TraceBuilder {
         use_agent({record.process, record.backend, record.agent});
       if constexpr (std::is_same_v<Record, Counter>)
         counters_.try_emplace(record.name.id, CounterInfo{record.name});
-      if (record.process != last_process_) process(last_process_ = record.process);
+      if constexpr (requires { record.process; }) {
+        if (record.process != last_process_) process(last_process_ = record.process);
+      }
       ++event_count_;
       writer_.add(record);
     } else {

@@ -186,6 +186,17 @@ class Layout {
                        sample.begin.value, sample.value);
   }
 
+  // An amount is shown as its rate.
+  void add(const Telemetry& sample) {
+    if (!viewer_.has_samples() || duration_of(sample) == 0) return job_.leave_out(sample);
+    const bool is_amount = sample.kind == ValueKind::kAmount;
+    const std::string unit = run_.text(sample.unit) + (is_amount ? "/s" : "");
+    const Track& track =
+        tracks_.curve(sample, run_.text(sample.name) + (unit.empty() ? "" : " (" + unit + ")"));
+    viewer_.add_sample(track, sample.begin.value,
+                       sample.value * (is_amount ? 1e9 / static_cast<double>(duration_of(sample)) : 1));
+  }
+
   void add(const Wave& wave) {
     if (!viewer_.has_waves()) return job_.leave_out(wave);
     Placed placed = start(wave);

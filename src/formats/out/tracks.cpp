@@ -94,6 +94,22 @@ const Track& Tracks::named(const Track& parent, Track::Kind kind, std::string_vi
                is_on_device ? fmt::format("GPU {} {}", parent.agent.index, name) : std::string(name)));
 }
 
+const Track& Tracks::curve(const Telemetry& sample, const std::string& name) {
+  const auto [gpu, is_new] = sampled_devices_.try_emplace(run_.text(sample.identity));
+  for (const Agent& agent : is_new ? std::span(run_.all<Agent>()) : std::span<const Agent>()) {
+    if (gpu->second == nullptr && analysis::is_same_gpu(gpu->first, run_.bytes(agent.identity)))
+      gpu->second = &device({agent.process, agent.backend, agent.agent});
+  }
+  if (gpu->second != nullptr) return named(*gpu->second, Track::Kind::kCounter, name);
+  const Track*& host = hosts_[run_.text(sample.host)];
+  if (host == nullptr)
+    host = &add({.kind = Track::Kind::kProcess,
+                 .name = "telemetry of " + run_.text(sample.host),
+                 .process = 1,
+                 .pid = claim(pids_, 0)});
+  return named(*host, Track::Kind::kCounter, sample.gpu ? fmt::format("GPU {} {}", *sample.gpu, name) : name);
+}
+
 const Track& Tracks::add_lane(const Track& first, size_t number) {
   return add_child(first.kind == Track::Kind::kComputeUnit ? first : *first.parent, Track::Kind::kOther,
                    fmt::format("{}, lane {}", first.name, number));

@@ -41,6 +41,8 @@ class Tracks {
   const Track& queue(const analysis::AgentKey& device, uint32_t number);
   // In a process or a device.
   const Track& named(const Track& parent, Track::Kind kind, std::string_view name);
+  // Beside the kernels of its GPU, or else under its host.
+  const Track& curve(const Telemetry& sample, const std::string& name);
   // A new one beside `first`, for what overlaps.
   // A compute unit has dozens, so they lie inside it, where a viewer can fold them away.
   const Track& add_lane(const Track& first, size_t number);
@@ -65,6 +67,9 @@ class Tracks {
   std::map<std::pair<uint32_t, uint32_t>, const Track*> threads_;
   std::map<std::pair<analysis::AgentKey, uint32_t>, const Track*> queues_;
   std::map<std::pair<uint32_t, std::string>, const Track*> named_;
+  std::map<std::string, const Track*> hosts_;
+  // By a GPU's identity. Null where no process has it.
+  std::map<std::string, const Track*> sampled_devices_;
 };
 
 }  // namespace gputap::formats
