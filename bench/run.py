@@ -8,12 +8,14 @@ import amd
 import formats
 import host
 import nvidia
+import telemetry
 from harness import Unavailable
 
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     host.ranges, host.memory, host.report, formats.import_kineto, formats.export,
     amd.hsa_dispatch, amd.hsa_call, amd.hsa_memory,
-    nvidia.torch_step, nvidia.launch, nvidia.cuda_memory, nvidia.counters, nvidia.thread_trace)}
+    nvidia.torch_step, nvidia.launch, nvidia.cuda_memory, nvidia.counters, nvidia.thread_trace,
+    telemetry.monitor, telemetry.watched_job, telemetry.scrapes)}
 
 
 def main() -> None:

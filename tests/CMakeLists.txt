@@ -7,7 +7,8 @@ include_directories(. ../src ../include)
 # Test code gains nothing from the optimiser, which triples its build time.
 add_compile_options(-O0)
 
-add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/foreign_targets.cpp fuzz/counter_targets.cpp fuzz/wave_targets.cpp)
+add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/foreign_targets.cpp fuzz/counter_targets.cpp fuzz/wave_targets.cpp
+  fuzz/telemetry_targets.cpp)
 target_link_libraries(fuzz_targets PUBLIC gputap_cli)
 
 add_executable(unit_tests ../src/agent/chunk_writer.cpp ../src/agent/thread_texts.cpp)
@@ -19,7 +20,9 @@ else()
   file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
   target_sources(unit_tests PRIVATE ${unit_sources})
   target_link_libraries(unit_tests PRIVATE fuzz_targets GTest::gmock_main rapidcheck)
-  target_compile_definitions(unit_tests PRIVATE GPUTAP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+  target_compile_definitions(unit_tests PRIVATE GPUTAP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
+    GPUTAP_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+  add_dependencies(unit_tests gputap-module-runner rdc_module)
   if(GPUTAP_HAS_HSA)
     target_sources(unit_tests PRIVATE unit/amd/hsa_test.cpp ../src/backends/hsa/tables.cpp)
     target_link_libraries(unit_tests PRIVATE gputap_hsa_headers)
@@ -29,7 +32,7 @@ add_test(NAME unit COMMAND unit_tests)
 
 if(GPUTAP_SANITIZE MATCHES fuzzer)
   foreach(target trace_file trace_block messages name kineto rocprof_json csv database formula metrics input tokens
-      warp_log listing decoded)
+      warp_log listing decoded telemetry_input)
     add_executable(fuzz_${target} fuzz/main.cpp)
     target_compile_definitions(fuzz_${target} PRIVATE GPUTAP_FUZZ_TARGET=${target})
     target_link_libraries(fuzz_${target} PRIVATE fuzz_targets -fsanitize=fuzzer)

@@ -5,9 +5,10 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("counting", "harness", "perfetto", "rocm", "traces")
+pytest.register_assert_rewrite("counting", "harness", "perfetto", "rocm", "traces", "watching")
 from harness import Job  # noqa: E402
 from rocm import Rocm  # noqa: E402
+from watching import Server  # noqa: E402
 
 # A shell's background job, or nohup, ignores these, and the programs under test would inherit that.
 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
@@ -41,6 +42,21 @@ def start(tmp_path):
 @pytest.fixture
 def record(start):
     return lambda *arguments, **options: start(*arguments, **options).finish()
+
+
+@pytest.fixture
+def serve():
+    """Starts `gputap serve` on a free port of the loopback address."""
+    servers = []
+
+    def start_server(*flags, **options):
+        servers.append(Server(flags, **options))
+        return servers[-1]
+
+    yield start_server
+    for server in servers:
+        server.process.kill()
+        server.process.wait()
 
 
 @pytest.fixture(params=["system", "rocm6"])

@@ -11,6 +11,7 @@
 #include "cli/text.h"
 #include "recorder/clock_map.h"
 #include "recorder/injection.h"
+#include "telemetry/modules.h"
 #include "waves/thread_trace.h"
 
 namespace gputap::cli {
@@ -136,6 +137,15 @@ Finding check_waves(const ProbeResult& probe) {
                : "--thread-trace; instruction timing needs AMD's rocprof-trace-decoder and llvm-objdump"}};
 }
 
+Finding check_telemetry() {
+  std::vector<std::string> warnings;
+  const telemetry::Modules modules({recorder::library_folder()},
+                                   [&](std::string_view text) { warnings.emplace_back(text); });
+  warnings.insert(warnings.begin(), fmt::format("the host and {}; `gputap monitor -l` lists the fields",
+                                                counted(modules.gpus().size(), "GPU")));
+  return {"Telemetry", !modules.routes().empty(), warnings};
+}
+
 Finding check_nvtx() {
   if (!recorder::has_cuda_backend()) return {"NVTX", false, {"it is built together with CUDA"}};
   const std::string_view taken = environment_value("NVTX_INJECTION64_PATH");
@@ -166,7 +176,7 @@ int run_doctor() {
   std::string text = fmt::format("gputap {} on {} can record:\n\n", GPUTAP_VERSION, host_name());
   for (const Finding& finding :
        {check_opencl(probe), check_cuda(probe), check_amd(probe), check_counters(probe), check_waves(probe),
-        check_nvtx(), check_roctx(), check_clock()}) {
+        check_telemetry(), check_nvtx(), check_roctx(), check_clock()}) {
     std::string label = fmt::format("  {:<10}{:<5}", finding.topic, finding.works ? "yes" : "no");
     for (const std::string& line : finding.lines) {
       if (!line.empty())

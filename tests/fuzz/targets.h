@@ -34,4 +34,7 @@ void warp_log(std::string_view input);
 void listing(std::string_view input);
 void decoded(std::string_view input);
 
+// amdgpu's gpu_metrics, a list of fields, and an address to listen on.
+void telemetry_input(std::string_view input);
+
 }  // namespace gputap::fuzz

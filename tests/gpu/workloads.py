@@ -95,6 +95,25 @@ def jax_steps():
     print(time.clock_gettime_ns(time.CLOCK_BOOTTIME))
 
 
+def products():
+    """Holds 4 GiB more, and keeps the matrix units busy between two lines of its input."""
+    import select
+
+    import torch
+
+    matrix = torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16)
+    ballast = torch.ones(1 << 30, device="cuda")
+    print("ready", (matrix @ matrix).sum().isfinite().item(), flush=True)
+    os.read(0, 1)
+    while not select.select([0], [], [], 0)[0]:
+        for _ in range(20):
+            matrix @ matrix
+        torch.cuda.synchronize()
+    os.read(0, 1)
+    print("done", ballast[0].item(), flush=True)
+    os.read(0, 1)
+
+
 def rank():
     import torch
     import torch.distributed as distributed

@@ -48,6 +48,13 @@ TEST(CounterFiles, SurviveSeededMutations) {
     mutate(fuzz::input, contents_of(fixtures / file), 100);
 }
 
+TEST(TelemetryInput, SurvivesSeededMutations) {
+  for (char revision = 3; revision < 9; ++revision)
+    mutate(fuzz::telemetry_input, std::string{0, 0, 1, revision} + std::string(300, 'x'), 100);
+  mutate(fuzz::telemetry_input, "power, RDC_FI_GPU_TEMP;800 all");
+  mutate(fuzz::telemetry_input, "[::1]:9477");
+}
+
 TEST(ThreadTraces, SurviveSeededMutations) {
   const std::filesystem::path folder = GPUTAP_FIXTURES "/waves/ui_output_agent_7_dispatch_3";
   mutate(fuzz::tokens, contents_of(GPUTAP_FIXTURES "/waves/engine.att"), 200);
