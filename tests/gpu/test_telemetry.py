@@ -1,21 +1,24 @@
 """Telemetry beside nvidia-smi and NVML's own counter, while PyTorch multiplies matrices."""
 import ctypes
 import importlib.util
+import json
+import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean
 
 import pytest
-from harness import gputap, needs_gpu, run
+from harness import gputap, needs_gpu, options_for
 from watching import sample
 
 pytestmark = [needs_gpu, pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")]
 PRODUCTS = [sys.executable, Path(__file__).with_name("workloads.py"), "products"]
 # Each with nvidia-smi's name, its unit, and how far two readings may be apart.
 COMPARED = {"memory_used": ("memory.used", 2**20, 0.001), "memory_total": ("memory.total", 2**20, 0.001),
-            "power": ("power.draw.instant", 1, 0.1), "power_limit": ("enforced.power.limit", 1, 0.001),
-            "clock": ("clocks.sm", 1e6, 0.1), "memory_clock": ("clocks.mem", 1e6, 0.001),
+            "power": ("power.draw.instant", 1, 0.05), "power_limit": ("enforced.power.limit", 1, 0.001),
+            "clock": ("clocks.sm", 1e6, 0.05), "memory_clock": ("clocks.mem", 1e6, 0.001),
             "temperature": ("temperature.gpu", 1, 0.1)}
 
 
@@ -27,13 +30,16 @@ def nvmls_joules():
 
 
 def agreed_state():
-    ours, theirs = [], []
-    for _ in range(3):
-        ours.append(sample("-e", ",".join(COMPARED))["gpus"][0])
-        theirs.append(run("nvidia-smi", "-i", "0", "--format=csv,noheader,nounits",
-                          "--query-gpu=" + ",".join(name for name, _, _ in COMPARED.values())).stdout.split(","))
+    """At its limit a card's power and clock swing within a second, so both watch the same two seconds."""
+    with subprocess.Popen(["nvidia-smi", "-i", "0", "-lms", "100", "--format=csv,noheader,nounits",
+                           "--query-gpu=" + ",".join(name for name, _, _ in COMPARED.values())], **options_for()) as peer:
+        lines = gputap("monitor", "--json", "-d", "100", "-c", "20", "-e", ",".join(COMPARED)).stdout.splitlines()
+        peer.send_signal(signal.SIGINT)
+        theirs = [line.split(",") for line in peer.stdout if line.count(",") == len(COMPARED) - 1]
+    ours = [json.loads(line)["gpus"][0] for line in lines]
+    print([round(row["power"]) for row in ours], [row[2] for row in theirs])
     for column, (field, (_, unit, tolerance)) in enumerate(COMPARED.items()):
-        own, other = median(row[field] for row in ours), unit * median(float(row[column]) for row in theirs)
+        own, other = mean(row[field] for row in ours), unit * mean(float(row[column]) for row in theirs)
         print(field, own, other)
         assert own == pytest.approx(other, rel=tolerance), field
     now = sample("-e", "all")
