@@ -97,6 +97,7 @@ std::vector<TelemetrySummary> TelemetryTotals::finish() const {
     devices.try_emplace({host, device}, blank).first->second.fields[name] = field;
   }
   std::vector<TelemetrySummary> all;
+  all.reserve(devices.size());
   for (auto& [key, each] : devices) all.push_back(std::move(each));
   std::ranges::stable_sort(all, {}, [](const TelemetrySummary& each) {
     return std::pair(std::string_view(each.host), each.gpu.value_or(UINT32_MAX));

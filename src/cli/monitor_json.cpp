@@ -19,17 +19,16 @@ nlohmann::ordered_json json_of(const telemetry::Reading& reading) {
 std::string monitor_json(const MonitorLayout& layout, const telemetry::Round& round,
                          const std::vector<telemetry::Gpu>& gpus) {
   using Object = nlohmann::ordered_json;
+  const auto or_null = [](const std::string& text) { return text.empty() ? Object() : Object(text); };
   Object line{{"time_ms", clock_ns(CLOCK_REALTIME) / kMillisecond},
               {"gpus", Object::array()},
               {"host", Object::object()}};
   for (const uint32_t device : layout.devices) {
     const bool is_host = device == telemetry::kHost;
     Object values = Object::object();
-    if (!is_host) values["index"] = device;
-    for (const auto& [key, member] :
-         {std::pair("name", &telemetry::Gpu::name), std::pair("uuid", &telemetry::Gpu::uuid)}) {
-      if (!is_host) values[key] = (gpus[device].*member).empty() ? Object() : Object(gpus[device].*member);
-    }
+    if (!is_host)
+      values = {
+          {"index", device}, {"name", or_null(gpus[device].name)}, {"uuid", or_null(gpus[device].uuid)}};
     for (const telemetry::Field* field : layout.fields) {
       if (field->is_of_host() != is_host) continue;
       Object& value = values[std::string(field->name)];

@@ -68,10 +68,9 @@ void add_keyed_lines(const MonitorLayout& layout, const Round& round, std::vecto
 }  // namespace
 
 std::span<const Reading> readings_of(const Round& round, const Field& field, uint32_t device) {
-  const auto found =
-      std::ranges::equal_range(round.readings, std::pair(field.id, device), {},
-                               [](const Reading& each) { return std::pair(each.field->id, each.gpu); });
-  return {found.begin(), found.end()};
+  const auto place = [](const Reading& each) { return std::pair(each.field->id, each.gpu); };
+  return {std::ranges::lower_bound(round.readings, std::pair(field.id, device), {}, place),
+          std::ranges::upper_bound(round.readings, std::pair(field.id, device), {}, place)};
 }
 
 std::string plain_header(const MonitorLayout& layout, bool has_times) {

@@ -41,6 +41,24 @@ void TelemetryRecords::end(Output& out) {
   write(sampler_.sample(), out);
 }
 
+void TelemetryRecords::add_row(const telemetry::Reading& reading, Earlier before, Output& out) {
+  const bool is_counter = reading.field->kind == Field::Kind::kCounter;
+  const bool is_gpu = reading.gpu != telemetry::kHost;
+  const telemetry::Gpu gpu = is_gpu ? sampler_.modules().gpus()[reading.gpu] : telemetry::Gpu();
+  const auto text = [&](std::string_view words) { return words.empty() ? Text() : out.intern(words); };
+  out.add(Telemetry{.begin{before.time_ns},
+                    .end{reading.time_ns},
+                    .value = reading.in_base_unit() - (is_counter ? before.value : 0),
+                    .gpu = is_gpu ? Maybe32(reading.gpu) : Maybe32(),
+                    .recorder = static_cast<uint32_t>(getpid()),
+                    .name = text(reading.field->name),
+                    .unit = text(reading.field->unit),
+                    .host = text(host_),
+                    .model = text(gpu.name),
+                    .identity = text(gpu.uuid),
+                    .kind = is_counter ? ValueKind::kAmount : ValueKind::kLevel});
+}
+
 // A row reaches back to the field's reading before. Where that failed, a gauge's reaches only to that round.
 void TelemetryRecords::write(const telemetry::Round& round, Output& out) {
   for (const std::string& notice : std::exchange(notices_, {})) out.add_notice(0, notice);
@@ -55,20 +73,7 @@ void TelemetryRecords::write(const telemetry::Round& round, Output& out) {
     if (before == earlier_.end() ? is_counter || last_round_ns_ == 0
                                  : is_counter && reading.in_base_unit() < before->second.value)
       continue;
-    const telemetry::Gpu gpu =
-        reading.gpu != telemetry::kHost ? sampler_.modules().gpus()[reading.gpu] : telemetry::Gpu();
-    const auto text = [&](std::string_view words) { return words.empty() ? Text() : out.intern(words); };
-    out.add(Telemetry{.begin{before != earlier_.end() ? before->second.time_ns : last_round_ns_},
-                      .end{reading.time_ns},
-                      .value = reading.in_base_unit() - (is_counter ? before->second.value : 0),
-                      .gpu = reading.gpu != telemetry::kHost ? Maybe32(reading.gpu) : Maybe32(),
-                      .recorder = static_cast<uint32_t>(getpid()),
-                      .name = text(field.name),
-                      .unit = text(field.unit),
-                      .host = text(host_),
-                      .model = text(gpu.name),
-                      .identity = text(gpu.uuid),
-                      .kind = is_counter ? ValueKind::kAmount : ValueKind::kLevel});
+    add_row(reading, before != earlier_.end() ? before->second : Earlier{last_round_ns_}, out);
   }
   // A counter that is read again later still gives what it gained meanwhile.
   for (const auto& [place, before] : earlier_) {

@@ -30,6 +30,7 @@ class TelemetryRecords {
     double value = 0;
   };
 
+  void add_row(const telemetry::Reading& reading, Earlier before, Output& out);
   void write(const telemetry::Round& round, Output& out);
 
   std::vector<std::string> notices_;

@@ -204,7 +204,9 @@ Round Sampler::end_round() {
   tell_absences();
   const auto place = [](const Reading& each) { return std::tuple(each.field->id, each.gpu, each.key); };
   std::ranges::stable_sort(round.readings, {}, place);
-  round.readings.erase(std::ranges::unique(round.readings, {}, place).begin(), round.readings.end());
+  const auto is_same = [&](const Reading& a, const Reading& b) { return place(a) == place(b); };
+  round.readings.erase(std::unique(round.readings.begin(), round.readings.end(), is_same),
+                       round.readings.end());
   return round;
 }
 

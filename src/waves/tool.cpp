@@ -26,6 +26,7 @@ std::string output_of(std::vector<std::string> command, std::string_view input) 
   if (command[0].empty() || !write_at(in.get(), 0, input)) return {};
   command.emplace_back("/proc/self/fd/0");
   std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
   arguments.push_back(nullptr);
 

@@ -52,6 +52,8 @@ std::vector<Instruction> walk(Pc pc, int64_t time, Disassemble disassemble, void
   return executed;
 }
 
+uint64_t token_bytes(int type) { return type == 5 ? 6 : type == 3 ? 4 : type == 2 || type == 14 ? 8 : 2; }
+
 }  // namespace
 
 extern "C" {
@@ -70,7 +72,7 @@ int rocprof_trace_decoder_parse_data(uint64_t (*supply)(const char**, uint64_t*,
   uint64_t time = 0;
   for (uint64_t at = 8, bytes = 0; at < size; at += bytes) {
     const int type = data[at] & 15;
-    bytes = type == 5 ? 6 : type == 3 ? 4 : type == 2 || type == 14 ? 8 : 2;
+    bytes = token_bytes(type);
     uint64_t token = 0;
     std::memcpy(&token, data + at, std::min(bytes, size - at));
     const auto field = [&](int first, int mask) {

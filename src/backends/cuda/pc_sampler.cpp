@@ -43,6 +43,7 @@ void PcSampler::configure(uint64_t period_cycles) {
   std::vector<uint32_t> indices(count);
   std::vector<std::array<char, CUPTI_STALL_REASON_STRING_SIZE>> names(count);
   std::vector<char*> places;
+  places.reserve(count);
   for (auto& name : names) places.push_back(name.data());
   GPUTAP_CUPTI(cupti.library, cuptiPCSamplingGetStallReasons, context_, count, indices.data(), places.data())
       .checked();

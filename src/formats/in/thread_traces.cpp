@@ -64,6 +64,7 @@ void import_raw(std::span<const Source* const> sources, waves::Results& results,
                 std::set<std::string>& notices) {
   std::deque<waves::AmdCode> objects = code_beside(*sources[0]);
   std::vector<waves::AmdCode*> code;
+  code.reserve(objects.size());
   for (waves::AmdCode& object : objects) code.push_back(&object);
   waves::decode_thread_trace(read_engines(sources), code, "", results, notices);
   if (!results.inspection().waves)
