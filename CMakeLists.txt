@@ -24,6 +24,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 
+add_subdirectory(web)
 add_subdirectory(src)
 include(cmake/Package.cmake)
 add_subdirectory(examples)

@@ -100,3 +100,5 @@ def report(scratch: Path, rounds: int) -> None:
         raise RuntimeError("gputap and sqlite3 give different totals")
     target("time over sqlite3's", seconds["gputap"] / seconds["sqlite3"], 0.2)
     target("peak MiB", timer.peak_mib["gputap"], 256)
+    print(f"  the HTML takes {timer.seconds('html', GPUTAP, 'report', '--html', scratch / 'report.html', trace):.1f} s")
+    target("MB of HTML", (scratch / "report.html").stat().st_size / 1e6, 10)

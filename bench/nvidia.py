@@ -41,8 +41,8 @@ def find_nsys() -> str:
 def torch_step(scratch: Path, rounds: int) -> None:
     """A step of torch_step.py"""
     need_gpu()
-    if not importlib.util.find_spec("torch"):
-        raise Unavailable("PyTorch is not installed")
+    if not importlib.util.find_spec("torch") or not importlib.util.find_spec("triton"):
+        raise Unavailable("PyTorch or Triton is not installed")
     nsys = [find_nsys(), "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-f", "true", "-o", scratch / "n"]
     bare = bare_cupti(scratch, sys.executable, "-c", "import torch; torch.cuda.init()")
     trace = scratch / "step.gputap"
@@ -52,16 +52,20 @@ def torch_step(scratch: Path, rounds: int) -> None:
         outputs = side_by_side(scratch, {
             "untraced": Command(STEP),
             "gputap": Command(recorded(trace, *STEP)),
+            "gputap, no stacks": Command([GPUTAP, "record", "-o", scratch, "--stacks", "none", "--", *STEP]),
             "bare CUPTI": Command(STEP, bare),
+            "Proton": Command([*STEP, "proton", scratch / "proton"]),
             "Nsight Systems": Command([*nsys, *STEP]),
             "torch.profiler": Command([*STEP, "kineto", scratch / "kineto"]),
         })
-        bytes_each.append(trace.stat().st_size / total(whole_report(trace), "kernels"))
+        report = whole_report(trace)
+        expect_count(total(report, "lines"), report["devices"][0]["operations"])
+        bytes_each.append(trace.stat().st_size / total(report, "kernels"))
         return {name: figure(output, "us/step") for name, output in outputs.items()}
 
     results = [one_round() for _ in range(rounds)]
     medians_of(results, "us")
-    for peer, at_most in (("Nsight Systems", 0.4), ("torch.profiler", 0.25)):
+    for peer, at_most in (("Nsight Systems", 0.4), ("torch.profiler", 0.25), ("Proton", 0.5)):
         ratios = [(us["gputap"] - us["untraced"]) / (us[peer] - us["untraced"]) for us in results]
         target(f"time added over that of {peer}", statistics.median(ratios), at_most)
     target("bytes of trace for each kernel", max(bytes_each), 16)

@@ -19,6 +19,13 @@ add_library(gputap_format_libraries INTERFACE)
 target_include_directories(gputap_format_libraries SYSTEM INTERFACE ${GPUTAP_RAPIDJSON_INCLUDE} ${GPUTAP_PROTOZERO_INCLUDE})
 target_link_libraries(gputap_format_libraries INTERFACE ${GPUTAP_ZLIB} ${GPUTAP_SQLITE} Threads::Threads ${CMAKE_DL_LIBS})
 
+add_library(gputap_libdw INTERFACE)
+foreach(name dw elf lzma bz2)
+  find_library(GPUTAP_LIB${name} lib${name}.a REQUIRED)
+  target_link_libraries(gputap_libdw INTERFACE ${GPUTAP_LIB${name}})
+endforeach()
+target_link_libraries(gputap_libdw INTERFACE ${GPUTAP_ZLIB} ${GPUTAP_ZSTD} ${CMAKE_DL_LIBS})
+
 function(gputap_leave_out backend remedy)
   if(GPUTAP_REQUIRE_ALL_BACKENDS)
     message(FATAL_ERROR "The ${backend} back end cannot be built: ${remedy}")

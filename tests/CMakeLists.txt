@@ -79,6 +79,13 @@ test_program(marker_module TYPE MODULE SOURCES programs/marker_app.cpp USES scri
 test_program(amd_roctx TYPE SHARED SOURCES stand_ins/amd_roctx.cpp FOLDER amd NAME roctx64 SOVERSION 4)
 target_link_options(amd_roctx PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/compat/roctx/libroctx64.map)
 
+test_program(stand_in_autograd TYPE SHARED SOURCES stand_ins/autograd_engine.cpp USES Threads::Threads)
+test_program(autograd_module TYPE MODULE SOURCES stand_ins/autograd_caller.cpp USES stand_in_autograd)
+if(NOT GPUTAP_SANITIZE)
+  # An exception passes between them, so they share the system's C++ runtime, as PyTorch's libraries do.
+  set_target_properties(stand_in_autograd autograd_module PROPERTIES LINK_OPTIONS "")
+endif()
+
 test_program(api_client TYPE MODULE SOURCES programs/api_client.cpp USES libgputap nlohmann_json::nlohmann_json)
 test_program(api_tests SOURCES api/api_test.cpp USES libgputap roctx64 GTest::gmock_main)
 add_test(NAME api COMMAND api_tests)
@@ -91,6 +98,7 @@ if(GPUTAP_OPENCL_LOADER)
   add_dependencies(test_programs gputap-demo)
   set(opencl script roctx64 gputap_opencl_headers ${GPUTAP_OPENCL_LOADER})
   test_program(opencl_app SOURCES programs/opencl_app.cpp USES ${opencl})
+  target_compile_options(opencl_app PRIVATE -g1)
   test_program(opencl_module TYPE MODULE SOURCES programs/opencl_app.cpp USES ${opencl})
   test_program(user_tool TYPE MODULE SOURCES stand_ins/user_tool.cpp USES gputap_opencl_headers)
 endif()
@@ -104,6 +112,8 @@ if(GPUTAP_HAS_CUDA)
   test_program(stand_in_cupti TYPE SHARED SOURCES stand_ins/libcupti.cpp stand_ins/cupti_profiler.cpp
     stand_ins/cupti_pc_sampling.cpp USES gputap_cuda_headers stand_in_cuda FOLDER cupti NAME cupti SOVERSION 13)
   test_program(cuda_app_stand_in SOURCES programs/cuda_app.cpp stand_ins/cuda_device.cpp
+    USES script roctx64 gputap_cuda_headers stand_in_cuda)
+  test_program(cuda_module_stand_in TYPE MODULE SOURCES programs/cuda_app.cpp stand_ins/cuda_device.cpp
     USES script roctx64 gputap_cuda_headers stand_in_cuda)
   # It has no search path, so it takes the stand-in or the real libcupti, whichever a test offers.
   test_program(cupti_guest TYPE MODULE SOURCES programs/cupti_guest.cpp USES gputap_cuda_headers stand_in_cupti)

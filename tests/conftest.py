@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("counting", "harness", "perfetto", "rocm", "traces", "watching")
+pytest.register_assert_rewrite("counting", "harness", "perfetto", "planted_faults", "rocm", "traces", "watching")
 from harness import Job  # noqa: E402
 from rocm import Rocm  # noqa: E402
 from watching import Server  # noqa: E402

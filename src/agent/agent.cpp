@@ -10,6 +10,7 @@
 
 #include "agent/connection.h"
 #include "agent/counting.h"
+#include "agent/stacks/stacks.h"
 #include "schema/job.h"
 
 namespace gputap::agent {
@@ -46,6 +47,7 @@ void describe_process() {
   for (const char* name : kRecordedVariables) {
     if (const char* value = std::getenv(name)) guarded([&] { set_property(name, value); });
   }
+  guarded(start_stacks);
 }
 
 // Whether this call made the link.

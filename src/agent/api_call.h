@@ -2,11 +2,13 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "agent/stacks/stacks.h"
 
 namespace gputap::agent {
 
 inline void enter_call(ApiCall& call) {
   if (Listener* const to = listener()) to->enter(call);
+  if (call.matters) call.frame = current_stack();
   call.begin = now();
 }
 
@@ -18,7 +20,8 @@ inline void leave_call(const ApiCall& call, Time end, int32_t result) {
                      .correlation = call.correlation,
                      .name = call.api == Api::kHsa ? out.literal(call.name) : out.text(call.name),
                      .result = result,
-                     .backend = backend_of(call.api)});
+                     .backend = backend_of(call.api),
+                     .frame = call.frame});
     }
   }
   if (Listener* const to = listener()) to->leave(call, end, result);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "agent/agent.h"
+#include "agent/stacks/sampler.h"
 #include "base/system.h"
 
 namespace gputap::agent {
@@ -90,6 +91,7 @@ void CollectorThread::run() {
     sem_clockwait(&wake_, CLOCK_MONOTONIC, &deadline);
     Phase phase = phase_.load();
     if (phase == Phase::kRunning) {
+      guarded(sample_silent_threads);
       ++half_rounds_;
       run_round(Round::kRegular);
       ++half_rounds_;

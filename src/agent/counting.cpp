@@ -4,6 +4,7 @@
 
 #include "agent/agent.h"
 #include "base/system.h"
+#include "schema/collectives.h"
 
 namespace gputap::agent {
 namespace {
@@ -27,7 +28,7 @@ bool Counting::takes(std::string_view symbol, Backend backend, uint32_t agent, u
   std::unique_lock lock(mutex_);
   if (device == nullptr || !chooser_.takes(symbol, device->record.index, id)) return false;
   lock.unlock();
-  if (!counters::is_collective(symbol)) return true;
+  if (!is_collective(symbol)) return true;
   explain(std::string("collectives are traced and not ") + (inspecting().is_on() ? "inspected" : "counted") +
           ": they wait for other GPUs, and could hang when run alone or again");
   return false;

@@ -31,6 +31,7 @@ struct ApiCall {
   // The listener's note of who saw the call enter.
   uint64_t sessions = 0;
   uint32_t function = 0;
+  uint32_t frame = 0;
   Api api{};
   // Whether it is one of those recorded by default. One that turns out to give the device work is, too.
   bool matters = false;

@@ -24,6 +24,8 @@ struct Selection {
   uint64_t from_ns = 0;
   uint64_t to_ns = UINT64_MAX;
   std::optional<std::string> range;
+  // The ranges that mark steps, where the user names them. It cuts nothing.
+  std::string step_range;
 };
 
 // Events are kept whole or not at all. The window keeps what overlaps it. A range keeps what its process

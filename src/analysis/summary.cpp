@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/answers/attribution.h"
 #include "analysis/busy_time.h"
 #include "analysis/groups.h"
 #include "analysis/names.h"
@@ -29,10 +30,12 @@ struct Device {
   DeviceSummary summary;
   std::map<Backend, AgentDescription> agents;
   BusyTime busy;
+  uint32_t attributed_as = 0;
 };
 
 // What all files add to.
 struct Totals {
+  Attribution attribution;
   Summary summary;
   // By boot and identity, since processes may number one device differently.
   std::map<std::string, Device> devices;
@@ -54,7 +57,8 @@ class FileEvents {
         slice_(slice),
         totals_(totals),
         description_(file, reader, totals.summary),
-        inspections_(file) {
+        inspections_(file),
+        causes_(totals.attribution, file, slice, description_, reader) {
     for (const auto& [key, agent] : description_.agents) device_of(key);
     for (const Inspection& inspection : description_.inspections) {
       if (slice.keeps(inspection)) inspections_.open(inspection, description_.process(inspection.process));
@@ -90,8 +94,12 @@ class FileEvents {
 
   void operator()(const Operation& operation) {
     const auto find = [&]() -> Group& { return totals_.operators.find(name_text(operation.name)); };
+    causes_.add(operation);
     operators_.get(operation.name, {}, file_, find).durations.add(duration_of(operation));
   }
+
+  void operator()(const PythonCall& call) { causes_.add(call); }
+  void operator()(const HostSample& sample) { causes_.add(sample); }
 
   void operator()(const Copy& copy) {
     Group*& group = copies_[static_cast<uint8_t>(copy.direction)];
@@ -108,10 +116,12 @@ class FileEvents {
     Group& group = calls_.get(call.name, {}, file_,
                               [&]() -> Group& { return totals_.calls.find(name_text(call.name)); });
     group.durations.add(duration_of(call));
+    causes_.add(call);
     group.failed += call.result != 0 ? 1 : 0;
   }
 
   void operator()(const Range& range) {
+    causes_.add(range);
     if (!range.end) {
       return totals_.summary.open_ranges.push_back(
           open_item(std::string(name_text(range.name)), range, range.begin));
@@ -124,6 +134,7 @@ class FileEvents {
   }
 
   void operator()(const Allocation& allocation) {
+    causes_.add(allocation);
     MemoryUse& use = totals_.summary.memory[allocation.kind];
     if (allocation.action == MemoryAction::kFree) {
       ++use.frees;
@@ -152,6 +163,7 @@ class FileEvents {
 
   void finish(store::BlockReader& reader) {
     for (const Launch& launch : launches_.unfinished(file_, slice_, reader)) {
+      causes_.add_unfinished(launch);
       totals_.summary.unfinished.push_back(open_item(demangle(name_text(launch.name)), launch, launch.time));
     }
     inspections_.finish(totals_.summary.inspections);
@@ -193,7 +205,10 @@ class FileEvents {
     // Nothing says that two imported files are of one machine.
     const std::string_view boot = owner.boot_id ? file_.text(owner.boot_id) : file_.name();
     const auto [entry, is_new] = totals_.devices.try_emplace(fmt::format("{} {}", boot, identity));
-    if (is_new) entry->second.summary = {agent, std::string(file_.text(owner.host))};
+    if (is_new) {
+      entry->second.summary = {agent, std::string(file_.text(owner.host))};
+      entry->second.attributed_as = totals_.attribution.add_device(boot);
+    }
     entry->second.agents.try_emplace(backend, std::move(agent));
     return *(device = &entry->second);
   }
@@ -208,6 +223,7 @@ class FileEvents {
     DeviceSummary& device = last_device_->summary;
     if (device.operations++ == 0) device.agent = last_device_->agents[work.backend];
     last_device_->busy.add(work.begin.value, work.end.value);
+    causes_.add(work, last_device_->attributed_as);
   }
 
   template <class Record>
@@ -225,6 +241,7 @@ class FileEvents {
   Totals& totals_;
   RunDescription description_;
   InspectionTotals inspections_;
+  Attribution::Feed causes_;
   std::map<AgentKey, Device*> devices_;
   AgentKey last_key_;
   Device* last_device_ = nullptr;
@@ -239,25 +256,27 @@ class FileEvents {
 };
 
 struct QueuedBlock {
-  uint64_t start_ns = 0;
   FileEvents* events = nullptr;
   const store::Block* block = nullptr;
+  // The start of the earliest device work in it or in any later block.
+  uint64_t device_begin_ns = 0;
 };
 
-// Blocks go by the start of their earliest device work, over all files. Everything before the next block's
-// start is then final, which is what lets busy time stream.
-std::vector<QueuedBlock> in_device_order(std::deque<FileEvents>& files) {
+// Blocks go by their earliest time, over all files. Everything before the next block's start is then final,
+// which is what lets busy time and its causes stream.
+std::vector<QueuedBlock> in_order_of_time(std::deque<FileEvents>& files) {
   std::vector<QueuedBlock> queue;
   for (FileEvents& events : files) {
     for (const store::Block& block : events.file().blocks()) {
-      const store::BlockHeader& header = block.header;
-      if (!events.slice().needs(header)) continue;
-      queue.push_back(
-          {header.device_begin_ns != 0 ? header.device_begin_ns : header.end_ns, &events, &block});
+      if (events.slice().needs(block.header)) queue.push_back({&events, &block});
     }
   }
-  std::stable_sort(queue.begin(), queue.end(),
-                   [](const auto& a, const auto& b) { return a.start_ns < b.start_ns; });
+  std::ranges::stable_sort(queue, {}, [](const QueuedBlock& each) { return each.block->header.begin_ns; });
+  store::TimeSpan later;
+  for (auto each = queue.rbegin(); each != queue.rend(); ++each) {
+    later.widen({each->block->header.device_begin_ns});
+    each->device_begin_ns = later.begin;
+  }
   return queue;
 }
 
@@ -302,6 +321,7 @@ Summary conclude(Totals& totals) {
     std::stable_sort(items->begin(), items->end(),
                      [](const OpenItem& a, const OpenItem& b) { return a.begin_ns < b.begin_ns; });
   }
+  summary.answers = totals.attribution.finish();
   return std::move(summary);
 }
 
@@ -314,21 +334,27 @@ uint64_t Summary::lost_events() const {
 
 Summary summarise(std::span<store::TraceFile> files, const Selection& selection, const Progress& progress) {
   const std::vector<FileSlice> slices = cut_slices(files, TimeAxis(files), selection);
-  Totals totals;
+  Totals totals{{files.size(), selection.step_range}};
   store::BlockReader reader;
   std::deque<FileEvents> events;
   for (size_t index = 0; index < files.size(); ++index)
     events.emplace_back(files[index], slices[index], reader, totals);
 
-  const std::vector<QueuedBlock> queue = in_device_order(events);
+  const std::vector<QueuedBlock> queue = in_order_of_time(events);
   for (size_t index = 0; index < queue.size(); ++index) {
     const QueuedBlock& next = queue[index];
-    for (auto& [key, device] : totals.devices) device.busy.advance_to(next.start_ns);
+    for (auto& [key, device] : totals.devices) device.busy.advance_to(next.device_begin_ns);
+    totals.attribution.advance_to(next.block->header.begin_ns);
     next.events->read(reader, *next.block);
     if (progress) progress(static_cast<double>(index + 1) / static_cast<double>(queue.size()));
   }
   for (FileEvents& file : events) file.finish(reader);
-  return conclude(totals);
+  Summary summary = conclude(totals);
+  if (!selection.step_range.empty() && !summary.answers.steps) {
+    throw std::runtime_error(fmt::format(
+        "no range named \"{}\" launches any work; `gputap report` lists the ranges", selection.step_range));
+  }
+  return summary;
 }
 
 }  // namespace gputap::analysis

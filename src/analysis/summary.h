@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/answers/answers.h"
 #include "analysis/durations.h"
 #include "analysis/inspections.h"
 #include "analysis/slice.h"
@@ -154,6 +155,7 @@ struct Summary {
   // Each oldest first.
   std::vector<OpenItem> unfinished;
   std::vector<OpenItem> open_ranges;
+  Answers answers;
 };
 
 // Gets the share of the work that is done, from 0 to 1.

@@ -16,6 +16,7 @@ namespace gputap::cli {
 
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitUsage = 2;
+inline constexpr int kExitSlower = 3;
 inline constexpr int kExitCannotRecord = 125;
 
 struct PluginArguments {
@@ -65,7 +66,16 @@ struct CountersArguments {
 struct ReportArguments {
   TraceArguments traces;
   bool is_json = false;
+  std::optional<std::string> html;
   size_t top = 15;
+};
+
+struct DiffArguments {
+  // Exactly two operands.
+  TraceArguments traces;
+  bool is_json = false;
+  size_t top = 10;
+  std::optional<double> fail_above;
 };
 
 struct ExportArguments {
@@ -112,6 +122,7 @@ int record_planned(const RecordArguments& arguments, std::string& trace);
 int run_record(RecordArguments arguments);
 int run_counters(const CountersArguments& arguments);
 int run_report(const ReportArguments& arguments);
+int run_diff(const DiffArguments& arguments);
 int run_export(const ExportArguments& arguments);
 int run_query(const QueryArguments& arguments);
 // These two throw std::invalid_argument for wrong usage.

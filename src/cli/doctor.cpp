@@ -17,20 +17,20 @@
 namespace gputap::cli {
 namespace {
 
-struct Finding {
+struct Checkup {
   std::string topic;
   bool works = false;
   std::vector<std::string> lines;
 };
 
-Finding with_devices(std::string topic, const std::vector<analysis::AgentDescription>& devices,
+Checkup with_devices(std::string topic, const std::vector<analysis::AgentDescription>& devices,
                      std::string how) {
-  Finding finding{std::move(topic), true, {std::move(how)}};
+  Checkup finding{std::move(topic), true, {std::move(how)}};
   for (const analysis::AgentDescription& device : devices) finding.lines.push_back(device_title(device));
   return finding;
 }
 
-Finding check_opencl(const ProbeResult& probe) {
+Checkup check_opencl(const ProbeResult& probe) {
   if (!recorder::has_opencl_backend()) {
     return {"OpenCL",
             false,
@@ -51,9 +51,9 @@ Finding check_opencl(const ProbeResult& probe) {
             "so one that opens it with dlopen needs ocl-icd 2.3 or newer");
 }
 
-Finding check_cuda(const ProbeResult& probe) {
+Checkup check_cuda(const ProbeResult& probe) {
   const std::string failure = probe.failure(Backend::kCuda);
-  Finding finding{"CUDA", false, {}};
+  Checkup finding{"CUDA", false, {}};
   if (!failure.empty()) {
     finding.lines = {failure, "it needs an NVIDIA GPU and its driver; start a container with --gpus all"};
   }
@@ -75,12 +75,12 @@ Finding check_cuda(const ProbeResult& probe) {
                   probe.property("cupti.path"), probe.property("cupti.version")));
 }
 
-Finding check_amd(const ProbeResult& probe) {
+Checkup check_amd(const ProbeResult& probe) {
   const auto devices = probe.agents(Backend::kHsa);
   if (!devices.empty())
     return with_devices("HIP, HSA", devices,
                         "kernels, copies, barriers, graphs and calls, as a tool of the HSA runtime");
-  Finding finding{"HIP, HSA", false, {probe.failure(Backend::kHsa)}};
+  Checkup finding{"HIP, HSA", false, {probe.failure(Backend::kHsa)}};
   if (!finding.lines[0].empty()) {
     finding.lines.emplace_back(has_amd_driver()
                                    ? "install ROCm or set ROCM_PATH, and join the group that owns /dev/kfd"
@@ -103,7 +103,7 @@ bool has_nvidia_restricted_counters() {
   return false;
 }
 
-Finding check_counters(const ProbeResult& probe) {
+Checkup check_counters(const ProbeResult& probe) {
   const bool has_cuda = !probe.agents(Backend::kCuda).empty();
   if (!has_cuda && probe.agents(Backend::kHsa).empty())
     return {"Counters", false, {"they need a CUDA or HSA device"}};
@@ -119,7 +119,7 @@ Finding check_counters(const ProbeResult& probe) {
   return {"Counters", true, {"`gputap counters` lists them"}};
 }
 
-Finding check_waves(const ProbeResult& probe) {
+Checkup check_waves(const ProbeResult& probe) {
   if (!probe.agents(Backend::kCuda).empty()) {
     try {
       check_warp_patching();
@@ -137,7 +137,7 @@ Finding check_waves(const ProbeResult& probe) {
                : "--thread-trace; instruction timing needs AMD's rocprof-trace-decoder and llvm-objdump"}};
 }
 
-Finding check_telemetry() {
+Checkup check_telemetry() {
   std::vector<std::string> warnings;
   const telemetry::Modules modules({recorder::library_folder()},
                                    [&](std::string_view text) { warnings.emplace_back(text); });
@@ -146,7 +146,7 @@ Finding check_telemetry() {
   return {"Telemetry", !modules.routes().empty(), warnings};
 }
 
-Finding check_nvtx() {
+Checkup check_nvtx() {
   if (!recorder::has_cuda_backend()) return {"NVTX", false, {"it is built together with CUDA"}};
   const std::string_view taken = environment_value("NVTX_INJECTION64_PATH");
   if (!taken.empty())
@@ -154,14 +154,14 @@ Finding check_nvtx() {
   return {"NVTX", true, {"ranges and marks"}};
 }
 
-Finding check_roctx() {
+Checkup check_roctx() {
   return {"ROCTX",
           true,
           {fmt::format("ranges and marks, from AMD's libraries or those in {}",
                        (recorder::library_folder() / "compat").string())}};
 }
 
-Finding check_clock() {
+Checkup check_clock() {
   const bool is_fast = recorder::best_clock_source() == wire::ClockSource::kCycleCounter;
   return {"Clock",
           true,
@@ -174,7 +174,7 @@ Finding check_clock() {
 int run_doctor() {
   const ProbeResult probe = probe_machine();
   std::string text = fmt::format("gputap {} on {} can record:\n\n", GPUTAP_VERSION, host_name());
-  for (const Finding& finding :
+  for (const Checkup& finding :
        {check_opencl(probe), check_cuda(probe), check_amd(probe), check_counters(probe), check_waves(probe),
         check_telemetry(), check_nvtx(), check_roctx(), check_clock()}) {
     std::string label = fmt::format("  {:<10}{:<5}", finding.topic, finding.works ? "yes" : "no");

@@ -4,21 +4,36 @@
 #include "cli/progress_line.h"
 #include "cli/text.h"
 #include "cli/traces.h"
+#include "formats/out/staging.h"
 
 namespace gputap::cli {
 namespace {
 
-analysis::Summary summarise(const TraceArguments& arguments) {
-  Traces traces = open_traces(arguments.operands);
+analysis::Summary summarise(Traces& traces, const analysis::Selection& selection) {
   ProgressLine progress("reading");
-  return analysis::summarise(traces.files, arguments.selection, [&](double done) { progress.update(done); });
+  return analysis::summarise(traces.files, selection, [&](double done) { progress.update(done); });
+}
+
+analysis::Overview survey(Traces& traces, const analysis::Selection& selection,
+                          const analysis::Summary& summary) {
+  ProgressLine progress("drawing");
+  return analysis::survey(traces.files, selection, summary, [&](double done) { progress.update(done); });
 }
 
 }  // namespace
 
 int run_report(const ReportArguments& arguments) {
-  const analysis::Summary summary = summarise(arguments.traces);
-  print(arguments.is_json ? report_json(summary) : report_page(summary, page_width(), arguments.top));
+  Traces traces = open_traces(arguments.traces.operands);
+  const analysis::Summary summary = summarise(traces, arguments.traces.selection);
+  if (!arguments.html) {
+    print(arguments.is_json ? report_json(summary) : report_page(summary, page_width(), arguments.top));
+    return 0;
+  }
+  const std::string page = report_html(summary, survey(traces, arguments.traces.selection, summary));
+  formats::Staging staging({*arguments.html, false, traces.paths}, false);
+  staging.open() << page;
+  staging.commit();
+  if (*arguments.html != "-") tell("wrote " + *arguments.html);
   return 0;
 }
 

@@ -1,37 +1,19 @@
 // Scripts rely on these keys. Add to them; never rename or remove one.
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "analysis/verdict.h"
 #include "base/words.h"
+#include "cli/json_values.h"
 #include "cli/report.h"
 
 namespace gputap::cli {
 namespace {
 
 using analysis::Group;
-using Json = nlohmann::ordered_json;
-
-template <class T>
-Json or_null(Maybe<T> value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json ratio(double part, uint64_t whole) {
   return whole != 0 ? Json(part / static_cast<double>(whole)) : Json();
-}
-
-// Names are bytes from the application, and need not be UTF-8.
-std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
-
-template <class Items, class Convert>
-Json list_of(const Items& items, Convert&& convert) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
 }
 
 Json timing(const Group& group) {
@@ -51,6 +33,13 @@ Json timing_with(const Group& group, const char* key, Json value) {
   Json json = timing(group);
   json[key] = std::move(value);
   return json;
+}
+
+Json with_gpu_time(Json group, const analysis::GpuTimes& times) {
+  const std::optional<analysis::GpuTime> time = times.find(group["name"].get_ref<const std::string&>());
+  group["gpu_ns"] = time ? Json(time->ns) : Json();
+  group["gpu_count"] = time ? Json(time->count) : Json();
+  return group;
 }
 
 // Counts stay whole numbers.
@@ -227,7 +216,7 @@ Json telemetry_of(const std::vector<analysis::TelemetrySummary>& all) {
 
 }  // namespace
 
-std::string report_json(const analysis::Summary& summary) {
+Json summary_json(const analysis::Summary& summary) {
   uint64_t span_ns = 0;
   uint64_t busy_ns = 0;
   for (const analysis::DeviceSummary& each : summary.devices) {
@@ -253,6 +242,7 @@ std::string report_json(const analysis::Summary& summary) {
                 {"imported_from", or_null(trace.source)}};
   });
   json["processes"] = list_of(summary.processes, process);
+  json.update(answers_json(summary.answers));
   json["gpu"] = usage(span_ns, busy_ns);
   json["devices"] = list_of(summary.devices, device);
   json["kernels"] = list_of(summary.kernels, [&](const Group& group) { return kernel(group, kernel_ns); });
@@ -273,16 +263,21 @@ std::string report_json(const analysis::Summary& summary) {
       {"loads", summary.code.loads}, {"unloads", summary.code.unloads}, {"bytes", summary.code.loaded_bytes}};
   json["calls"] =
       list_of(summary.calls, [](const Group& group) { return timing_with(group, "failed", group.failed); });
-  json["operators"] = list_of(summary.operators, timing);
-  json["ranges"] = list_of(
-      summary.ranges, [](const Group& group) { return timing_with(group, "domain", or_null(group.domain)); });
+  json["operators"] = list_of(summary.operators, [&](const Group& group) {
+    return with_gpu_time(timing(group), summary.answers.operators);
+  });
+  json["ranges"] = list_of(summary.ranges, [&](const Group& group) {
+    return with_gpu_time(timing_with(group, "domain", or_null(group.domain)), summary.answers.ranges);
+  });
   json["marks"] = list_of(summary.marks, [](const Group& group) {
     return Json{{"name", group.name}, {"count", group.durations.count()}, {"domain", or_null(group.domain)}};
   });
   json["unfinished"] = list_of(summary.unfinished, open_item);
   json["open_ranges"] = list_of(summary.open_ranges, open_item);
-  return dump(json);
+  return json;
 }
+
+std::string report_json(const analysis::Summary& summary) { return dump(summary_json(summary)); }
 
 std::string counters_json(const std::vector<CounterList>& lists) {
   const auto counter = [](const auto& listed) {

@@ -47,8 +47,10 @@ class Page {
   std::string render() {
     add_heading();
     add_warnings();
+    text_ += findings_sections(summary_, width_, top_);
     add_open("Unfinished launches, oldest first", summary_.unfinished, analysis::shorten);
     add_devices();
+    text_ += causes_sections(summary_, width_, top_);
     text_ += telemetry_section(summary_, width_, top_);
     add_kernels();
     add_verdicts();
@@ -259,16 +261,31 @@ class Page {
               });
   }
 
+  static Row with_gpu_time(const Group& group, std::string name, const analysis::GpuTimes& times) {
+    Row row = timing_row(group, std::move(name));
+    const std::optional<analysis::GpuTime> time = times.find(group.name);
+    row.insert(row.end() - 1, time && time->count != 0 ? duration_text(time->ns) : "-");
+    return row;
+  }
+
   void add_operators() {
-    add_table("Operators, on the host", {"total", "count", "mean", "median", "p99", "name"},
-              summary_.operators, analysis::truncate,
-              [](const Group& group) { return timing_row(group, group.name); });
+    const analysis::GpuTimes& times = summary_.answers.operators;
+    std::vector<const Group*> operators;
+    operators.reserve(summary_.operators.size());
+    for (const Group& group : summary_.operators) operators.push_back(&group);
+    std::ranges::stable_sort(operators, std::greater(), [&](const Group* group) {
+      return times.find(group->name).value_or(analysis::GpuTime()).ns;
+    });
+    add_table("Operators, on the host and on the GPU",
+              {"total", "count", "mean", "median", "p99", "GPU", "name"}, operators, analysis::truncate,
+              [&](const Group* group) { return with_gpu_time(*group, group->name, times); });
   }
 
   void add_markers() {
-    add_table("Ranges", {"total", "count", "mean", "median", "p99", "name"}, summary_.ranges,
-              analysis::truncate,
-              [](const Group& group) { return timing_row(group, qualified_name(group)); });
+    add_table("Ranges", {"total", "count", "mean", "median", "p99", "GPU", "name"}, summary_.ranges,
+              analysis::truncate, [&](const Group& group) {
+                return with_gpu_time(group, qualified_name(group), summary_.answers.ranges);
+              });
     add_table("Marks", {"count", "name"}, summary_.marks, analysis::truncate, [](const Group& group) {
       return Row{count_text(group.durations.count()), qualified_name(group)};
     });

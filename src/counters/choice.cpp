@@ -52,14 +52,6 @@ std::string literal_pattern(std::string_view text) {
   return pattern;
 }
 
-bool is_collective(std::string_view symbol) {
-  const std::string name = lower_case(symbol);
-  const auto marks = {"nccl",      "rccl",       "msccl",     "shmem",          "all_reduce",
-                      "allreduce", "all_gather", "allgather", "reduce_scatter", "cross_device_reduce",
-                      "deep_ep"};
-  return std::any_of(marks.begin(), marks.end(), [&](const char* mark) { return contains(name, mark); });
-}
-
 Chooser::Regex Chooser::compile(const std::string& pattern) {
   constexpr size_t kMaxPatternBytes = 16384;
   if (pattern.empty()) return {};

@@ -45,9 +45,6 @@ void check_patterns(const Choice& choice);
 // A pattern that matches just this text.
 std::string literal_pattern(std::string_view text);
 
-// Whether its name is that of a kernel that waits for kernels on other GPUs.
-bool is_collective(std::string_view symbol);
-
 // For one process, and one thread at a time.
 class Chooser {
  public:

@@ -70,6 +70,8 @@ std::vector<FlatTable> make_tables() {
       {"instructions", table_of<Instruction>()},
       {"stalls", table_of<Stall>()},
       {"telemetry", table_of<Telemetry>()},
+      {"frames", table_of<Frame>()},
+      {"host_samples", table_of<HostSample>()},
   };
   std::vector<FlatTable> tables;
   for (const auto& [name, stored] : named) {

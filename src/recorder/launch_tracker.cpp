@@ -14,17 +14,18 @@ LaunchKey key_of(const Record& record) {
 
 }  // namespace
 
-void LaunchTracker::open(const Launch& launch) {
+void LaunchTracker::open(Launch launch) {
+  if (launch.graph_node != 0 && launch.backend == Backend::kCuda) graph_nodes_.give_origin(launch);
   const LaunchKey key = key_of(launch);
   has_numbered_launches_ = has_numbered_launches_ || launch.dispatch != 0;
   if (open_.size() >= kMaxOpenLaunches) return out_.add(launch);
   if (!open_.try_emplace(key, Open{launch}).second) return;
   unwritten_.emplace_back(launch.time, key);
   if (launch.kind != LaunchKind::kGraph) return;
-  graph_threads_[key] = launch.thread;
+  graph_launchers_[key] = {launch.thread, launch.frame};
   graphs_.push_back(key);
   if (graphs_.size() > kMaxGraphs) {
-    graph_threads_.erase(graphs_.front());
+    graph_launchers_.erase(graphs_.front());
     graphs_.pop_front();
   }
 }
@@ -37,36 +38,37 @@ void LaunchTracker::close(OpenLaunches::iterator open) {
   open_.erase(open);
 }
 
-uint32_t LaunchTracker::close(const LaunchKey& key) {
+LaunchTracker::Launcher LaunchTracker::close(const LaunchKey& key) {
   const auto open = open_.find(key);
-  if (open == open_.end()) return 0;
-  const uint32_t thread = open->second.launch.thread;
+  if (open == open_.end()) return {};
+  const Launcher launcher{open->second.launch.thread, open->second.launch.frame};
   close(open);
-  return thread;
+  return launcher;
 }
 
 bool LaunchTracker::try_complete(Dispatch dispatch, bool is_last_try) {
-  if (has_numbered_launches_) {
-    dispatch.thread = close({dispatch.correlation, dispatch.graph_node, dispatch.backend, dispatch.id});
-    if (dispatch.thread != 0) {
-      out_.add(dispatch);
-      return true;
+  Launcher launcher;
+  if (has_numbered_launches_)
+    launcher = close({dispatch.correlation, dispatch.graph_node, dispatch.backend, dispatch.id});
+  if (launcher.thread == 0) {
+    launcher = close({dispatch.correlation, dispatch.graph_node, dispatch.backend});
+    if (dispatch.graph_node != 0) {
+      const LaunchKey graph{dispatch.correlation, 0, dispatch.backend};
+      close(graph);
+      const auto found = graph_launchers_.find(graph);
+      launcher = found != graph_launchers_.end() ? found->second : Launcher();
     }
   }
-  dispatch.thread = close({dispatch.correlation, dispatch.graph_node, dispatch.backend});
-  if (dispatch.graph_node != 0) {
-    const LaunchKey graph{dispatch.correlation, 0, dispatch.backend};
-    close(graph);
-    const auto thread = graph_threads_.find(graph);
-    dispatch.thread = thread != graph_threads_.end() ? thread->second : 0;
-  }
-  if (dispatch.thread == 0 && !is_last_try) return false;
+  if (launcher.thread == 0 && !is_last_try) return false;
+  dispatch.thread = launcher.thread;
+  dispatch.frame = launcher.frame;
+  if (dispatch.graph_node != 0 && dispatch.backend == Backend::kCuda) graph_nodes_.give_origin(dispatch);
   out_.add(dispatch);
   return true;
 }
 
 bool LaunchTracker::try_complete(const LaunchEnd& end, bool /*is_last_try*/) {
-  return close(key_of(end)) != 0;
+  return close(key_of(end)).thread != 0;
 }
 
 void LaunchTracker::complete(const Dispatch& dispatch) {

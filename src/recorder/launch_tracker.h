@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "recorder/graph_nodes.h"
 #include "recorder/output.h"
 
 namespace gputap::recorder {
@@ -27,12 +28,13 @@ class LaunchTracker {
  public:
   explicit LaunchTracker(Output& out) : out_(out) {}
 
-  void open(const Launch& launch);
-  // Gives the dispatch its launch's thread, and writes it.
+  void open(Launch launch);
+  // Gives the dispatch its launch's thread and stack, and writes it.
   void complete(const Dispatch& dispatch);
   void end(const LaunchEnd& end);
   void end_graph(Backend backend, uint64_t correlation);
   void end_graphs_before(Time time);
+  GraphNodes& graph_nodes() { return graph_nodes_; }
 
   // Call after each drain. A completion can be drained before its launch, which is on another thread, but
   // the next drain is sure to bring that.
@@ -51,11 +53,15 @@ class LaunchTracker {
     Launch launch;
     bool is_written = false;
   };
+  // The thread is 0 where there is none.
+  struct Launcher {
+    uint32_t thread = 0;
+    uint32_t frame = 0;
+  };
   using Completion = std::variant<Dispatch, LaunchEnd>;
   using OpenLaunches = std::unordered_map<LaunchKey, Open, KeyHash>;
 
-  // The thread of the launch that was closed, or 0.
-  uint32_t close(const LaunchKey& key);
+  Launcher close(const LaunchKey& key);
   void close(OpenLaunches::iterator open);
   bool try_complete(Dispatch dispatch, bool is_last_try);
   bool try_complete(const LaunchEnd& end, bool is_last_try);
@@ -66,8 +72,9 @@ class LaunchTracker {
   // In the order they arrived. Entries that have been closed since are skipped.
   std::deque<std::pair<Time, LaunchKey>> unwritten_;
   // A graph's launch closes with its first node, and the other nodes still need its thread.
-  std::unordered_map<LaunchKey, uint32_t, KeyHash> graph_threads_;
+  std::unordered_map<LaunchKey, Launcher, KeyHash> graph_launchers_;
   std::deque<LaunchKey> graphs_;
+  GraphNodes graph_nodes_;
   std::vector<Completion> early_;
   std::vector<Completion> early_last_drain_;
 };

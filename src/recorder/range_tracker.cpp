@@ -35,6 +35,18 @@ void RangeStacks::pop_shelved(const wire::RangePop& pop, Output& out) {
   cut(stacks_[pop.stack], pop.depth, out);
 }
 
+std::vector<Range> RangeStacks::open_ranges() const {
+  constexpr size_t kMaxListed = 64;
+  std::vector<Range> open;
+  for (const std::vector<Range>& stack : stacks_) {
+    const auto listed = std::span(stack).first(std::min(stack.size(), kMaxListed));
+    std::ranges::copy_if(listed, std::back_inserter(open), begin_of<Range>);
+  }
+  if (newest_.begin) open.push_back(newest_);
+  std::ranges::stable_sort(open, {}, begin_of<Range>);
+  return open;
+}
+
 void RangeStacks::abandon(Output& out) {
   shelve_newest(out);
   for (std::vector<Range>& stack : stacks_) cut(stack, 0, out);

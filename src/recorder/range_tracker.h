@@ -30,6 +30,9 @@ class RangeStacks {
                   newest_.domain, newest_.depth});
   }
 
+  // Outermost first. Of very many, the innermost are left out.
+  std::vector<Range> open_ranges() const;
+
   // Writes the ranges that are still open, without an end.
   void abandon(Output& out);
 

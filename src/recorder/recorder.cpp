@@ -79,8 +79,9 @@ void Recorder::hold_command(size_t run) {
 
 void Recorder::start_command() {
   auto& [trace, out, counters, inspections, clients] = *recording_;
-  clients.emplace(wire::Settings{best_clock_source(), options_.api}, out,
-                  Consumers{counters ? &*counters : nullptr, inspections ? &*inspections : nullptr});
+  clients.emplace(wire::Settings{best_clock_source(), options_.api, options_.stacks}, out,
+                  Consumers{counters ? &*counters : nullptr, inspections ? &*inspections : nullptr,
+                            options_.stacks == wire::Stacks::kNative ? &symbols_ : nullptr});
   wait_status_.reset();
   has_children_ = true;
   trace.flush();
@@ -91,7 +92,8 @@ void Recorder::start(UniqueFd file) {
   auto& [trace, out, counters, inspections, clients] = recording_.emplace(std::move(file), warn_);
   if (options_.plans != nullptr) counters.emplace(*options_.plans, out);
   if (options_.inspection) inspections.emplace(*options_.inspection, out, trace);
-  if (counters || inspections || !options_.kept.is_everything()) out.start_watching(options_.kept);
+  if (counters || inspections || !options_.kept.is_everything() || options_.stacks == wire::Stacks::kNative)
+    out.start_watching(options_.kept);
   out.add(describe_run(options_.command, out));
   out.add(clock_anchor());
   for (const auto* notices : {&injection_.notices, &options_.notices}) {

@@ -20,6 +20,7 @@ namespace gputap::recorder {
 struct RecordOptions {
   std::vector<std::string> command;
   wire::ApiLevel api = wire::ApiLevel::kDefault;
+  wire::Stacks stacks = wire::Stacks::kPython;
   // After the command has ended, how long to wait for processes that it left behind and that have not
   // touched a device yet. Those that have are waited for until they end.
   uint64_t linger_ns = 5 * kSecond;
@@ -99,6 +100,7 @@ class Recorder {
   std::vector<pid_t> inherited_children_;
   Listener listener_;
   Injection injection_;
+  Symbols symbols_;
   // Of the first run only.
   std::optional<TelemetryRecords> telemetry_;
   std::optional<HeldCommand> command_;

@@ -39,8 +39,9 @@ void Translator::convert(const Thread& thread, uint8_t flags, Message& message) 
   });
   if constexpr (requires { message.process; }) message.process = identity_.process;
   if constexpr (requires { message.thread; }) {
-    // An HSA queue's packets can be submitted by another thread than the one that wrote them.
-    if (!std::is_same_v<Message, Launch> || message.thread == 0) message.thread = thread.id;
+    // An HSA queue's packets can be submitted by another thread than the one that wrote them, and a sample is
+    // of another.
+    if (!TypeList<Launch, HostSample>::kContains<Message> || message.thread == 0) message.thread = thread.id;
   }
 }
 
@@ -61,6 +62,8 @@ void Translator::accept(Thread& thread, Message& message) {
       [&](wire::RangeStop& stop) { start_stop_ranges_.stop(stop, out_); },
       [&](wire::DeviceClock& sample) { device_clocks_.observe(sample); },
       [&](wire::GraphsFinished& finished) { launches_.end_graphs_before(finished.time); },
+      [&](wire::GraphNode& node) { launches_.graph_nodes().add(node, thread.ranges.open_ranges(), out_); },
+      [&](Frame& frame) { add_frame(frame); },
       [&](Launch& launch) { launches_.open(launch); },
       [&](LaunchEnd& end) { launches_.end(end); },
       [&](Dispatch& dispatch) {
@@ -122,6 +125,17 @@ bool Translator::read_data(Thread& thread, std::span<const std::byte> body) {
   if (offset != thread.data.size() || offset > wire::kMaxCaptureBytes) return false;
   thread.data.append(reinterpret_cast<const char*>(body.data()), body.size());
   return true;
+}
+
+// The agent names a native frame's module as its file.
+void Translator::add_frame(Frame frame) {
+  if (frame.kind == FrameKind::kNative && symbols_ != nullptr) {
+    const SourcePlace& place = symbols_->find(out_.text(frame.file), frame.address);
+    frame.module = std::exchange(frame.file, place.file.empty() ? Text() : out_.intern(place.file));
+    frame.function = place.symbol.empty() ? Text() : out_.intern(place.symbol);
+    frame.line = place.line;
+  }
+  out_.add(frame);
 }
 
 void Translator::take_capture(Thread& thread, const wire::Capture& capture) {

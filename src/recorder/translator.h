@@ -15,6 +15,7 @@
 #include "recorder/output.h"
 #include "recorder/range_tracker.h"
 #include "recorder/shared_pool.h"
+#include "recorder/symbols.h"
 #include "schema/device_clocks.h"
 
 namespace gputap::recorder {
@@ -30,6 +31,7 @@ struct Identity {
 struct Consumers {
   CounterRecords* counters = nullptr;
   Inspections* inspections = nullptr;
+  Symbols* symbols = nullptr;
 };
 
 class Translator final : public ChunkConsumer {
@@ -40,6 +42,7 @@ class Translator final : public ChunkConsumer {
         out_(out),
         counters_(consumers.counters),
         inspections_(consumers.inspections),
+        symbols_(consumers.symbols),
         launches_(out) {}
 
   void consume(Sender sender, std::span<const std::byte> messages) override;
@@ -73,6 +76,7 @@ class Translator final : public ChunkConsumer {
   [[gnu::noinline]] bool read_any(Thread& thread, wire::MessageHeader header, const std::byte* body);
   bool read_text(Thread& thread, std::span<const std::byte> body);
   bool read_data(Thread& thread, std::span<const std::byte> body);
+  void add_frame(Frame frame);
   void take_capture(Thread& thread, const wire::Capture& capture);
   template <class Message>
   [[gnu::always_inline]] inline void convert(const Thread& thread, uint8_t flags, Message& message) const;
@@ -84,6 +88,7 @@ class Translator final : public ChunkConsumer {
   Output& out_;
   CounterRecords* counters_;
   Inspections* inspections_;
+  Symbols* symbols_;
   std::unordered_map<uint64_t, Thread> threads_;
   LaunchTracker launches_;
   StartStopRanges start_stop_ranges_;

@@ -22,6 +22,7 @@ constexpr auto kCodeActions = named("load", "unload");
 constexpr auto kTimings = named("ordinary", "serialized");
 constexpr auto kMethods = named("hardware", "instrumented", "sampled");
 constexpr auto kAttachmentKinds = named("thread trace", "code object");
+constexpr auto kFrameKinds = named("python", "native", "range");
 constexpr auto kValueKinds = named("level", "amount");
 constexpr auto kWaveEventKinds =
     named("other", "barrier", "load", "store", "atomic", "shared memory", "vector memory", "scalar memory",
@@ -49,6 +50,7 @@ EnumNames names_of(CodeAction) { return kCodeActions; }
 EnumNames names_of(Timing) { return kTimings; }
 EnumNames names_of(Method) { return kMethods; }
 EnumNames names_of(AttachmentKind) { return kAttachmentKinds; }
+EnumNames names_of(FrameKind) { return kFrameKinds; }
 EnumNames names_of(ValueKind) { return kValueKinds; }
 EnumNames names_of(WaveEventKind) { return kWaveEventKinds; }
 EnumNames names_of(Direction) { return kDirections; }

@@ -29,6 +29,9 @@ enum class Timing : uint8_t { kOrdinary = 0, kSerialized = 1 };
 enum class Method : uint8_t { kHardware = 0, kInstrumented = 1, kSampled = 2 };
 enum class AttachmentKind : uint8_t { kThreadTrace = 0, kCodeObject = 1 };
 
+// A range stands as a frame where a graph's kernel was captured inside it.
+enum class FrameKind : uint8_t { kPython = 0, kNative = 1, kRange = 2 };
+
 // A level holds over a stretch of time, and an amount was gained in it.
 enum class ValueKind : uint8_t { kLevel = 0, kAmount = 1 };
 
@@ -84,6 +87,7 @@ EnumNames names_of(CodeAction);
 EnumNames names_of(Timing);
 EnumNames names_of(Method);
 EnumNames names_of(AttachmentKind);
+EnumNames names_of(FrameKind);
 EnumNames names_of(ValueKind);
 EnumNames names_of(WaveEventKind);
 EnumNames names_of(Direction);
@@ -257,7 +261,22 @@ struct Attachment {
   GPUTAP_RECORD("attachment", owner, code, offset, total_bytes, process, shader_engine, packed, kind)
 };
 
-// Events: many, and streamed.
+// One frame of a stack. `id` is unique in its process, and following `parent` to 0 gives the callers.
+struct Frame {
+  // Of a native frame, in the file `module`.
+  uint64_t address = 0;
+  uint32_t process = 0;
+  uint32_t id = 0;
+  uint32_t parent = 0;
+  Text file;
+  Text function;
+  Text module;
+  Maybe32 line;
+  FrameKind kind{};
+  GPUTAP_RECORD("frame", address, process, id, parent, file, function, module, line, kind)
+};
+
+// Events: many, and streamed. Where one has a `frame`, that is the innermost Frame of its stack, or 0.
 
 // Work that was handed to a device. The file keeps only launches that stayed open for a while.
 struct Launch {
@@ -271,7 +290,9 @@ struct Launch {
   LaunchKind kind{};
   // The dispatch's id, where one call can launch several kernels.
   uint64_t dispatch = 0;
-  GPUTAP_RECORD("launch", time, correlation, graph_node, process, thread, name, backend, kind, dispatch)
+  uint32_t frame = 0;
+  GPUTAP_RECORD("launch", time, correlation, graph_node, process, thread, name, backend, kind, dispatch,
+                frame)
 };
 
 // The launch with the same key is no longer open: it finished, failed, or was captured into a graph.
@@ -312,9 +333,14 @@ struct Dispatch {
   Text details;
   Backend backend{};
   Timing timing{};
+  // Of its launch. A graph's kernel has that of its capture, and the innermost of the ranges that were open
+  // then.
+  uint32_t frame = 0;
+  uint32_t captured_ranges = 0;
   GPUTAP_RECORD("dispatch", begin, end, id, correlation, graph_node, grid_x, grid_y, grid_z, workgroup_x,
                 workgroup_y, workgroup_z, lds_bytes, scratch_bytes, vector_registers, accumulation_registers,
-                scalar_registers, wave_size, process, thread, agent, queue, name, details, backend, timing)
+                scalar_registers, wave_size, process, thread, agent, queue, name, details, backend, timing,
+                frame, captured_ranges)
 };
 
 struct Copy {
@@ -396,7 +422,17 @@ struct Call {
   Text name;
   int32_t result = 0;
   Backend backend{};
-  GPUTAP_RECORD("call", begin, end, correlation, process, thread, name, result, backend)
+  uint32_t frame = 0;
+  GPUTAP_RECORD("call", begin, end, correlation, process, thread, name, result, backend, frame)
+};
+
+// Where a thread was that had made no call for a while. It holds until the thread's next sample or call.
+struct HostSample {
+  Time time;
+  uint32_t process = 0;
+  uint32_t thread = 0;
+  uint32_t frame = 0;
+  GPUTAP_RECORD("host_sample", time, process, thread, frame)
 };
 
 // `end` is absent where the range was never closed.
@@ -590,10 +626,10 @@ struct Telemetry {
 };
 
 using Descriptions = TypeList<Run, ClockAnchor, Process, ProcessEnd, Agent, Property, Label, Notice, Loss,
-                              CounterInfo, Inspection, Attachment, RunEnd>;
+                              CounterInfo, Inspection, Attachment, Frame, RunEnd>;
 using Events = TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject,
                         Operation, PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent,
-                        Instruction, Stall, Telemetry>;
+                        Instruction, Stall, Telemetry, HostSample>;
 
 // What keeps a device busy.
 template <class Record>

@@ -26,7 +26,7 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 5;
+inline constexpr uint32_t kVersion = 6;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;
@@ -36,6 +36,8 @@ inline constexpr size_t kMaxDataPieceBytes = 4072;
 inline constexpr size_t kMaxCaptureBytes = size_t{4} << 30;
 // A thread forgets its strings and numbers them from 1 again soon after it holds this many.
 inline constexpr size_t kMaxThreadTexts = 16384;
+// For each process. A large model has about 20,000.
+inline constexpr size_t kMaxFrames = size_t{1} << 18;
 
 // The name of the recorder's socket in the abstract namespace.
 inline constexpr const char* kSocketVariable = "GPUTAP_SOCKET";
@@ -44,11 +46,13 @@ inline constexpr const char* kNextInjectionVariable = "GPUTAP_NEXT_CUDA_INJECTIO
 
 enum class ClockSource : uint32_t { kBoottime = 0, kCycleCounter = 1 };
 enum class ApiLevel : uint32_t { kNone = 0, kDefault = 1, kAll = 2 };
+enum class Stacks : uint32_t { kNone = 0, kPython = 1, kNative = 2 };
 enum class Farewell : uint32_t { kNone = 0, kExit = 1, kExec = 2 };
 
 struct Settings {
   ClockSource clock = ClockSource::kBoottime;
   ApiLevel api = ApiLevel::kDefault;
+  Stacks stacks = Stacks::kNone;
 };
 
 struct Chunk {
@@ -158,6 +162,14 @@ struct GraphsFinished {
   GPUTAP_RECORD("graphs_finished", time)
 };
 
+// The thread has added a node to a graph, or has copied `original` to it.
+struct GraphNode {
+  uint64_t node = 0;
+  uint64_t original = 0;
+  uint32_t frame = 0;
+  GPUTAP_RECORD("graph_node", node, original, frame)
+};
+
 // One of `total`, which a thread writes just ahead of their Dispatch or SampleEnd. See counters/place.h.
 struct CounterReading {
   uint64_t place = 0;
@@ -209,10 +221,10 @@ struct PcSamples {
 };
 
 // A message's kind is its place in this list. The most frequent come first.
-using Messages =
-    TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill, Barrier,
-             Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject, Process, Agent, Property,
-             Label, Notice, Loss, CounterReading, SampleEnd, Capture, PcSamples>;
+using Messages = TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill,
+                          Barrier, Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject,
+                          Process, Agent, Property, Label, Notice, Loss, CounterReading, SampleEnd, Capture,
+                          PcSamples, Frame, HostSample, GraphNode>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;

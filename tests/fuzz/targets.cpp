@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "agent/stacks/line_table.h"
+#include "analysis/answers/comparison.h"
 #include "analysis/names.h"
 #include "cli/report.h"
 #include "recorder/translator.h"
@@ -15,7 +17,9 @@ void report(const test::MemoryFile& memory) {
   store::TraceFile file = memory.open_trace();
   const analysis::Summary summary = analysis::summarise({&file, 1});
   cli::report_page(summary, 80, 5);
-  if (summary.unfinished.size() + summary.open_ranges.size() < 1000) cli::report_json(summary);
+  analysis::compare(summary, summary);
+  if (summary.unfinished.size() + summary.open_ranges.size() < 1000)
+    cli::report_html(summary, analysis::survey({&file, 1}, {}, summary, {}));
 }
 
 }  // namespace
@@ -55,6 +59,10 @@ void messages(std::string_view input) {
 
 void name(std::string_view input) {
   if (analysis::shorten(analysis::demangle(input), 40).size() > 40) std::abort();
+  analysis::place_of_python_call(input);
+  // A sample of another thread can take any bytes for a line table.
+  agent::python::line_in_pairs(input, 1, 100);
+  agent::python::line_in_location_table(input, 1, 100);
 }
 
 }  // namespace gputap::fuzz

@@ -1,6 +1,9 @@
 // Runs on the first device, or the first GPU where GPUTAP_TEST_OPENCL_GPU is set.
 
 #include <CL/cl.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -14,6 +17,7 @@ namespace {
 constexpr const char* kSource = R"(
 kernel void tick(global int* count) { if (get_global_id(0) == 0) atomic_inc(count); }
 kernel void stuck(global int* count) { count[1] = 1; }
+kernel void all_reduce(volatile global int* arrived, int goal) { atomic_inc(arrived); while (*arrived < goal); }
 kernel void shaped(global int* count, local int* scratch) { scratch[get_local_id(0)] = 1; count[2] = scratch[0]; }
 )";
 
@@ -147,6 +151,25 @@ void inspect_queue(const cl_queue_properties* list) {
   check(clReleaseCommandQueue(queue));
 }
 
+// A collective of that many processes, which meet in a file. The device is the CPU, so they can share its
+// memory.
+void all_reduce(const std::string& ranks) {
+  static cl_kernel kernel = [] {
+    const int file = open("arrived", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    expect(ftruncate(file, 4096) == 0, "the file grows");
+    void* shared = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    cl_mem buffer = clCreateBuffer(cl().context, CL_MEM_USE_HOST_PTR, 4096, shared, nullptr);
+    cl_kernel made = cl().kernel("all_reduce");
+    check(clSetKernelArg(made, 0, sizeof(cl_mem), &buffer));
+    return made;
+  }();
+  static int goal = 0;
+  goal += std::stoi(ranks);
+  check(clSetKernelArg(kernel, 1, sizeof goal, &goal));
+  check(launch(cl().queue, kernel));
+  check(clFlush(cl().queue));
+}
+
 Verbs make_verbs() {
   Verbs verbs;
   verbs["launch"] = repeated([] { check(launch(cl().queue, cl().tick)); });
@@ -157,6 +180,7 @@ Verbs make_verbs() {
     expect(launch(cl().queue, clCreateKernel(cl().program, "shaped", nullptr)) == CL_INVALID_KERNEL_ARGS,
            "the launch fails");
   };
+  verbs["all-reduce"] = all_reduce;
   verbs["timed"] = repeated(launch_timed);
   verbs["shaped"] = [](auto&) { launch_shaped(); };
   verbs["transfer"] = [](auto&) { transfer(); };

@@ -4,7 +4,9 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "base/system.h"
@@ -29,14 +31,20 @@ uint32_t next_correlation() {
   return ++last;
 }
 
+// A node's handle is its id.
+void announce_node(CUpti_CallbackId what, uint64_t node, uint64_t original = 0) {
+  CUpti_GraphData nodes{.node = std::bit_cast<CUgraphNode>(node),
+                        .originalNode = std::bit_cast<CUgraphNode>(original)};
+  const CUpti_ResourceData resource{.resourceDescriptor = &nodes};
+  if (tool.callback != nullptr) tool.callback(CUPTI_CB_DOMAIN_RESOURCE, what, &resource);
+}
+
 void submit(Work work, uint32_t correlation) {
   const std::lock_guard lock(mutex);
   if (is_capturing) {
     work.graph_node = (uint64_t{1} << 32) + graph.size();
     graph.push_back(work);
-    if (tool.callback != nullptr)
-      tool.callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, nullptr);
-    return;
+    return announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, work.graph_node);
   }
   uint64_t& free_at = busy_until.at(current_device).at(work.stream);
   free_at = work.end_ns = std::max(free_at, clock_ns() + 20 * kMicrosecond) + work.duration_ns;
@@ -157,6 +165,11 @@ void begin_capture() {
 
 void end_capture() {
   call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture", [] { is_capturing = false; });
+  for (Work& node : graph) {
+    const uint64_t original = std::exchange(node.graph_node, node.graph_node + (uint64_t{1} << 32));
+    announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, node.graph_node);
+    announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, node.graph_node, original);
+  }
 }
 
 void replay() {

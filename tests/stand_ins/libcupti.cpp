@@ -165,6 +165,11 @@ CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** text) {
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
+  *id = reinterpret_cast<uintptr_t>(node);
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
   const auto is = [&](CUpti_CallbackDomain its_domain, uint32_t its_id, const char* its_name) {
     if (domain == its_domain && id == its_id) *name = its_name;

@@ -11,6 +11,7 @@ CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", *("cupti" + name for 
     "Subscribe Subscribe_v2 Unsubscribe EnableCallback EnableDomain EnableAllDomains ActivityRegisterCallbacks "
     "ActivityEnable ActivityDisable ActivityFlushAll ActivitySetAttribute ActivityRegisterTimestampCallback "
     "GetTimestamp Finalize").split())}
+TORCH_BACKWARD = "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbbbS7_"
 LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1",
              "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4"]
 MODULES = [*(f"lib/gputap/telemetry/{name}.so" for name in ("host", "amd", "nvidia", "counters/amd-profiling")),
@@ -36,7 +37,7 @@ def exports(library):
 def test_the_agent_exports_a_fixed_list():
     opencl = set(re.findall(r"X\((cl\w+)", (ROOT / "src/backends/opencl/functions.h").read_text()))
     expected = ROCTX | ROCTX_NAMING | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1",
-                                                          "gputap_agent_api_v1"}
+                                                          "gputap_agent_api_v1", TORCH_BACKWARD}
     assert exports(LIBRARIES[0]) == expected | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
 
 

@@ -33,6 +33,15 @@ Direction direction_of(uint8_t kind) {
   }
 }
 
+// Only a copy with pageable memory gets a name, which is the one that Kineto gives it.
+const char* pageable_name(const CUpti_ActivityMemcpy5& copy) {
+  if (copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD && copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+    return "Memcpy HtoD (Pageable -> Device)";
+  if (copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH && copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
+    return "Memcpy DtoH (Device -> Pageable)";
+  return nullptr;
+}
+
 // Counts the work as lost where it has no usable times.
 template <class Activity>
 bool check_times(const Activity& activity) {
@@ -96,7 +105,11 @@ void record_transfer(const CUpti_Activity& any, bool is_leaving) {
     record.source_agent = activity.srcDeviceId;
     record.destination_agent = activity.dstDeviceId;
   }
-  if (agent::Writer out; out) out.write(record);
+  agent::Writer out;
+  if (!out) return;
+  if constexpr (std::is_same_v<Activity, CUpti_ActivityMemcpy5>)
+    record.name = out.text(pageable_name(activity));
+  out.write(record);
 }
 
 void record_memory(const CUpti_ActivityMemory3& memory) {

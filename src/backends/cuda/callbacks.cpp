@@ -74,16 +74,36 @@ void set_once(std::atomic<bool>& flag) {
   if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
 }
 
+// That of the call which the program made, where it is traced.
+uint32_t calling_frame() {
+  return calls.depth > 0 && calls.open[0].call.matters ? calls.open[0].call.frame : agent::current_stack();
+}
+
+// Instantiating a graph copies each node: CUPTI reports the copy as created, and then as cloned.
+void note_graph_node(const CUpti_ResourceData& resource, bool is_copy) {
+  const auto& graph = *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
+  wire::GraphNode node{.frame = calling_frame()};
+  if (cupti.cuptiGetGraphNodeId(graph.node, &node.node) != CUPTI_SUCCESS) return;
+  if (is_copy) cupti.cuptiGetGraphNodeId(graph.originalNode, &node.original);
+  if (agent::Writer out; out) out.write_detail(node);
+}
+
+bool is_about_graph_node(CUpti_CallbackId id) {
+  return id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
+}
+
 void begin_launch(const CUpti_CallbackData& call, Role role, Time time) {
   calls.made_graph_node = false;
   if (is_deaf.load(std::memory_order_relaxed)) return;
+  const uint32_t frame = calling_frame();
   if (agent::Writer out; out) {
     const bool is_graph = role == Role::kLaunchesGraph;
     out.write_detail(Launch{.time = time,
                             .correlation = correlations.widen(call.correlationId),
                             .name = out.text(is_graph ? "CUDA graph" : call.symbolName),
                             .backend = Backend::kCuda,
-                            .kind = is_graph ? LaunchKind::kGraph : LaunchKind::kKernel});
+                            .kind = is_graph ? LaunchKind::kGraph : LaunchKind::kKernel,
+                            .frame = frame});
   }
 }
 
@@ -147,8 +167,8 @@ void on_fatal_error(const CUpti_StateData& state) {
 void enable_callbacks() {
   enable_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions);
   enable_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions);
-  cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                            CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
+  for (const auto id : {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED})
+    cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   // CUPTI has this domain from 12.3 on.
   cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
 }
@@ -160,8 +180,7 @@ bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     case CUPTI_CB_DOMAIN_RUNTIME_API:
       return id < kCallbackIds && runtime_functions[id].is_needed;
     case CUPTI_CB_DOMAIN_RESOURCE:
-      return id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED ||
-             (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && is_inspecting());
+      return is_about_graph_node(id) || (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && is_inspecting());
     default:
       return domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR;
   }
@@ -171,6 +190,9 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
   if (!needs_callback(domain, id)) return;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     calls.made_graph_node = calls.made_graph_node || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
+    if (is_about_graph_node(id))
+      note_graph_node(*static_cast<const CUpti_ResourceData*>(data),
+                      id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
     agent::guarded([&] { on_fatal_error(*static_cast<const CUpti_StateData*>(data)); });
   } else if (!agent::on_collector_thread()) {

@@ -19,6 +19,7 @@ namespace gputap::cuda {
   X(cuptiActivitySetAttribute)              \
   X(cuptiEnableCallback)                    \
   X(cuptiGetCallbackName)                   \
+  X(cuptiGetGraphNodeId)                    \
   X(cuptiGetResultString)                   \
   X(cuptiGetVersion)                        \
   X(cuptiSubscribe)                         \

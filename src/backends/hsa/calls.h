@@ -55,6 +55,7 @@ inline void close_call(const OpenCall& call, Time end, int32_t result) {
 struct Origin {
   uint64_t correlation = 0;
   uint32_t thread = 0;
+  uint32_t frame = 0;
   bool is_in_graph = false;
   bool is_in_hip_call = false;
 };
@@ -62,12 +63,13 @@ struct Origin {
 // For work that this thread is submitting.
 inline Origin claim_origin() {
   if (OpenCall* call = outermost_call) {
-    call->gave_work = true;
-    return {call->correlation, agent::this_thread(), call->launches_graph, call->api == agent::Api::kHip};
+    if (!std::exchange(call->gave_work, true) && !call->matters) call->frame = agent::current_stack();
+    return {call->correlation, agent::this_thread(), call->frame, call->launches_graph,
+            call->api == agent::Api::kHip};
   }
   const uint64_t correlation = next_correlation();
   if (agent::Listener* const to = agent::listener()) to->note_origin(Backend::kHsa, correlation);
-  return {correlation, agent::this_thread()};
+  return {correlation, agent::this_thread(), agent::current_stack()};
 }
 
 }  // namespace gputap::hsa

@@ -127,7 +127,8 @@ void announce(const Work& work, const Origin& origin) {
                             .thread = origin.thread,
                             .name = work.kernel != nullptr ? out.text(work.kernel->name) : Text{},
                             .backend = Backend::kHsa,
-                            .dispatch = dispatch.id});
+                            .dispatch = dispatch.id,
+                            .frame = origin.frame});
   }
   if (!origin.is_in_hip_call) note_launch_outside_hip();
 }

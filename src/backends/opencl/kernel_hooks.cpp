@@ -18,11 +18,13 @@ void announce(Enqueue& enqueue, cl_kernel kernel) {
                               ? query_text(target.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME)
                               : "native kernel";
   });
+  const uint32_t frame = claim_frame();
   if (agent::Writer out; out) {
     out.write_detail(Launch{.time = agent::now(),
                             .correlation = command.correlation,
                             .name = out.text(command.kernel_name),
-                            .backend = Backend::kOpenCl});
+                            .backend = Backend::kOpenCl,
+                            .frame = frame});
   }
 }
 

@@ -20,6 +20,7 @@ std::atomic<bool> attached{false};
 
 std::atomic<uint64_t> last_correlation{0};
 GPUTAP_THREAD_LOCAL uint64_t current_correlation = 0;
+GPUTAP_THREAD_LOCAL uint32_t current_frame = 0;
 
 uint64_t next_correlation() { return last_correlation.fetch_add(1, std::memory_order_relaxed) + 1; }
 
@@ -40,10 +41,12 @@ class CallScope {
             .name = name, .correlation = next_correlation(), .api = agent::Api::kOpenCl, .matters = matters} {
     agent::enter_call(call_);
     current_correlation = call_.correlation;
+    current_frame = call_.frame;
   }
 
   void finish(cl_int result) {
     current_correlation = 0;
+    current_frame = 0;
     agent::leave_call(call_, agent::now(), result);
   }
 
@@ -116,6 +119,8 @@ const cl_icd_dispatch* attach(const cl_icd_dispatch& next, size_t entries, const
 }
 
 bool is_attached() { return attached.load(); }
+
+uint32_t claim_frame() { return current_frame != 0 ? current_frame : agent::current_stack(); }
 
 uint64_t claim_correlation() {
   const uint64_t correlation = std::exchange(current_correlation, 0);

@@ -20,6 +20,8 @@ bool is_attached();
 
 // The id of the call that the application is making, for the work and memory that it causes.
 uint64_t claim_correlation();
+// Its stack.
+uint32_t claim_frame();
 
 // Each replaces the entries that it has to act on.
 void hook_devices(cl_icd_dispatch& table);

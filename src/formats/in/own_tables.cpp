@@ -22,11 +22,12 @@ const FlatColumn* column_named(const FlatTable& table, std::string_view name) {
 
 // Files of the first release lack these.
 bool was_added_later(const FlatTable& table, const FlatColumn& column) {
-  const std::string_view first_added = table.name == "kernels"           ? "timing"
-                                       : table.name == "counters"        ? "weight"
-                                       : table.name == "agents"          ? "dies"
-                                       : table.name == "counter_samples" ? "dispatch"
-                                                                         : "";
+  const std::string_view first_added = table.name == "kernels"                               ? "timing"
+                                       : table.name == "counters"                            ? "weight"
+                                       : table.name == "calls" || table.name == "unfinished" ? "frame"
+                                       : table.name == "agents"                              ? "dies"
+                                       : table.name == "counter_samples"                     ? "dispatch"
+                                                                                             : "";
   const FlatColumn* first = first_added.empty() ? nullptr : column_named(table, first_added);
   return first != nullptr && &column >= first;
 }

@@ -25,7 +25,8 @@ bool has_kineto_key(const FlatTable& table, const FlatColumn& column) {
 bool is_zero(const Value& value, const FlatColumn& column) {
   return value.type == GPUTAP_VALUE_ABSENT ||
          (column.name == "timing" && value.as.text == name_of(Timing::kOrdinary)) ||
-         ((column.name == "graph_node" || column.name == "result" || column.name == "depth") &&
+         ((column.name == "graph_node" || column.name == "result" || column.name == "depth" ||
+           column.name == "frame" || column.name == "captured_ranges") &&
           value.as.unsigned_number == 0);
 }
 

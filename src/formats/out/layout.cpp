@@ -174,6 +174,7 @@ class Layout {
   void add(const Launch& launch) { add_instant(launch, "unfinished launches"); }
   void add(const Counter& /*counter*/) {}
   void add(const CounterInstance& instance) { job_.leave_out(instance); }
+  void add(const HostSample& sample) { job_.leave_out(sample); }
 
   void add(const CounterSample& sample) {
     if (!viewer_.has_samples()) return job_.leave_out(sample);

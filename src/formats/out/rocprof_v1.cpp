@@ -141,14 +141,16 @@ class RocprofV1Writer final : public Viewer {
     database_->add("KERN", row);
   }
 
-  // `row` has the columns that differ between the tables.
+  // `own` has the columns that differ between the tables.
   void store(const std::string& table, const auto& record, std::string_view name,
-             RocprofV1Database::Row row) {
-    row.insert(row.begin(), {{"BeginNs", begin_of(record)}, {"EndNs", end_of(record)}});
-    row.insert(row.end(), {{"Name", name},
-                           {"pid", uint64_t{run_.process(record.process).pid}},
-                           {"Index", record.correlation},
-                           {"DurationNs", duration_of(record)}});
+             const RocprofV1Database::Row& own) {
+    RocprofV1Database::Row row{{"BeginNs", begin_of(record)},
+                               {"EndNs", end_of(record)},
+                               {"Name", name},
+                               {"pid", uint64_t{run_.process(record.process).pid}},
+                               {"Index", record.correlation},
+                               {"DurationNs", duration_of(record)}};
+    row.insert(row.begin() + 2, own.begin(), own.end());
     database_->add(table, row);
   }
 

@@ -32,6 +32,27 @@ def test_kineto(name):
             (event["name"], event["ts"] * 1000, event["dur"] * 1000) for event in events if event.get("cat") == category)
 
 
+@pytest.mark.parametrize("name, parts", [
+    ("h100-bert-small", (307198, 0, 2240)), ("mi300-bert-small", (388345, 0, 2404)), ("vllm-decode-graph", (10674507, 0, 43190)),
+    ("resnet-nccl", (115655847, 39559468, 157500014 - 115655847 - 39559468))])
+def test_compute_and_what_is_exposed(name, parts):
+    ours = report(SAMPLES / f"kineto/{name}.json.gz")["breakdown"]
+    assert [ours[f"{part}_ns"] for part in ("compute", "exposed_communication", "exposed_copies")] == pytest.approx(parts, abs=20)
+    assert sum(ours["idle"].values()) == pytest.approx(KINETO[name][2], abs=20)
+
+
+def test_the_operators_of_bert_and_what_differs_between_vendors():
+    expected = {"aten::addmm": (26, 197598, 174131), "aten::_flash_attention_forward": (4, 37408, 113656),
+                "aten::native_layer_norm": (10, 30912, 39519)}
+    traces = [SAMPLES / f"kineto/{gpu}-bert-small.json.gz" for gpu in ("h100", "mi300")]
+    for index, trace in enumerate(traces, 1):
+        operators = {group["name"]: group for group in report(trace)["operators"]}
+        for name, figures in expected.items():
+            assert (operators[name]["count"], operators[name]["gpu_ns"]) == pytest.approx((figures[0], figures[index]), abs=20)
+    main = json.loads(gputap("diff", "--json", *traces).stdout)["main"]
+    assert (main["name"], main["delta_ns"]) == ("aten::_flash_attention_forward", pytest.approx(113656 - 37408, abs=20))
+
+
 @pytest.mark.parametrize("format", ["perfetto", "chrome"])
 @pytest.mark.parametrize("name", ["mi300-bert-small", "vllm-decode-graph"])
 def test_perfetto_reads_their_exports(name, format):

@@ -1,0 +1,36 @@
+// What the commands' JSON is made of.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "analysis/summary.h"
+
+namespace gputap::cli {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json or_null(Maybe<T> value) {
+  return value ? Json(*value) : Json();
+}
+
+inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+// Names are bytes from the application, and need not be UTF-8.
+inline std::string dump(const Json& json, int indent = 2) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+template <class Items, class Convert>
+Json list_of(const Items& items, Convert&& convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+// All of `report --json`, and the keys of it that are answers.
+Json summary_json(const analysis::Summary& summary);
+Json answers_json(const analysis::Answers& answers);
+
+}  // namespace gputap::cli

@@ -1,0 +1,178 @@
+// Parses the command line, and runs its command.
+
+#include <algorithm>
+#include <exception>
+#include <filesystem>
+#include <map>
+
+#include "cli/inspection_setup.h"
+#include "cli/main/options.h"
+#include "cli/rocprof_flags.h"
+#include "cli/text.h"
+
+namespace gputap::cli {
+namespace {
+
+// What CLI11 left over. An unknown option is an error, not a name.
+std::vector<std::string> operands_of(const CLI::App& command, bool first_only) {
+  std::vector<std::string> operands = command.remaining();
+  for (const std::string& operand : operands) {
+    if (operand.size() > 1 && operand[0] == '-')
+      throw CLI::ParseError("unknown option " + operand, kExitUsage);
+    if (first_only) break;
+  }
+  return operands;
+}
+
+char** find_dashes(char** begin, char** end) {
+  return std::find_if(begin, end, [](const char* word) { return std::string_view(word) == "--"; });
+}
+
+// `argv[0]` is the tool's name.
+int stand_in_for_rocprof(const std::string& tool, char** argv, char** end) {
+  const int generation = rocprof_generation(tool);
+  CLI::App app("gputap in the place of " + tool + ". A flag that is not listed is refused.", tool);
+  app.prefix_command()->footer(generation == 3 ? "The program follows `--`."
+                                               : "The program follows the options.");
+  app.set_version_flag("--version", tool + " as played by gputap " GPUTAP_VERSION);
+  std::map<std::string, const CLI::Option*> options;
+  for (const RocprofFlag& flag : rocprof_flags(generation)) {
+    const std::string names(flag.names);
+    CLI::Option* option =
+        flag.takes == RocprofFlag::Takes::kNothing ? app.add_flag(names) : app.add_option(names);
+    if (flag.takes == RocprofFlag::Takes::kList) option->expected(1, -1)->allow_extra_args();
+    const std::string last = names.substr(names.rfind(',') + 1);
+    options[last.substr(last.find_first_not_of('-'))] =
+        option->description(std::string(flag.help))->take_all();
+  }
+  char** const dashes = find_dashes(argv, end);
+  try {
+    app.parse(static_cast<int>(dashes - argv), argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    tell(error.what());
+    return kExitUsage;
+  }
+  std::vector<std::string> command = app.remaining();
+  if (!command.empty() && (command[0].starts_with('-') || generation == 3)) {
+    tell(command[0].starts_with('-')
+             ? tool + " " + command[0] + " is not supported; `gputap " + tool + " --help` lists what is"
+             : "the program must follow `--`, and " + command[0] + " stands before it");
+    return kExitUsage;
+  }
+  if (dashes != end) command.insert(command.end(), dashes + (command.empty() ? 1 : 0), end);
+  counters::Settings settings;
+  for (const auto& [name, option] : options) {
+    if (*option) settings[name] = option->results();
+  }
+  if (generation == 2) take_att_plugin_words(settings, command);
+  return run_rocprof(generation, settings, command);
+}
+
+int run(int argc, char** argv) {
+  char** const end = argv + argc;
+  CLI::App app("gputap traces GPU programs, unmodified, and shows where the time went.", "gputap");
+  app.set_version_flag("--version", "gputap " GPUTAP_VERSION);
+  app.require_subcommand(0, 1);
+  RecordArguments record_arguments;
+  const CLI::App* record = add_record(app, record_arguments);
+  ReportArguments report_arguments;
+  const CLI::App* report = add_report(app, report_arguments);
+  DiffArguments diff_arguments;
+  const CLI::App* diff = add_diff(app, diff_arguments);
+  ExportArguments export_arguments;
+  const CLI::App* export_command = add_export(app, export_arguments);
+  QueryArguments query_arguments;
+  const CLI::App* query = add_query(app, query_arguments);
+  bool agents_as_json = false;
+  CLI::App* agents = app.add_subcommand("agents", "List this machine's devices");
+  agents->add_flag("--json", agents_as_json, "Print JSON");
+  const CLI::App* doctor =
+      app.add_subcommand("doctor", "Say what can be collected here, and how to get the rest");
+  CountersArguments counters_arguments;
+  const CLI::App* counters_command = add_counters(app, counters_arguments);
+  MonitorArguments monitor_arguments;
+  const CLI::App* monitor = add_monitor(app, monitor_arguments);
+  ServeArguments serve_arguments;
+  const CLI::App* serve = add_serve(app, serve_arguments);
+  for (const std::string tool : {"rocprof", "rocprofv2", "rocprofv3"})
+    app.add_subcommand(tool, "Take " + tool + "'s flags, and write its files");
+
+  // Nothing after `--` is shown to the parser.
+  char** const dashes = find_dashes(argv, end);
+  std::vector<std::string> operands;
+  try {
+    app.parse(static_cast<int>(dashes - argv), argv);
+    if (app.get_subcommands().empty()) {
+      (void)std::fputs(app.help().c_str(), stderr);
+      return kExitUsage;
+    }
+    operands = operands_of(*app.get_subcommands()[0], record->parsed());
+    // In `record app -- x`, the dashes are the application's.
+    const bool keeps_dashes = record->parsed() && !operands.empty();
+    if (dashes != end) operands.insert(operands.end(), dashes + (keeps_dashes ? 0 : 1), end);
+    if (record->parsed() && operands.empty()) throw CLI::ParseError("no command to record", kExitUsage);
+    if (query->parsed() && operands.empty()) throw CLI::ParseError("no SQL to run", kExitUsage);
+    if (diff->parsed() && operands.size() != 2)
+      throw CLI::ParseError("it takes two traces, BEFORE and AFTER", kExitUsage);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    const auto used = app.get_subcommands();
+    tell(std::string(error.what()) + "; see `gputap " + (used.empty() ? "" : used[0]->get_name() + " ") +
+         "--help`");
+    return kExitUsage;
+  }
+
+  if (record->parsed()) {
+    record_arguments.options.command = operands;
+    return run_record(record_arguments);
+  }
+  if (report->parsed()) {
+    report_arguments.traces.operands = operands;
+    return run_report(report_arguments);
+  }
+  if (diff->parsed()) {
+    diff_arguments.traces.operands = operands;
+    return run_diff(diff_arguments);
+  }
+  if (export_command->parsed()) {
+    export_arguments.traces.operands = operands;
+    return run_export(export_arguments);
+  }
+  if (query->parsed()) {
+    query_arguments.sql = operands[0];
+    query_arguments.traces.operands.assign(operands.begin() + 1, operands.end());
+    return run_query(query_arguments);
+  }
+  if (counters_command->parsed()) return run_counters(counters_arguments);
+  try {
+    if (monitor->parsed()) return run_monitor(monitor_arguments);
+    if (serve->parsed()) return run_serve(serve_arguments);
+  } catch (const std::invalid_argument& error) {
+    tell(error.what());
+    return kExitUsage;
+  }
+  return doctor->parsed() ? run_doctor() : run_agents(agents_as_json);
+}
+
+// A link's name, or the first word, may be that of one of rocprof's generations.
+int run_as_called(int argc, char** argv) {
+  char** const end = argv + argc;
+  for (char** word = argv; word != end && word < argv + 2; ++word) {
+    const std::string name = word == argv ? std::filesystem::path(*word).filename().string() : *word;
+    if (rocprof_generation(name) != 0) return stand_in_for_rocprof(name, word, end);
+  }
+  return run(argc, argv);
+}
+
+}  // namespace
+}  // namespace gputap::cli
+
+int main(int argc, char** argv) {
+  try {
+    return gputap::cli::run_as_called(argc, argv);
+  } catch (const std::exception& error) {
+    gputap::cli::tell(error.what());
+    return gputap::cli::kExitFailure;
+  }
+}

@@ -1,0 +1,133 @@
+#include "cli/inspection_setup.h"
+#include "cli/main/options.h"
+
+namespace gputap::cli {
+namespace {
+
+constexpr const char* kRecordFooter =
+    R"(COMMAND follows `--`, or the options. It keeps its arguments, streams, signals and exit status.
+
+FILE may hold these placeholders:
+  %hostname% %pid% %ppid% %pgid% %psid% %psize% %cwd% %launch_date% %launch_time%
+  %tag% %argv% %argt% %args% %arg0% %arg1%...   %rank% %size% %nid% %job%   %env{NAME}%
+
+Example:
+  gputap record -o 'run-%rank%.gputap' -- python train.py)";
+
+void add_counter_options(CLI::App& record, CounterArguments& arguments) {
+  const auto take_names = [&](const std::string& list) {
+    if (counters::split_names(list).empty()) throw CLI::ValidationError("the list of counters is empty");
+    std::ranges::move(counters::split_names(list), std::back_inserter(arguments.names));
+  };
+  CLI::Option* counted =
+      add_repeatable(record, "--counters", take_names,
+                     "Count each kernel: occupancy, memory, cache, roofline, or names from `gputap counters`")
+          ->type_name("LIST");
+  CLI::Option* input = record
+                           .add_option("-i,--input", arguments.input_file,
+                                       "Take counters and filters from an input file of rocprof")
+                           ->type_name("FILE");
+  CLI::Option* sampled = add_repeatable(record, "--sample-counters", take_names,
+                                        "Sample these for whole GPUs instead, and serialise nothing")
+                             ->type_name("LIST")
+                             ->excludes(counted)
+                             ->excludes(input);
+  add_time_option(record, "--sample-interval", arguments.sample_interval_ns,
+                  "From 100us to 1s (default: 10ms)");
+  CLI::Option* interval = record.get_option("--sample-interval")->needs(sampled);
+  add_metrics_option(record, arguments.metrics_files);
+  record
+      .add_option(
+          "--kernel", arguments.choice.kernel,
+          "Only kernels whose name has a match. With counters or a look inside, the others are still traced")
+      ->type_name("REGEX");
+  add_ranges_option(record, "--dispatch", arguments.choice.dispatches, 1,
+                    "Only these dispatches of each process, from 1, such as 5,100-200,900-");
+  add_ranges_option(record, "--launch", arguments.choice.launches, 1,
+                    "Only these launches of each kernel, from 1. A look inside takes the first by default");
+  add_ranges_option(record, "--gpu", arguments.choice.gpus, 0,
+                    "Only these GPUs, as the program numbers them");
+  record.callback([&arguments, sampled, interval] {
+    if (*sampled && !*interval) arguments.sample_interval_ns = counters::kUsualSampleInterval;
+    if (*sampled && !counters::is_sample_interval(arguments.sample_interval_ns))
+      throw CLI::ValidationError("--sample-interval", "it must be from 100us to 1s");
+  });
+}
+
+void add_inspection_options(CLI::App& record, counters::Settings& settings) {
+  const auto keep_as = [&](std::string_view name) {
+    return [&settings, key = std::string(name.substr(2))](const std::string& value) {
+      settings[key].push_back(value);
+    };
+  };
+  const std::string inside = "Inside kernels";
+  // A flag, so that it never takes the command for its level.
+  record.add_flag("--thread-trace{waves}")
+      ->description("Show each wave. On NVIDIA, =barriers and =memory add their events")
+      ->each(keep_as("--thread-trace"))
+      ->option_text("[=LEVEL]")
+      ->group(inside);
+  add_repeatable(record, "--thread-trace-buffer", keep_as("--att-buffer-size"),
+                 "Device memory for it, such as 64M (default: 256M)")
+      ->type_name("SIZE")
+      ->group(inside);
+  record.add_flag("--pc-sampling")
+      ->description("On NVIDIA, sample where each kernel stalls, and why")
+      ->disable_flag_override()
+      ->each(keep_as("--pc-sampling"))
+      ->group(inside);
+  add_repeatable(record, "--pc-sampling-period", keep_as("--pc-sampling-period"),
+                 "A power of two from 32 (default: 1024)")
+      ->type_name("CYCLES")
+      ->group(inside);
+  for (const auto& [name, help] : thread_trace_flags())
+    add_repeatable(record, std::string(name), keep_as(name), std::string(help))->group("AMD's thread trace");
+}
+
+}  // namespace
+
+CLI::App* add_counters(CLI::App& app, CountersArguments& arguments) {
+  CLI::App* command = app.add_subcommand("counters", "List the hardware counters, metrics and presets");
+  command->add_flag("--json", arguments.is_json, "Print JSON");
+  command->add_option("--arch", arguments.architecture, "Such as gfx942 or sm_90 (default: this machine's)")
+      ->type_name("NAME");
+  add_metrics_option(*command, arguments.metrics_files);
+  command->add_option("PATTERN", arguments.pattern,
+                      "Part of a name or description, or a whole one with * and ?");
+  return command;
+}
+
+CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
+  CLI::App* record =
+      app.add_subcommand("record", "Run COMMAND and trace it, with every process that it starts");
+  record->prefix_command()->footer(kRecordFooter);
+  record
+      ->add_option("-o,--output", arguments.output,
+                   "The trace, or a folder for it (default: %tag%-%pid%.gputap)")
+      ->type_name("FILE");
+  record->add_flag("-q,--quiet", arguments.is_quiet, "Print only warnings");
+  static const std::map<std::string, wire::ApiLevel> levels{
+      {"default", wire::ApiLevel::kDefault}, {"all", wire::ApiLevel::kAll}, {"none", wire::ApiLevel::kNone}};
+  record
+      ->add_option_function<std::string>(
+          "--api", [&](const std::string& level) { arguments.options.api = levels.at(level); },
+          "Calls to record. By default, those that give the GPU work, wait for it, allocate or load code")
+      ->transform(CLI::IsMember(levels, CLI::ignore_case));
+  static const std::map<std::string, wire::Stacks> stacks{
+      {"python", wire::Stacks::kPython}, {"native", wire::Stacks::kNative}, {"none", wire::Stacks::kNone}};
+  record
+      ->add_option_function<std::string>(
+          "--stacks", [&](const std::string& kind) { arguments.options.stacks = stacks.at(kind); },
+          "Where each call was made. By default Python's frames; native adds those of C and C++")
+      ->transform(CLI::IsMember(stacks, CLI::ignore_case));
+  add_time_option(
+      *record, "--linger", arguments.options.linger_ns,
+      "How long to wait for processes that outlive COMMAND and have not used a device yet (default: 5s)");
+  add_counter_options(*record, arguments.counters);
+  add_inspection_options(*record, arguments.counters.inspection);
+  add_telemetry_options(*record, arguments);
+  add_plugin_options(*record, arguments.plugins);
+  return record;
+}
+
+}  // namespace gputap::cli

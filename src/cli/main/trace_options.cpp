@@ -1,0 +1,93 @@
+#include "cli/main/options.h"
+
+namespace gputap::cli {
+namespace {
+
+constexpr const char* kTraceFooter =
+    "TRACE... follow the options: .gputap files, traces of torch.profiler or rocprof, or folders of them.\n"
+    "Without any, the newest .gputap file here is taken.";
+
+// Traces are not a positional option: CLI11 would take a file named [a,b] for a list.
+void add_trace_options(CLI::App& command, TraceArguments& arguments) {
+  analysis::Selection& selection = arguments.selection;
+  add_time_option(command, "--from", selection.from_ns,
+                  "Only what lasts past this time after the start of the trace");
+  add_time_option(command, "--to", selection.to_ns, "Only what begins before this time");
+  command
+      .add_option_function<std::string>(
+          "--range", [&](const std::string& name) { selection.range = name; },
+          "Only what happens inside ranges of this name, and the work that it launches")
+      ->type_name("NAME");
+  command.allow_extras()->footer(kTraceFooter);
+  command.callback([&] {
+    if (selection.from_ns >= selection.to_ns)
+      throw CLI::ValidationError("--to", "it must be later than --from");
+  });
+}
+
+void add_page_options(CLI::App& command, size_t& top, analysis::Selection& selection) {
+  command.add_option("--top", top, "Rows in each table, or 0 for all (default: " + std::to_string(top) + ")")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("N");
+  command
+      .add_option("--step", selection.step_range,
+                  "The ranges that mark steps, with # for a number (default: found)")
+      ->type_name("NAME");
+}
+
+}  // namespace
+
+CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
+  CLI::App* report = app.add_subcommand("report", "Show what to fix, and where the time went");
+  CLI::Option* json = report->add_flag("--json", arguments.is_json, "Print whole lists as JSON");
+  report->add_option("--html", arguments.html, "Write one page for a browser, which needs no network")
+      ->check([](const std::string& file) { return file.empty() ? "the file's name is empty" : ""; })
+      ->type_name("FILE")
+      ->excludes(json);
+  add_page_options(*report, arguments.top, arguments.traces.selection);
+  add_trace_options(*report, arguments.traces);
+  return report;
+}
+
+CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
+  CLI::App* diff = app.add_subcommand("diff", "Show what changed between two runs");
+  diff->add_flag("--json", arguments.is_json, "Print whole lists as JSON");
+  add_percent_option(*diff, "--fail-above", arguments.fail_above,
+                     "End with status 3 if AFTER is slower by more than this");
+  add_page_options(*diff, arguments.top, arguments.traces.selection);
+  add_trace_options(*diff, arguments.traces);
+  diff->footer("BEFORE and AFTER follow the options. Each is a trace of any format, or a folder of them.");
+  return diff;
+}
+
+CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
+  CLI::App* command =
+      app.add_subcommand("export", "Write traces for Perfetto, SQL, spreadsheets or rocprof's scripts");
+  command
+      ->add_option("-f,--format", arguments.format,
+                   "By default, by the ending of OUT: .pftrace, .json, .db or .gputap")
+      ->transform(CLI::IsMember(export_format_names(), CLI::ignore_case));
+  command
+      ->add_option("-o,--output", arguments.output,
+                   "A file, - for standard output, or a folder for csv, rocprof and att")
+      ->type_name("OUT");
+  command->add_flag("--force", arguments.is_forced, "Replace OUT even where it is a trace");
+  command->add_flag("-q,--quiet", arguments.is_quiet, "Print only warnings");
+  add_trace_options(*command, arguments.traces);
+  add_plugin_options(*command, arguments.plugins);
+  return command;
+}
+
+CLI::App* add_query(CLI::App& app, QueryArguments& arguments) {
+  CLI::App* query = app.add_subcommand("query", "Run SQL on traces");
+  query->add_flag("--csv", arguments.is_csv, "Print CSV")
+      ->excludes(query->add_flag("--json", arguments.is_json, "Print a list of JSON objects"));
+  add_trace_options(*query, arguments.traces);
+  query->footer(
+      std::string("gputap query [OPTIONS] SQL TRACE...\n\n") + kTraceFooter +
+      "\n\nExamples:\n  gputap query 'select name, sum(duration_ns) from kernels group by 1' run.gputap\n"
+      "  gputap query 'select sql from sqlite_schema' run.gputap");
+  return query;
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,32 @@
+// The sentences for findings and places, which the page, the JSON and the HTML share.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/answers/answers.h"
+
+namespace gputap::cli {
+
+struct FindingText {
+  // For scripts.
+  std::string_view kind;
+  std::string title;
+  std::string remedy;
+};
+
+FindingText text_of(const analysis::Finding& finding, const analysis::Answers& answers);
+// "5.02 ms a step", or "1.20 s". Empty for a hang.
+std::string cost_text(const analysis::Finding& finding, const analysis::Answers& answers);
+// The rank that a hang or a straggler names.
+const analysis::Who* culprit_of(const analysis::Finding& finding, const analysis::Answers& answers);
+
+// "train.py:12 in main". An installed package's file goes by the package.
+std::string place_text(const analysis::Place& place);
+// Its place, or else its operator and ranges. Empty where it has none.
+std::string site_text(const analysis::Site& site);
+// "rank 2", or "process 411".
+std::string who_text(const analysis::Who& who);
+std::string difference_text(const analysis::SlowStep::Difference& difference);
+
+}  // namespace gputap::cli

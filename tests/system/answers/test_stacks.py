@@ -1,0 +1,196 @@
+"""Stacks, against what Python's own traceback says of them."""
+import json
+import sys
+
+import pytest
+from harness import PROGRAMS, ROOT, program, run, script, unsanitized
+from python_programs import Program, stack_of
+
+pytestmark = unsanitized
+STAND_IN = {"LD_LIBRARY_PATH": f"{PROGRAMS}/driver:{PROGRAMS}/cupti:{PROGRAMS}"}
+VERSIONS = ["3.10", "3.11", "3.12", "3.13"]
+
+# Each launch prints its stack from the same line.
+ODD_STACKS = '''
+    import asyncio, json, threading, traceback
+    def tell():
+        print(json.dumps([(f.filename, f.lineno, f.name) for f in traceback.extract_stack()[:-1]]), flush=True)
+    def launch():
+        tell(); run(*words("launch:1 sync"))
+    def generate():
+        for _ in range(3):
+            yield launch()
+    class Layer:
+        def __init__(self):
+            launch()
+        def __call__(self, depth):
+            return self(depth - 1) if depth else [launch() for _ in range(2)]
+    async def später():
+        await asyncio.sleep(0)
+        launch()
+    def 漢字():
+        try:
+            raise ValueError
+        except ValueError:
+            dict(a=1,
+                 b=launch(),
+                 c=3)
+    for _ in range(40):
+        Layer()
+    list(generate()), Layer()(60), asyncio.run(später()), 漢字()
+    for number in range(30):
+        exec(compile("\\n" * 400 * number + "launch()", f"made{number}😀.py", "exec"))
+    thread = threading.Thread(target=launch)
+    thread.start(); thread.join()
+'''
+
+
+def python_of(version):
+    for path in ("/usr/bin/python3", sys.executable, ROOT / f"build-pythons/{version}/bin/python"):
+        if run("sh", "-c", '"$0" -V', path).stdout.startswith(f"Python {version}."):
+            return path
+    pytest.skip(f"there is no Python {version}; ./dev pythons fetches it")
+
+
+def places(stack):
+    return [[frame["file"], frame["line"], frame["function"].split(".")[-1]] for frame in stack]
+
+
+def kernels_of(recording):
+    return sorted(recording.tables["dispatch"], key=lambda kernel: kernel["begin"])
+
+
+def lines_of(recording):
+    return {line["line"]: line["count"] for line in recording.report["lines"] if line["count"]}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_each_launch_has_the_stack_that_python_gives(record, version):
+    job = Program(ODD_STACKS, python=python_of(version), name="jöb.py")
+    recording = record(job.command, env=job.env).whole()
+    assert len(recording.lines) == 79
+    assert [places(stack_of(recording, kernel)) for kernel in kernels_of(recording)] == list(map(json.loads, recording.lines))
+    assert recording.report["processes"][0]["properties"]["python.version"].startswith(version)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_silent_thread_is_sampled_and_a_running_one_is_not_harmed(record, version):
+    job = Program('''
+        import threading
+        def churn(end):
+            run(*words("launch:1"))
+            while time.time() < end:
+                exec("def dive(n): return n and dive(n - 1)\\ndive(300)", {})
+        run(*words("launch:1 sync"))
+        time.sleep(0.3)  # asleep
+        threads = [threading.Thread(target=churn, args=[time.time() + 0.1 * n]) for n in range(5)]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+        run(*words("launch:1 sync"))
+    ''', python=python_of(version))
+    recording = record(job.command, env=job.env).whole()
+    assert [str(job.path), job.line("asleep"), "<module>"] in [
+        places(stack_of(recording, sample))[-1] for sample in recording.tables["host_sample"]]
+
+
+def test_an_unknown_python_is_left_alone_and_named(record):
+    job = Program('run(*words("launch:3 sync"))', python=python_of("3.9"))
+    recording = record(job.command, env=job.env).whole()
+    assert "Python 3.9." in recording.stderr and "is left alone" in recording.report["notices"][0]
+    assert recording.counts() == {"tick": 3} and not recording.tables["frame"]
+
+
+def test_stacks_can_be_switched_off_and_need_no_calls(record):
+    job = Program('run(*words("launch:3 sync"))  # here')
+    assert not record(job.command, "--stacks", "none", env=job.env).whole().tables["frame"]
+    assert lines_of(record(job.command, "--api", "none", env=job.env).whole()) == {job.line("here"): 3}
+
+
+def test_the_users_line_is_ranked_and_not_the_librarys(record, tmp_path):
+    (tmp_path / "site-packages/torch").mkdir(parents=True)
+    (tmp_path / "site-packages/torch/__init__.py").write_text(
+        "from scripted import run, words\ndef add(count): run(*words(f'launch:{count}'))\n")
+    job = Program('''
+        sys.path.insert(0, os.path.abspath("site-packages"))
+        import torch
+        def model():
+            torch.add(5)  # five
+        model()
+        torch.add(2)  # two
+        run(*words("sync"))
+    ''')
+    recording = record(job.command, env=job.env).whole()
+    assert lines_of(recording) == {job.line("five"): 5, job.line("two"): 2}
+    assert [frame["function"] for frame in recording.report["lines"][0]["stack"]][-1] == "add"
+
+
+def test_a_forked_child_numbers_its_own_frames(record):
+    job = Program('''
+        def work():
+            run(*words("launch:2 sync"))  # work
+        run(*words("mark:first"))
+        if os.fork() == 0:
+            work()
+            os._exit(0)
+        os.wait(), work()
+    ''')
+    assert lines_of(record(job.command, env=job.env).whole()) == {job.line("work"): 4}
+
+
+def test_the_backward_threads_kernels_belong_to_the_line_and_range_that_wait(record):
+    job = Program(f'''
+        import ctypes
+        backward = ctypes.CDLL("{program("libautograd_module.so")}").backward
+        hook = ctypes.CFUNCTYPE(None)(lambda: run(*words("launch:4")))  # hook
+        for _ in range(5):
+            run(*words("push:step launch:1"))
+            print(backward(hook))  # backward
+            run(*words("sync pop"))
+        print(backward(None))
+    ''')
+    recording = record(job.command, env=job.env).whole()
+    assert recording.lines == ["7852"] * 5 + ["-1"]
+    main = recording.report["processes"][0]["pid"]
+    helped = [kernel for kernel in recording.tables["dispatch"] if kernel["thread"] != main]
+    assert [[frame["line"] for frame in stack_of(recording, kernel)] for kernel in helped] == [
+        [job.line("backward"), job.line("hook")]] * 20
+    assert recording.report["ranges"][0]["gpu_count"] == 25 and recording.report["steps"]["count"] == 5
+
+
+def test_a_graphs_kernels_lead_to_their_capture(record):
+    job = Program('''
+        run(*words("capture push:model push:attention"))
+        run(*words("launch:2"))  # attention
+        run(*words("pop"))
+        run(*words("shaped"))  # head
+        run(*words("pop instantiate"))
+        run(*words("push:decode replay:7 sync pop"))
+    ''', module="libcuda_module_stand_in.so")
+    recording = record(job.command, env={**job.env, **STAND_IN}).whole()
+    assert lines_of(recording) == {job.line("attention"): 14, job.line("head"): 7}
+    assert {line["ranges"] for line in recording.report["lines"] if line["count"]} == {
+        "decode > model > attention", "decode > model"}
+    assert {group["name"]: group["gpu_count"] for group in recording.report["ranges"]} == {
+        "decode": 21, "model": 21, "attention": 14}
+
+
+def test_native_stacks_have_source_lines(record):
+    recording = record(script("opencl_app", "shaped sync"), "--stacks", "native").whole()
+    source = (ROOT / "tests/programs/opencl_app.cpp").read_text().splitlines()
+    lines = [line for line in recording.report["lines"] if line["count"]]
+    assert len(lines) == 2 and all(line["function"].endswith("launch_shaped()") for line in lines)
+    assert all("clEnqueueNDRangeKernel" in source[line["line"] - 1] for line in lines)
+    assert "main" in [frame["function"] for frame in lines[0]["stack"]]
+
+
+def test_native_frames_hang_from_pythons(record):
+    job = Program('run(*words("launch:1 sync"))  # here')
+    recording = record(job.command, "--stacks", "NATIVE", env=job.env).whole()
+    first, *rest = stack_of(recording, recording.tables["dispatch"][0])
+    assert (first["file"], first["line"]) == (str(job.path), job.line("here")) and lines_of(recording) == {job.line("here"): 1}
+    assert all(frame["module"] for frame in rest) and "main" in [frame["function"] for frame in rest]
+
+
+def test_hip_launches_have_stacks(one_rocm):
+    recording = one_rocm.record("hip_app", "launch:3 sync", "--stacks", "native").whole()
+    stacks = [[frame["function"] for frame in stack_of(recording, kernel)] for kernel in recording.tables["dispatch"]]
+    assert len(stacks) >= 3 and all("main" in stack for stack in stacks)

@@ -1,0 +1,186 @@
+// What to fix, where the time goes, and the steps.
+
+import type { Breakdown, Finding, PageData, Report, Site, Steps } from "./data";
+import { html, section, svg } from "./dom";
+import * as format from "./format";
+import { table } from "./table";
+
+// What the steady time is divided by. Processes and devices need not pair off, so it is not their count.
+function stepsIn(steps: Steps | null): number | undefined {
+  return steps ? steps.breakdown.total_ns / steps.mean_ns : undefined;
+}
+
+function siteView(at: Site, cost: string): HTMLElement | null {
+  const label = [html("code", {}, format.site(at)), html("span", { class: "quiet" }, cost)];
+  if (!format.site(at)) return null;
+  if (!at.stack || at.stack.length < 2) return html("p", { class: "site" }, ...label);
+  const frames = at.stack.map((frame) =>
+    html("li", { class: format.place(frame) === format.place(at) ? "own" : "" }, format.place(frame)),
+  );
+  return html(
+    "details",
+    { class: "site" },
+    html("summary", {}, ...label),
+    html("ol", { class: "stack" }, ...frames.reverse()),
+  );
+}
+
+function findingView(finding: Finding, report: Report): HTMLElement {
+  const steps = report.findings_of === "steps" && finding.kind !== "straggler" ? stepsIn(report.steps) : undefined;
+  const cost = (ns: number): string => (steps ? `${format.duration(ns / steps)} a step` : format.duration(ns));
+  return html(
+    "li",
+    { class: "card finding" },
+    html(
+      "div",
+      { class: "cost" },
+      html("strong", {}, finding.share === null ? "Hang" : `${Math.round(100 * finding.share)}%`),
+      finding.cost_ns !== null && html("span", {}, cost(finding.cost_ns)),
+    ),
+    html(
+      "div",
+      {},
+      html("h3", {}, finding.title),
+      ...finding.sites.map((at) => siteView(at, finding.sites.length > 1 ? cost(at.cost_ns) : "")),
+      html("p", { class: "quiet" }, finding.remedy),
+    ),
+  );
+}
+
+export function findingsSection({ report }: PageData): HTMLElement | null {
+  if (report.findings.length === 0 && report.breakdown.total_ns === 0) return null;
+  return section(
+    "findings",
+    "What to fix",
+    report.findings_of === "steps" ? "Going by the steady steps, the dearest first" : "The dearest first",
+    report.findings.length === 0
+      ? html("p", { class: "card" }, "No cause of waiting stands out. The kernels themselves are what is left to tune.")
+      : html("ol", { class: "findings" }, ...report.findings.map((finding) => findingView(finding, report))),
+  );
+}
+
+export function ranksSection({ report }: PageData): HTMLElement | null {
+  const activity = (each: (Site & { name: string }) | null): string =>
+    each ? [each.name, format.site(each)].filter(Boolean).join(", at ") : "";
+  const states =
+    report.last_states.length > 0 &&
+    table(report.last_states, [
+      { title: "Who", value: (state) => format.who(state) + (state.out_of_step ? ", out of step" : "") },
+      { title: "Collectives", value: (state) => state.collectives, show: format.count },
+      { title: "Last finished", value: (state) => activity(state.last_finished) },
+      { title: "First unfinished", value: (state) => activity(state.first_unfinished) },
+      { title: "Host", value: (state) => (state.host ? format.site(state.host) : "") },
+    ]);
+  const waits =
+    report.straggler &&
+    table(report.straggler.ranks, [
+      { title: "Who", value: format.who },
+      { title: "Waited in collectives", value: (rank) => rank.waited_ns, show: format.duration },
+      { title: "Came last", value: (rank) => rank.last, show: format.count },
+    ]);
+  if (!states && !waits) return null;
+  return section(
+    "ranks",
+    "Ranks",
+    "",
+    states && html("div", { class: "card" }, states.element),
+    waits && html("div", { class: "card" }, waits.element),
+  );
+}
+
+function breakdownView(breakdown: Breakdown, titles: Record<string, string>, steps: number): HTMLElement {
+  const { compute_ns, exposed_communication_ns, exposed_copies_ns, idle } = breakdown;
+  const parts = Object.entries({ compute_ns, exposed_communication_ns, exposed_copies_ns, ...idle })
+    .filter(([, ns]) => ns > 0)
+    .map(([key, ns]) => ({ key: key.replace(/_ns$/, ""), ns }));
+  const bar = parts.map(({ key, ns }) =>
+    html("span", { class: `part ${key}`, style: `flex: ${ns / breakdown.total_ns}`, title: titles[key] }),
+  );
+  const rows = parts.map(({ key, ns }) =>
+    html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, html("span", { class: `swatch part ${key}` }), titles[key]),
+      html("td", { class: "number" }, format.duration(ns / steps)),
+      html("td", { class: "number" }, format.percent(ns / breakdown.total_ns)),
+    ),
+  );
+  return html("div", {}, html("div", { class: "bar" }, ...bar), html("table", { class: "legend" }, ...rows));
+}
+
+function stepsView(steps: Steps, titles: Record<string, string>): HTMLElement {
+  const [width, height] = [600, 110];
+  const slow = new Set(steps.slow.map((step) => step.number));
+  // A warm-up of seconds would flatten the rest.
+  const top = Math.min(Math.max(...steps.durations_ns), 3 * steps.median_ns) || 1;
+  const each = width / Math.max(steps.durations_ns.length, 12);
+  const bars = steps.durations_ns.map((ns, index) => {
+    const size = height * Math.min(ns / top, 1);
+    const kind = index < steps.warm_up ? "warm" : slow.has(index + 1) ? "slow" : "steady";
+    const title = svg("title", {}, `Step ${index + 1}: ${format.duration(ns)}`);
+    return svg(
+      "rect",
+      { x: index * each, y: height - size, width: each * (each > 3 ? 0.8 : 1), height: size, class: kind },
+      title,
+    );
+  });
+  const notes = steps.slow.slice(0, 3).map(({ number, duration_ns, differences }) => {
+    const causes = differences.map((cause) =>
+      [`+${format.duration(cause.extra_ns)} ${cause.name ?? titles[cause.part]}`, format.place(cause)]
+        .filter(Boolean)
+        .join(" at "),
+    );
+    return html(
+      "p",
+      { class: "note" },
+      html("span", { class: "swatch slow" }),
+      `Step ${number} took ${format.duration(duration_ns)}: ${causes.join("; ")}`,
+    );
+  });
+  const warmUp = steps.durations_ns.slice(0, steps.warm_up).map(format.duration).join(", ");
+  return html(
+    "div",
+    { class: "card" },
+    html(
+      "h3",
+      {},
+      `${format.count(steps.count)} steps, from ${steps.source === "ranges" ? `the range “${steps.name}”` : "repeating launches"}`,
+    ),
+    svg(
+      "svg",
+      {
+        class: "steps",
+        viewBox: `0 0 ${width} ${height}`,
+        preserveAspectRatio: "none",
+        role: "img",
+        "aria-label": "Each step's duration",
+      },
+      ...bars,
+    ),
+    html(
+      "p",
+      { class: "note" },
+      html("span", { class: "swatch steady" }),
+      `Median ${format.duration(steps.median_ns)}, 80% from ${format.duration(steps.p10_ns)} to ${format.duration(steps.p90_ns)}`,
+    ),
+    warmUp && html("p", { class: "note" }, html("span", { class: "swatch warm" }), `Warm-up: ${warmUp}`),
+    ...notes,
+  );
+}
+
+export function timeSection({ report, parts }: PageData): HTMLElement | null {
+  if (report.breakdown.total_ns === 0) return null;
+  const steady = report.findings_of === "steps" ? report.steps : null;
+  const breakdown = html(
+    "div",
+    { class: "card" },
+    html("h3", {}, steady ? "A steady step" : "From the first operation to the last"),
+    breakdownView(steady?.breakdown ?? report.breakdown, parts, stepsIn(steady) ?? 1),
+  );
+  return section(
+    "time",
+    "Where the time goes",
+    "",
+    html("div", { class: "columns" }, breakdown, report.steps && stepsView(report.steps, parts)),
+  );
+}

@@ -1,0 +1,165 @@
+// What src/cli/report_html.cpp writes into the page. `Report` is the part of `report --json` that is shown.
+
+export interface Place {
+  file: string | null;
+  line: number | null;
+  function: string | null;
+}
+
+export interface Site extends Place {
+  ranges: string | null;
+  operator: string | null;
+  stack?: Place[];
+}
+
+export interface Who {
+  pid: number;
+  rank: number | null;
+}
+
+export interface Finding {
+  kind: string;
+  title: string;
+  remedy: string;
+  cost_ns: number | null;
+  share: number | null;
+  sites: (Site & { cost_ns: number })[];
+}
+
+export interface Breakdown {
+  total_ns: number;
+  compute_ns: number;
+  exposed_communication_ns: number;
+  exposed_copies_ns: number;
+  idle: Record<string, number>;
+}
+
+export interface Steps {
+  source: "ranges" | "launches";
+  name: string;
+  count: number;
+  warm_up: number;
+  durations_ns: number[];
+  mean_ns: number;
+  deviation_ns: number;
+  p10_ns: number;
+  median_ns: number;
+  p90_ns: number;
+  breakdown: Breakdown;
+  slow: {
+    number: number;
+    duration_ns: number;
+    differences: (Place & { part: string; name: string | null; extra_ns: number })[];
+  }[];
+}
+
+export interface Group {
+  name: string;
+  count: number;
+  total_ns: number;
+  mean_ns: number | null;
+  median_ns: number | null;
+  p99_ns: number | null;
+  share?: number | null;
+  gpu_ns?: number | null;
+  bytes?: number | null;
+  bytes_per_second?: number | null;
+  verdict?: string;
+  counters?: Record<string, number | undefined>;
+}
+
+export interface LastState extends Who {
+  out_of_step: boolean;
+  collectives: number;
+  last_finished: (Site & { name: string }) | null;
+  first_unfinished: (Site & { name: string }) | null;
+  host: Site | null;
+}
+
+export interface Inspection {
+  kernel: string;
+  dispatch: number;
+  method: string;
+  distorted: boolean;
+  waves: { count: number; span_ns: number; tail_ns: number; imbalance: number } | null;
+  weight_unit: string;
+  lines: (Place & { assembly: string | null; weight: number; stalls: Record<string, number> })[] | null;
+}
+
+export interface Report {
+  lost_events: number;
+  problems: string[];
+  losses: { cause: string; count: number }[];
+  notices: string[];
+  traces: { path: string; command: string; duration_ns: number; imported_from: string | null }[];
+  findings: Finding[];
+  findings_of: "steps" | "trace";
+  breakdown: Breakdown;
+  steps: Steps | null;
+  lines: (Site & { gpu_ns: number; count: number; idle_ns: number })[];
+  peak_memory: (Who & { bytes: number; holders: (Site & { bytes: number })[] })[];
+  straggler: { ranks: (Who & { waited_ns: number; last: number | null })[] } | null;
+  last_states: LastState[];
+  devices: { name: string | null; operations: number }[];
+  kernels: Group[];
+  copies: Group[];
+  fills: Group[];
+  calls: Group[];
+  operators: Group[];
+  ranges: Group[];
+  inspections: Inspection[];
+  telemetry?: { energy_joules: number | null };
+}
+
+export interface LaneData {
+  group: string;
+  title: string;
+  is_queue: boolean;
+  // Threes: the begin after that of the event before, the duration, and the name.
+  events: number[];
+  // Fours: the number after that of the bin before, the percent that is busy, the name, and the count.
+  bins: number[];
+}
+
+export interface TimelineData {
+  origin_ns: number;
+  span_ns: number;
+  bin_ns: number;
+  omitted_events: number;
+  names: string[];
+  lanes: LaneData[];
+}
+
+export interface Curve {
+  device: string;
+  name: string;
+  unit: string;
+  // In equal parts of the timeline's span.
+  values: (number | null)[];
+}
+
+export interface WaveMap {
+  inspection: number;
+  units: { name: string; tenths: number[] }[];
+}
+
+// The greatest first, and so parents before their children. The first is the root.
+export interface FlameNode {
+  id: number;
+  parent: number;
+  ns: number;
+  name: string;
+  kind: "user" | "library" | "marker" | "work";
+}
+
+export interface PageData {
+  report: Report;
+  // The rows that each of the report's lists lost.
+  omitted: Record<string, number | undefined>;
+  // The title of each part of a breakdown.
+  parts: Record<string, string>;
+  timeline: TimelineData;
+  curves: Curve[];
+  wave_maps: WaveMap[];
+  flame: FlameNode[];
+}

@@ -1,0 +1,92 @@
+import type { Group, PageData, Report } from "./data";
+import { button, html, searchBox, section } from "./dom";
+import * as format from "./format";
+import { type Column, type Table, table } from "./table";
+
+const GROUP_COLUMNS: Column<Group>[] = [
+  { title: "Name", value: (group) => group.name },
+  { title: "Share", value: (group) => group.share, show: format.percent },
+  { title: "GPU time", value: (group) => group.gpu_ns, show: format.duration },
+  { title: "Total", value: (group) => group.total_ns, show: format.duration },
+  { title: "Count", value: (group) => group.count, show: format.count },
+  { title: "Mean", value: (group) => group.mean_ns, show: format.duration },
+  { title: "Median", value: (group) => group.median_ns, show: format.duration },
+  { title: "p99", value: (group) => group.p99_ns, show: format.duration },
+  { title: "Bytes", value: (group) => group.bytes, show: format.bytes },
+  { title: "Bandwidth", value: (group) => group.bytes_per_second, show: (rate) => format.quantity(rate, "bytes/s") },
+  { title: "Verdict", value: (group) => group.verdict },
+];
+
+interface Tab {
+  title: string;
+  key: string;
+  rows: number;
+  table: Table;
+}
+
+function tabsOf(report: Report): Tab[] {
+  const tab = <Row>(title: string, key: string, rows: Row[], columns: Column<Row>[]): Tab => ({
+    title,
+    key,
+    rows: rows.length,
+    table: table(rows, columns),
+  });
+  const byGpuTime = (groups: Group[]): Group[] => [...groups].sort((a, b) => (b.gpu_ns ?? 0) - (a.gpu_ns ?? 0));
+  const holders = report.peak_memory.flatMap((peak) => peak.holders.map((holder) => ({ peak, holder })));
+  return [
+    tab("Your lines", "lines", report.lines, [
+      { title: "Line", value: format.site },
+      { title: "GPU time", value: (line) => line.gpu_ns, show: format.duration },
+      { title: "Count", value: (line) => line.count, show: format.count },
+      { title: "Idle", value: (line) => line.idle_ns, show: format.duration },
+    ]),
+    tab("Kernels", "kernels", report.kernels, GROUP_COLUMNS),
+    tab("Operators", "operators", byGpuTime(report.operators), GROUP_COLUMNS),
+    tab("Ranges", "ranges", report.ranges, GROUP_COLUMNS),
+    tab("Copies", "copies", [...report.copies, ...report.fills], GROUP_COLUMNS),
+    tab("Calls", "calls", report.calls, GROUP_COLUMNS),
+    tab("Peak memory", "peak_memory", holders, [
+      { title: "Allocated at", value: ({ holder }) => format.site(holder) || "(no stack)" },
+      { title: "Who", value: ({ peak }) => format.who(peak) },
+      { title: "Bytes", value: ({ holder }) => holder.bytes, show: format.bytes },
+      { title: "Share", value: ({ peak, holder }) => holder.bytes / peak.bytes, show: format.percent },
+    ]),
+  ].filter(({ rows }) => rows > 0);
+}
+
+export function tablesSection({ report, omitted }: PageData): HTMLElement | null {
+  const tabs = tabsOf(report);
+  if (tabs.length === 0) return null;
+  const panel = html("div", { role: "tabpanel" });
+  const buttons = tabs.map(({ title }, index) => button(title, () => choose(index), { role: "tab" }));
+  let chosen = 0;
+
+  function choose(index: number): void {
+    chosen = (index + tabs.length) % tabs.length;
+    buttons.forEach((each, at) => {
+      each.setAttribute("aria-selected", String(at === chosen));
+      each.tabIndex = at === chosen ? 0 : -1;
+    });
+    const left = omitted[tabs[chosen].key];
+    panel.setAttribute("aria-label", tabs[chosen].title);
+    panel.replaceChildren(
+      tabs[chosen].table.element,
+      left ? html("p", { class: "quiet" }, `The least ${format.count(left)} rows are only in report --json.`) : "",
+    );
+  }
+
+  const list = html("div", { role: "tablist" }, ...buttons);
+  list.addEventListener("keydown", ({ key }) => {
+    if (key !== "ArrowLeft" && key !== "ArrowRight") return;
+    choose(chosen + (key === "ArrowLeft" ? -1 : 1));
+    buttons[chosen].focus();
+  });
+  choose(0);
+  const search = searchBox("Search the tables", (words) => tabs.forEach((each) => each.table.search(words)));
+  return section(
+    "tables",
+    "Tables",
+    "",
+    html("div", { class: "card" }, html("div", { class: "tools" }, list, search), panel),
+  );
+}
