@@ -22,6 +22,13 @@ def test_threads_on_one_full_queue(rocm):
     assert sorted(threads.count(thread) for thread in set(threads)) == [300] * 3
 
 
+def test_a_program_that_runs_far_ahead_of_the_device_keeps_its_order(rocm):
+    recording = rocm.record("hsa_app", "init profiling-off launch:2600 sync", AMDSIM_KERNEL_NS=200_000).whole()
+    rocm.assert_matches_log(recording)
+    by_start = sorted(recording.tables["dispatch"], key=lambda kernel: kernel["begin"])
+    assert [kernel["id"] for kernel in by_start] == list(range(1, 2601))
+
+
 def test_a_packet_belongs_to_the_thread_that_wrote_it(rocm):
     recording = rocm.record("hsa_app", "init threads:1{ tid write-only } tid launch:1 sync").whole()
     assert [str(kernel["thread"]) for kernel in recording.tables["dispatch"]] == recording.lines

@@ -71,7 +71,7 @@ void install(const RootTable& root) {
     throw std::runtime_error("the runtime has no loader extension");
   Functions hooked = runtime;
   hooked.hsa_init = init_again;
-  hook_queues(hooked);
+  hook_queues(hooked, root.amd->major == 1);
   hook_copies(hooked);
   hook_memory(hooked);
   hook_code(hooked);

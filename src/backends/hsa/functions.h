@@ -72,7 +72,7 @@ inline Functions runtime;
 inline hsa_ven_amd_loader_1_01_pfn_t loader{};
 
 // Each replaces the entries that it has to act on.
-void hook_queues(Functions& functions);
+void hook_queues(Functions& functions, bool is_rocm5);
 void hook_copies(Functions& functions);
 void hook_memory(Functions& functions);
 void hook_code(Functions& functions);

@@ -13,6 +13,7 @@
 #include "backends/hsa/dispatch_counters.h"
 #include "backends/hsa/hip.h"
 #include "backends/hsa/mode.h"
+#include "backends/hsa/ring_room.h"
 #include "backends/hsa/samplers.h"
 #include "backends/hsa/tracker.h"
 
@@ -36,7 +37,10 @@ struct Queue {
   // the runtime's own. Places are taken before they are free, so this is twice the ring. The packet's header
   // publishes it.
   std::vector<Reservation> reservations;
+  RingRoom room;
 };
+
+bool must_guard_rings = false;
 
 class Queues {
  public:
@@ -49,8 +53,10 @@ class Queues {
   Queue& add(const hsa_queue_t* handle, const Device& device) {
     const std::lock_guard lock(mutex_);
     std::unique_ptr<Queue>& queue = owned_[handle];
-    queue = std::make_unique<Queue>(Queue{tracker().add_lane(), device, ++last_id_,
-                                          std::vector<Queue::Reservation>(size_t{2} * handle->size)});
+    Lane& lane = tracker().add_lane();
+    queue = std::make_unique<Queue>(Queue{lane, device, ++last_id_,
+                                          std::vector<Queue::Reservation>(size_t{2} * handle->size),
+                                          RingRoom(lane, handle->size)});
     if (Slot& slot = slot_of(handle); slot.handle.load() == nullptr) {
       slot.queue = queue.get();
       slot.handle.store(handle, std::memory_order_release);
@@ -200,6 +206,7 @@ void on_packets(const void* packets, uint64_t count, uint64_t index, void* data,
     for (Packet& packet : copies)
       follow(packet, *static_cast<Queue*>(data), index, [](const Work& /*work*/) {});
   });
+  if (must_guard_rings) agent::guarded([&] { static_cast<Queue*>(data)->room.wait_for(count); });
   submit(packets, count);
   if (tracker().is_behind()) agent::guarded([] { tracker().collect(); });
   if (count > 1) agent::guarded([] { dispatch_counters().catch_up(); });
@@ -296,7 +303,8 @@ hsa_status_t destroy_queue(hsa_queue_t* handle) {
 
 void forget_queues() { queues().clear(); }
 
-void hook_queues(Functions& functions) {
+void hook_queues(Functions& functions, bool is_rocm5) {
+  must_guard_rings = is_rocm5;
   functions.hsa_queue_create = create_queue;
   functions.hsa_amd_queue_intercept_create = create_intercepted;
   functions.hsa_queue_destroy = destroy_queue;

@@ -264,6 +264,12 @@ void Tracker::poll(Lane& lane) {
   finished_.splice(finished_.end(), found);
 }
 
+size_t Tracker::count_open(Lane& lane) {
+  const std::lock_guard lock(mutex_);
+  while (!lane.pending.empty() && try_finish(lane.pending.begin())) continue;
+  return lane.pending.size() + static_cast<size_t>(std::ranges::count(forwarded_, &lane, &Pending::lane));
+}
+
 uint64_t Tracker::open_dispatch_before(uint64_t id, uint32_t node, uint32_t queue) {
   const std::lock_guard lock(mutex_);
   const auto id_if_in_the_way = [&](const Pending& entry) -> uint64_t {

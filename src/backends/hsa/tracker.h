@@ -73,6 +73,7 @@ class Tracker {
   // The application is about to use the signal for something that is not followed, or to destroy it.
   void release(hsa_signal_t signal, bool is_destroyed);
 
+  size_t count_open(Lane& lane);
   // The id of an unfinished dispatch on another queue of that GPU, if there is one before `id`. Else 0.
   uint64_t open_dispatch_before(uint64_t id, uint32_t node, uint32_t queue);
 

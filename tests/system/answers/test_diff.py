@@ -37,7 +37,8 @@ def test_it_ranks_what_changed_follows_moved_lines_and_shows_the_devices():
     before = noisy_run("before", 1, device="Old GPU", driver="550")
     after = noisy_run("after", 2, gemm=1.5, first_line=40, device="New GPU", driver="580")
     result = diff(before, after)
-    assert (result["verdict"], result["basis"], result["main"]["by"], result["main"]["name"]) == ("slower", "step", "kernel", "gemm")
+    main = result["main"]
+    assert (result["verdict"], result["basis"], main["by"], main["name"]) == ("slower", "step", "kernel", "gemm")
     low, high = result["main"]["interval_ns"]
     assert low < 3 * MS < high and result["warnings"] == []
     assert [(row["name"], row["significant"]) for row in result["lines"]][0] == ("train.py:40 in main", True)

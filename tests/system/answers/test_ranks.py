@@ -54,7 +54,8 @@ def test_the_rank_that_hangs_among_four_while_it_hangs_and_once_it_is_killed(sta
     for summary in (live, report(*(job.finish().path for job in jobs))):
         first, states = summary["findings"][0], summary["last_states"]
         assert (first["kind"], first["rank"], first["line"]) == ("hang", 1, program.line("hang"))
-        assert [(state["out_of_step"], state["collectives"]) for state in states] == [(False, 4), (True, 3), (False, 4), (False, 4)]
+        assert [(state["out_of_step"], state["collectives"]) for state in states] == [
+            (False, 4), (True, 3), (False, 4), (False, 4)]
         assert {(state["last_finished"]["name"], state["last_finished"]["line"]) for state in states} == {
             ("tick", program.line("forward"))}
         assert [state["first_unfinished"] and state["first_unfinished"]["line"] for state in states] == [

@@ -48,10 +48,11 @@ def test_rdcs_sequence_gives_right_values_under_load_from_its_threads(rocm):
         assert {row[6] for row in round["values"]} == {16, 6} and {row[4] for row in round["values"] if row[2] == OK} == {1}
         assert [values_of(round, 0)[field] for field in (800, 802, 806, 810)] == [NO_DATA, 0, 0, 0]
     counted = [values for values in (values_of(round, 1) for round in busy) if values[802] and values[810]]
-    # In 10 ms, by the device's own log.
-    waves = 2 * 1e7 / median(following["start"] - row["start"] for row, following in zip(ran, ran[1:]))
-    operations = waves / 10 * (64 * (2 * 37 + 35 + 36) + 512 * 51)
-    assert [median(values[field] for values in counted) for field in (802, 810)] == pytest.approx([waves, operations], rel=0.3)
+    # In 10 ms, by the device's own log. A loaded host holds the device up now and then.
+    at_full_pace = 2 * 1e7 / median(following["start"] - row["start"] for row, following in zip(ran, ran[1:]))
+    on_average = 2 * 1e7 * len(ran) / (ran[-1]["end"] - ran[0]["start"])
+    for field, per_wave in ((802, 1), (810, (64 * (2 * 37 + 35 + 36) + 512 * 51) / 10)):
+        assert 0.6 * on_average < median(values[field] for values in counted) / per_wave < 1.3 * at_full_pace
     # A kernel may end between the reads of two registers.
     ratios = [(each[800], each[804], each[801] / each[802], each[805] * each[803] / each[801]) for each in counted]
     assert list(map(median, zip(*ratios))) == pytest.approx([100 * 4 * 74 / (2 * 104 * 32), 100 * 72 / (2 * 416), 2, 1], rel=0.03)
