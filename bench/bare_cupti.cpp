@@ -1,5 +1,7 @@
 // The floor for any tool built on CUPTI: an injected client that asks for what gputap records by default,
 // as activity records, and only counts them. It links no libcupti: preload one.
+//
+// BARE_CUPTI names other parts of CUPTI to use, to see what each costs.
 
 #include <cupti.h>
 
@@ -13,6 +15,8 @@
 #include "backends/cuda/activity_records.h"
 #include "backends/cuda/callbacks.h"
 #include "backends/cuda/function_roles.h"
+#include "base/system.h"
+#include "base/words.h"
 #include "schema/ticks.h"
 
 namespace {
@@ -52,20 +56,45 @@ void enable_calls(CUpti_CallbackDomain domain, CUptiResult (*enable)(CUpti_Callb
   }
 }
 
+bool uses(std::string_view part) {
+  const std::string_view chosen = gputap::environment_value("BARE_CUPTI");
+  return gputap::contains(chosen.empty() ? "kinds+calls" : chosen, part);
+}
+
+void set_attribute(CUpti_ActivityAttribute attribute, uint8_t value) {
+  size_t size = sizeof value;
+  cuptiActivitySetAttribute(attribute, &size, &value);
+}
+
+void subscribe(bool to_runtime) {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  cuptiSubscribe(
+      &subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr);
+  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
+  if (to_runtime) cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+}
+
 }  // namespace
 
 extern "C" int InitializeInjection() {
   cuptiActivityRegisterTimestampCallback(
       [] { return gputap::wire::read_ticks(gputap::wire::ClockSource::kCycleCounter); });
-  uint8_t zeroed = 1;
-  size_t size = sizeof zeroed;
-  cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, 1);
+  if (uses("device-buffers")) set_attribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, 0);
+  if (uses("thread-buffers")) set_attribute(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, 1);
   cuptiActivityRegisterCallbacks(request, complete);
-  for (const CUpti_ActivityKind kind : gputap::cuda::kActivityKinds) cuptiActivityEnable(kind);
-  enable_calls(CUPTI_CB_DOMAIN_DRIVER_API,
-               [](CUpti_CallbackId id, uint8_t on) { return cuptiActivityEnableDriverApi(id, on); });
-  enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API,
-               [](CUpti_CallbackId id, uint8_t on) { return cuptiActivityEnableRuntimeApi(id, on); });
+  if (uses("kernels")) cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  for (const CUpti_ActivityKind kind : gputap::cuda::kActivityKinds) {
+    if (uses("kinds")) cuptiActivityEnable(kind);
+    if (uses("switched-off")) cuptiActivityDisable(kind);
+  }
+  if (uses("callback")) subscribe(uses("both"));
+  if (uses("calls")) {
+    enable_calls(CUPTI_CB_DOMAIN_DRIVER_API,
+                 [](CUpti_CallbackId id, uint8_t on) { return cuptiActivityEnableDriverApi(id, on); });
+    enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API,
+                 [](CUpti_CallbackId id, uint8_t on) { return cuptiActivityEnableRuntimeApi(id, on); });
+  }
   (void)std::atexit([] {
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     std::printf("%ld kernels seen\n", kernels.load());

@@ -45,7 +45,7 @@ class Timer:
 
 
 def figure(output: str, unit: str) -> float:
-    match = re.search(rf"([\d.]+) {unit}", output)
+    match = re.search(rf"(-?[\d.]+) {unit}", output)
     if not match:
         raise RuntimeError(f"no figure in {unit} in: {output}")
     return float(match[1])

@@ -102,3 +102,16 @@ def report(scratch: Path, rounds: int) -> None:
     target("peak MiB", timer.peak_mib["gputap"], 256)
     print(f"  the HTML takes {timer.seconds('html', GPUTAP, 'report', '--html', scratch / 'report.html', trace):.1f} s")
     target("MB of HTML", (scratch / "report.html").stat().st_size / 1e6, 10)
+
+
+def many_ranks(scratch: Path, rounds: int) -> None:
+    """One report on many ranks of 100,000 events each"""
+    traces, timer = [scratch / f"rank{rank}.gputap" for rank in range(256)], Timer(scratch)
+    for rank, trace in enumerate(traces):
+        run(BUILD / "bench/make_events", 100_000, trace, rank)
+    seconds = in_turns(rounds, "s", {
+        f"{ranks} ranks": partial(timer.seconds, f"{ranks}", GPUTAP, "report", "--json", *traces[:ranks]) for ranks in (32, 256)})
+    summary = json.loads(timer.output["256"])
+    expect_count(total(summary, "kernels") + total(summary, "calls"), 256 * 100_000)
+    target("time for each rank at 256 over that at 32", seconds["256 ranks"] / seconds["32 ranks"] / 8, 1.2)
+    target("peak MiB", timer.peak_mib["256"], 1024)

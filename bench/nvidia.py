@@ -23,6 +23,12 @@ def need_gpu() -> None:
         raise Unavailable("the build had no nvcc")
 
 
+def need_torch() -> None:
+    need_gpu()
+    if not importlib.util.find_spec("torch") or not importlib.util.find_spec("triton"):
+        raise Unavailable("PyTorch or Triton is not installed")
+
+
 def bare_cupti(scratch: Path, *command: object) -> dict[str, str]:
     """The environment for the bare client, on the libcupti that gputap takes for this command."""
     _, report = record(scratch / "which.gputap", *command)
@@ -40,9 +46,7 @@ def find_nsys() -> str:
 
 def torch_step(scratch: Path, rounds: int) -> None:
     """A step of torch_step.py"""
-    need_gpu()
-    if not importlib.util.find_spec("torch") or not importlib.util.find_spec("triton"):
-        raise Unavailable("PyTorch or Triton is not installed")
+    need_torch()
     nsys = [find_nsys(), "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-f", "true", "-o", scratch / "n"]
     bare = bare_cupti(scratch, sys.executable, "-c", "import torch; torch.cuda.init()")
     trace = scratch / "step.gputap"

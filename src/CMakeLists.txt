@@ -58,6 +58,8 @@ if(GPUTAP_HAS_HSA)
   set(hsa_tool compat/hsa_tool.cpp)
 endif()
 
+set(compat_headers ${PROJECT_SOURCE_DIR}/include/gputap/compat ${PROJECT_SOURCE_DIR}/include/gputap/compat/roctracer)
+
 # A library that programs link, and that passes their calls on to the agent.
 function(gputap_front_library target name soversion symbols)
   add_library(${target} SHARED ${ARGN} ${hsa_tool})
@@ -72,7 +74,8 @@ add_library(gputap::gputap ALIAS libgputap)
 if(GPUTAP_HAS_HSA)
   file(GLOB roctracer_sources CONFIGURE_DEPENDS compat/roctracer/*.cpp)
   gputap_front_library(roctracer64 roctracer64 4 compat/roctracer/libroctracer64.map ${roctracer_sources})
-  target_include_directories(roctracer64 INTERFACE ${PROJECT_SOURCE_DIR}/include/gputap/compat)
+  target_include_directories(roctracer64 INTERFACE ${compat_headers})
+  add_library(gputap::roctracer64 ALIAS roctracer64)
   target_link_options(roctracer64 PRIVATE -Wl,-Bsymbolic-functions)
   set_target_properties(roctracer64 PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/compat)
 endif()
@@ -85,6 +88,8 @@ function(gputap_roctx_library name soversion)
   gputap_injected_library(${name} ${CMAKE_CURRENT_SOURCE_DIR}/compat/roctx/lib${name}.map)
 endfunction()
 gputap_roctx_library(roctx64 4)
+target_include_directories(roctx64 INTERFACE ${compat_headers})
+add_library(gputap::roctx64 ALIAS roctx64)
 gputap_roctx_library(rocprofiler-sdk-roctx 1 compat/roctx/sdk.cpp)
 
 # Outside it.

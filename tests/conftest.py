@@ -6,7 +6,7 @@ import signal
 import pytest
 
 pytest.register_assert_rewrite("counting", "harness", "perfetto", "planted_faults", "rocm", "traces", "watching")
-from harness import Job  # noqa: E402
+from harness import REAL, STAND_IN, Job, needs_gpu, script  # noqa: E402
 from rocm import Rocm  # noqa: E402
 from watching import Server  # noqa: E402
 
@@ -68,3 +68,23 @@ def rocm(request, record):
 def one_rocm(record):
     """For what does not depend on the runtime's version."""
     return Rocm(False, record)
+
+
+@pytest.fixture
+def stand_in(record):
+    return lambda text, *flags, **env: record(script("cuda_app_stand_in", text), *flags, env={**STAND_IN, **env})
+
+
+@pytest.fixture(params=["stand-in", pytest.param("gpu", marks=needs_gpu)])
+def cuda(request, record, stand_in):
+    if request.param == "stand-in":
+        return stand_in
+    return lambda text, *flags, **env: record(script("cuda_app", text), *flags, env={**REAL, **env})
+
+
+@pytest.fixture(params=["opencl", "hip", "stand-in", pytest.param("gpu", marks=needs_gpu)])
+def start_on_device(request, start, one_rocm):
+    """Starts a script of the verbs that every runtime has."""
+    name, env = {"opencl": ("opencl_app", dict), "hip": ("hip_app", one_rocm.env), "gpu": ("cuda_app", REAL.copy),
+                 "stand-in": ("cuda_app_stand_in", STAND_IN.copy)}[request.param]
+    return lambda text, *flags: start(script(name, text), *flags, env=env())

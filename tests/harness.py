@@ -15,6 +15,10 @@ BUILD = ROOT / os.environ.get("GPUTAP_BUILD", "build")
 GPUTAP = BUILD / "bin/gputap"
 PROGRAMS = BUILD / "tests"
 TIMEOUT = 120
+IS_LONG = bool(os.environ.get("GPUTAP_TEST_LONG"))
+# The environments for cuda_app_stand_in and cuda_app.
+STAND_IN = {"LD_LIBRARY_PATH": f"{PROGRAMS}/driver:{PROGRAMS}/cupti:{PROGRAMS}"}
+REAL = {"LD_LIBRARY_PATH": f"{PROGRAMS}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
 
 needs_gpu = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="there is no NVIDIA GPU")
 unsanitized = pytest.mark.skipif(BUILD.name.endswith("san"), reason="a sanitizer's runtime changes what this checks")
@@ -108,10 +112,10 @@ class Recording:
 class Job:
     """A recording under way, in a process group of its own."""
 
-    def __init__(self, path, command, flags=(), **options):
+    def __init__(self, path, command, flags=(), tool=GPUTAP, **options):
         self.path = path
         options = {"stdin": subprocess.PIPE, "start_new_session": True, **options}
-        self.process = subprocess.Popen([GPUTAP, "record", "-o", path, *flags, "--", *command], **options_for(**options))
+        self.process = subprocess.Popen([tool, "record", "-o", path, *flags, "--", *command], **options_for(**options))
         self.pid = self.process.pid
 
     def line(self):

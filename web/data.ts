@@ -158,6 +158,8 @@ export interface PageData {
   omitted: Record<string, number | undefined>;
   // The title of each part of a breakdown.
   parts: Record<string, string>;
+  // Sentences that say which part of the run was recorded.
+  coverage: string[];
   timeline: TimelineData;
   curves: Curve[];
   wave_maps: WaveMap[];

@@ -1,6 +1,6 @@
 import { findingsSection, ranksSection, timeSection } from "./answers";
 import { curvesSection } from "./curves";
-import type { PageData, Report } from "./data";
+import type { PageData } from "./data";
 import { html } from "./dom";
 import { flameSection } from "./flame";
 import * as format from "./format";
@@ -22,7 +22,7 @@ const SECTIONS: [string, (data: PageData) => HTMLElement | null][] = [
   ["Telemetry", curvesSection],
 ];
 
-function overview(report: Report): HTMLElement {
+function overview({ report, coverage }: PageData): HTMLElement {
   const [first] = report.traces;
   const breakdown = (report.findings_of === "steps" && report.steps?.breakdown) || report.breakdown;
   const devices = new Set(report.devices.filter(({ operations }) => operations > 0).map(({ name }) => name));
@@ -36,6 +36,7 @@ function overview(report: Report): HTMLElement {
     ["Events lost", format.count(report.lost_events)],
   ];
   const warnings = [
+    ...coverage.map((sentence) => `Part: ${sentence}`),
     ...report.problems.map((problem) => `Incomplete: ${problem}`),
     ...report.losses.map(({ cause, count }) => `Lost: ${format.count(count)} events, because ${cause}`),
     ...report.notices.map((notice) => `Note: ${notice}`),
@@ -65,7 +66,7 @@ function overview(report: Report): HTMLElement {
 
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "") as PageData;
 const navigation = html("nav", { "aria-label": "Sections" });
-const main = html("main", {}, overview(data.report));
+const main = html("main", {}, overview(data));
 document.title = `${data.report.traces[0].path} · gputap`;
 document.body.append(html("header", {}, html("strong", {}, "gputap"), navigation, themeButton()), main);
 for (const [title, make] of SECTIONS) {

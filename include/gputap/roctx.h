@@ -26,6 +26,10 @@ int roctxRangePop(void);
 roctx_range_id_t roctxRangeStartA(const char* message);
 void roctxRangeStop(roctx_range_id_t id);
 
+/* Pause and resume the recording of this process. `thread` must be 0. Only in librocprofiler-sdk-roctx. */
+int roctxProfilerPause(uint64_t thread);
+int roctxProfilerResume(uint64_t thread);
+
 #define roctxMark(message) roctxMarkA(message)
 #define roctxRangePush(message) roctxRangePushA(message)
 #define roctxRangeStart(message) roctxRangeStartA(message)

@@ -11,6 +11,7 @@
 #include "agent/connection.h"
 #include "agent/counting.h"
 #include "agent/stacks/stacks.h"
+#include "agent/window.h"
 #include "schema/job.h"
 
 namespace gputap::agent {
@@ -47,6 +48,7 @@ void describe_process() {
   for (const char* name : kRecordedVariables) {
     if (const char* value = std::getenv(name)) guarded([&] { set_property(name, value); });
   }
+  guarded([] { follow_order(false); });
   guarded(start_stacks);
 }
 
@@ -59,8 +61,9 @@ bool link_once() {
     shared_chunks.emplace(*connection->pool, connection->recorder);
     detail::settings = connection->pool->settings;
     linked_pid = getpid();
-    add_recorder_demand(detail::settings.api);
+    set_recorder_level(detail::settings.api);
     guarded(start_counting_for_recorder);
+    guarded([&] { attach_window(*connection->pool); });
   }
   link_state.store(connection ? Link::kRecording : Link::kOff, std::memory_order_release);
   return connection.has_value();
@@ -81,6 +84,7 @@ void start_afresh_after_fork() {
   // The threads that served the parent's sessions are gone.
   set_listener(nullptr);
   set_listener_demand({});
+  detach_window();
   detail::is_counting = false;
   detail::thread_state = nullptr;
   link_state.store(Link::kUntried, std::memory_order_relaxed);

@@ -12,6 +12,7 @@
 
 #include "agent/agent.h"
 #include "agent/stacks/sampler.h"
+#include "agent/window.h"
 #include "base/system.h"
 
 namespace gputap::agent {
@@ -71,6 +72,7 @@ void CollectorThread::start() {
   pthread_setname_np(thread, "gputap");
   pthread_detach(thread);
   started_thread.store(this, std::memory_order_release);
+  follow_order(true);
 }
 
 bool CollectorThread::run_round(Round round) {
@@ -91,7 +93,8 @@ void CollectorThread::run() {
     sem_clockwait(&wake_, CLOCK_MONOTONIC, &deadline);
     Phase phase = phase_.load();
     if (phase == Phase::kRunning) {
-      guarded(sample_silent_threads);
+      guarded([] { follow_order(true); });
+      if (!is_paused()) guarded(sample_silent_threads);
       ++half_rounds_;
       run_round(Round::kRegular);
       ++half_rounds_;

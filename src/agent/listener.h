@@ -77,6 +77,8 @@ namespace detail {
 inline std::atomic<Listener*> listener{nullptr};
 // The recorder's demand in the upper half, and the listener's in the lower.
 inline std::atomic<uint64_t> demand{0};
+// The recorder's outside its pauses.
+inline std::atomic<uint32_t> full_demand{0};
 
 inline bool is_wanted(uint64_t bits) {
   return (demand.load(std::memory_order_relaxed) & (bits | bits << 32)) != 0;
@@ -89,6 +91,10 @@ inline Listener* listener() { return detail::listener.load(std::memory_order_acq
 inline bool is_call_wanted(Api api, bool matters) {
   return detail::is_wanted(bit_of(api) << (matters ? 8 : 0));
 }
+// Now, or in the recorder's next window.
+inline bool may_call_be_wanted(Api api, bool matters) {
+  return is_call_wanted(api, matters) || (detail::full_demand & bit_of(api) << (matters ? 8 : 0)) != 0;
+}
 inline bool is_work_wanted() { return detail::is_wanted(Demand{.device_work = true}.bits()); }
 
 inline void set_listener_demand(Demand demand) {
@@ -98,10 +104,18 @@ inline void set_listener_demand(Demand demand) {
 
 inline void set_listener(Listener* listener) { detail::listener.store(listener, std::memory_order_release); }
 
-inline void add_recorder_demand(wire::ApiLevel level) {
+inline void set_recorder_level(wire::ApiLevel level) {
   const Demand demand{level != wire::ApiLevel::kNone ? kAllApis : 0,
                       level == wire::ApiLevel::kAll ? kAllApis : 0, true};
-  detail::demand |= uint64_t{demand.bits()} << 32;
+  detail::full_demand = demand.bits();
+}
+
+inline void set_recorder_demand(bool is_recording) {
+  if (is_recording) {
+    detail::demand |= uint64_t{detail::full_demand} << 32;
+  } else {
+    detail::demand &= UINT32_MAX;
+  }
 }
 
 }  // namespace gputap::agent

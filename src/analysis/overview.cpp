@@ -227,16 +227,22 @@ Overview survey(std::span<store::TraceFile> files, const Selection& selection, c
   std::vector<std::pair<size_t, const store::Block*>> blocks;
   store::TimeSpan span;
   uint64_t rows = 0;
+  bool has_unbounded_block = false;
   for (size_t file = 0; file < files.size(); ++file) {
     for (const store::Block& block : files[file].blocks()) {
       if (!slices[file].needs(block.header)) continue;
       blocks.emplace_back(file, &block);
       rows += block.header.rows;
       const uint64_t shift = axis.shifts[file];
-      span.widen({block.header.begin_ns != 0 ? block.header.begin_ns + shift : axis.begin_ns,
-                  block.header.end_ns + shift});
+      const uint64_t begin =
+          block.header.begin_ns != 0 ? block.header.begin_ns : block.header.device_begin_ns;
+      span.widen({begin != 0 ? begin + shift : 0, block.header.end_ns + shift});
+      has_unbounded_block = has_unbounded_block || block.header.begin_ns == 0;
     }
   }
+  // A flight recorder's events may lie days after the start.
+  if (has_unbounded_block)
+    span.widen({axis.begin_ns + (summary.windows ? summary.windows->of(Coverage::kForgotten) : 0)});
   span.begin = std::max(span.begin, axis.begin_ns + selection.from_ns);
   span.end = std::min(span.end, axis.begin_ns + std::min(selection.to_ns, axis.end_ns - axis.begin_ns));
 

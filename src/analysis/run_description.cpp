@@ -29,6 +29,7 @@ std::string describe_damage(const store::TraceFile& file) {
 
 RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reader, Summary& summary) {
   std::map<uint32_t, std::map<std::string, std::string>> properties;
+  std::map<uint32_t, std::vector<Switch>> switches;
   std::set<std::string, std::less<>> told(summary.notices.begin(), summary.notices.end());
   reader.read_all(file, store::BlockKind::kDescriptions,
                   Overloaded{
@@ -47,6 +48,7 @@ RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reade
                         if (record.unit)
                           summary.counter_units.emplace(file.text(record.name), file.text(record.unit));
                       },
+                      [&](const Switch& record) { switches[record.process].push_back(record); },
                       [&](const Inspection& record) { inspections.push_back(record); },
                       [&](const Loss& record) { summary.losses[record.cause] += record.count; },
                       [&](const Notice& record) {
@@ -54,6 +56,7 @@ RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reade
                           summary.notices.emplace_back(file.text(record.text));
                       },
                   });
+  for (auto& [number, each] : switches) windows.emplace(number, std::move(each));
 
   // A program that replaced another goes on in the same entry.
   std::map<uint32_t, size_t> replaced;
@@ -84,12 +87,32 @@ Process RunDescription::process(uint32_t number) const {
   return result;
 }
 
+void RunDescription::add_windows(uint64_t end_ns, Summary& summary) const {
+  const auto lifetime = [](const WindowTotals& totals) {
+    uint64_t sum = 0;
+    for (const auto& [coverage, ns] : totals.ns) sum += ns;
+    return sum;
+  };
+  for (const auto& [number, each] : windows) {
+    const auto agent = agents.lower_bound({number, Backend{}, 0});
+    if (!each.has_pauses() || number == 0 ||
+        (!agents.empty() && (agent == agents.end() || agent->second.process != number)))
+      continue;
+    const auto ended = process_ends.find(number);
+    const WindowTotals totals = each.totals(process(number).begin.value,
+                                            ended != process_ends.end() ? ended->second.end.value : end_ns);
+    if (!summary.windows || lifetime(totals) > lifetime(*summary.windows)) summary.windows = totals;
+  }
+}
+
 void RunDescription::conclude(const store::TraceFile& file, Summary& summary) const {
   uint64_t last_ns = run.begin.value;
   for (const store::Block& block : file.blocks()) last_ns = std::max(last_ns, block.header.end_ns);
   const uint64_t duration = run.begin ? (end ? end->end.value : last_ns) - run.begin.value : 0;
   summary.traces.push_back({file.name(), std::string(file.text(run.command)),
-                            std::string(file.text(run.host)), duration, std::string(file.text(run.source))});
+                            std::string(file.text(run.host)), duration, std::string(file.text(run.source)),
+                            end ? end->ending : Ending()});
+  add_windows(run.begin.value + duration, summary);
 
   if (file.damage().places != 0) summary.problems.push_back(describe_damage(file));
   if (!end) {

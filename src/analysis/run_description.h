@@ -24,12 +24,19 @@ struct RunDescription {
   // With the run's host and boot where it has none of its own. Blank where the file lacks it.
   Process process(uint32_t number) const;
 
+  bool is_snapshot() const { return end && end->ending != Ending::kCommandEnded; }
+
   Run run;
   std::optional<RunEnd> end;
   std::map<uint32_t, Process> processes;
   std::map<uint32_t, ProcessEnd> process_ends;
+  // By process, where it has any switch.
+  std::map<uint32_t, Windows> windows;
   std::map<AgentKey, Agent> agents;
   std::vector<Inspection> inspections;
+
+ private:
+  void add_windows(uint64_t end_ns, Summary& summary) const;
 };
 
 }  // namespace gputap::analysis

@@ -282,10 +282,13 @@ std::vector<QueuedBlock> in_order_of_time(std::deque<FileEvents>& files) {
 
 Summary conclude(Totals& totals) {
   Summary& summary = totals.summary;
+  summary.answers = totals.attribution.finish();
   for (auto& [key, device] : totals.devices) {
     device.busy.finish();
     device.summary.busy_ns = device.busy.busy_ns();
-    device.summary.span_ns = device.busy.span_ns();
+    const uint64_t idle_ns = device.busy.span_ns() - device.busy.busy_ns();
+    device.summary.span_ns =
+        device.busy.span_ns() - std::min(idle_ns, totals.attribution.unrecorded_ns(device.attributed_as));
     summary.devices.push_back(std::move(device.summary));
     for (auto& [backend, agent] : device.agents) summary.agents.push_back(std::move(agent));
   }
@@ -321,7 +324,6 @@ Summary conclude(Totals& totals) {
     std::stable_sort(items->begin(), items->end(),
                      [](const OpenItem& a, const OpenItem& b) { return a.begin_ns < b.begin_ns; });
   }
-  summary.answers = totals.attribution.finish();
   return std::move(summary);
 }
 
@@ -330,6 +332,19 @@ Summary conclude(Totals& totals) {
 uint64_t Summary::lost_events() const {
   return std::accumulate(losses.begin(), losses.end(), uint64_t{0},
                          [](uint64_t sum, const auto& loss) { return sum + loss.second; });
+}
+
+KernelEstimate Summary::estimate() const {
+  const auto scaled = [&](uint64_t value) {
+    return static_cast<uint64_t>(
+        std::min(static_cast<double>(value) * (windows ? windows->scale() : 1), 1e19));
+  };
+  KernelEstimate recorded;
+  for (const Group& group : kernels) {
+    recorded.count += group.count();
+    recorded.total_ns += group.durations.total();
+  }
+  return {scaled(recorded.count), scaled(recorded.total_ns)};
 }
 
 Summary summarise(std::span<store::TraceFile> files, const Selection& selection, const Progress& progress) {

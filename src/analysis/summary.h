@@ -15,6 +15,7 @@
 #include "analysis/inspections.h"
 #include "analysis/slice.h"
 #include "analysis/telemetry_totals.h"
+#include "analysis/windows.h"
 #include "schema/records.h"
 #include "store/trace_file.h"
 
@@ -27,6 +28,7 @@ struct TraceSummary {
   uint64_t duration_ns = 0;
   // The format that it was imported from, or empty.
   std::string source;
+  Ending ending{};
 };
 
 // One process of the operating system, through all the programs that it ran.
@@ -76,6 +78,7 @@ struct DeviceSummary {
   AgentDescription agent;
   std::string host;
   uint64_t operations = 0;
+  // Without the pauses.
   uint64_t span_ns = 0;
   uint64_t busy_ns = 0;
   CounterTotals samples;
@@ -122,15 +125,24 @@ struct CodeUse {
   uint64_t loaded_bytes = 0;
 };
 
+struct KernelEstimate {
+  uint64_t count = 0;
+  uint64_t total_ns = 0;
+};
+
 struct Summary {
   // No process was killed, and no file is cut short or damaged.
   bool is_complete() const { return problems.empty(); }
   uint64_t lost_events() const;
+  // For all the time that `windows` are a sample of.
+  KernelEstimate estimate() const;
 
   std::vector<TraceSummary> traces;
   std::vector<std::string> problems;
   std::vector<std::string> notices;
   std::map<LossCause, uint64_t> losses;
+  // Of the longest-lived process that used a device. Absent where it was recorded throughout.
+  std::optional<WindowTotals> windows;
   std::vector<ProcessSummary> processes;
   // An NVIDIA GPU is one device, and can be both a CUDA and an OpenCL agent.
   std::vector<AgentDescription> agents;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "agent/collector.h"
+#include "agent/window.h"
 #include "api/error.h"
 #include "api/hub.h"
 #include "api/public_records.h"
@@ -62,6 +63,7 @@ Value& object_of(std::map<Handle, Value>& objects, Handle handle) {
 }
 
 void publish_demand() {
+  agent::hold_window(agent::Holder::kListener, state().hub.sessions().started() != 0);
   agent::set_listener_demand(state().hub.sessions().demand());
   have_runtimes_follow_demand();
 }

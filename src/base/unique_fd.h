@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <utility>
@@ -18,6 +19,7 @@ class UniqueFd {
   }
   ~UniqueFd() { reset(); }
 
+  UniqueFd duplicate() const { return UniqueFd(fcntl(get(), F_DUPFD_CLOEXEC, 0)); }
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
   int release() { return std::exchange(fd_, -1); }

@@ -54,6 +54,12 @@ struct RecordArguments {
   bool is_followed = false;
 };
 
+struct ControlArguments {
+  // Traces, their folders, or pids.
+  std::vector<std::string> targets;
+  bool is_all = false;
+};
+
 struct CountersArguments {
   std::string pattern;
   std::string architecture;
@@ -120,6 +126,7 @@ int status_of_recording(const std::function<int()>& work);
 int record_planned(const RecordArguments& arguments, std::string& trace);
 
 int run_record(RecordArguments arguments);
+int run_control(recorder::Request request, const ControlArguments& arguments);
 int run_counters(const CountersArguments& arguments);
 int run_report(const ReportArguments& arguments);
 int run_diff(const DiffArguments& arguments);

@@ -49,6 +49,8 @@ void add_warnings(const std::string& operand, const analysis::Summary& summary, 
     warnings.push_back(fmt::format("{} is incomplete: {}", operand, summary.problems[0]));
   if (std::ranges::any_of(summary.kernels, &analysis::Group::serialized))
     warnings.push_back(operand + " has kernels that were serialised for counters, which changes their pace");
+  if (!comparison.is_by_step && summary.windows)
+    warnings.push_back(operand + " holds only part of its run, so its totals depend on its windows");
   if (!comparison.is_by_step && !summary.answers.are_findings_of_steps)
     warnings.push_back(operand +
                        " has no repeating steps, so whole traces are compared, with no confidence interval");

@@ -44,7 +44,7 @@ ProbeResult probe_machine(const std::string& counted_program) {
   const bool has_run = succeeds_in_child("the device probe", [&] {
     const auto ignore = [](std::string_view /*message*/) {};
     recorder::Recorder recorder(options, ignore, ignore);
-    recorder.start(UniqueFd(dup(trace.get())));
+    recorder.start(trace.duplicate(), {});
     recorder.finish();
   });
   if (!has_run) throw std::runtime_error("cannot find out which devices there are");

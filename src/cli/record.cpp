@@ -41,6 +41,18 @@ void print_summary(const recorder::RecordResult& result, const std::string& path
                    recorder::quote_command({"gputap", "report", path})));
 }
 
+void check_steering(const RecordArguments& arguments) {
+  const recorder::RecordOptions& options = arguments.options;
+  const bool leaves_out = options.steering.windows != recorder::WindowPlan() ||
+                          options.steering.flight_bytes != 0 || options.graphs == wire::Graphs::kWhole;
+  if (leaves_out && (options.plans != nullptr || options.inspection)) {
+    throw std::invalid_argument(
+        "counters and looks inside kernels need every launch, so they go with no window, --flight-recorder "
+        "or "
+        "--graphs whole; choose kernels with --kernel, --launch or --dispatch");
+  }
+}
+
 }  // namespace
 
 int record_planned(const RecordArguments& arguments, std::string& trace) {
@@ -49,7 +61,7 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
     if (!arguments.is_quiet) tell(text);
   };
   recorder::Recorder recorder(arguments.options, tell, remark);
-  const recorder::TraceDestination destination(output_path(arguments, recorder.command_pid()));
+  recorder::TraceDestination destination(output_path(arguments, recorder.command_pid()));
   const counters::Plans* plans = arguments.options.plans.get();
   if (plans != nullptr && !cost_of(*plans).empty()) remark(cost_of(*plans));
   const bool runs_twice = arguments.options.inspection && arguments.options.inspection->needs_second_run;
@@ -59,7 +71,7 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
     recorder::let_go_of_input_and_output();
 
   try {
-    recorder.start(destination.open());
+    recorder.start(destination.take_file(), std::filesystem::absolute(destination.path()));
   } catch (...) {
     destination.undo();
     throw;
@@ -106,6 +118,7 @@ int run_record(RecordArguments arguments) {
     recorder::fill_closed_standard_streams();
     CountingGpus gpus(arguments.options.command[0]);
     plan_counters(arguments.counters, gpus, arguments.options);
+    check_steering(arguments);
     if (arguments.has_telemetry) arguments.options.telemetry = arguments.telemetry;
     std::string trace;
     return record_planned(arguments, trace);

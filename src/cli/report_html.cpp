@@ -149,6 +149,7 @@ std::string report_html(const analysis::Summary& summary, const analysis::Overvi
   const Json data{{"report", std::move(report)},
                   {"omitted", omitted},
                   {"parts", parts},
+                  {"coverage", part_sentences(summary)},
                   {"timeline",
                    {{"origin_ns", overview.origin_ns},
                     {"span_ns", overview.span_ns},

@@ -205,6 +205,20 @@ Json sampled_device(const analysis::TelemetrySummary& each) {
   return json;
 }
 
+Json windows_of(const analysis::Summary& summary) {
+  const analysis::WindowTotals& windows = *summary.windows;
+  const analysis::KernelEstimate estimate = summary.estimate();
+  return {{"count", windows.count},
+          {"recorded_ns", windows.of(Coverage::kRecorded)},
+          {"paused_ns", windows.of(Coverage::kPaused)},
+          {"between_samples_ns", windows.of(Coverage::kBetweenSamples)},
+          {"forgotten_ns", windows.of(Coverage::kForgotten)},
+          {"estimated", windows.is_sample() ? Json{{"scale", windows.scale()},
+                                                   {"kernels", estimate.count},
+                                                   {"kernel_ns", estimate.total_ns}}
+                                            : Json()}};
+}
+
 Json telemetry_of(const std::vector<analysis::TelemetrySummary>& all) {
   const std::optional<double> joules = analysis::job_energy(all);
   Json json{
@@ -239,8 +253,10 @@ Json summary_json(const analysis::Summary& summary) {
                 {"command", trace.command},
                 {"host", trace.host},
                 {"duration_ns", trace.duration_ns},
-                {"imported_from", or_null(trace.source)}};
+                {"imported_from", or_null(trace.source)},
+                {"snapshot", trace.ending != Ending::kCommandEnded ? Json(name_of(trace.ending)) : Json()}};
   });
+  if (summary.windows) json["windows"] = windows_of(summary);
   json["processes"] = list_of(summary.processes, process);
   json.update(answers_json(summary.answers));
   json["gpu"] = usage(span_ns, busy_ns);

@@ -10,6 +10,7 @@
 #include "base/words.h"
 #include "cli/report.h"
 #include "cli/text.h"
+#include "cli/wording.h"
 
 namespace gputap::cli {
 namespace {
@@ -118,7 +119,10 @@ class Page {
   }
 
   void add_warnings() {
-    if (!summary_.problems.empty() || !summary_.losses.empty() || !summary_.notices.empty()) text_ += "\n";
+    const std::vector<std::string> parts = part_sentences(summary_);
+    if (!summary_.problems.empty() || !summary_.losses.empty() || !summary_.notices.empty() || !parts.empty())
+      text_ += "\n";
+    add_messages("Part: ", parts);
     add_messages("Incomplete: ", summary_.problems);
     for (const auto& [cause, count] : summary_.losses) {
       add_paragraph("Lost: ", fmt::format("{}, because {}", counted(count, "event"), name_of(cause)));

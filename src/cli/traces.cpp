@@ -13,6 +13,7 @@
 #include "cli/progress_line.h"
 #include "cli/text.h"
 #include "formats/in/import.h"
+#include "recorder/snapshots.h"
 
 namespace gputap::cli {
 namespace {
@@ -52,6 +53,16 @@ bool may_be_foreign_trace(const fs::directory_entry& entry) {
          !path.filename().string().starts_with('.') && entry.is_regular_file();
 }
 
+// Beside its trace, a snapshot would count the same events again.
+void leave_out_snapshots(std::vector<formats::Source>& sources) {
+  std::erase_if(sources, [](const formats::Source& source) {
+    const std::optional<fs::path> trace = recorder::trace_of_snapshot(source.path);
+    if (!trace || !fs::exists(*trace)) return false;
+    tell("skipping the snapshot " + source.path.string() + "; name it to see it");
+    return true;
+  });
+}
+
 std::vector<formats::Source> sources_in(const std::string& folder) {
   std::vector<formats::Source> own;
   std::vector<formats::Source> foreign;
@@ -64,6 +75,7 @@ std::vector<formats::Source> sources_in(const std::string& folder) {
     if (source.is_trace() || source.format == formats::Source::Format::kUnusable)
       (source.is_trace() ? foreign : unusable).push_back(std::move(source));
   }
+  leave_out_snapshots(own);
   for (auto* sources : {&own, &foreign, &unusable}) std::ranges::sort(*sources, {}, &formats::Source::path);
   // Beside recordings, the others are likely to be their exports or their originals, and would count twice.
   if (!own.empty() && !foreign.empty()) {

@@ -157,4 +157,36 @@ std::string difference_text(const analysis::SlowStep::Difference& difference) {
                      difference.place ? ", at " + place_text(difference.place) : "");
 }
 
+std::vector<std::string> part_sentences(const analysis::Summary& summary) {
+  std::vector<std::string> sentences;
+  const auto snapshot = std::ranges::find_if(
+      summary.traces, [](const auto& trace) { return trace.ending != Ending::kCommandEnded; });
+  if (snapshot != summary.traces.end()) {
+    sentences.push_back(fmt::format("{} is a snapshot, taken {} while the command ran on", snapshot->path,
+                                    snapshot->ending == Ending::kStall  ? "at a stall"
+                                    : snapshot->ending == Ending::kKill ? "when a process was killed"
+                                                                        : "on request"));
+  }
+  if (!summary.windows) return sentences;
+  const analysis::WindowTotals& windows = *summary.windows;
+  const uint64_t recorded = windows.of(Coverage::kRecorded);
+  const uint64_t sampled = recorded + windows.of(Coverage::kBetweenSamples);
+  if (windows.of(Coverage::kForgotten) != 0)
+    sentences.push_back("the flight recorder let the first " +
+                        duration_text(windows.of(Coverage::kForgotten)) + " go");
+  if (const uint64_t all = sampled + windows.of(Coverage::kPaused); all != recorded) {
+    sentences.push_back(
+        fmt::format("{} of {} were recorded ({}), in {}; the pauses count as neither busy nor idle",
+                    duration_text(recorded), duration_text(all), percent_text(recorded, all),
+                    counted(windows.count, "window")));
+  }
+  if (windows.is_sample()) {
+    const analysis::KernelEstimate estimate = summary.estimate();
+    sentences.push_back(fmt::format(
+        "estimated from these for all {}: {} in {}; every other figure is as recorded",
+        duration_text(sampled), counted(estimate.count, "kernel"), duration_text(estimate.total_ns)));
+  }
+  return sentences;
+}
+
 }  // namespace gputap::cli

@@ -3,8 +3,9 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "analysis/answers/answers.h"
+#include "analysis/summary.h"
 
 namespace gputap::cli {
 
@@ -28,5 +29,8 @@ std::string site_text(const analysis::Site& site);
 // "rank 2", or "process 411".
 std::string who_text(const analysis::Who& who);
 std::string difference_text(const analysis::SlowStep::Difference& difference);
+
+// What part of the run the traces hold. None where that is all of it.
+std::vector<std::string> part_sentences(const analysis::Summary& summary);
 
 }  // namespace gputap::cli

@@ -72,6 +72,7 @@ std::vector<FlatTable> make_tables() {
       {"telemetry", table_of<Telemetry>()},
       {"frames", table_of<Frame>()},
       {"host_samples", table_of<HostSample>()},
+      {"switches", table_of<Switch>()},
   };
   std::vector<FlatTable> tables;
   for (const auto& [name, stored] : named) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <random>
 
 #include "base/system.h"
 #include "recorder/proc.h"
@@ -18,16 +17,6 @@ Fate fate_after(wire::Farewell farewell) {
 }
 
 }  // namespace
-
-Listener::Listener()
-    : name_(fmt::format("gputap-{}-{:08x}", getpid(), std::random_device()())),
-      socket_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
-  const wire::SocketAddress address(name_);
-  if (!socket_ || bind(socket_.get(), address.get(), address.size()) != 0 ||
-      listen(socket_.get(), SOMAXCONN) != 0) {
-    throw_errno("cannot open a Unix socket");
-  }
-}
 
 size_t Clients::Client::drain() {
   const size_t bytes = pool.drain(translator);
@@ -61,6 +50,8 @@ void Clients::admit(int socket) {
   const std::optional<ucred> peer = wire::peer_of(socket);
   if (!peer) return;
   if (peer->uid != geteuid()) {
+    // Once, or another user could fill the trace.
+    if (!strangers_.insert(peer->uid).second) return;
     return out_.add_notice(
         0, fmt::format("a process of user {} is not recorded; run gputap as that user", peer->uid));
   }
@@ -74,6 +65,7 @@ void Clients::admit(int socket) {
   const std::string command = quote_command(command_line_of(peer->pid)).substr(0, wire::kMaxTextBytes);
   const Identity identity{++last_process_, static_cast<uint32_t>(peer->pid), out_.intern(command)};
   Client& client = clients_.emplace_back(identity, start_time, settings_, clock_, out_, consumers_);
+  client.pool.pool().order.store(order_.bits(), std::memory_order_relaxed);
   if (!wire::DescriptorMessage().send(socket, client.pool.take_descriptor().get())) {
     clients_.pop_back();
     out_.add_notice(0, "a process is not recorded, because the recorder was too slow to answer it");
@@ -94,6 +86,39 @@ void Clients::write_pending() {
   }
 }
 
+void Clients::give_order(wire::Order order) {
+  if (std::exchange(order_, order).bits() == order.bits()) return;
+  for (Client& client : clients_) client.pool.pool().order.store(order.bits(), std::memory_order_relaxed);
+}
+
+size_t Clients::count_late_for(wire::Order order) const {
+  return static_cast<size_t>(std::ranges::count_if(clients_, [&](const Client& client) {
+    const uint32_t obeyed = client.pool.pool().obeyed.load(std::memory_order_acquire);
+    return obeyed != 0 && wire::Order::from_bits(obeyed).request != order.request;
+  }));
+}
+
+uint64_t Clients::longest_stall(uint64_t elapsed_ns) {
+  uint64_t longest = 0;
+  for (Client& client : clients_) longest = std::max(longest, client.translator.stalled_ns(elapsed_ns));
+  return longest;
+}
+
+std::vector<Range> Clients::lasting_ranges() const {
+  std::vector<Range> ranges;
+  const uint64_t before = clock_ns() - kLongOpen;
+  for (const Client& client : clients_) {
+    client.translator.visit_open_ranges([&](const Range& range) {
+      if (range.begin.value < before) ranges.push_back(range);
+    });
+  }
+  return ranges;
+}
+
+void Clients::visit_texts(const TextVisitor& visit) const {
+  for (const Client& client : clients_) client.translator.visit_texts(visit);
+}
+
 Clients::Iterator Clients::find(pid_t pid) {
   return std::find_if(clients_.begin(), clients_.end(), [&](const Client& client) {
     return client.identity.pid == static_cast<uint32_t>(pid);
@@ -107,6 +132,7 @@ Clients::Iterator Clients::remove(Iterator client, ProcessEnd end) {
   end.end = {clock_ns()};
   end.process = client->identity.process;
   out_.add(end);
+  kills_ += end.fate == Fate::kKilled ? 1 : 0;
   return clients_.erase(client);
 }
 

@@ -6,11 +6,13 @@
 #include <cstdint>
 #include <list>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/unique_fd.h"
 #include "recorder/clock_map.h"
+#include "recorder/listening.h"
 #include "recorder/output.h"
 #include "recorder/shared_pool.h"
 #include "recorder/translator.h"
@@ -19,14 +21,12 @@ namespace gputap::recorder {
 
 class Listener {
  public:
-  Listener();
-
   const std::string& name() const { return name_; }
   int descriptor() const { return socket_.get(); }
 
  private:
-  std::string name_;
-  UniqueFd socket_;
+  std::string name_ = unique_socket_name("gputap-");
+  UniqueFd socket_ = listen_as(name_);
 };
 
 class Clients {
@@ -46,6 +46,16 @@ class Clients {
   void abandon_all();
 
   bool empty() const { return clients_.empty(); }
+
+  // It also holds for those that join later.
+  void give_order(wire::Order order);
+  size_t count_late_for(wire::Order order) const;
+  // Since the last call.
+  size_t take_kills() { return std::exchange(kills_, 0); }
+  uint64_t longest_stall(uint64_t elapsed_ns);
+  // Those that have been open for a while.
+  std::vector<Range> lasting_ranges() const;
+  void visit_texts(const TextVisitor& visit) const;
 
  private:
   struct Client {
@@ -75,6 +85,9 @@ class Clients {
   Consumers consumers_;
   std::list<Client> clients_;
   uint32_t last_process_ = 0;
+  wire::Order order_;
+  size_t kills_ = 0;
+  std::set<uid_t> strangers_;
 };
 
 // Fills the two fields that ProcessEnd and RunEnd share.

@@ -24,6 +24,9 @@ class GraphNodes {
     if (origin->second.frame != 0) kernel.frame = origin->second.frame;
     if constexpr (std::is_same_v<Kernel, Dispatch>) kernel.captured_ranges = origin->second.ranges;
   }
+  void visit_texts(const TextVisitor& visit) const {
+    for (const auto& [place, frame] : range_frames_) visit({place.second});
+  }
 
  private:
   struct Origin {

@@ -36,6 +36,7 @@ void LaunchTracker::close(OpenLaunches::iterator open) {
         LaunchEnd{launch.correlation, launch.graph_node, launch.process, launch.backend, launch.dispatch});
   }
   open_.erase(open);
+  has_progress_ = true;
 }
 
 LaunchTracker::Launcher LaunchTracker::close(const LaunchKey& key) {
@@ -72,6 +73,7 @@ bool LaunchTracker::try_complete(const LaunchEnd& end, bool /*is_last_try*/) {
 }
 
 void LaunchTracker::complete(const Dispatch& dispatch) {
+  has_progress_ = true;
   if (!try_complete(dispatch, false)) early_.emplace_back(dispatch);
 }
 
@@ -105,6 +107,15 @@ void LaunchTracker::write_launches_before(Time time) {
     if (launched.value >= time.value && unwritten_.size() < kMaxOpenLaunches) return;
     if (!std::exchange(open->second.is_written, true)) out_.add(open->second.launch);
   }
+}
+
+uint64_t LaunchTracker::stalled_ns(uint64_t elapsed_ns) {
+  return stalled_ns_ = std::exchange(has_progress_, false) || open_.empty() ? 0 : stalled_ns_ + elapsed_ns;
+}
+
+void LaunchTracker::visit_texts(const TextVisitor& visit) const {
+  for (const auto& [key, open] : open_) visit(open.launch.name);
+  graph_nodes_.visit_texts(visit);
 }
 
 void LaunchTracker::finish() {

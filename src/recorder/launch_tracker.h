@@ -40,6 +40,9 @@ class LaunchTracker {
   // the next drain is sure to bring that.
   void end_of_drain();
   void write_launches_before(Time time);
+  // For how long launches have been open with none completing. `elapsed_ns` has passed since the last call.
+  uint64_t stalled_ns(uint64_t elapsed_ns);
+  void visit_texts(const TextVisitor& visit) const;
   // The process is gone.
   void finish();
 
@@ -69,6 +72,8 @@ class LaunchTracker {
   Output& out_;
   OpenLaunches open_;
   bool has_numbered_launches_ = false;
+  bool has_progress_ = false;
+  uint64_t stalled_ns_ = 0;
   // In the order they arrived. Entries that have been closed since are skipped.
   std::deque<std::pair<Time, LaunchKey>> unwritten_;
   // A graph's launch closes with its first node, and the other nodes still need its thread.

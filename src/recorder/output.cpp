@@ -5,6 +5,7 @@
 namespace gputap::recorder {
 
 Text Output::intern(std::string_view text) {
+  if (flight_ != nullptr) return flight_->intern(text);
   const Text id = trace_.intern(text);
   if (is_watching_) texts_.try_emplace(id.id, text);
   return id;
@@ -16,6 +17,7 @@ void Output::start_watching(counters::Choice kept) {
 }
 
 std::string_view Output::text(Text text) const {
+  if (flight_ != nullptr) return flight_->text(text);
   const auto found = texts_.find(text.id);
   return text && found != texts_.end() ? found->second : std::string_view();
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "counters/choice.h"
+#include "recorder/flight_log.h"
 #include "schema/records.h"
 #include "store/trace_writer.h"
 
@@ -32,9 +33,13 @@ using Messenger = std::function<void(std::string_view)>;
 
 class Output {
  public:
-  Output(store::TraceWriter& trace, Messenger tell) : trace_(trace), tell_(std::move(tell)) {}
+  // With `flight`, records reach the trace through that.
+  Output(store::TraceWriter& trace, Messenger tell, FlightLog* flight = nullptr)
+      : trace_(trace), flight_(flight), tell_(std::move(tell)) {}
 
   Text intern(std::string_view text);
+  // Its number in the trace as that is now.
+  Text stored(Text text) { return flight_ != nullptr ? flight_->stored(text) : text; }
 
   template <class Record>
   void add(const Record& record) {
@@ -47,6 +52,9 @@ class Output {
   template <class Record>
   void add_always(const Record& record) {
     count(record);
+    if (flight_ != nullptr) [[unlikely]] {
+      return add_to_flight_log(record);
+    }
     trace_.add(record);
   }
 
@@ -65,6 +73,12 @@ class Output {
   const Totals& totals() const { return totals_; }
 
  private:
+  // By value, so that the caller's can stay in registers.
+  template <class Record>
+  [[gnu::noinline]] void add_to_flight_log(Record record) {
+    flight_->add(table_number<Record>(), std::as_bytes(std::span(&record, 1)));
+  }
+
   // Each says whether the record is to be written.
   template <class Record>
   bool watch(const Record& record) {
@@ -95,6 +109,7 @@ class Output {
   void count(const Loss& loss) { totals_.lost += loss.count; }
 
   store::TraceWriter& trace_;
+  FlightLog* flight_;
   Messenger tell_;
   Totals totals_;
   std::set<std::string, std::less<>> told_;

@@ -47,6 +47,15 @@ std::vector<Range> RangeStacks::open_ranges() const {
   return open;
 }
 
+void RangeStacks::visit_open(const RangeVisitor& visit) const {
+  for (const std::vector<Range>& stack : stacks_) {
+    for (const Range& range : stack) {
+      if (range.begin) visit(range);
+    }
+  }
+  if (newest_.begin) visit(newest_);
+}
+
 void RangeStacks::abandon(Output& out) {
   shelve_newest(out);
   for (std::vector<Range>& stack : stacks_) cut(stack, 0, out);
@@ -71,14 +80,20 @@ void StartStopRanges::settle(uint64_t id, const Range& range, Output& out) {
     out.add(range);
     halves_.erase(id);
   } else if (halves_.size() > kMaxHalves) {
-    abandon(out);
+    // Each range that began in a pause leaves its stop.
+    std::erase_if(halves_, [](const auto& half) { return !half.second.begin; });
+    if (halves_.size() > kMaxHalves / 2) abandon(out);
+  }
+}
+
+void StartStopRanges::visit_open(const RangeVisitor& visit) const {
+  for (const auto& [id, range] : halves_) {
+    if (range.begin) visit(range);
   }
 }
 
 void StartStopRanges::abandon(Output& out) {
-  for (const auto& [id, range] : halves_) {
-    if (range.begin) out.add(range);
-  }
+  visit_open([&](const Range& range) { out.add(range); });
   halves_.clear();
 }
 

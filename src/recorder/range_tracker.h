@@ -11,6 +11,8 @@
 
 namespace gputap::recorder {
 
+using RangeVisitor = std::function<void(const Range&)>;
+
 // One thread's pushed ranges.
 class RangeStacks {
  public:
@@ -33,6 +35,7 @@ class RangeStacks {
   // Outermost first. Of very many, the innermost are left out.
   std::vector<Range> open_ranges() const;
 
+  void visit_open(const RangeVisitor& visit) const;
   // Writes the ranges that are still open, without an end.
   void abandon(Output& out);
 
@@ -51,6 +54,7 @@ class StartStopRanges {
  public:
   void start(const wire::RangeStart& start, uint32_t process, uint32_t thread, Output& out);
   void stop(const wire::RangeStop& stop, Output& out);
+  void visit_open(const RangeVisitor& visit) const;
   void abandon(Output& out);
 
  private:

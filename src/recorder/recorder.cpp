@@ -46,6 +46,17 @@ std::string request_for(const RecordOptions& options, size_t run) {
   return to_text(request);
 }
 
+int nap_after(size_t drained_bytes, const Clients& clients) {
+  if (drained_bytes != 0) return drained_bytes > kBusyBytes ? 0 : kNapMs;
+  return clients.empty() ? kEmptyNapMs : kIdleNapMs;
+}
+
+void tend_flight_log(FlightLog& flight, const Clients& clients, Output& out) {
+  if (const std::optional<std::string> trouble = flight.keep_size()) out.add_notice(0, *trouble);
+  if (flight.has_many_texts())
+    flight.sweep_texts([&](const TextVisitor& visit) { clients.visit_texts(visit); });
+}
+
 bool has_any_child() {
   siginfo_t info{};
   return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
@@ -78,8 +89,8 @@ void Recorder::hold_command(size_t run) {
 }
 
 void Recorder::start_command() {
-  auto& [trace, out, counters, inspections, clients] = *recording_;
-  clients.emplace(wire::Settings{best_clock_source(), options_.api, options_.stacks}, out,
+  auto& [trace, flight, out, counters, inspections, clients] = *recording_;
+  clients.emplace(wire::Settings{best_clock_source(), options_.api, options_.stacks, options_.graphs}, out,
                   Consumers{counters ? &*counters : nullptr, inspections ? &*inspections : nullptr,
                             options_.stacks == wire::Stacks::kNative ? &symbols_ : nullptr});
   wait_status_.reset();
@@ -88,8 +99,13 @@ void Recorder::start_command() {
   command_->start();
 }
 
-void Recorder::start(UniqueFd file) {
-  auto& [trace, out, counters, inspections, clients] = recording_.emplace(std::move(file), warn_);
+void Recorder::start(UniqueFd file, const std::filesystem::path& path) {
+  if (options_.steering.flight_bytes != 0 && !std::filesystem::is_regular_file(path))
+    throw std::invalid_argument("--flight-recorder needs a regular file for -o");
+  auto& [trace, flight, out, counters, inspections, clients] =
+      recording_.emplace(std::move(file), path, options_.steering.flight_bytes, warn_);
+  options_.steering.can_pause = options_.plans == nullptr && !options_.inspection;
+  steering_.emplace(options_.steering, listener_.name(), path, trace, out, warn_);
   if (options_.plans != nullptr) counters.emplace(*options_.plans, out);
   if (options_.inspection) inspections.emplace(*options_.inspection, out, trace);
   if (counters || inspections || !options_.kept.is_everything() || options_.stacks == wire::Stacks::kNative)
@@ -132,7 +148,7 @@ bool Recorder::run_again(size_t run, size_t runs, std::string_view what) {
 }
 
 void Recorder::finish_counting() {
-  auto& [trace, out, counters, inspections, clients] = *recording_;
+  auto& [trace, flight, out, counters, inspections, clients] = *recording_;
   const size_t runs = options_.plans->runs();
   counters->end_run();
   for (size_t run = 1;
@@ -143,7 +159,7 @@ void Recorder::finish_counting() {
 }
 
 void Recorder::finish_inspecting() {
-  auto& [trace, out, counters, inspections, clients] = *recording_;
+  auto& [trace, flight, out, counters, inspections, clients] = *recording_;
   inspections->end_run();
   if (inspections->is_waiting() && run_again(1, 2, "the warps")) inspections->end_run();
   if (!inspections->has_chosen_any() && out.totals().kernels != 0)
@@ -152,8 +168,12 @@ void Recorder::finish_inspecting() {
 }
 
 RecordResult Recorder::finish() {
-  auto& [trace, out, counters, inspections, clients] = *recording_;
+  auto& [trace, flight, out, counters, inspections, clients] = *recording_;
   finish_run();
+  steering_->finish();
+  if (options_.steering.windows != WindowPlan() && out.totals().processes != 0 &&
+      out.totals().kernels + out.totals().calls + out.totals().ranges == 0)
+    out.add_notice(0, "nothing was launched in a window; check --delay, --duration, --duty and --paused");
   if (telemetry_) telemetry_->end(out);
   telemetry_.reset();
   out.add(clock_anchor());
@@ -161,6 +181,7 @@ RecordResult Recorder::finish() {
   const RunEnd end = with_wait_status(RunEnd{.end{clock_ns()}}, first_status);
   if (counters) finish_counting();
   if (inspections) finish_inspecting();
+  steering_.reset();
   trace.finish(end);
   RecordResult result{wait_status_.value_or(first_status), out.totals(), trace.size()};
   if (inspections) result.inspections = inspections->count();
@@ -174,9 +195,10 @@ void Recorder::let_go() const {
 }
 
 void Recorder::serve(Clients& clients) {
-  std::array<pollfd, 3> watched{{{signals_.descriptor(), POLLIN, 0},
+  std::array<pollfd, 4> watched{{{signals_.descriptor(), POLLIN, 0},
                                  {listener_.descriptor(), POLLIN, 0},
-                                 {telemetry_ ? telemetry_->descriptor() : -1, POLLIN, 0}}};
+                                 {telemetry_ ? telemetry_->descriptor() : -1, POLLIN, 0},
+                                 {steering_->descriptor(), POLLIN, 0}}};
   flushed_ns_ = anchored_ns_ = clock_ns();
   for (int nap_ms = 0;;) {
     poll(watched.data(), watched.size(), nap_ms);
@@ -184,19 +206,21 @@ void Recorder::serve(Clients& clients) {
       is_asked_to_stop_ = signals_.relay(wait_status_ ? 0 : command_pid()) || is_asked_to_stop_;
       reap(clients);
     }
+    steering_->give_orders(clients);
     if (watched[1].revents != 0) clients.accept_waiting(listener_);
     if (telemetry_) telemetry_->advance(recording_->out, watched[2].revents != 0);
     const size_t bytes = clients.drain();
 
     const uint64_t now = clock_ns();
     if (now - flushed_ns_ >= kFlushEvery) flush(now);
+    steering_->serve(clients, watched[3].revents != 0);
     if (is_over(clients, now)) return;
-    nap_ms = bytes > kBusyBytes ? 0 : bytes > 0 ? kNapMs : clients.empty() ? kEmptyNapMs : kIdleNapMs;
+    nap_ms = steering_->is_busy() ? 0 : nap_after(bytes, clients);
   }
 }
 
 void Recorder::flush(uint64_t now) {
-  auto& [trace, out, counters, inspections, clients] = *recording_;
+  auto& [trace, flight, out, counters, inspections, clients] = *recording_;
   clients->remove_dead();
   clients->write_pending();
   if (inspections) inspections->write_pending();
@@ -205,6 +229,8 @@ void Recorder::flush(uint64_t now) {
     anchored_ns_ = now;
   }
   trace.flush();
+  if (flight != nullptr) tend_flight_log(*flight, *clients, out);
+  steering_->look_for_trouble(*clients, now - flushed_ns_, wait_status_ || is_asked_to_stop_);
   flushed_ns_ = now;
   if (trace.error() && !std::exchange(has_warned_of_writing_, true)) {
     warn_(fmt::format("cannot write the trace: {}; the command runs on, and events are lost",

@@ -13,6 +13,7 @@
 #include "recorder/injection.h"
 #include "recorder/output.h"
 #include "recorder/signal_relay.h"
+#include "recorder/steering.h"
 #include "recorder/telemetry_records.h"
 
 namespace gputap::recorder {
@@ -21,6 +22,8 @@ struct RecordOptions {
   std::vector<std::string> command;
   wire::ApiLevel api = wire::ApiLevel::kDefault;
   wire::Stacks stacks = wire::Stacks::kPython;
+  wire::Graphs graphs = wire::Graphs::kNodes;
+  SteeringPlan steering;
   // After the command has ended, how long to wait for processes that it left behind and that have not
   // touched a device yet. Those that have are waited for until they end.
   uint64_t linger_ns = 5 * kSecond;
@@ -60,7 +63,7 @@ class Recorder {
   const InheritedSignals& inherited_signals() const { return signals_.inherited(); }
 
   // Begins the trace and starts the command. Where it throws, the command has not run.
-  void start(UniqueFd file);
+  void start(UniqueFd file, const std::filesystem::path& path);
   // Records until the command and its descendants have ended, and runs it again where counters or warps need
   // that.
   RecordResult finish();
@@ -69,9 +72,13 @@ class Recorder {
 
  private:
   struct Recording {
-    Recording(UniqueFd file, Messenger warn) : trace(std::move(file)), out(trace, std::move(warn)) {}
+    Recording(UniqueFd file, const std::filesystem::path& path, uint64_t flight_bytes, Messenger warn)
+        : trace(std::move(file)),
+          flight(flight_bytes != 0 ? std::make_unique<FlightLog>(trace, path, flight_bytes) : nullptr),
+          out(trace, std::move(warn), flight.get()) {}
 
     store::TraceWriter trace;
+    std::unique_ptr<FlightLog> flight;
     Output out;
     std::optional<CounterRecords> counters;
     std::optional<Inspections> inspections;
@@ -105,6 +112,7 @@ class Recorder {
   std::optional<TelemetryRecords> telemetry_;
   std::optional<HeldCommand> command_;
   std::optional<Recording> recording_;
+  std::optional<Steering> steering_;
 
   // Where standard input is a file, each run reads it from here.
   off_t input_offset_ = lseek(STDIN_FILENO, 0, SEEK_CUR);

@@ -35,7 +35,7 @@ class SharedPool {
 
   // For the application. It can be taken once.
   UniqueFd take_descriptor() { return std::move(memory_); }
-  wire::Pool& pool() { return *pool_; }
+  wire::Pool& pool() const { return *pool_; }
 
   // Passes on what has been published since the last call, and returns how many bytes that was.
   size_t drain(ChunkConsumer& consumer);

@@ -21,7 +21,7 @@ Path numbered(const Path& path, int number) {
 
 // Creating it is what decides, among several recorders, whose name it is.
 UniqueFd create(const Path& path) {
-  UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode));
+  UniqueFd file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode));
   if (!file && errno != EEXIST) throw_errno("cannot create " + path.string());
   return file;
 }
@@ -85,8 +85,6 @@ void TraceDestination::move_aside() {
   std::filesystem::rename(wanted_, moved_to_);
   remark_ = fmt::format("moved the earlier {} to {}", wanted_.string(), moved_to_.string());
 }
-
-UniqueFd TraceDestination::open() const { return UniqueFd(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0)); }
 
 void TraceDestination::undo() const {
   std::error_code ignored;

@@ -17,8 +17,8 @@ class TraceDestination {
   const std::filesystem::path& path() const { return path_; }
   // What was done about an earlier file, for the user. Empty where there was none.
   const std::string& remark() const { return remark_; }
-  // A second descriptor for the file. The first holds its lock.
-  UniqueFd open() const;
+  // It holds the file's lock, and can be taken once.
+  UniqueFd take_file() { return std::move(file_); }
 
   // Leaves things as they were, for a command that could not be started.
   void undo() const;

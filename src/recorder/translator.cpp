@@ -3,13 +3,10 @@
 #include <cstring>
 
 #include "base/overloaded.h"
-#include "base/system.h"
 
 namespace gputap::recorder {
 namespace {
 
-// Longer than the agent takes to fetch a completion, so that a launch is written only if its work is slow.
-constexpr uint64_t kWriteLaunchAfter = 150 * kMillisecond;
 // Each live thread holds a chunk, so there cannot honestly be many more than there are chunks.
 constexpr size_t kMaxThreads = 16 * wire::kChunkCount;
 
@@ -196,9 +193,24 @@ void Translator::end_thread(Sender sender) {
 }
 
 void Translator::write_pending(Time now) {
-  launches_.write_launches_before({now.value - kWriteLaunchAfter});
+  launches_.write_launches_before({now.value - kLongOpen});
   for (const auto& [cause, events] : losses_) out_.add_loss(identity_.process, cause, events);
   losses_.clear();
+}
+
+void Translator::visit_open_ranges(const RangeVisitor& visit) const {
+  for (const auto& [writer, thread] : threads_) thread.ranges.visit_open(visit);
+  start_stop_ranges_.visit_open(visit);
+}
+
+void Translator::visit_texts(const TextVisitor& visit) const {
+  visit(identity_.command);
+  for (const auto& [writer, thread] : threads_) std::ranges::for_each(thread.texts, visit);
+  visit_open_ranges([&](const Range& range) {
+    visit(range.name);
+    visit(range.domain);
+  });
+  launches_.visit_texts(visit);
 }
 
 void Translator::finish() {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/system.h"
 #include "counters/readings.h"
 #include "recorder/clock_map.h"
 #include "recorder/counter_records.h"
@@ -19,6 +20,9 @@
 #include "schema/device_clocks.h"
 
 namespace gputap::recorder {
+
+// Longer than the agent takes to fetch a completion, so that what is written as open is slow or stuck.
+inline constexpr uint64_t kLongOpen = 150 * kMillisecond;
 
 // What the recorder knows of a process without asking it.
 struct Identity {
@@ -53,6 +57,10 @@ class Translator final : public ChunkConsumer {
   void add_dropped(uint64_t events) { losses_[LossCause::kPoolFull] += events; }
   // Call before the trace is flushed.
   void write_pending(Time now);
+  uint64_t stalled_ns(uint64_t elapsed_ns) { return launches_.stalled_ns(elapsed_ns); }
+  void visit_open_ranges(const RangeVisitor& visit) const;
+  // All that it may yet write.
+  void visit_texts(const TextVisitor& visit) const;
   // The process is gone.
   void finish();
 

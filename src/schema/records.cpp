@@ -20,6 +20,8 @@ constexpr auto kMemoryKinds = named("device", "pinned host", "managed", "host");
 constexpr auto kMemoryActions = named("allocate", "free");
 constexpr auto kCodeActions = named("load", "unload");
 constexpr auto kTimings = named("ordinary", "serialized");
+constexpr auto kCoverages = named("recorded", "paused", "between samples", "forgotten");
+constexpr auto kEndings = named("command ended", "request", "stall", "kill");
 constexpr auto kMethods = named("hardware", "instrumented", "sampled");
 constexpr auto kAttachmentKinds = named("thread trace", "code object");
 constexpr auto kFrameKinds = named("python", "native", "range");
@@ -48,6 +50,8 @@ EnumNames names_of(MemoryKind) { return kMemoryKinds; }
 EnumNames names_of(MemoryAction) { return kMemoryActions; }
 EnumNames names_of(CodeAction) { return kCodeActions; }
 EnumNames names_of(Timing) { return kTimings; }
+EnumNames names_of(Coverage) { return kCoverages; }
+EnumNames names_of(Ending) { return kEndings; }
 EnumNames names_of(Method) { return kMethods; }
 EnumNames names_of(AttachmentKind) { return kAttachmentKinds; }
 EnumNames names_of(FrameKind) { return kFrameKinds; }

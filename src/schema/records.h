@@ -25,6 +25,12 @@ enum class CodeAction : uint8_t { kLoad = 0, kUnload = 1 };
 // A serialised kernel had its device to itself, because it was counted or its threads were traced.
 enum class Timing : uint8_t { kOrdinary = 0, kSerialized = 1 };
 
+// What becomes of a process's work. A sample's windows stand for the time between them, and a flight recorder
+// has let its oldest events go.
+enum class Coverage : uint8_t { kRecorded = 0, kPaused = 1, kBetweenSamples = 2, kForgotten = 3 };
+// Why a trace ends. All but the first are snapshots of a command that ran on.
+enum class Ending : uint8_t { kCommandEnded = 0, kRequest = 1, kStall = 2, kKill = 3 };
+
 // How the inside of a dispatch was seen.
 enum class Method : uint8_t { kHardware = 0, kInstrumented = 1, kSampled = 2 };
 enum class AttachmentKind : uint8_t { kThreadTrace = 0, kCodeObject = 1 };
@@ -85,6 +91,8 @@ EnumNames names_of(MemoryKind);
 EnumNames names_of(MemoryAction);
 EnumNames names_of(CodeAction);
 EnumNames names_of(Timing);
+EnumNames names_of(Coverage);
+EnumNames names_of(Ending);
 EnumNames names_of(Method);
 EnumNames names_of(AttachmentKind);
 EnumNames names_of(FrameKind);
@@ -111,7 +119,8 @@ struct RunEnd {
   Time end;
   Maybe32 exit_code;
   Maybe32 signal;
-  GPUTAP_RECORD("run_end", end, exit_code, signal)
+  Ending ending{};
+  GPUTAP_RECORD("run_end", end, exit_code, signal, ending)
 };
 
 struct ClockAnchor {
@@ -141,6 +150,14 @@ struct ProcessEnd {
   Maybe32 exit_code;
   Maybe32 signal;
   GPUTAP_RECORD("process_end", end, process, fate, exit_code, signal)
+};
+
+// It holds until the process's next. A process is recorded until its first.
+struct Switch {
+  Time time;
+  uint32_t process = 0;
+  Coverage coverage{};
+  GPUTAP_RECORD("switch", time, process, coverage)
 };
 
 struct Agent {
@@ -626,7 +643,7 @@ struct Telemetry {
 };
 
 using Descriptions = TypeList<Run, ClockAnchor, Process, ProcessEnd, Agent, Property, Label, Notice, Loss,
-                              CounterInfo, Inspection, Attachment, Frame, RunEnd>;
+                              CounterInfo, Inspection, Attachment, Frame, Switch, RunEnd>;
 using Events = TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject,
                         Operation, PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent,
                         Instruction, Stall, Telemetry, HostSample>;

@@ -14,6 +14,8 @@ struct RoctxHooks {
   void (*start)(uint64_t id, const char* name);
   void (*stop)(uint64_t id);
   void (*label)(LabelKind kind, uint64_t object, const char* name);
+  // `thread` is 0 for the whole process.
+  void (*pause)(uint64_t thread, bool pauses);
 };
 
 // Exported by a ROCTX library that calls the hooks itself.

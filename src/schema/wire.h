@@ -26,7 +26,7 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 6;
+inline constexpr uint32_t kVersion = 7;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;
@@ -47,12 +47,27 @@ inline constexpr const char* kNextInjectionVariable = "GPUTAP_NEXT_CUDA_INJECTIO
 enum class ClockSource : uint32_t { kBoottime = 0, kCycleCounter = 1 };
 enum class ApiLevel : uint32_t { kNone = 0, kDefault = 1, kAll = 2 };
 enum class Stacks : uint32_t { kNone = 0, kPython = 1, kNative = 2 };
+enum class Graphs : uint32_t { kNodes = 0, kWhole = 1 };
 enum class Farewell : uint32_t { kNone = 0, kExit = 1, kExec = 2 };
 
 struct Settings {
   ClockSource clock = ClockSource::kBoottime;
   ApiLevel api = ApiLevel::kDefault;
   Stacks stacks = Stacks::kNone;
+  Graphs graphs = Graphs::kNodes;
+};
+
+// Whether to record. It is one word, so that it changes at once.
+struct Order {
+  static Order from_bits(uint32_t bits) {
+    return {static_cast<Coverage>(bits & 3), (bits & 4) != 0, bits >> 3};
+  }
+  uint32_t bits() const { return static_cast<uint32_t>(scheduled) | (asks_to_pause ? 4 : 0) | request << 3; }
+
+  Coverage scheduled = Coverage::kRecorded;
+  // The user's latest wish, and its number from 1.
+  bool asks_to_pause = false;
+  uint32_t request = 1;
 };
 
 struct Chunk {
@@ -73,6 +88,10 @@ struct Pool {
   Settings settings;
   // Set by a process that leaves of its own accord. Without it, it was killed.
   std::atomic<Farewell> farewell;
+  // The bits of the recorder's Order, and of the last that the collector thread followed. Without such a
+  // thread `obeyed` stays 0, and the next marker follows the order.
+  std::atomic<uint32_t> order;
+  std::atomic<uint32_t> obeyed;
   // Events that found no room.
   std::atomic<uint64_t> dropped;
   // Tickets handed out. Threads raise it by compare-and-swap, having read their ring entry first.
@@ -224,7 +243,7 @@ struct PcSamples {
 using Messages = TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill,
                           Barrier, Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject,
                           Process, Agent, Property, Label, Notice, Loss, CounterReading, SampleEnd, Capture,
-                          PcSamples, Frame, HostSample, GraphNode>;
+                          PcSamples, Frame, HostSample, GraphNode, Switch>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;

@@ -20,6 +20,14 @@ BlockFile::BlockFile(UniqueFd file) : file_(std::move(file)), compressor_(ZSTD_c
   }
 }
 
+BlockFile::BlockFile(UniqueFd file, const BlockFile& earlier)
+    : file_(std::move(file)),
+      compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx),
+      size_(earlier.size_),
+      next_sequence_(earlier.next_sequence_) {
+  lseek(file_.get(), static_cast<off_t>(size_), SEEK_SET);
+}
+
 std::error_code BlockFile::append(BlockHeader header, std::span<const std::byte> payload) {
   const size_t bound = ZSTD_compressBound(payload.size());
   if (block_.size() < sizeof header + bound) block_.resize(sizeof header + bound);

@@ -19,11 +19,14 @@ class BlockFile {
  public:
   // Writes the file header, or throws.
   explicit BlockFile(UniqueFd file);
+  // Goes on in `file` where `earlier` stands now, and leaves room for its bytes.
+  BlockFile(UniqueFd file, const BlockFile& earlier);
 
   // Takes the kind, row count and times from `header`. After a failure the file is as it was before.
   std::error_code append(BlockHeader header, std::span<const std::byte> payload);
 
   uint64_t size() const { return size_; }
+  int descriptor() const { return file_.get(); }
 
  private:
   std::error_code write(std::span<const std::byte> bytes);

@@ -46,6 +46,16 @@ Text TraceWriter::intern(std::string_view text) {
   return id;
 }
 
+void TraceWriter::add_row(size_t table, std::span<const std::byte> row) {
+  std::ranges::copy(row, tables_[table].add_row(row.size()));
+  if (++(is_of_kind(table, BlockKind::kEvents) ? event_rows_ : description_rows_) >= kBlockRows) flush();
+}
+
+void TraceWriter::count_unwritten() {
+  ++lost_events_;
+  ++unreported_lost_events_;
+}
+
 bool TraceWriter::append(const BlockHeader& header, std::span<const std::byte> payload) {
   const std::error_code error = file_.append(header, payload);
   if (!error_) error_ = error;

@@ -20,6 +20,8 @@ namespace gputap::store {
 class TraceWriter {
  public:
   explicit TraceWriter(UniqueFd file) : file_(std::move(file)) {}
+  // Call it after a flush. The copy's rows may use this trace's strings, and it cannot add its own.
+  TraceWriter continued_in(UniqueFd file) const { return TraceWriter(BlockFile(std::move(file), file_)); }
 
   // Equal strings mostly get one number. Readers must not rely on it, as the table is bounded.
   Text intern(std::string_view text);
@@ -30,11 +32,17 @@ class TraceWriter {
     if (++(Events::kContains<Record> ? event_rows_ : description_rows_) >= kBlockRows) flush();
   }
 
+  // The same for a record of stored_tables()[table].
+  void add_row(size_t table, std::span<const std::byte> row);
+  // For an event that the caller has no room for.
+  void count_unwritten();
+
   void flush();
   // Ends a whole file. Nothing may be added afterwards.
   void finish(const RunEnd& end);
 
   uint64_t size() const { return file_.size(); }
+  int descriptor() const { return file_.descriptor(); }
   // The first write error, and the events that write errors have cost.
   std::error_code error() const { return error_; }
   uint64_t lost_events() const { return lost_events_; }
@@ -56,6 +64,8 @@ class TraceWriter {
 
   // Small enough for a block's rows to stay in the processor's cache while they are encoded.
   static constexpr size_t kBlockRows = 8192;
+
+  explicit TraceWriter(BlockFile file) : file_(std::move(file)) {}
 
   bool append(const BlockHeader& header, std::span<const std::byte> payload);
   bool write_strings();

@@ -37,11 +37,14 @@ Verbs make_verbs() {
   verbs["capture"] = [](auto&) { device::begin_capture(); };
   verbs["instantiate"] = [](auto&) { device::end_capture(); };
   verbs["replay"] = repeated(device::replay);
+  verbs["profiler-start"] = [](auto&) { device::profile(true); };
+  verbs["profiler-stop"] = [](auto&) { device::profile(false); };
   verbs["sync"] = [](auto&) { device::synchronize(); };
   verbs["reset"] = [](auto&) { device::reset(); };
   verbs["devices"] = [](auto&) { say(std::to_string(device::count())); };
   verbs["device"] = [](auto& index) { device::select(std::stoi(index)); };
   for (auto& [name, verb] : verbs) verb = on_device(verb);
+  verbs["flush"] = [](auto&) {};
   verbs["guest-start"] = [](auto& clock) { call_guest("guest_start", clock); };
   verbs["guest-stop"] = [](auto& how) { call_guest("guest_stop", how); };
   verbs["guest-steal"] = [](auto& nothing) { call_guest("guest_steal", nothing); };

@@ -5,6 +5,10 @@
 #include "programs/cuda_device.h"
 #include "programs/script.h"
 
+// Their header is a package of its own.
+extern "C" cudaError_t cudaProfilerStart();
+extern "C" cudaError_t cudaProfilerStop();
+
 __global__ void tick() {}
 
 __global__ void spin(long nanoseconds) {
@@ -84,6 +88,8 @@ void end_capture() {
 }
 
 void replay() { check(cudaGraphLaunch(graph, streams[0])); }
+
+void profile(bool is_on) { check(is_on ? cudaProfilerStart() : cudaProfilerStop()); }
 
 void synchronize() { check(cudaDeviceSynchronize()); }
 

@@ -27,6 +27,9 @@ void begin_capture();
 void end_capture();
 void replay();
 
+// cudaProfilerStart or cudaProfilerStop.
+void profile(bool is_on);
+
 void synchronize();
 void reset();
 

@@ -136,6 +136,7 @@ Verbs make_hip_verbs() {
   verbs["cross-wait"] = [](auto&) { wait_across_streams(); };
   verbs["transfer"] = [](auto&) { transfer(); };
   verbs["timed"] = repeated(launch_timed);
+  verbs["flush"] = [](auto&) {};
   verbs["sync"] = [](auto&) { check(hipDeviceSynchronize()); };
   verbs["count"] = [](auto&) {
     int count = 0;

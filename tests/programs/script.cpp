@@ -1,7 +1,9 @@
 #include "programs/script.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,12 +42,24 @@ void scribble(unsigned seed) {
   expect(false, "the pool is mapped");
 }
 
+// A count in a file, which outlasts a kill.
+void tally(const std::string& path) {
+  static auto* const count = [&] {
+    const int file = open(path.c_str(), O_RDWR | O_CREAT, 0600);
+    expect(ftruncate(file, sizeof(uint64_t)) == 0, "the tally has room");
+    return static_cast<uint64_t*>(
+        mmap(nullptr, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+  }();
+  ++*count;
+}
+
 void wait_for_children() {
   for (int status = 0; wait(&status) > 0;) say("child " + std::to_string(status));
 }
 
 void add_process_verbs(Verbs& verbs) {
   verbs["say"] = say;
+  verbs["tally"] = tally;
   verbs["pid"] = [](auto&) { say(std::to_string(getpid())); };
   verbs["tid"] = [](auto&) { say(std::to_string(gettid())); };
   verbs["clock"] = [](auto&) { say(std::to_string(clock_ns())); };
@@ -81,6 +95,13 @@ void add_marker_verbs(Verbs& verbs) {
   verbs["push"] = [](auto& name) { roctxRangePush(name.c_str()); };
   verbs["pop"] = [](auto&) { roctxRangePop(); };
   verbs["mark"] = [](auto& name) { roctxMark(name.c_str()); };
+  // libroctx64 lacks these two, so they are the agent's own.
+  for (const auto& [verb, name] :
+       {std::pair("pause", "roctxProfilerPause"), {"resume", "roctxProfilerResume"}}) {
+    verbs[verb] = [name = name](const std::string& thread) {
+      reinterpret_cast<decltype(&roctxProfilerPause)>(dlsym(RTLD_DEFAULT, name))(std::stoul("0" + thread));
+    };
+  }
   verbs["marks"] = repeated([] { roctxMark("mark"); });
   verbs["ranges"] = repeated([] {
     roctxRangePush("range");

@@ -176,8 +176,19 @@ void replay() {
   call({CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, "cudaGraphLaunch",
         CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, "cuGraphLaunch"},
        nullptr, 0, [](uint32_t correlation) {
-         for (const Work& node : graph) submit(node, correlation);
+         if (!tool.traces_whole_graphs) {
+           for (const Work& node : graph) submit(node, correlation);
+           return;
+         }
+         Work whole{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, .duration_ns = 0};
+         for (const Work& node : graph) whole.duration_ns += node.duration_ns;
+         submit(whole, correlation);
        });
+}
+
+void profile(bool is_on) {
+  if (is_on) return call_driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, "cuProfilerStart", [] {});
+  call_driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "cuProfilerStop", [] {});
 }
 
 void synchronize() {

@@ -30,6 +30,7 @@ struct Tool {
   void (*submit)(const Work& work) = nullptr;
   void (*synchronize)() = nullptr;
   std::atomic<uint32_t> current_device{0};
+  std::atomic<bool> traces_whole_graphs{false};
 };
 
 // In libcupti's range profiler. A traced kernel runs more instructions.

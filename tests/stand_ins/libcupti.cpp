@@ -76,6 +76,8 @@ void write_record(uint8_t* bytes, const Work& work) {
     describe<CUpti_ActivityMemcpy5>(bytes, work).copyKind = work.detail;
   } else if (work.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
     describe<CUpti_ActivityMemset4>(bytes, work);
+  } else if (work.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
+    describe<CUpti_ActivityGraphTrace2>(bytes, work).graphId = 2;
   } else if (work.kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
     auto& memory = describe<CUpti_ActivityMemory3>(bytes, work);
     memory.memoryOperationType = static_cast<CUpti_ActivityMemoryOperationType>(work.detail);
@@ -126,9 +128,12 @@ void finish_record(const OpenRecord& open) {
       return open.submitted_ticks +
              static_cast<uint64_t>(static_cast<double>(ns - std::min(ns, open.submitted_ns)) * rate);
     };
-    // Kernels, copies and fills all have their two times here.
+    // Copies and fills have their two times where kernels do.
+    const size_t offset = open.work.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE
+                              ? offsetof(CUpti_ActivityGraphTrace2, start)
+                              : offsetof(CUpti_ActivityKernel9, start);
     const std::array times{to_ticks(open.work.end_ns - open.work.duration_ns), to_ticks(open.work.end_ns)};
-    std::memcpy(open.record + offsetof(CUpti_ActivityKernel9, start), times.data(), sizeof times);
+    std::memcpy(open.record + offset, times.data(), sizeof times);
   }
   set_kind(open.record, open.work.kind);
   --open.buffer->open;
@@ -151,6 +156,13 @@ CUptiResult locked(Change&& change) {
   const std::lock_guard lock(state.mutex);
   change();
   return CUPTI_SUCCESS;
+}
+
+CUptiResult set_traced(CUpti_ActivityKind kind, bool is_traced) {
+  return locked([=] {
+    state.kinds[kind] = is_traced;
+    stand_in::tool.traces_whole_graphs = state.kinds[CUPTI_ACTIVITY_KIND_GRAPH_TRACE];
+  });
 }
 
 }  // namespace
@@ -228,13 +240,9 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
   });
 }
 
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-  return locked([=] { state.kinds.set(kind); });
-}
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return set_traced(kind, true); }
 
-CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  return locked([=] { state.kinds.reset(kind); });
-}
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return set_traced(kind, false); }
 
 CUptiResult cuptiFinalize() {
   return locked([] {

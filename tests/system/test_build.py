@@ -5,7 +5,8 @@ import pytest
 from harness import BUILD, PROGRAMS, ROOT, run, unsanitized
 
 ROCTX = {"roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA", "roctxRangeStop"}
-ROCTX_NAMING = {"roctxNameOsThread", "roctxNameHsaAgent", "roctxNameHipDevice", "roctxNameHipStream"}
+ROCTX_SDK = {"roctxNameOsThread", "roctxNameHsaAgent", "roctxNameHipDevice", "roctxNameHipStream",
+             "roctxProfilerPause", "roctxProfilerResume"}
 LEAVING = {"_exit", "_Exit", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
 CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", *("cupti" + name for name in (
     "Subscribe Subscribe_v2 Unsubscribe EnableCallback EnableDomain EnableAllDomains ActivityRegisterCallbacks "
@@ -36,7 +37,7 @@ def exports(library):
 
 def test_the_agent_exports_a_fixed_list():
     opencl = set(re.findall(r"X\((cl\w+)", (ROOT / "src/backends/opencl/functions.h").read_text()))
-    expected = ROCTX | ROCTX_NAMING | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1",
+    expected = ROCTX | ROCTX_SDK | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1",
                                                           "gputap_agent_api_v1", TORCH_BACKWARD}
     assert exports(LIBRARIES[0]) == expected | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
 
@@ -45,7 +46,7 @@ def test_the_roctx_libraries_have_amds_symbols_and_versions():
     both = ROCTX | {"gputap_roctx_calls_hooks_v1"}
     old = both | {"roctxRegisterTracerCallback", "roctx_version_major", "roctx_version_minor"}
     assert exports(LIBRARIES[1]) == {name + "@@ROCTX_4.1" for name in old} | {"ROCTX_4.1"}
-    assert exports(LIBRARIES[2]) == both | ROCTX_NAMING | {"roctxProfilerPause", "roctxProfilerResume", "roctxGetThreadId"}
+    assert exports(LIBRARIES[2]) == both | ROCTX_SDK | {"roctxGetThreadId"}
 
 
 def test_libgputap_exports_what_its_header_declares():

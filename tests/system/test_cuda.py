@@ -5,22 +5,7 @@ import os
 import shutil
 
 import pytest
-from harness import PROGRAMS, gputap, needs_gpu, program, run, script
-
-STAND_IN = {"LD_LIBRARY_PATH": f"{PROGRAMS}/driver:{PROGRAMS}/cupti:{PROGRAMS}"}
-REAL = {"LD_LIBRARY_PATH": f"{PROGRAMS}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
-
-
-@pytest.fixture
-def stand_in(record):
-    return lambda text, *flags, **env: record(script("cuda_app_stand_in", text), *flags, env={**STAND_IN, **env})
-
-
-@pytest.fixture(params=["stand-in", pytest.param("gpu", marks=needs_gpu)])
-def cuda(request, record, stand_in):
-    if request.param == "stand-in":
-        return stand_in
-    return lambda text, *flags, **env: record(script("cuda_app", text), *flags, env={**REAL, **env})
+from harness import PROGRAMS, REAL, STAND_IN, gputap, needs_gpu, program, run, script
 
 
 def test_every_kernel_is_recorded_once_and_leads_to_its_call(cuda):

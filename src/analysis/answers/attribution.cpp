@@ -58,6 +58,17 @@ uint32_t Attribution::step_of(const Work& work, const Launcher* launcher) {
   return process.pattern_step;
 }
 
+// Gives the window in which the work was launched.
+size_t Attribution::follow_windows(const Work& work, const Launcher* launcher, uint32_t step) {
+  Followed& process = *work.process;
+  const size_t window = process.host.windows.number_at(launcher != nullptr ? launcher->end_ns : work.begin);
+  if (window <= process.window) return window;
+  process.window = window;
+  if (process.step_range.empty()) process.host.torn_steps.insert({process.steps.latest(), step});
+  process.steps.resume_at(step, work.begin);
+  return window;
+}
+
 void Attribution::book_gap(const Work& work, const Launcher* launcher, uint32_t step, uint64_t begin) {
   StepLog& steps = work.process->steps;
   const uint64_t steps_begin = steps.first_ns();
@@ -92,8 +103,16 @@ void Attribution::book(const Work& work) {
     process.steps.begin_at(process.step_range.empty() ? work.begin : process.host.first_step_ns());
 
   Device& device = devices_[work.device];
-  if (device.covered_to[2] != 0 && work.begin > device.covered_to[2])
-    book_gap(work, launcher, step, device.covered_to[2]);
+  const Windows& windows = process.host.windows;
+  const size_t window = windows.has_pauses() ? follow_windows(work, launcher, step) : 0;
+  if (const uint64_t idle_from = device.covered_to[2]; idle_from != 0 && work.begin > idle_from) {
+    if (work.begin <= device.paused_from && windows.is_recorded(idle_from, work.begin)) {
+      book_gap(work, launcher, step, idle_from);
+    } else {
+      device.unrecorded_ns += work.begin - idle_from;
+    }
+  }
+  device.paused_from = windows.end_of(window);
   // Communication is exposed where nothing computes, and a copy where there is neither.
   const auto level = static_cast<size_t>(work.part);
   int64_t gained_below = 0;
@@ -132,6 +151,8 @@ void Attribution::finish_steps() {
   conclude_steps(steps_, answers_.ledger, std::move(slow));
   answers_.steps = std::move(steps_);
 }
+
+uint64_t Attribution::unrecorded_ns(uint32_t device) const { return devices_[device].unrecorded_ns; }
 
 Answers Attribution::finish() {
   release(UINT64_MAX);

@@ -67,11 +67,14 @@ class Attribution {
   // Promises that no later event begins before `time`.
   void advance_to(uint64_t time);
   Answers finish();
+  // Afterwards: the gaps in which the device may have run work that was launched in a pause.
+  uint64_t unrecorded_ns(uint32_t device) const;
 
  private:
   void release(uint64_t time);
   void book(const Work& work);
   uint32_t step_of(const Work& work, const Launcher* launcher);
+  size_t follow_windows(const Work& work, const Launcher* launcher, uint32_t step);
   void book_gap(const Work& work, const Launcher* launcher, uint32_t step, uint64_t begin);
   void finish_steps();
 

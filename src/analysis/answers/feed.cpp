@@ -28,7 +28,8 @@ Attribution::Followed& Attribution::Feed::process(uint32_t number) {
     const bool has_ended = end != description_.process_ends.end();
     known->rank.was_stopped =
         has_ended && (end->second.fate == Fate::kKilled || end->second.fate == Fate::kLeftRunning);
-    known->rank.is_running = !has_ended && !description_.end;
+    known->rank.is_running = !has_ended && (!description_.end || description_.is_snapshot());
+    if (description_.windows.contains(number)) known->host.windows = description_.windows.at(number);
     known->step_range = step_range_;
     known->pattern = patterns_[number];
   }
@@ -130,6 +131,8 @@ void Attribution::Feed::add(const HostSample& sample) {
 }
 
 void Attribution::Feed::add(const Allocation& allocation) {
+  // After a pause, what is held is no longer known.
+  if (!process(allocation.process).host.windows.is_recorded(0, allocation.time.value)) return;
   if (allocation.action == MemoryAction::kFree)
     return add_host(allocation, {.address = allocation.address, .kind = HostEvent::Kind::kFree});
   if (allocation.kind != MemoryKind::kDevice || !allocation.bytes) return;

@@ -8,7 +8,7 @@ namespace gputap::analysis {
 struct Attribution::Followed {
   explicit Followed(Attribution& owner)
       : host(owner.answers_.ledger.stacks, owner.votes_),
-        steps(owner.answers_.ledger, owner.steps_, owner.max_sample_) {}
+        steps(owner.answers_.ledger, owner.steps_, owner.max_sample_, host.torn_steps) {}
 
   // The node of one of its Frames, or 0.
   uint32_t node_of(uint32_t frame) const {
@@ -31,6 +31,8 @@ struct Attribution::Followed {
   LaunchPattern pattern;
   RecentKernels recent;
   uint32_t pattern_step = 0;
+  // The latest from which it has had work.
+  size_t window = 0;
 };
 
 struct Attribution::Work {
@@ -54,6 +56,9 @@ struct Attribution::Device {
   std::array<uint64_t, 3> covered_to{};
   // What last extended the second and the third. Later work of an earlier kind takes time away from it.
   std::array<Cause, 3> exposed{};
+  // When the window of its latest work closed.
+  uint64_t paused_from = UINT64_MAX;
+  uint64_t unrecorded_ns = 0;
 };
 
 }  // namespace gputap::analysis

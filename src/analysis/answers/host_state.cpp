@@ -68,6 +68,7 @@ void HostState::add_range(Thread& thread, const HostEvent& range) {
   if (range.name.is_special && range.begin >= step_end_ns_) {
     if (steps_++ == 0) first_step_ns_ = range.begin;
     step_end_ns_ = range.end;
+    if (!windows.is_recorded(range.begin, range.end)) torn_steps.insert(steps_);
   }
   if (!range.name.is_collective) return;
   if (range.end != UINT64_MAX) return collectives.add(range.name.number, range.end - range.begin);
@@ -114,7 +115,8 @@ void HostState::add_call(Thread& thread, const HostEvent& call) {
   const CallRole role = call.name.role;
   Context context = context_of(thread, call.begin);
   if (call.stack != 0) context.stack = call.stack;
-  if (last_caller_ != nullptr && call.begin >= call_end_ns_ + kLeastSilence)
+  if (last_caller_ != nullptr && call.begin >= call_end_ns_ + kLeastSilence &&
+      windows.is_recorded(call_end_ns_, call.begin))
     end_silence(thread, call.begin, context.stack);
   if (thread.sighting.stack != 0) thread.sampled.clear();
   thread.sighting = {};
@@ -136,6 +138,10 @@ void HostState::add_call(Thread& thread, const HostEvent& call) {
   }
   if (role == CallRole::kMakesStreamWait) thread.follows_stream_wait = true;
   const bool gives_work = role == CallRole::kLaunches || role == CallRole::kCopies;
+  // The rest of a step that began in a pause counts to the next.
+  if (gives_work && steps_ != 0 && call.begin >= step_end_ns_ &&
+      !windows.is_recorded(step_end_ns_, call.begin))
+    torn_steps.insert(steps_ + 1);
   if (gives_work || role == CallRole::kAllocates) {
     launchers.add({call.key, call.end, step_at(call.begin), context, call.name.number,
                    gives_work && std::exchange(thread.follows_stream_wait, false)});

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "analysis/answers/file_names.h"
 #include "analysis/answers/launchers.h"
 #include "analysis/answers/memory_peaks.h"
+#include "analysis/windows.h"
 
 namespace gputap::analysis {
 
@@ -96,6 +98,9 @@ class HostState {
   // As far as samples show it.
   uint64_t waited_in_collectives_ns() const;
 
+  Windows windows;
+  // Those of which a part lay in a pause.
+  std::set<uint32_t> torn_steps;
   Launchers launchers;
   Blame blame;
   MemoryPeaks memory;

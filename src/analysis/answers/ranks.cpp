@@ -1,6 +1,7 @@
 #include "analysis/answers/ranks.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "analysis/answers/findings.h"
@@ -12,11 +13,15 @@ namespace {
 // For which a host must have been seen inside one collective.
 constexpr uint64_t kLeastStall = kSecond / 2;
 
+bool have_pauses(std::span<const RankRecord> ranks) {
+  return std::ranges::any_of(ranks, [](const RankRecord& rank) { return rank.host->windows.has_pauses(); });
+}
+
 // A collective ends on all ranks together, so the rank on which it was shortest came last. No clock is
 // compared.
 class Lateness {
  public:
-  explicit Lateness(size_t ranks) : waits(ranks), caused_ns(ranks) {}
+  Lateness(size_t ranks, bool has_pauses) : waits(ranks), caused_ns(ranks), has_pauses_(has_pauses) {}
 
   void add(std::span<const CollectiveTimes* const> ranks) {
     std::map<uint32_t, std::vector<std::pair<size_t, std::span<const float>>>> by_name;
@@ -26,8 +31,17 @@ class Lateness {
     for (const auto& [name, members] : by_name) {
       size_t count = SIZE_MAX;
       for (const auto& member : members) count = std::min(count, member.second.size());
+      if (members.size() < 2 || count < 2) continue;
+      if (has_pauses_) {
+        // Each rank's windows begin at another collective, so only their means compare.
+        add_alike(members, count, [](std::span<const float> times) {
+          return std::accumulate(times.begin(), times.end(), 0.0) / static_cast<double>(times.size());
+        });
+        continue;
+      }
       // The first shows only who started last.
-      for (size_t index = 1; members.size() > 1 && index < count; ++index) add_one(members, index);
+      for (size_t index = 1; index < count; ++index)
+        add_alike(members, 1, [&](std::span<const float> times) { return double{times[index]}; });
     }
   }
 
@@ -36,17 +50,21 @@ class Lateness {
   uint64_t collectives = 0;
 
  private:
-  void add_one(const auto& members, size_t index) {
+  void add_alike(const auto& members, size_t count, const auto& time_of) {
     const auto& last =
-        *std::ranges::min_element(members, {}, [&](const auto& each) { return each.second[index]; });
-    ++waits[last.first].last;
-    ++collectives;
+        *std::ranges::min_element(members, {}, [&](const auto& each) { return time_of(each.second); });
+    const double least = time_of(last.second);
+    waits[last.first].last += count;
+    collectives += count;
     for (const auto& [rank, times] : members) {
-      const auto waited = static_cast<uint64_t>(std::min(times[index] - last.second[index], 1e18F));
+      const auto waited =
+          static_cast<uint64_t>(std::min((time_of(times) - least) * static_cast<double>(count), 1e18));
       waits[rank].waited_ns += waited;
       caused_ns[last.first] += waited;
     }
   }
+
+  bool has_pauses_;
 };
 
 std::optional<Straggler> find_straggler(std::span<const RankRecord> ranks) {
@@ -58,7 +76,7 @@ std::optional<Straggler> find_straggler(std::span<const RankRecord> ranks) {
     ranges.push_back(&rank.host->collectives);
     sampled_ns.push_back(rank.host->waited_in_collectives_ns());
   }
-  Lateness lateness(ranks.size());
+  Lateness lateness(ranks.size(), have_pauses(ranks));
   std::string_view evidence = "kernels";
   lateness.add(kernels);
   if (lateness.collectives == 0) {
@@ -110,13 +128,13 @@ LastState last_state_of(const RankRecord& rank, const Ledger& ledger) {
 }
 
 // Those that do not wait in a collective while others do, or else those that differ from most.
-void mark_out_of_step(std::vector<LastState>& states, bool is_running) {
+void mark_out_of_step(std::vector<LastState>& states, bool is_running, bool are_counts_whole) {
   const auto waiting = static_cast<size_t>(std::ranges::count_if(states, &LastState::waits_in_collective));
   // Without a collective, ranks that still run may just be at different points, and other processes need not
   // be alike.
   if (waiting == 0 && (is_running || !states[0].who.rank || !states.back().who.rank)) return;
   const auto position_of = [&](const LastState& state) {
-    return std::pair(waiting != 0 ? state.collectives : 0,
+    return std::pair(waiting != 0 && are_counts_whole ? state.collectives : 0,
                      state.first_unfinished ? state.first_unfinished->name : "");
   };
   std::map<std::pair<uint64_t, std::string>, size_t> positions;
@@ -136,7 +154,8 @@ void add_last_states(std::span<const RankRecord> ranks, Answers& answers) {
       }))
     return;
   for (const RankRecord& rank : ranks) answers.last_states.push_back(last_state_of(rank, answers.ledger));
-  mark_out_of_step(answers.last_states, std::ranges::any_of(ranks, &RankRecord::is_running));
+  mark_out_of_step(answers.last_states, std::ranges::any_of(ranks, &RankRecord::is_running),
+                   !have_pauses(ranks));
   Finding hang{Finding::Kind::kHang};
   for (const LastState& state : answers.last_states) {
     if (!state.is_out_of_step || !hang.sites.empty()) continue;

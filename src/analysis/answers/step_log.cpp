@@ -93,10 +93,13 @@ void StepLog::keep(StepRecord& step) {
 
 void StepLog::close_oldest() {
   OpenStep& open = open_.front();
+  ended_ns_ = std::max(ended_ns_, open.resumed_ns);
   const uint64_t end_ns = std::max(open.end_ns, ended_ns_);
+  const bool is_torn = torn_.contains(open.step);
   StepRecord step{durations_.count() + 1, end_ns - std::exchange(ended_ns_, end_ns),
                   std::move(open.bookings)};
   open_.pop_front();
+  if (is_torn) return set_aside(step.bookings);
   durations_.add(step.duration_ns);
   if (listed_ns_.size() < kMaxListedSteps) listed_ns_.push_back(step.duration_ns);
   keep(step);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <set>
 #include <vector>
 
 #include "analysis/answers/answers.h"
@@ -14,12 +15,18 @@ inline constexpr size_t kMaxListedSteps = 4096;
 // A step lasts from the end of the device work of the step before it to the end of its own, so steps add up.
 class StepLog {
  public:
-  StepLog(Ledger& ledger, Steps& all, size_t max_sample)
-      : ledger_(ledger), all_(all), max_sample_(max_sample) {}
+  // The `torn` steps are left out.
+  StepLog(Ledger& ledger, Steps& all, size_t max_sample, const std::set<uint32_t>& torn)
+      : ledger_(ledger), all_(all), max_sample_(max_sample), torn_(torn) {}
 
   // When the first step began. 0 before that.
   uint64_t first_ns() const { return first_ns_; }
   void begin_at(uint64_t time) { first_ns_ = ended_ns_ = time; }
+  uint32_t latest() const { return open_.empty() ? 0 : open_.back().step; }
+  // Its work is the first after a pause.
+  void resume_at(uint32_t step, uint64_t time) {
+    if (step != 0) open_step(step).resumed_ns = time;
+  }
 
   // `step` counts from 1, and is 0 for what is in none. `end_ns` is that of device work, or 0.
   void book(uint32_t step, const Cause& cause, const Amount& amount, uint64_t end_ns = 0) {
@@ -42,6 +49,7 @@ class StepLog {
     uint32_t step = 0;
     uint64_t end_ns = 0;
     std::vector<Booking> bookings;
+    uint64_t resumed_ns = 0;
   };
 
   OpenStep& open_step(uint32_t step);
@@ -53,6 +61,7 @@ class StepLog {
   Ledger& ledger_;
   Steps& all_;
   size_t max_sample_;
+  const std::set<uint32_t>& torn_;
   // Work on different streams finishes out of order.
   std::deque<OpenStep> open_;
   std::vector<Booking> spare_;

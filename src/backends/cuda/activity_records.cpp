@@ -7,6 +7,7 @@
 #include "backends/cuda/correlation.h"
 #include "backends/cuda/driver.h"
 #include "backends/cuda/kernel_ids.h"
+#include "backends/cuda/tracing.h"
 
 namespace gputap::cuda {
 namespace {
@@ -65,6 +66,7 @@ Record device_work(const Activity& activity) {
 }
 
 void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_leaving) {
+  if (is_unwanted(kernel.correlationId)) return;
   if (is_leaving && kernel.end == 0) return announce_graph_node(kernel);
   auto dispatch = device_work<Dispatch>(kernel);
   const bool is_timed = check_times(kernel);
@@ -94,10 +96,31 @@ void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_leaving) {
   out.write(dispatch, id.is_inspected ? wire::MessageHeader::kInspected : 0);
 }
 
+// It stands as one kernel, without a shape.
+void record_graph(const CUpti_ActivityGraphTrace2& graph, bool is_leaving) {
+  if (!is_own_kind(graph.kind) || is_unwanted(graph.correlationId) || (is_leaving && graph.end == 0)) return;
+  const uint64_t correlation = correlations.widen(graph.correlationId);
+  const bool is_timed = check_times(graph);
+  const std::string name = "CUDA graph " + std::to_string(graph.graphId);
+  agent::Writer out;
+  if (!out) return;
+  if (!is_timed)
+    return void(out.write_detail(LaunchEnd{.correlation = correlation, .backend = Backend::kCuda}));
+  out.write(Dispatch{.begin{graph.start},
+                     .end{graph.end},
+                     .id = agent::per_process<KernelIds>().take(correlation).number,
+                     .correlation = correlation,
+                     .agent = graph.deviceId,
+                     .queue = graph.streamId,
+                     .name = out.text(name),
+                     .backend = Backend::kCuda});
+}
+
 template <class Record, class Activity>
 void record_transfer(const CUpti_Activity& any, bool is_leaving) {
   const auto& activity = reinterpret_cast<const Activity&>(any);
-  if ((is_leaving && activity.end == 0) || !check_times(activity)) return;
+  if (is_unwanted(activity.correlationId) || (is_leaving && activity.end == 0) || !check_times(activity))
+    return;
   auto record = device_work<Record>(activity);
   record.bytes = activity.bytes;
   if constexpr (std::is_same_v<Record, Copy>) record.direction = direction_of(activity.copyKind);
@@ -113,6 +136,7 @@ void record_transfer(const CUpti_Activity& any, bool is_leaving) {
 }
 
 void record_memory(const CUpti_ActivityMemory3& memory) {
+  if (is_unwanted(memory.correlationId)) return;
   MemoryKind kind = MemoryKind::kDevice;
   if (memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ||
       memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE) {
@@ -140,6 +164,8 @@ void record_activity(const CUpti_Activity& activity, bool is_leaving) {
   switch (activity.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return record_kernel(reinterpret_cast<const CUpti_ActivityKernel9&>(activity), is_leaving);
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+      return record_graph(reinterpret_cast<const CUpti_ActivityGraphTrace2&>(activity), is_leaving);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
       return record_transfer<Copy, CUpti_ActivityMemcpy5>(activity, is_leaving);
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
@@ -154,7 +180,7 @@ void record_activity(const CUpti_Activity& activity, bool is_leaving) {
 }
 
 void announce_graph_node(const CUpti_ActivityKernel9& kernel) {
-  if (kernel.graphNodeId == 0) return;
+  if (kernel.graphNodeId == 0 || is_unwanted(kernel.correlationId)) return;
   if (agent::Writer out; out) {
     out.write_detail(Launch{.time = agent::now(),
                             .correlation = correlations.widen(kernel.correlationId),

@@ -7,8 +7,8 @@
 #include "agent/agent.h"
 #include "agent/collector.h"
 #include "agent/libraries.h"
+#include "agent/window.h"
 #include "backends/cuda/activity_buffers.h"
-#include "backends/cuda/activity_records.h"
 #include "backends/cuda/callbacks.h"
 #include "backends/cuda/counting.h"
 #include "backends/cuda/cupti_library.h"
@@ -16,6 +16,7 @@
 #include "backends/cuda/guest.h"
 #include "backends/cuda/inspection.h"
 #include "backends/cuda/patching/warp_tracer.h"
+#include "backends/cuda/tracing.h"
 #include "base/system.h"
 
 namespace gputap::cuda {
@@ -74,6 +75,7 @@ bool Collection::run(agent::Round round) {
   collect_counters(round);
   const Time begin = agent::now();
   const RecentLaunches launches = take_recent_launches();
+  const bool may_rest = is_ready_to_rest();
 
   // Records of a client that has taken over are not ours to force out.
   const bool is_last = round == agent::Round::kLast && silent_rounds_ < kSilentRoundsUntilDeaf;
@@ -91,6 +93,7 @@ bool Collection::run(agent::Round round) {
   }
   watch_for_takeover(launches.kernels, held);
   watch_for_stall(held);
+  if (may_rest) rest(held.buffers != 0);
   previous_ = held;
   return held.buffers != 0;
 }
@@ -137,14 +140,12 @@ void start_cupti(void* library) {
     cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
     check(cupti.cuptiActivityRegisterCallbacks(on_buffer_requested, on_buffer_completed),
           "give CUPTI buffers");
-    for (const CUpti_ActivityKind kind : kActivityKinds)
-      check(cupti.cuptiActivityEnable(kind), "start CUPTI's tracing");
+    agent::call_before_windows(switch_tracing_on);
   } catch (...) {
-    for (const CUpti_ActivityKind kind : kActivityKinds) cupti.cuptiActivityDisable(kind);
     cupti.cuptiUnsubscribe(cupti.subscriber);
     throw;
   }
-  enable_callbacks();
+  enable_lasting_callbacks();
   start_inspecting();
 }
 
@@ -213,7 +214,7 @@ void start_for_listener() {
 
 void follow_demand() {
   const std::lock_guard lock(agent::per_process<StartLock>().mutex);
-  if (is_running) enable_callbacks();
+  if (is_running) renew_callbacks();
 }
 
 }  // namespace gputap::cuda
@@ -222,7 +223,13 @@ void follow_demand() {
 // added only once it has: a process that has not started CUDA, or a child forked after that, must not flush.
 GPUTAP_EXPORT int InitializeInjection() {
   using namespace gputap;
-  if (cuda::start_backend(nullptr) != nullptr) agent::guarded([] { agent::add_collector(cuda::collect); });
+  if (cuda::start_backend(nullptr) != nullptr) {
+    agent::guarded([] {
+      // Again, for the child of a process in which a guest had started CUPTI.
+      agent::call_before_windows(cuda::switch_tracing_on);
+      agent::add_collector(cuda::collect);
+    });
+  }
   if constexpr (GPUTAP_HAS_PATCHES != 0) {
     agent::guarded([] {
       if (agent::has_recorder() && cuda::is_patching_run()) cuda::start_warp_tracer();

@@ -6,11 +6,14 @@
 
 #include "agent/api_call.h"
 #include "agent/collector.h"
+#include "agent/window.h"
 #include "backends/cuda/correlation.h"
 #include "backends/cuda/counting.h"
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/function_roles.h"
+#include "backends/cuda/guest.h"
 #include "backends/cuda/inspection.h"
+#include "backends/cuda/tracing.h"
 
 namespace gputap::cuda {
 namespace {
@@ -40,6 +43,9 @@ struct ThreadCalls {
 
   std::array<Open, 4> open{};
   uint32_t depth = 0;
+  // The keys of all whose entry was seen in a window, also of those that are not recorded.
+  std::array<uint32_t, 8> entered{};
+  uint32_t nesting = 0;
   bool made_graph_node = false;
 };
 GPUTAP_THREAD_LOCAL ThreadCalls calls;
@@ -52,6 +58,7 @@ void enable_functions(CUpti_CallbackDomain domain, std::array<Function, kCallbac
   for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
     const char* name = nullptr;
     Function& function = functions[id];
+    if (function.is_needed) cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
     if (function.is_needed || cupti.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS ||
         name == nullptr)
       continue;
@@ -60,13 +67,27 @@ void enable_functions(CUpti_CallbackDomain domain, std::array<Function, kCallbac
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && is_launch(role)) role = Role::kMatters;
     const TurningPoint turning_point = turning_point_of(name);
     if (!is_launch(role) && turning_point == TurningPoint::kNone &&
-        !agent::is_call_wanted(api_of(domain), role != Role::kOther))
+        !agent::may_call_be_wanted(api_of(domain), role != Role::kOther))
       continue;
     function.role = role;
     function.turning_point = turning_point;
     function.returns_status = returns_status(name);
     function.is_needed = true;
     cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
+  }
+}
+
+bool is_start_or_stop(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  return domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+         (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart || id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+}
+
+void disable_functions(CUpti_CallbackDomain domain, const std::array<Function, kCallbackIds>& functions) {
+  for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
+    if (!functions[id].is_needed || is_start_or_stop(domain, id)) continue;
+    if (!has_guest_enabled(domain, id)) cupti.cuptiEnableCallback(0, cupti.subscriber, domain, id);
+    // It may have done so meanwhile.
+    if (has_guest_enabled(domain, id)) cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
   }
 }
 
@@ -149,10 +170,28 @@ void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t 
   const void* returned = function.returns_status ? call.functionReturnValue : nullptr;
   const int32_t status = returned != nullptr ? *static_cast<const int32_t*>(returned) : 0;
   if (is_launch(function.role)) end_launch(call, function.role, status);
-  // The call that started CUDA was entered before gputap was there.
   if (calls.depth == 0 || calls.open[calls.depth - 1].key != key) return;
   agent::leave_call(calls.open[calls.depth - 1].call, agent::now(), status);
   --calls.depth;
+}
+
+void on_call(const CUpti_CallbackData& call, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  const Function& function =
+      (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions)[id];
+  const uint32_t key = domain * kCallbackIds + id;
+  if (!function.is_needed) return;
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    if (calls.nesting == calls.entered.size() || (calls.nesting == 0 && !admit_call(call.correlationId)))
+      return;
+    calls.entered[calls.nesting++] = key;
+    if (function.turning_point != TurningPoint::kNone) on_turning_point(call, function.turning_point);
+    return on_enter(call, function, api_of(domain), key);
+  }
+  // It was entered in a pause, or before gputap was there, as the call that started CUDA is.
+  if (calls.nesting == 0 || calls.entered[calls.nesting - 1] != key) return;
+  if (function.turning_point != TurningPoint::kNone) on_turning_point(call, function.turning_point);
+  on_exit(call, function, key);
+  if (--calls.nesting == 0) dismiss_call();
 }
 
 void on_fatal_error(const CUpti_StateData& state) {
@@ -164,9 +203,19 @@ void on_fatal_error(const CUpti_StateData& state) {
 
 }  // namespace
 
-void enable_callbacks() {
+void enable_call_callbacks() {
   enable_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions);
   enable_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions);
+}
+
+void disable_call_callbacks() {
+  disable_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions);
+  disable_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions);
+}
+
+void enable_lasting_callbacks() {
+  for (const auto id : {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop})
+    cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   for (const auto id : {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED})
     cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
   // CUPTI has this domain from 12.3 on.
@@ -176,7 +225,7 @@ void enable_callbacks() {
 bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   switch (domain) {
     case CUPTI_CB_DOMAIN_DRIVER_API:
-      return id < kCallbackIds && driver_functions[id].is_needed;
+      return id < kCallbackIds && (driver_functions[id].is_needed || is_start_or_stop(domain, id));
     case CUPTI_CB_DOMAIN_RUNTIME_API:
       return id < kCallbackIds && runtime_functions[id].is_needed;
     case CUPTI_CB_DOMAIN_RESOURCE:
@@ -197,15 +246,9 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
     agent::guarded([&] { on_fatal_error(*static_cast<const CUpti_StateData*>(data)); });
   } else if (!agent::on_collector_thread()) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    const Function& function =
-        (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions)[id];
-    const uint32_t key = domain * kCallbackIds + id;
-    if (function.turning_point != TurningPoint::kNone) on_turning_point(call, function.turning_point);
-    if (call.callbackSite == CUPTI_API_ENTER) {
-      on_enter(call, function, api_of(domain), key);
-    } else {
-      on_exit(call, function, key);
-    }
+    on_call(call, domain, id);
+    if (is_start_or_stop(domain, id) && call.callbackSite == CUPTI_API_EXIT)
+      agent::ask_to_pause(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
   }
 }
 

@@ -12,8 +12,11 @@ namespace gputap::cuda {
 inline constexpr uint32_t kCallbackDomains = 8;
 inline constexpr uint32_t kCallbackIds = 2048;
 
-// Switches on the callbacks that the chosen API level needs.
-void enable_callbacks();
+// Those that stay on in a pause: graphs being built, the program's own start and stop, and CUPTI's failure.
+void enable_lasting_callbacks();
+// Those that the chosen API level needs. One thread at a time.
+void enable_call_callbacks();
+void disable_call_callbacks();
 bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 

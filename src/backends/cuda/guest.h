@@ -23,6 +23,7 @@ CUptiResult unsubscribe_guest();
 CUptiResult enable_guest_callback(bool enable, CUpti_CallbackDomain domain, CUpti_CallbackId id);
 CUptiResult enable_guest_domain(bool enable, CUpti_CallbackDomain domain);
 CUptiResult enable_all_guest_domains(bool enable);
+bool has_guest_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 void pass_callback_to_guest(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 
 // The guest's side of the activity API. Any thread.

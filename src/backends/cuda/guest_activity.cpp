@@ -1,20 +1,12 @@
-#include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "agent/host.h"
-#include "backends/cuda/activity_records.h"
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/guest.h"
+#include "backends/cuda/tracing.h"
 
 namespace gputap::cuda {
-namespace {
-
-bool is_ours(CUpti_ActivityKind kind) {
-  return std::find(kActivityKinds.begin(), kActivityKinds.end(), kind) != kActivityKinds.end();
-}
-
-}  // namespace
 
 Guest& guest() { return agent::per_process<Guest>(); }
 
@@ -31,9 +23,11 @@ CUptiResult Guest::register_buffers(CUpti_BuffersCallbackRequestFunc request,
 
 CUptiResult Guest::enable(CUpti_ActivityKind kind) {
   if (kind >= enabled_.size()) return CUPTI_ERROR_INVALID_KIND;
+  trace_for_guest(true);
   // The flush keeps records from before the guest asked out of its buffers.
-  const CUptiResult result = is_ours(kind) ? cupti.cuptiActivityFlushAll(0) : cupti.cuptiActivityEnable(kind);
-  if (result != CUPTI_SUCCESS && !is_ours(kind)) return result;
+  const CUptiResult result =
+      is_own_kind(kind) ? cupti.cuptiActivityFlushAll(0) : cupti.cuptiActivityEnable(kind);
+  if (result != CUPTI_SUCCESS && !is_own_kind(kind)) return result;
   const std::lock_guard lock(mutex_);
   enabled_.set(kind);
   owed_.set(kind);
@@ -44,9 +38,11 @@ CUptiResult Guest::enable(CUpti_ActivityKind kind) {
 
 CUptiResult Guest::disable(CUpti_ActivityKind kind) {
   if (kind >= enabled_.size()) return CUPTI_ERROR_INVALID_KIND;
-  const CUptiResult result = is_ours(kind) ? CUPTI_SUCCESS : cupti.cuptiActivityDisable(kind);
-  const std::lock_guard lock(mutex_);
-  enabled_.reset(kind);
+  const CUptiResult result = is_own_kind(kind) ? CUPTI_SUCCESS : cupti.cuptiActivityDisable(kind);
+  std::unique_lock lock(mutex_);
+  const bool is_done = enabled_.reset(kind).none();
+  lock.unlock();
+  if (is_done) trace_for_guest(false);
   return result;
 }
 
@@ -93,7 +89,7 @@ CUptiResult Guest::read_clock(uint64_t* time) {
 }
 
 // A kind that gputap does not use is there because the guest asked for it, in one way or another.
-bool Guest::wants(CUpti_ActivityKind kind) const { return !is_ours(kind) || owed_[kind]; }
+bool Guest::wants(CUpti_ActivityKind kind) const { return !is_own_kind(kind) || owed_[kind]; }
 
 void Guest::offer_records(std::span<uint8_t> records) {
   const std::lock_guard lock(mutex_);

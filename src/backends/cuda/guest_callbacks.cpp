@@ -40,7 +40,7 @@ CUptiResult unsubscribe_guest() {
 
 CUptiResult enable_guest_callback(bool enable, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   if (!is_in_range(domain, id)) return CUPTI_ERROR_INVALID_PARAMETER;
-  if (guest_enabled[domain][id].exchange(enable) == enable || needs_callback(domain, id))
+  if (guest_enabled[domain][id].exchange(enable) == enable || (!enable && needs_callback(domain, id)))
     return CUPTI_SUCCESS;
   const CUptiResult result = cupti.cuptiEnableCallback(enable ? 1 : 0, cupti.subscriber, domain, id);
   if (result != CUPTI_SUCCESS) guest_enabled[domain][id].store(false);
@@ -60,6 +60,8 @@ CUptiResult enable_all_guest_domains(bool enable) {
   }
   return CUPTI_SUCCESS;
 }
+
+bool has_guest_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id) { return guest_enabled[domain][id]; }
 
 void pass_callback_to_guest(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   const CUpti_CallbackFunc callback = guest_callback.load(std::memory_order_acquire);

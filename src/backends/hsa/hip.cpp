@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "agent/libraries.h"
+#include "agent/window.h"
 #include "backends/hsa/calls.h"
 #include "backends/hsa/hip_activity.h"
 
@@ -190,7 +191,7 @@ void* on_legacy_storage(uint32_t function, void* /*record*/, const void* /*data*
     end_call();
     return nullptr;
   }
-  HipCall* call = begin_call(function, nullptr);
+  HipCall* call = agent::is_paused() ? nullptr : begin_call(function, nullptr);
   if (call == nullptr) return nullptr;
   return new (call->legacy_data.data()) CallData{.correlation = call->correlation};
 }
@@ -285,7 +286,7 @@ bool find_hip() {
 bool is_hip_loaded() { return is_found || agent::LoadedLibrary("libamdhip64.").handle() != nullptr; }
 
 void hip_follow_demand() {
-  const bool wanted = are_calls_wanted() || is_hip_activity_wanted();
+  const bool wanted = agent::may_call_be_wanted(agent::Api::kHip, true) || is_hip_activity_wanted();
   const std::lock_guard lock(agent::per_process<HipLock>().mutex);
   if ((!wanted && !is_hooked) || !find_hip()) return;
   if (hip.register_tracer == nullptr) {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "agent/window.h"
 #include "backends/hsa/calls.h"
 #include "backends/hsa/devices.h"
 #include "backends/hsa/mode.h"
@@ -19,6 +20,7 @@ struct LiveAllocations {
 };
 
 void write_allocation(Allocation record, MemoryAction action) {
+  if (agent::is_paused()) return;
   record.time = agent::now();
   record.correlation = current_correlation();
   record.action = action;

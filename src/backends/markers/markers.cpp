@@ -3,6 +3,7 @@
 namespace gputap::markers {
 
 void start(const Domain& domain, uint64_t id, const char* name) {
+  if (!is_wanted()) return;
   if (agent::Writer out; out)
     out.write(wire::RangeStart{agent::now(), id, out.text(name), out.text(domain.name)});
 }
@@ -12,6 +13,7 @@ void stop(uint64_t id) {
 }
 
 void mark(const Domain& domain, const char* name) {
+  if (!is_wanted()) return;
   if (agent::Writer out; out) {
     const Time time = agent::now();
     out.write(Range{.begin = time,

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "agent/agent.h"
+#include "agent/window.h"
 
 namespace gputap::markers {
 
@@ -19,11 +20,21 @@ inline constexpr Domain kRoctxDomain{.stack = 1};
 inline constexpr uint32_t kFirstNamedStack = 2;
 inline constexpr uint32_t kStackCount = 32;
 
-inline GPUTAP_THREAD_LOCAL std::array<uint32_t, kStackCount> depths{};
+struct Depth {
+  uint32_t open = 0;
+  // Those that are deeper were pushed in a pause. A range that began in a window gets its end.
+  uint32_t recorded = 0;
+};
+inline GPUTAP_THREAD_LOCAL std::array<Depth, kStackCount> depths{};
+
+// A process's first marker links it to the recorder, which may want it paused.
+inline bool is_wanted() { return agent::this_thread() != 0 && !agent::are_markers_paused(); }
 
 // Returns the new range's level, from 0.
 inline int push(const Domain& domain, const char* name) {
-  const uint32_t depth = depths[domain.stack]++;
+  const uint32_t depth = depths[domain.stack].open++;
+  if (!is_wanted()) return static_cast<int>(depth);
+  depths[domain.stack].recorded = depth + 1;
   if (agent::Writer out; out) {
     const Text name_text = out.text(name);
     const Text domain_text = out.text(domain.name);
@@ -34,8 +45,10 @@ inline int push(const Domain& domain, const char* name) {
 
 // Returns the level that it closed, or -1 where none was open.
 inline int pop(const Domain& domain) {
-  if (depths[domain.stack] == 0) return -1;
-  const uint32_t depth = --depths[domain.stack];
+  if (depths[domain.stack].open == 0) return -1;
+  const uint32_t depth = --depths[domain.stack].open;
+  if (depth >= depths[domain.stack].recorded) return static_cast<int>(depth);
+  depths[domain.stack].recorded = depth;
   // A range whose end is lost stays in the trace as an open one.
   if (agent::Writer out; out) out.write_detail(wire::RangePop{agent::now(), domain.stack, depth});
   return static_cast<int>(depth);

@@ -16,6 +16,14 @@ namespace {
 // Keeps these ranges apart from NVTX's, which are numbered from 1 as well.
 constexpr uint64_t kRoctxIdBit = uint64_t{1} << 63;
 
+void pause(uint64_t thread, bool pauses) {
+  if (thread == 0) return agent::ask_to_pause(pauses);
+  static std::atomic<bool> has_said{false};
+  if (has_said.exchange(true)) return;
+  agent::guarded(
+      [] { agent::notice("gputap pauses whole processes, so requests for one thread are ignored; pass 0"); });
+}
+
 constexpr RoctxHooks kHooks{
     .mark = [](const char* name) { mark(kRoctxDomain, name); },
     .push = [](const char* name) { push(kRoctxDomain, name); },
@@ -23,6 +31,7 @@ constexpr RoctxHooks kHooks{
     .start = [](uint64_t id, const char* name) { start(kRoctxDomain, id | kRoctxIdBit, name); },
     .stop = [](uint64_t id) { stop(id | kRoctxIdBit); },
     .label = label,
+    .pause = pause,
 };
 
 // For a program that has no ROCTX library, and found these functions by a weak reference or dlsym.
@@ -122,6 +131,18 @@ GPUTAP_EXPORT void roctxRangeStop(uint64_t id) {
   static constinit Shadowed<void, uint64_t> next("roctxRangeStop");
   const auto record = [=] { kHooks.stop(id); };
   next.call(__builtin_return_address(0), record, id);
+}
+
+GPUTAP_EXPORT int roctxProfilerPause(uint64_t thread) {
+  static constinit Shadowed<int, uint64_t> next("roctxProfilerPause");
+  const auto record = [=](int /*status*/) { kHooks.pause(thread, true); };
+  return next.call(__builtin_return_address(0), record, thread);
+}
+
+GPUTAP_EXPORT int roctxProfilerResume(uint64_t thread) {
+  static constinit Shadowed<int, uint64_t> next("roctxProfilerResume");
+  const auto record = [=](int /*status*/) { kHooks.pause(thread, false); };
+  return next.call(__builtin_return_address(0), record, thread);
 }
 
 GPUTAP_EXPORT int roctxNameOsThread(const char* name) {

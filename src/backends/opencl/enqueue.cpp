@@ -5,7 +5,7 @@ namespace gputap::opencl {
 Enqueue::Enqueue(cl_command_queue handle, cl_event* event) : application_event_(event) {
   command_.record = Copy{};
   command_.correlation = claim_correlation();
-  agent::guarded([&] { queue_ = find_queue(handle); });
+  if (is_wanted_) agent::guarded([&] { queue_ = find_queue(handle); });
 }
 
 cl_event* Enqueue::begin() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "agent/window.h"
 #include "backends/opencl/queue.h"
 
 namespace gputap::opencl {
@@ -12,7 +13,7 @@ class Enqueue {
   // `event` is the application's own parameter, and may be null.
   Enqueue(cl_command_queue handle, cl_event* event);
 
-  // Null for a queue that gputap did not see created.
+  // Null in a pause, and for a queue that gputap did not see created.
   const Queue* queue() const { return queue_.get(); }
   Command& command() { return command_; }
 
@@ -23,7 +24,7 @@ class Enqueue {
   template <class Describe>
   cl_int end(cl_int status, bool blocking, Describe&& describe) {
     if (queue_ == nullptr) {
-      if (status == CL_SUCCESS) agent::report_loss(LossCause::kNoTimes, 1);
+      if (status == CL_SUCCESS && is_wanted_) agent::report_loss(LossCause::kNoTimes, 1);
       return status;
     }
     command_.call_end = agent::now();
@@ -39,6 +40,7 @@ class Enqueue {
  private:
   void hand_over(bool blocking);
 
+  bool is_wanted_ = !agent::is_paused();
   std::shared_ptr<Queue> queue_;
   cl_event* application_event_;
   Command command_;

@@ -1,12 +1,14 @@
 // Allocations. OpenCL gives memory to a context, not a device, and shows a handle, not an address.
 
 #include "agent/agent.h"
+#include "agent/window.h"
 #include "backends/opencl/runtime.h"
 
 namespace gputap::opencl {
 namespace {
 
 void record(MemoryAction action, MemoryKind kind, const void* address, Maybe64 bytes, uint64_t correlation) {
+  if (agent::is_paused()) return;
   if (agent::Writer out; out) {
     out.write(Allocation{.time = agent::now(),
                          .correlation = correlation,

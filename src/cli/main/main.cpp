@@ -6,7 +6,7 @@
 #include <map>
 
 #include "cli/inspection_setup.h"
-#include "cli/main/options.h"
+#include "cli/main/command_line.h"
 #include "cli/rocprof_flags.h"
 #include "cli/text.h"
 
@@ -71,50 +71,23 @@ int stand_in_for_rocprof(const std::string& tool, char** argv, char** end) {
 
 int run(int argc, char** argv) {
   char** const end = argv + argc;
-  CLI::App app("gputap traces GPU programs, unmodified, and shows where the time went.", "gputap");
-  app.set_version_flag("--version", "gputap " GPUTAP_VERSION);
-  app.require_subcommand(0, 1);
-  RecordArguments record_arguments;
-  const CLI::App* record = add_record(app, record_arguments);
-  ReportArguments report_arguments;
-  const CLI::App* report = add_report(app, report_arguments);
-  DiffArguments diff_arguments;
-  const CLI::App* diff = add_diff(app, diff_arguments);
-  ExportArguments export_arguments;
-  const CLI::App* export_command = add_export(app, export_arguments);
-  QueryArguments query_arguments;
-  const CLI::App* query = add_query(app, query_arguments);
-  bool agents_as_json = false;
-  CLI::App* agents = app.add_subcommand("agents", "List this machine's devices");
-  agents->add_flag("--json", agents_as_json, "Print JSON");
-  const CLI::App* doctor =
-      app.add_subcommand("doctor", "Say what can be collected here, and how to get the rest");
-  CountersArguments counters_arguments;
-  const CLI::App* counters_command = add_counters(app, counters_arguments);
-  MonitorArguments monitor_arguments;
-  const CLI::App* monitor = add_monitor(app, monitor_arguments);
-  ServeArguments serve_arguments;
-  const CLI::App* serve = add_serve(app, serve_arguments);
-  for (const std::string tool : {"rocprof", "rocprofv2", "rocprofv3"})
-    app.add_subcommand(tool, "Take " + tool + "'s flags, and write its files");
-
+  CommandLine line;
+  CLI::App& app = line.app();
   // Nothing after `--` is shown to the parser.
   char** const dashes = find_dashes(argv, end);
-  std::vector<std::string> operands;
+  std::function<int()> command;
   try {
     app.parse(static_cast<int>(dashes - argv), argv);
     if (app.get_subcommands().empty()) {
       (void)std::fputs(app.help().c_str(), stderr);
       return kExitUsage;
     }
-    operands = operands_of(*app.get_subcommands()[0], record->parsed());
+    const bool is_record = app.got_subcommand("record");
+    std::vector<std::string> operands = operands_of(*app.get_subcommands()[0], is_record);
     // In `record app -- x`, the dashes are the application's.
-    const bool keeps_dashes = record->parsed() && !operands.empty();
+    const bool keeps_dashes = is_record && !operands.empty();
     if (dashes != end) operands.insert(operands.end(), dashes + (keeps_dashes ? 0 : 1), end);
-    if (record->parsed() && operands.empty()) throw CLI::ParseError("no command to record", kExitUsage);
-    if (query->parsed() && operands.empty()) throw CLI::ParseError("no SQL to run", kExitUsage);
-    if (diff->parsed() && operands.size() != 2)
-      throw CLI::ParseError("it takes two traces, BEFORE and AFTER", kExitUsage);
+    command = line.chosen_command(operands);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     const auto used = app.get_subcommands();
@@ -122,37 +95,7 @@ int run(int argc, char** argv) {
          "--help`");
     return kExitUsage;
   }
-
-  if (record->parsed()) {
-    record_arguments.options.command = operands;
-    return run_record(record_arguments);
-  }
-  if (report->parsed()) {
-    report_arguments.traces.operands = operands;
-    return run_report(report_arguments);
-  }
-  if (diff->parsed()) {
-    diff_arguments.traces.operands = operands;
-    return run_diff(diff_arguments);
-  }
-  if (export_command->parsed()) {
-    export_arguments.traces.operands = operands;
-    return run_export(export_arguments);
-  }
-  if (query->parsed()) {
-    query_arguments.sql = operands[0];
-    query_arguments.traces.operands.assign(operands.begin() + 1, operands.end());
-    return run_query(query_arguments);
-  }
-  if (counters_command->parsed()) return run_counters(counters_arguments);
-  try {
-    if (monitor->parsed()) return run_monitor(monitor_arguments);
-    if (serve->parsed()) return run_serve(serve_arguments);
-  } catch (const std::invalid_argument& error) {
-    tell(error.what());
-    return kExitUsage;
-  }
-  return doctor->parsed() ? run_doctor() : run_agents(agents_as_json);
+  return command();
 }
 
 // A link's name, or the first word, may be that of one of rocprof's generations.

@@ -7,8 +7,8 @@
 
 namespace gputap::cli {
 
-void add_time_option(CLI::App& command, const std::string& name, uint64_t& ns, const std::string& description,
-                     uint64_t least_ns) {
+CLI::Option* add_time_option(CLI::App& command, const std::string& name, uint64_t& ns,
+                             const std::string& description, uint64_t least_ns) {
   const std::map<std::string, double> units{{"ns", 1},  {"us", 1e3}, {"ms", 1e6},
                                             {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
   const CLI::AsNumberWithUnit with_unit(units, CLI::AsNumberWithUnit::UNIT_OPTIONAL);
@@ -22,19 +22,19 @@ void add_time_option(CLI::App& command, const std::string& name, uint64_t& ns, c
     ns = static_cast<uint64_t>(std::llround(value));
     if (ns < least_ns) throw CLI::ValidationError(name, "it must be at least " + duration_text(least_ns));
   };
-  command.add_option_function<std::string>(name, convert, description)->type_name("TIME");
+  return command.add_option_function<std::string>(name, convert, description)->type_name("TIME");
 }
 
-CLI::Option* add_percent_option(CLI::App& command, const std::string& name, std::optional<double>& percent,
-                                const std::string& description) {
-  const auto take = [&percent, name](const std::string& text) {
+CLI::Option* add_percent_option(CLI::App& command, const std::string& name,
+                                const std::function<void(double)>& take, const std::string& description) {
+  const auto convert = [take, name](const std::string& text) {
     double value = -1;
     if (!CLI::detail::lexical_cast(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)), value) ||
         !std::isfinite(value) || value < 0)
       throw CLI::ValidationError(name, "\"" + text + "\" is not a percentage such as 2.5");
-    percent = value;
+    take(value);
   };
-  return command.add_option_function<std::string>(name, take, description)->type_name("PERCENT");
+  return command.add_option_function<std::string>(name, convert, description)->type_name("PERCENT");
 }
 
 CLI::Option* add_repeatable(CLI::App& command, const std::string& name,

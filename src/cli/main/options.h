@@ -12,6 +12,8 @@
 namespace gputap::cli {
 
 CLI::App* add_record(CLI::App& app, RecordArguments& arguments);
+CLI::App* add_control(CLI::App& app, const std::string& name, const std::string& description,
+                      ControlArguments& arguments);
 CLI::App* add_report(CLI::App& app, ReportArguments& arguments);
 CLI::App* add_diff(CLI::App& app, DiffArguments& arguments);
 CLI::App* add_export(CLI::App& app, ExportArguments& arguments);
@@ -22,11 +24,11 @@ CLI::App* add_serve(CLI::App& app, ServeArguments& arguments);
 
 // What several of them share.
 
-void add_time_option(CLI::App& command, const std::string& name, uint64_t& ns, const std::string& description,
-                     uint64_t least_ns = 0);
+CLI::Option* add_time_option(CLI::App& command, const std::string& name, uint64_t& ns,
+                             const std::string& description, uint64_t least_ns = 0);
 // With or without its sign.
-CLI::Option* add_percent_option(CLI::App& command, const std::string& name, std::optional<double>& percent,
-                                const std::string& description);
+CLI::Option* add_percent_option(CLI::App& command, const std::string& name,
+                                const std::function<void(double)>& take, const std::string& description);
 CLI::Option* add_repeatable(CLI::App& command, const std::string& name,
                             const std::function<void(const std::string&)>& take,
                             const std::string& description);

@@ -32,9 +32,9 @@ void add_counter_options(CLI::App& record, CounterArguments& arguments) {
                              ->type_name("LIST")
                              ->excludes(counted)
                              ->excludes(input);
-  add_time_option(record, "--sample-interval", arguments.sample_interval_ns,
-                  "From 100us to 1s (default: 10ms)");
-  CLI::Option* interval = record.get_option("--sample-interval")->needs(sampled);
+  CLI::Option* interval = add_time_option(record, "--sample-interval", arguments.sample_interval_ns,
+                                          "From 100us to 1s (default: 10ms)")
+                              ->needs(sampled);
   add_metrics_option(record, arguments.metrics_files);
   record
       .add_option(
@@ -84,7 +84,72 @@ void add_inspection_options(CLI::App& record, counters::Settings& settings) {
     add_repeatable(record, std::string(name), keep_as(name), std::string(help))->group("AMD's thread trace");
 }
 
+void add_window_options(CLI::App& record, recorder::WindowPlan& plan) {
+  const std::string group = "Windows";
+  add_time_option(record, "--delay", plan.delay_ns, "Begin this long after COMMAND starts")->group(group);
+  add_time_option(record, "--duration", plan.duration_ns, "Record for this long, and let COMMAND run on",
+                  kMillisecond)
+      ->group(group);
+  record
+      .add_flag("--paused", plan.starts_paused,
+                "Wait for cudaProfilerStart, roctxProfilerResume or `gputap resume`")
+      ->group(group);
+  const auto take_duty = [&plan](double percent) {
+    if (percent < 0.001 || percent > 100)
+      throw CLI::ValidationError("--duty", "it must be from 0.001 to 100");
+    plan.duty = percent / 100;
+  };
+  CLI::Option* duty =
+      add_percent_option(record, "--duty", take_duty, "Record this share of the time, in whole windows")
+          ->group(group);
+  // A process looks for a new window every 50 ms.
+  add_time_option(record, "--duty-window", plan.sample_ns, "The length of each (default: 200ms)",
+                  100 * kMillisecond)
+      ->needs(duty)
+      ->group(group);
+}
+
+void add_flight_options(CLI::App& record, recorder::SteeringPlan& plan) {
+  const std::string group = "Leaving it on";
+  const auto take_size = [&plan](const std::string& given) {
+    std::string text = given;
+    if (!CLI::AsSizeValue(false)(text).empty() || !CLI::detail::lexical_cast(text, plan.flight_bytes) ||
+        plan.flight_bytes < recorder::FlightLog::kLeastBytes)
+      throw CLI::ValidationError("--flight-recorder",
+                                 "\"" + given + "\" is not a size of 4M or more, such as 256M");
+  };
+  record
+      .add_option_function<std::string>("--flight-recorder", take_size,
+                                        "Keep only the latest events, in a trace of at most this size")
+      ->type_name("SIZE")
+      ->group(group);
+  add_time_option(record, "--stall", plan.stall_ns,
+                  "Take a snapshot when launched work makes no progress for this long", 500 * kMillisecond)
+      ->group(group);
+}
+
+template <class Value>
+void add_choice(CLI::App& command, const std::string& name, Value& value,
+                const std::map<std::string, Value>& choices, const std::string& description) {
+  command
+      .add_option_function<std::string>(
+          name, [&value, choices](const std::string& chosen) { value = choices.at(chosen); }, description)
+      ->transform(CLI::IsMember(choices, CLI::ignore_case));
+}
+
 }  // namespace
+
+CLI::App* add_control(CLI::App& app, const std::string& name, const std::string& description,
+                      ControlArguments& arguments) {
+  CLI::App* command = app.add_subcommand(name, description);
+  command->footer("With no TARGET, it is the recorder that this command runs under, or else your only one.");
+  CLI::Option* all = command->add_flag("--all", arguments.is_all, "Every recorder of yours on this machine");
+  command
+      ->add_option("TARGET", arguments.targets,
+                   "A trace being written, its folder, or the pid of a recorded process")
+      ->excludes(all);
+  return command;
+}
 
 CLI::App* add_counters(CLI::App& app, CountersArguments& arguments) {
   CLI::App* command = app.add_subcommand("counters", "List the hardware counters, metrics and presets");
@@ -106,23 +171,22 @@ CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
                    "The trace, or a folder for it (default: %tag%-%pid%.gputap)")
       ->type_name("FILE");
   record->add_flag("-q,--quiet", arguments.is_quiet, "Print only warnings");
-  static const std::map<std::string, wire::ApiLevel> levels{
-      {"default", wire::ApiLevel::kDefault}, {"all", wire::ApiLevel::kAll}, {"none", wire::ApiLevel::kNone}};
-  record
-      ->add_option_function<std::string>(
-          "--api", [&](const std::string& level) { arguments.options.api = levels.at(level); },
-          "Calls to record. By default, those that give the GPU work, wait for it, allocate or load code")
-      ->transform(CLI::IsMember(levels, CLI::ignore_case));
-  static const std::map<std::string, wire::Stacks> stacks{
-      {"python", wire::Stacks::kPython}, {"native", wire::Stacks::kNative}, {"none", wire::Stacks::kNone}};
-  record
-      ->add_option_function<std::string>(
-          "--stacks", [&](const std::string& kind) { arguments.options.stacks = stacks.at(kind); },
-          "Where each call was made. By default Python's frames; native adds those of C and C++")
-      ->transform(CLI::IsMember(stacks, CLI::ignore_case));
+  add_choice(
+      *record, "--api", arguments.options.api,
+      {{"default", wire::ApiLevel::kDefault}, {"all", wire::ApiLevel::kAll}, {"none", wire::ApiLevel::kNone}},
+      "Calls to record. By default, those that give the GPU work, wait for it, allocate or load code");
+  add_choice(
+      *record, "--stacks", arguments.options.stacks,
+      {{"python", wire::Stacks::kPython}, {"native", wire::Stacks::kNative}, {"none", wire::Stacks::kNone}},
+      "Where each call was made. By default Python's frames; native adds those of C and C++");
+  add_choice(*record, "--graphs", arguments.options.graphs,
+             {{"nodes", wire::Graphs::kNodes}, {"whole", wire::Graphs::kWhole}},
+             "Time CUDA graphs kernel by kernel (the default), or each as a whole, which costs less");
   add_time_option(
       *record, "--linger", arguments.options.linger_ns,
       "How long to wait for processes that outlive COMMAND and have not used a device yet (default: 5s)");
+  add_window_options(*record, arguments.options.steering.windows);
+  add_flight_options(*record, arguments.options.steering);
   add_counter_options(*record, arguments.counters);
   add_inspection_options(*record, arguments.counters.inspection);
   add_telemetry_options(*record, arguments);

@@ -52,8 +52,9 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
 CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
   CLI::App* diff = app.add_subcommand("diff", "Show what changed between two runs");
   diff->add_flag("--json", arguments.is_json, "Print whole lists as JSON");
-  add_percent_option(*diff, "--fail-above", arguments.fail_above,
-                     "End with status 3 if AFTER is slower by more than this");
+  add_percent_option(
+      *diff, "--fail-above", [&](double percent) { arguments.fail_above = percent; },
+      "End with status 3 if AFTER is slower by more than this");
   add_page_options(*diff, arguments.top, arguments.traces.selection);
   add_trace_options(*diff, arguments.traces);
   diff->footer("BEFORE and AFTER follow the options. Each is a trace of any format, or a folder of them.");

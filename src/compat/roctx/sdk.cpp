@@ -15,14 +15,18 @@ int label(LabelKind kind, uint64_t object, const char* name) {
   return 0;
 }
 
+int ask_to_pause(uint64_t thread, bool pauses) {
+  if (const auto* hooks = agent_hooks()) hooks->pause(thread, pauses);
+  return 0;
+}
+
 }  // namespace
 
 extern "C" {
 
-// Requests that a tool may ignore. gputap records the whole run.
-int roctxProfilerPause(uint64_t /*thread*/) { return 0; }
+int roctxProfilerPause(uint64_t thread) { return ask_to_pause(thread, true); }
 
-int roctxProfilerResume(uint64_t /*thread*/) { return 0; }
+int roctxProfilerResume(uint64_t thread) { return ask_to_pause(thread, false); }
 
 int roctxGetThreadId(uint64_t* thread) {
   if (thread == nullptr) return -1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <map>
 
 #include "formats/in/numbers.h"
 
@@ -22,13 +23,11 @@ const FlatColumn* column_named(const FlatTable& table, std::string_view name) {
 
 // Files of the first release lack these.
 bool was_added_later(const FlatTable& table, const FlatColumn& column) {
-  const std::string_view first_added = table.name == "kernels"                               ? "timing"
-                                       : table.name == "counters"                            ? "weight"
-                                       : table.name == "calls" || table.name == "unfinished" ? "frame"
-                                       : table.name == "agents"                              ? "dies"
-                                       : table.name == "counter_samples"                     ? "dispatch"
-                                                                                             : "";
-  const FlatColumn* first = first_added.empty() ? nullptr : column_named(table, first_added);
+  static const std::map<std::string_view, std::string_view> first_added{
+      {"kernels", "timing"}, {"counters", "weight"},          {"calls", "frame"},   {"unfinished", "frame"},
+      {"agents", "dies"},    {"counter_samples", "dispatch"}, {"run_end", "ending"}};
+  const FlatColumn* first =
+      first_added.contains(table.name) ? column_named(table, first_added.at(table.name)) : nullptr;
   return first != nullptr && &column >= first;
 }
 

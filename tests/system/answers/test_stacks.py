@@ -3,11 +3,10 @@ import json
 import sys
 
 import pytest
-from harness import PROGRAMS, ROOT, program, run, script, unsanitized
+from harness import PROGRAMS, STAND_IN, ROOT, program, run, script, unsanitized
 from python_programs import Program, stack_of
 
 pytestmark = unsanitized
-STAND_IN = {"LD_LIBRARY_PATH": f"{PROGRAMS}/driver:{PROGRAMS}/cupti:{PROGRAMS}"}
 VERSIONS = ["3.10", "3.11", "3.12", "3.13"]
 
 # Each launch prints its stack from the same line.

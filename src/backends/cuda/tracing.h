@@ -1,0 +1,31 @@
+// Switches CUPTI's tracing on for each window, and off for each pause.
+//
+// It goes off late: only once every call and kernel of the window has ended. What is launched meanwhile is
+// marked as unwanted, so a window has exactly the work that was launched in it.
+#pragma once
+
+#include <cupti.h>
+
+#include <cstdint>
+
+namespace gputap::cuda {
+
+// Throws where CUPTI refuses.
+void switch_tracing_on();
+// Also enables the callbacks that have come to be wanted.
+void renew_callbacks();
+// A guest needs the records whatever the window, and graphs node by node.
+void trace_for_guest(bool has_guest);
+bool is_own_kind(CUpti_ActivityKind kind);
+
+// Around a thread's outermost call. Where the first gives false, the call is in a pause.
+bool admit_call(uint32_t correlation);
+void dismiss_call();
+// Call it for each record. Any thread.
+bool is_unwanted(uint32_t correlation);
+
+// For the collector thread, before and after a flush.
+bool is_ready_to_rest();
+void rest(bool holds_records);
+
+}  // namespace gputap::cuda

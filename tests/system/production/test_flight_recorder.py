@@ -1,0 +1,108 @@
+"""The flight recorder keeps the latest events, and snapshots save them."""
+import os
+import resource
+import signal
+from pathlib import Path
+
+import pytest
+from harness import Recording, counts, gputap, report, script, wait_until
+
+MIB = 1 << 20
+FLIGHT = ("--flight-recorder", "4M")
+# About 4 bytes each, so the file turns over at least twice.
+FILL = "marks:2500000"
+
+
+def snapshots():
+    return sorted(Path().glob("*.snapshot-*.gputap"))
+
+
+def snapshot_of(job):
+    done = gputap("snapshot", job.path)
+    assert (done.returncode, done.stderr) == (0, "")
+    return Recording(Path(done.stdout.strip()), 0, "", "")
+
+
+def test_the_latest_events_are_all_there_and_the_size_holds(start):
+    job = start(script("marker_app", "unique-marks:900000"), *FLIGHT)
+    sizes = [0]
+    while job.process.poll() is None:
+        if job.path.exists():
+            sizes.append(job.path.stat().st_size)
+    recording = job.finish().whole()
+    kept = sorted(int(name.split()[1]) for name in recording.counts("marks"))
+    assert 50000 < len(kept) < 600000 and kept == list(range(900000 - len(kept), 900000))
+    assert MIB < max(sizes) <= 4 * MIB and os.listdir() == [job.path.name]
+    assert recording.report["windows"]["forgotten_ns"] > 0
+
+
+def test_what_is_needed_to_read_the_latest_events_outlasts_the_old_ones(start):
+    job = start(script("opencl_app", f"setenv:RANK=3 launch:5 sync push:epoch hang flush {FILL} say:ready read"), *FLIGHT)
+    assert job.line() == "ready"
+    summary = snapshot_of(job).report
+    assert summary["kernels"] == [] and 0 < counts(summary, "marks")["mark"] < 2500000
+    assert [[row["name"] for row in summary[key]] for key in ("unfinished", "open_ranges")] == [["stuck"], ["epoch"]]
+    assert summary["processes"][0]["rank"] == 3 and summary["devices"][0]["name"] and "opencl_app" in summary["traces"][0]["command"]
+
+
+def test_a_killed_flight_recorder_leaves_a_trace_that_opens(start):
+    job = start(script("marker_app", f"{FILL} mark:last say:ready read"), *FLIGHT)
+    assert job.line() == "ready"
+    wait_until(lambda: "last" in counts(report(job.path), "marks"))
+    os.killpg(job.pid, signal.SIGKILL)
+    recording = job.finish()
+    assert recording.counts("marks")["last"] == 1 and "cut short" in recording.report["problems"][0]
+    assert len(report(".")["traces"]) == 1
+
+
+@pytest.mark.parametrize("flags", [(), FLIGHT])
+def test_a_snapshot_has_all_that_came_before_it_and_recording_goes_on(start, flags):
+    job = start(script("marker_app", "push:outer times:2{ threads:2{ marks:500 } say:ready read } pop"), *flags)
+    for number in (1, 2):
+        assert job.line() == "ready"
+        snapshot = snapshot_of(job).whole()
+        assert snapshot.path.name == f"trace0.snapshot-{number}.gputap" and snapshot.counts("marks") == {"mark": 1000 * number}
+        assert (snapshot.report["traces"][0]["snapshot"], snapshot.report["open_ranges"][0]["name"]) == ("request", "outer")
+        job.resume()
+    assert job.finish().whole().counts("ranges") == {"outer": 1}
+    assert counts(report("."), "marks") == {"mark": 2000}, "a folder's report counts nothing twice"
+
+
+def test_a_killed_worker_leaves_a_snapshot_that_later_events_do_not_push_out(start):
+    job = start(script("marker_app", f"marks:1 fork{{ push:doomed raise:9 }} wait read {FILL}"), *FLIGHT)
+    wait_until(lambda: snapshots() and snapshots()[0].stat().st_size)
+    recording = job.finish()
+    summary = report(*snapshots())
+    assert (summary["traces"][0]["snapshot"], summary["open_ranges"][0]["name"]) == ("kill", "doomed")
+    assert recording.stderr.count("a process was killed; wrote") == 1
+
+
+def test_a_crash_of_the_command_leaves_the_trace_itself(record):
+    recording = record(script("opencl_app", "launch:9 sync sleep:300 hang flush raise:6"), *FLIGHT)
+    assert (recording.status, recording.counts(), recording.unfinished) == (128 + signal.SIGABRT, {"tick": 9}, ["stuck"])
+
+
+def test_a_stall_gets_one_snapshot_that_names_the_kernel(start_on_device):
+    job = start_on_device("launch:4 sync hang flush say:ready sleep:2500 say:late read raise:9", *FLIGHT, "--stall", "600ms")
+    assert (job.line(), job.line()) == ("ready", "late")
+    wait_until(lambda: snapshots() and snapshots()[0].stat().st_size)
+    recording = job.finish()
+    summary = report(*snapshots())
+    assert [trace["snapshot"] for trace in summary["traces"]] == ["stall"] and summary["unfinished"]
+    assert sum(counts(summary).values()) == 4 and recording.stderr.count("launched work has stalled; wrote") == 1
+
+
+def test_neither_an_idle_device_nor_a_long_queue_that_moves_is_a_stall(cuda):
+    cuda("launch:1 sync sleep:1500 times:20{ spin:100 } sync", "--stall", "1s").whole()
+    assert snapshots() == []
+
+
+def test_a_snapshot_that_finds_no_room_says_so_and_leaves_nothing(start):
+    job = start(script("marker_app", "marks:100000 say:ready read"))
+    assert job.line() == "ready"
+    wait_until(lambda: counts(report(job.path), "marks") == {"mark": 100000})
+    resource.prlimit(job.pid, resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY))
+    done = gputap("snapshot", job.path)
+    resource.prlimit(job.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert done.returncode == 1 and "cannot write the snapshot" in done.stderr
+    assert job.finish().whole().counts("marks") == {"mark": 100000} and os.listdir() == [job.path.name]
