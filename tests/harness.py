@@ -60,6 +60,11 @@ def counts(summary, key="kernels"):
     return {group["name"]: group["count"] for group in summary[key]}
 
 
+def ticks(summary):
+    """The kernels of the `launch` verb, whatever the runtime calls them and adds of its own."""
+    return sum(count for name, count in counts(summary).items() if name.startswith("tick"))
+
+
 @dataclass
 class Recording:
     path: Path

@@ -116,10 +116,10 @@ void RunDescription::conclude(const store::TraceFile& file, Summary& summary) co
 
   if (file.damage().places != 0) summary.problems.push_back(describe_damage(file));
   if (!end) {
-    summary.problems.push_back(fmt::format(
-        "{} was cut short after {:.3f} s, and whatever came later is missing: its writer was killed or is "
-        "still running, or the file was not copied whole",
-        file.name(), static_cast<double>(duration) / 1e9));
+    summary.problems.push_back(
+        fmt::format("{} was cut short after {:.3f} s, and whatever came later is missing: its writer was "
+                    "killed or is still running, or the file was not copied whole",
+                    file.name(), static_cast<double>(duration) / 1e9));
   } else if (file.damage().cut_bytes != 0) {
     summary.problems.push_back(
         fmt::format("{} has {} stray bytes after its end", file.name(), file.damage().cut_bytes));

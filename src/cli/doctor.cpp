@@ -43,12 +43,11 @@ Checkup check_opencl(const ProbeResult& probe) {
             {probe.failure(Backend::kOpenCl),
              "install your GPU's OpenCL driver, or pocl-opencl-icd to run on the CPU"}};
   }
-  return with_devices(
-      "OpenCL", devices,
-      probe.property("opencl.way_in") == "layer"
-          ? "kernels, copies and calls, through a loader layer"
-          : "kernels, copies and calls of programs linked to libOpenCL; this loader has no layers, "
-            "so one that opens it with dlopen needs ocl-icd 2.3 or newer");
+  return with_devices("OpenCL", devices,
+                      probe.property("opencl.way_in") == "layer"
+                          ? "kernels, copies and calls, through a loader layer"
+                          : "kernels, copies and calls of programs linked to libOpenCL; this loader has no "
+                            "layers, so one that opens it with dlopen needs ocl-icd 2.3 or newer");
 }
 
 Checkup check_cuda(const ProbeResult& probe) {

@@ -43,13 +43,13 @@ void print_summary(const recorder::RecordResult& result, const std::string& path
 
 void check_steering(const RecordArguments& arguments) {
   const recorder::RecordOptions& options = arguments.options;
+  const CounterArguments& asked = arguments.counters;
   const bool leaves_out = options.steering.windows != recorder::WindowPlan() ||
                           options.steering.flight_bytes != 0 || options.graphs == wire::Graphs::kWhole;
-  if (leaves_out && (options.plans != nullptr || options.inspection)) {
+  if (leaves_out && (!asked.names.empty() || !asked.input_file.empty() || !asked.inspection.empty())) {
     throw std::invalid_argument(
         "counters and looks inside kernels need every launch, so they go with no window, --flight-recorder "
-        "or "
-        "--graphs whole; choose kernels with --kernel, --launch or --dispatch");
+        "or --graphs whole; choose kernels with --kernel, --launch or --dispatch");
   }
 }
 
@@ -116,9 +116,9 @@ int status_of_recording(const std::function<int()>& work) {
 int run_record(RecordArguments arguments) {
   return status_of_recording([&] {
     recorder::fill_closed_standard_streams();
+    check_steering(arguments);
     CountingGpus gpus(arguments.options.command[0]);
     plan_counters(arguments.counters, gpus, arguments.options);
-    check_steering(arguments);
     if (arguments.has_telemetry) arguments.options.telemetry = arguments.telemetry;
     std::string trace;
     return record_planned(arguments, trace);

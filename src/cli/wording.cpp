@@ -41,8 +41,7 @@ FindingText hang_text(const Answers& answers) {
   }
   return {"hang", title,
           "Look for what only it did: a branch on its rank or its data, an exception, an input that ran out, "
-          "or a kernel "
-          "that never ends. Every rank must make the same collectives in the same order."};
+          "or a kernel that never ends. Every rank must make the same collectives in the same order."};
 }
 
 FindingText small_kernels_text(const Answers& answers) {
@@ -55,8 +54,7 @@ FindingText small_kernels_text(const Answers& answers) {
   }
   return {"small_kernels", title,
           "Launch fewer and larger kernels: replace loops by batched operations, raise the batch size, fuse "
-          "them with "
-          "torch.compile, or replay them as a graph."};
+          "them with torch.compile, or replay them as a graph."};
 }
 
 }  // namespace
@@ -71,25 +69,21 @@ FindingText text_of(const Finding& finding, const Answers& answers) {
               capitalised(who_text(answers.straggler->who)) +
                   " comes last to the collectives, and the others wait for it",
               "Compare its trace with another rank's by `gputap diff`. The usual causes are longer inputs, a "
-              "slow disk, "
-              "logging on that rank alone, and a throttled GPU."};
+              "slow disk, logging on that rank alone, and a throttled GPU."};
     case Finding::Kind::kSynchronization:
       return {"synchronization", "The GPU runs dry, because the host stops to wait for it in " + name,
-              "Keep values on the GPU and read them seldom. .item(), .cpu(), print() and `if tensor` all "
-              "wait, and the "
-              "queue is empty afterwards."};
+              "Keep values on the GPU and read them seldom. In PyTorch, .item(), .cpu(), print() and `if "
+              "tensor` all wait, and the queue is empty afterwards."};
     case Finding::Kind::kHostBusy:
       return {"host_busy", "The GPU waits while the host is busy with something else",
               "If it is loading data, do that in the background: raise the DataLoader's num_workers, and "
-              "prefetch. Else "
-              "make that code faster, or launch the GPU's work before it."};
+              "prefetch. Else make that code faster, or launch the GPU's work before it."};
     case Finding::Kind::kSmallKernels:
       return small_kernels_text(answers);
     case Finding::Kind::kPageableCopies:
       return {"pageable_copies", "Copies with pageable memory are slow, and hold up both host and GPU",
               "Pin the host's memory (pin_memory=True, or cudaMallocHost) and copy with non_blocking=True, "
-              "on a stream "
-              "of its own."};
+              "on a stream of its own."};
     case Finding::Kind::kExposedCopies:
       return {"exposed_copies", "Nothing computes during copies and fills, mostly " + name,
               "Keep the data on the device, or copy it on a second stream while the first computes."};
@@ -97,18 +91,15 @@ FindingText text_of(const Finding& finding, const Answers& answers) {
       return {"exposed_communication",
               "Nothing computes while the ranks communicate" + (name.empty() ? "" : ", mostly in " + name),
               "Overlap it with compute (asynchronous collectives, or DDP's bucket size), or communicate less "
-              "often by "
-              "accumulating gradients."};
+              "often by accumulating gradients."};
     case Finding::Kind::kAllocation:
       return {"allocation", "The GPU waits while the host allocates or frees memory in " + name,
               "Allocate once and use it again, or use a caching allocator. In PyTorch, drop empty_cache() "
-              "and keep "
-              "shapes steady."};
+              "and keep shapes steady."};
     case Finding::Kind::kCodeLoading:
       return {"code_loading", "The GPU waits while code is compiled or loaded in " + name,
               "Warm up before what is timed, keep shapes steady so that nothing is compiled again, and build "
-              "for this "
-              "GPU ahead of time."};
+              "for this GPU ahead of time."};
     case Finding::Kind::kStreamWait:
       return {"stream_wait", "A stream waits for an event while its GPU has nothing else to do",
               "Record the event sooner, or queue independent work ahead of the wait."};

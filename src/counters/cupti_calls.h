@@ -24,8 +24,7 @@ inline std::string cupti_failure(const char* function, CUptiResult result) {
   switch (result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       return "this user may not read the GPU's counters. Run as root, give a container --cap-add SYS_ADMIN, "
-             "or load "
-             "the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
+             "or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
     case CUPTI_ERROR_HARDWARE_BUSY:
       return "another process holds the GPU's counters. Stop it, or for DCGM run `dcgmi profile --pause`";
     case CUPTI_ERROR_API_NOT_IMPLEMENTED:

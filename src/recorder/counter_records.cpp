@@ -97,11 +97,9 @@ void CounterRecords::end_run() {
     alike.seen_again = 0;
   }
   if (missing != 0 || surplus_ != 0) {
-    out_.add_notice(
-        0, fmt::format(
-               "run {} launched other kernels than run 1: {} were missing and {} were new, such as {:.200}. "
-               "The missing ones lack that run's counters",
-               run_ + 1, missing, surplus_, out_.text(example)));
+    out_.add_notice(0, fmt::format("run {} launched other kernels than run 1: {} were missing and {} were "
+                                   "new, such as {:.200}. The missing ones lack that run's counters",
+                                   run_ + 1, missing, surplus_, out_.text(example)));
   }
   ++run_;
   before_their_agent_.clear();

@@ -107,6 +107,13 @@ void add_marker_verbs(Verbs& verbs) {
     roctxRangePush("range");
     roctxRangePop();
   });
+  // Numbered, and then 200 letters that hardly compress.
+  verbs["noisy-marks"] = repeated([count = 0U]() mutable {
+    std::string name = std::to_string(count) + " ";
+    std::minstd_rand random(++count);
+    for (int letter = 0; letter < 200; ++letter) name += static_cast<char>('A' + random() % 58);
+    roctxMark(name.c_str());
+  });
   verbs["unique-marks"] =
       repeated([count = 0]() mutable { roctxMark(("name " + std::to_string(count++)).c_str()); });
 }

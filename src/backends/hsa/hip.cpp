@@ -308,8 +308,7 @@ void note_launch_outside_hip() {
     return;
   agent::notice(
       "some kernels lead to no HIP call: they were launched through HSA, or with AMD_DIRECT_DISPATCH=0, or "
-      "AMD's "
-      "libroctracer64 has taken HIP's one hook, which gputap's own copy would share");
+      "AMD's libroctracer64 has taken HIP's one hook, which gputap's own copy would share");
 }
 
 }  // namespace gputap::hsa

@@ -113,7 +113,8 @@ void add_flight_options(CLI::App& record, recorder::SteeringPlan& plan) {
   const std::string group = "Leaving it on";
   const auto take_size = [&plan](const std::string& given) {
     std::string text = given;
-    if (!CLI::AsSizeValue(false)(text).empty() || !CLI::detail::lexical_cast(text, plan.flight_bytes) ||
+    if (text.starts_with('-') || !CLI::AsSizeValue(false)(text).empty() ||
+        !CLI::detail::lexical_cast(text, plan.flight_bytes) ||
         plan.flight_bytes < recorder::FlightLog::kLeastBytes)
       throw CLI::ValidationError("--flight-recorder",
                                  "\"" + given + "\" is not a size of 4M or more, such as 256M");

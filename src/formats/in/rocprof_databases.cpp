@@ -34,10 +34,8 @@ std::string kernel_query(std::string_view more_columns) {
   return fmt::format(
       "{}{}{}r.dispatch_id Dispatch_Id, a.logical_index Agent_Id, r.queue_id Queue_Id, "
       "coalesce(nullif(k.display_name, ''), k.kernel_name) Kernel_Name, r.grid_size_x, r.grid_size_y, "
-      "r.grid_size_z, "
-      "r.workgroup_size_x, r.workgroup_size_y, r.workgroup_size_z, r.group_segment_size, "
-      "r.private_segment_size, "
-      "k.arch_vgpr_count VGPR_Count, k.accum_vgpr_count, k.sgpr_count{}{}{}{}",
+      "r.grid_size_z, r.workgroup_size_x, r.workgroup_size_y, r.workgroup_size_z, r.group_segment_size, "
+      "r.private_segment_size, k.arch_vgpr_count VGPR_Count, k.accum_vgpr_count, k.sgpr_count{}{}{}{}",
       kCommon, kTimes, more_columns, from("kernel_dispatch"), owner("r"),
       join("info_agent", "a", "r.agent_id"), join("info_kernel_symbol", "k", "r.kernel_id"));
 }
@@ -46,8 +44,7 @@ void describe_processes(const Database& database, TraceBuilder& trace) {
   if (!database.has_table("rocpd_info_node")) return;
   Statement query = database.prepare(
       "select cast(r.pid as integer), cast(ifnull(r.ppid, 0) as integer), cast(ifnull(r.command, '') as "
-      "text), "
-      "cast(ifnull(n.hostname, '') as text) from rocpd_info_process r" +
+      "text), cast(ifnull(n.hostname, '') as text) from rocpd_info_process r" +
       join("info_node", "n", "r.nid") + " where r.pid is not null");
   const auto number = [&](size_t column) {
     return static_cast<uint32_t>(query.value(column).as.signed_number);
@@ -104,9 +101,8 @@ void import_rocpd(const Database& database, RocprofRun& run) {
   import("rocpd_info_agent", Content::kAgents,
          "select absolute_index Node_Id, logical_index Logical_Node_Id, type Agent_Type, name, product_name, "
          "vendor_name, json_extract(facts, '$.cu_count') Cu_Count, json_extract(facts, '$.wave_front_size') "
-         "Wave_Size "
-         "from (select *, case when json_valid(extdata) then extdata end facts from rocpd_info_agent) "
-         "where type in ('CPU', 'GPU') group by logical_index order by logical_index");
+         "Wave_Size from (select *, case when json_valid(extdata) then extdata end facts from "
+         "rocpd_info_agent) where type in ('CPU', 'GPU') group by logical_index order by logical_index");
   import("rocpd_kernel_dispatch", Content::kKernels, kernel_query(""));
   // A counter has a row for each hardware instance.
   import(
@@ -129,8 +125,8 @@ void import_rocpd(const Database& database, RocprofRun& run) {
                      kCommon, kFunction, from("sample"), join("track", "k", "r.track_id"), owner("k"),
                      category, join("string", "n", "k.name_id")));
   import("rocpd_memory_allocate", Content::kAllocations,
-         fmt::format("{}{}r.type Operation, r.size Bytes, r.address, a.logical_index Agent_Id{}{}{} "
-                     "where r.type in ('ALLOC', 'FREE') and r.level is not 'SCRATCH'",
+         fmt::format("{}{}r.type Operation, r.size Bytes, r.address, a.logical_index Agent_Id{}{}{} where "
+                     "r.type in ('ALLOC', 'FREE') and r.level is not 'SCRATCH'",
                      kCommon, kTimes, from("memory_allocate"), owner("r"),
                      join("info_agent", "a", "r.agent_id")));
 }

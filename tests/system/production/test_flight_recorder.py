@@ -5,12 +5,12 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import Recording, counts, gputap, report, script, wait_until
+from harness import Recording, counts, gputap, report, script, ticks, wait_until
 
 MIB = 1 << 20
 FLIGHT = ("--flight-recorder", "4M")
-# About 4 bytes each, so the file turns over at least twice.
-FILL = "marks:2500000"
+# About 12 MB, so the file turns over several times.
+FILL = "noisy-marks:80000"
 
 
 def snapshots():
@@ -24,23 +24,23 @@ def snapshot_of(job):
 
 
 def test_the_latest_events_are_all_there_and_the_size_holds(start):
-    job = start(script("marker_app", "unique-marks:900000"), *FLIGHT)
+    job = start(script("marker_app", "noisy-marks:150000"), *FLIGHT)
     sizes = [0]
     while job.process.poll() is None:
         if job.path.exists():
             sizes.append(job.path.stat().st_size)
     recording = job.finish().whole()
-    kept = sorted(int(name.split()[1]) for name in recording.counts("marks"))
-    assert 50000 < len(kept) < 600000 and kept == list(range(900000 - len(kept), 900000))
+    kept = sorted(int(name.split()[0]) for name in recording.counts("marks"))
+    assert 5000 < len(kept) < 30000 and kept == list(range(150000 - len(kept), 150000))
     assert MIB < max(sizes) <= 4 * MIB and os.listdir() == [job.path.name]
     assert recording.report["windows"]["forgotten_ns"] > 0
 
 
 def test_what_is_needed_to_read_the_latest_events_outlasts_the_old_ones(start):
-    job = start(script("opencl_app", f"setenv:RANK=3 launch:5 sync push:epoch hang flush {FILL} say:ready read"), *FLIGHT)
+    job = start(script("opencl_app", f"setenv:RANK=3 launch:5 sync push:epoch hang flush sleep:1100 {FILL} say:ready read"), *FLIGHT)
     assert job.line() == "ready"
     summary = snapshot_of(job).report
-    assert summary["kernels"] == [] and 0 < counts(summary, "marks")["mark"] < 2500000
+    assert summary["kernels"] == [] and 0 < len(summary["marks"]) < 30000
     assert [[row["name"] for row in summary[key]] for key in ("unfinished", "open_ranges")] == [["stuck"], ["epoch"]]
     assert summary["processes"][0]["rank"] == 3 and summary["devices"][0]["name"] and "opencl_app" in summary["traces"][0]["command"]
 
@@ -57,7 +57,7 @@ def test_a_killed_flight_recorder_leaves_a_trace_that_opens(start):
 
 @pytest.mark.parametrize("flags", [(), FLIGHT])
 def test_a_snapshot_has_all_that_came_before_it_and_recording_goes_on(start, flags):
-    job = start(script("marker_app", "push:outer times:2{ threads:2{ marks:500 } say:ready read } pop"), *flags)
+    job = start(script("marker_app", "push:outer sleep:1100 times:2{ threads:2{ marks:500 } say:ready read } pop"), *flags)
     for number in (1, 2):
         assert job.line() == "ready"
         snapshot = snapshot_of(job).whole()
@@ -77,9 +77,9 @@ def test_a_killed_worker_leaves_a_snapshot_that_later_events_do_not_push_out(sta
     assert recording.stderr.count("a process was killed; wrote") == 1
 
 
-def test_a_crash_of_the_command_leaves_the_trace_itself(record):
-    recording = record(script("opencl_app", "launch:9 sync sleep:300 hang flush raise:6"), *FLIGHT)
-    assert (recording.status, recording.counts(), recording.unfinished) == (128 + signal.SIGABRT, {"tick": 9}, ["stuck"])
+def test_a_kill_of_the_command_leaves_the_trace_itself(record):
+    recording = record(script("opencl_app", "launch:9 sync sleep:300 hang flush raise:9"), *FLIGHT)
+    assert (recording.status, recording.counts(), recording.unfinished) == (128 + signal.SIGKILL, {"tick": 9}, ["stuck"])
 
 
 def test_a_stall_gets_one_snapshot_that_names_the_kernel(start_on_device):
@@ -89,7 +89,7 @@ def test_a_stall_gets_one_snapshot_that_names_the_kernel(start_on_device):
     recording = job.finish()
     summary = report(*snapshots())
     assert [trace["snapshot"] for trace in summary["traces"]] == ["stall"] and summary["unfinished"]
-    assert sum(counts(summary).values()) == 4 and recording.stderr.count("launched work has stalled; wrote") == 1
+    assert ticks(summary) == 4 and recording.stderr.count("launched work has stalled; wrote") == 1
 
 
 def test_neither_an_idle_device_nor_a_long_queue_that_moves_is_a_stall(cuda):

@@ -22,7 +22,7 @@ def assert_records_clpeak(tool):
     if not shutil.which("clpeak"):
         pytest.skip("clpeak is not installed")
     page = shell(f"rm -f t.gputap; '{tool}' record -o t.gputap -- clpeak -p 0 -d 0 --kernel-latency; '{tool}' report t.gputap")
-    assert "nothing lost" in page and re.search(r"global_bandwidth_v1_local_offset +20,002", page), page
+    assert "nothing lost" in page and re.search(r"20,002 .* global_bandwidth_v1_local_offset", page), page
 
 
 def assert_both_packages_work(folder):

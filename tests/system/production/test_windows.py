@@ -3,13 +3,13 @@ import os
 import signal
 
 import pytest
-from harness import GPUTAP, gputap, report, script
+from harness import GPUTAP, gputap, report, script, ticks
 
 
 def test_the_program_pauses_and_resumes_itself(start_on_device):
     recording = start_on_device("launch:1 sync pause launch:10 ranges:3 sync sleep:300 launch:100 sync "
                                 "resume launch:1000 ranges:5 pause launch:20 sync").finish().whole()
-    assert (sum(recording.counts().values()), recording.counts("ranges")) == (1001, {"range": 5})
+    assert (ticks(recording.report), recording.counts("ranges")) == (1001, {"range": 5})
     assert recording.report["windows"]["count"] == 2
     recording.assert_work_follows_its_launch()
 
@@ -22,7 +22,7 @@ def test_pause_and_resume_from_outside_hold_once_they_return(start_on_device):
         assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
         job.resume()
     recording = job.finish().whole()
-    assert (sum(recording.counts().values()), recording.counts("ranges")) == (100, {"range": 14})
+    assert (ticks(recording.report), recording.counts("ranges")) == (100, {"range": 14})
 
 
 def test_threads_that_launch_while_windows_flicker_leave_no_half_records(start_on_device):
@@ -32,7 +32,7 @@ def test_threads_that_launch_while_windows_flicker_leave_no_half_records(start_o
         gputap(request, job.path)
     recording = job.finish().whole()
     launches = sum(count for name, count in recording.counts("calls").items() if "Kernel" in name)
-    assert 0 < len(recording.tables["dispatch"]) == launches < 2251 and recording.report["open_ranges"] == []
+    assert 0 < ticks(recording.report) == launches < 2251 and recording.report["open_ranges"] == []
     recording.assert_work_follows_its_launch()
 
 
