@@ -69,7 +69,7 @@ def ranges(scratch: Path, rounds: int) -> None:
 
 
 def memory(scratch: Path, rounds: int) -> None:
-    """Peak memory of the application, with ranges"""
+    """Peak memory of the application, with ranges. Fault: memory grew 14 GB an hour"""
     mib = in_turns(rounds, "MiB", {
         "untraced": lambda: figure(run(LOOP, 5_000_000, "roctx"), "MiB"),
         "5 million": lambda: traced_loop(scratch, 5_000_000, "roctx", "MiB"),

@@ -1,6 +1,7 @@
 // Several traces seen as one: one numbering of processes and strings, and one time axis.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -23,6 +24,10 @@ class MergedRun {
   void cut(std::span<const FileSlice> slices);
 
   const TimeAxis& axis() const { return axis_; }
+  // For a range that was never closed, the end of the trace.
+  uint64_t closed_end_of(const auto& record) const {
+    return end_of(record) != UINT64_MAX ? end_of(record) : std::max(begin_of(record), axis_.end_ns);
+  }
 
   // There is one Run, a RunEnd if every file has one, and a ClockAnchor if any has.
   template <class Description>

@@ -15,7 +15,7 @@ class OpenLaunches {
  public:
   template <class Record>
   void add(const Record& record) {
-    const Key key{record.process, record.backend, record.correlation, record.graph_node, record.dispatch};
+    const Key key = key_of(record);
     Open& open = open_[key];
     if constexpr (std::is_same_v<Record, Launch>) open.launch = record;
     open.balance += std::is_same_v<Record, Launch> ? 1 : -1;
@@ -28,9 +28,7 @@ class OpenLaunches {
     for (const store::Block& block : file.blocks()) {
       if (open_.empty() || block.header.kind != store::BlockKind::kEvents || slice.needs(block.header))
         continue;
-      reader.read(file, block, [&](const LaunchEnd& end) {
-        open_.erase({end.process, end.backend, end.correlation, end.graph_node, end.dispatch});
-      });
+      reader.read(file, block, [&](const LaunchEnd& end) { open_.erase(key_of(end)); });
     }
     std::vector<Launch> launches;
     for (const auto& [key, open] : open_) launches.push_back(open.launch);
@@ -39,6 +37,10 @@ class OpenLaunches {
 
  private:
   using Key = std::tuple<uint32_t, Backend, uint64_t, uint64_t, uint64_t>;
+
+  static Key key_of(const auto& record) {
+    return {record.process, record.backend, record.correlation, record.graph_node, record.dispatch};
+  }
 
   struct Open {
     Launch launch;

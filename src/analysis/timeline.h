@@ -27,6 +27,9 @@ class Timeline {
   // Gives each event once, by its begin, and what encloses before what it encloses. A dispatch's counters
   // come just before it. Unfinished launches come last, and no LaunchEnd at all. Memory stays bounded.
   void play(const std::function<void(const Event&)>& visit);
+  void play_records(const auto& visit) {
+    play([&](const Event& event) { std::visit(visit, event); });
+  }
 
   // Those of the dispatch that is being visited.
   std::span<const Counter> counters() const { return counters_; }

@@ -5,6 +5,7 @@
 #include <array>
 #include <string_view>
 
+#include "base/words.h"
 #include "schema/records.h"
 
 namespace gputap::formats {
@@ -19,9 +20,9 @@ inline std::string_view kineto_name_of(Direction direction) {
 // From such as "Memcpy HtoD (Pageable -> Device)". A is a CUDA array, which lies on the device.
 inline Direction direction_in_kineto_name(std::string_view name) {
   // ROCm builds before PyTorch 2.3 kept roctracer's names.
-  if (name.find("HostToDevice") != std::string_view::npos) return Direction::kHostToDevice;
-  if (name.find("DeviceToHost") != std::string_view::npos) return Direction::kDeviceToHost;
-  if (name.find("DeviceToDevice") != std::string_view::npos) return Direction::kDeviceToDevice;
+  if (contains(name, "HostToDevice")) return Direction::kHostToDevice;
+  if (contains(name, "DeviceToHost")) return Direction::kDeviceToHost;
+  if (contains(name, "DeviceToDevice")) return Direction::kDeviceToDevice;
   const std::string_view ends = name.substr(std::min(name.size(), sizeof "Memcpy"), sizeof "HtoD" - 1);
   if (ends.size() != 4 || ends.substr(1, 2) != "to") return Direction::kUnknown;
   if (ends[0] == 'P') return Direction::kPeerToPeer;

@@ -56,7 +56,8 @@ class KinetoImporter {
       throw std::runtime_error("it is a Chrome trace, but not torch.profiler's. It has " + trace_.left_out());
     if (is_own_) return backend_;
     if (backend_ == Backend::kHsa) describe_nodes();
-    for (uint32_t process = 1; process <= processes_; ++process) trace_.process(process).rank = rank_;
+    for (uint32_t process = 1; process <= std::max<size_t>(pids_.size(), 1); ++process)
+      trace_.process(process).rank = rank_;
     for (const auto& [pid, name] : process_names_) {
       if (pids_.contains(pid)) trace_.process(trace_.process_of(pid)).command = name;
     }
@@ -169,7 +170,6 @@ class KinetoImporter {
     if (is_own_ || pid == 0) return 1;
     if (pid == last_pid_) return last_process_;
     pids_.insert(last_pid_ = pid);
-    processes_ = static_cast<uint32_t>(pids_.size());
     return last_process_ = trace_.process_of(pid);
   }
 
@@ -313,7 +313,6 @@ class KinetoImporter {
   std::set<uint32_t> used_devices_;
   // Devices pose as processes too, so only those with events of the host count.
   std::set<uint32_t> pids_;
-  uint32_t processes_ = 1;
   uint32_t last_pid_ = 0;
   uint32_t last_process_ = 0;
   std::map<uint32_t, Text> process_names_;

@@ -56,8 +56,7 @@ void write_gputap(Export& job) {
     }
     return false;
   });
-  job.timeline.play(
-      [&](const analysis::Event& event) { std::visit([&](const auto& record) { out.add(record); }, event); });
+  job.timeline.play_records([&](const auto& record) { out.add(record); });
 
   // Without an end it does not pass for complete.
   const bool is_damaged =

@@ -78,17 +78,17 @@ class Layout {
   }
 
   void run() {
-    job_.timeline.play(
-        [&](const analysis::Event& event) { std::visit([&](const auto& record) { add(record); }, event); });
+    job_.timeline.play_records([&](const auto& record) { add(record); });
     for (auto& [id, lanes] : lanes_) release(lanes, lanes.held.size());
   }
 
  private:
   template <class Record>
   Placed start(const Record& record) const {
-    const uint64_t begin = begin_of(record);
-    const uint64_t end = end_of(record) != UINT64_MAX ? end_of(record) : std::max(begin, run_.axis().end_ns);
-    return {.event = record, .begin = begin, .end = end, .is_instant = !HasDuration<Record>};
+    return {.event = record,
+            .begin = begin_of(record),
+            .end = run_.closed_end_of(record),
+            .is_instant = !HasDuration<Record>};
   }
 
   template <class Record>

@@ -98,8 +98,4 @@ Sink& ProcessFiles::open(uint32_t process, std::string_view kind,
   return *file;
 }
 
-uint64_t closed_end_of(const Range& range, const analysis::MergedRun& run) {
-  return range.end ? end_of(range) : std::max(range.begin.value, run.axis().end_ns);
-}
-
 }  // namespace gputap::formats

@@ -77,7 +77,6 @@ class Statistics {
   };
 
   void add(std::string_view name, uint64_t ns);
-  bool empty() const { return entries_.empty(); }
   double percent_of(const Entry& entry) const;
   // By falling total.
   std::vector<std::pair<std::string_view, Entry>> sorted() const;
@@ -106,8 +105,5 @@ class ProcessFiles {
 
 // All other calls count as HIP's, whichever runtime they are of.
 inline bool is_hsa_call(std::string_view name) { return name.starts_with("hsa_"); }
-
-// For a range that was never closed, the end of the trace.
-uint64_t closed_end_of(const Range& range, const analysis::MergedRun& run);
 
 }  // namespace gputap::formats

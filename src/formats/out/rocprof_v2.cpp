@@ -22,8 +22,7 @@ class RocprofV2Writer {
         counters_(job.timeline) {}
 
   void run() {
-    job_.timeline.play(
-        [&](const analysis::Event& event) { std::visit([&](const auto& record) { add(record); }, event); });
+    job_.timeline.play_records([&](const auto& record) { add(record); });
     end_ranges(UINT64_MAX);
     if (files_.empty()) results(1);
   }

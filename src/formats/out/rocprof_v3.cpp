@@ -70,8 +70,7 @@ class RocprofV3Writer {
       : job_(job), run_(job.timeline.run()), files_(job, "{0}_{1}.csv"), nodes_(run_) {}
 
   void run() {
-    job_.timeline.play(
-        [&](const analysis::Event& event) { std::visit([&](const auto& record) { add(record); }, event); });
+    job_.timeline.play_records([&](const auto& record) { add(record); });
     if (files_.empty()) file(1, kKernelDomain.trace, kKernelColumns);
     for (const auto& [key, statistics] : statistics_) write_statistics(key.first, key.second, statistics);
     write_agents();
@@ -145,7 +144,7 @@ class RocprofV3Writer {
   }
 
   void add(const Range& range) {
-    add_span(range, kMarkerDomain, "MARKER_CORE_API", 0, closed_end_of(range, run_));
+    add_span(range, kMarkerDomain, "MARKER_CORE_API", 0, run_.closed_end_of(range));
   }
   void add(const Counter& /*counter*/) {}
   void add(const auto& record) { job_.leave_out(record); }

@@ -159,6 +159,7 @@ def test_what_cannot_be_counted_is_refused_before_the_program_starts(one_rocm, f
 
 
 def test_without_aqlprofile_the_trace_is_written_and_the_remedy_said_once(rocm):
+    """Fault: unavailable counters read 0."""
     recording = rocm.record("hsa_app", "fork{ init launch:2 sync } init launch:3 sync wait", "--counters", ",".join(NINE),
                             LD_LIBRARY_PATH=ROCM6 if rocm.is_rocm6 else "").whole()
     assert recording.counts() == {"tick(int*)": 5} and recording.stderr.count("Install ROCm's hsa-amd-aqlprofile") == 1

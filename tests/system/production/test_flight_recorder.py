@@ -37,7 +37,7 @@ def test_the_latest_events_are_all_there_and_the_size_holds(start):
 
 
 def test_what_is_needed_to_read_the_latest_events_outlasts_the_old_ones(start):
-    job = start(script("opencl_app", f"setenv:RANK=3 launch:5 sync push:epoch hang flush sleep:1100 {FILL} say:ready read"), *FLIGHT)
+    job = start(script("opencl_app", f"setenv:RANK=3 launch:5 sync push:epoch hang flush sleep:400 {FILL} say:ready read"), *FLIGHT)
     assert job.line() == "ready"
     summary = snapshot_of(job).report
     assert summary["kernels"] == [] and 0 < len(summary["marks"]) < 30000
@@ -57,7 +57,7 @@ def test_a_killed_flight_recorder_leaves_a_trace_that_opens(start):
 
 @pytest.mark.parametrize("flags", [(), FLIGHT])
 def test_a_snapshot_has_all_that_came_before_it_and_recording_goes_on(start, flags):
-    job = start(script("marker_app", "push:outer sleep:1100 times:2{ threads:2{ marks:500 } say:ready read } pop"), *flags)
+    job = start(script("marker_app", "push:outer sleep:400 times:2{ threads:2{ marks:500 } say:ready read } pop"), *flags)
     for number in (1, 2):
         assert job.line() == "ready"
         snapshot = snapshot_of(job).whole()

@@ -98,6 +98,7 @@ def test_a_module_that_never_loaded_is_named_and_leaves_the_server_healthy(serve
 
 
 def test_a_lost_gpu_has_no_values_and_faults_are_counted(serve):
+    """Fault: a fault gauge stayed set."""
     server = serve(*OFTEN, env=nvml())
     assert server.scrape()['gputap_gpu_faults_total{gpu="0"}'] == 0
     Path("lost").touch()
