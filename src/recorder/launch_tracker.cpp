@@ -53,7 +53,8 @@ bool LaunchTracker::try_complete(Dispatch dispatch, bool is_last_try) {
     launcher = close({dispatch.correlation, dispatch.graph_node, dispatch.backend, dispatch.id});
   if (launcher.thread == 0) {
     launcher = close({dispatch.correlation, dispatch.graph_node, dispatch.backend});
-    if (dispatch.graph_node != 0) {
+    // A graph that is timed as a whole has no node, and may have been closed as finished.
+    if (dispatch.graph_node != 0 || launcher.thread == 0) {
       const LaunchKey graph{dispatch.correlation, 0, dispatch.backend};
       close(graph);
       const auto found = graph_launchers_.find(graph);

@@ -58,6 +58,8 @@ def test_state_agrees_with_nvidia_smi_tensor_activity_follows_the_work_and_energ
     during = agreed_state()
     job.resume()
     assert job.line() == "done 1.0"
+    # The driver's counters lag behind the work.
+    time.sleep(1)
     after = sample("-e", "tensor_active")["gpus"][0]
     job.resume()
     recording = job.finish().whole()

@@ -4,11 +4,13 @@
 #include <array>
 #include <atomic>
 #include <bitset>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "base/system.h"
@@ -53,6 +55,12 @@ struct State {
 State& state = *new State;
 
 bool has_fault(const char* name) { return gputap::environment_value("STAND_IN_FAULT") == name; }
+
+// CUPTI holds launches up while a kind is being enabled, so a window tends to open in the middle of one.
+void linger(std::chrono::milliseconds time) {
+  static const bool is_slow = has_fault("slow");
+  if (is_slow) std::this_thread::sleep_for(time);
+}
 
 // NOLINTBEGIN(readability-non-const-parameter): they are written through the casts
 void set_kind(uint8_t* record, uint32_t kind) {
@@ -143,6 +151,9 @@ void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* dat
   if (const CUpti_CallbackFunc callback = state.callback;
       callback != nullptr && state.enabled.at(domain).at(id)) {
     callback(nullptr, domain, id, data);
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API &&
+        static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER)
+      linger(std::chrono::milliseconds(10));
   }
 }
 
@@ -240,7 +251,10 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
   });
 }
 
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return set_traced(kind, true); }
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  linger(std::chrono::milliseconds(3));
+  return set_traced(kind, true);
+}
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return set_traced(kind, false); }
 

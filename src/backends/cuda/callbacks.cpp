@@ -46,7 +46,9 @@ struct ThreadCalls {
   // The keys of all whose entry was seen in a window, also of those that are not recorded.
   std::array<uint32_t, 8> entered{};
   uint32_t nesting = 0;
+  // Of the launch that is under way.
   bool made_graph_node = false;
+  bool is_unheard = false;
 };
 GPUTAP_THREAD_LOCAL ThreadCalls calls;
 
@@ -115,7 +117,8 @@ bool is_about_graph_node(CUpti_CallbackId id) {
 
 void begin_launch(const CUpti_CallbackData& call, Role role, Time time) {
   calls.made_graph_node = false;
-  if (is_deaf.load(std::memory_order_relaxed)) return;
+  calls.is_unheard = is_deaf.load(std::memory_order_relaxed);
+  if (calls.is_unheard) return;
   const uint32_t frame = calling_frame();
   if (agent::Writer out; out) {
     const bool is_graph = role == Role::kLaunchesGraph;
@@ -139,7 +142,7 @@ void end_launch(const CUpti_CallbackData& call, Role role, int32_t result) {
     return;
   }
   set_once(role == Role::kLaunchesGraph ? launched_graphs : launched_kernels);
-  if (is_deaf.load(std::memory_order_relaxed)) agent::report_loss(LossCause::kOtherTool, 1);
+  if (calls.is_unheard) agent::report_loss(LossCause::kOtherTool, 1);
 }
 
 bool repeats_outer_call(const CUpti_CallbackData& call, Role role) {

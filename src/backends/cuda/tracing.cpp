@@ -9,6 +9,7 @@
 #include "agent/window.h"
 #include "backends/cuda/activity_records.h"
 #include "backends/cuda/callbacks.h"
+#include "backends/cuda/correlation.h"
 #include "backends/cuda/cupti_library.h"
 
 namespace gputap::cuda {
@@ -24,10 +25,15 @@ bool serves_guest = false;
 
 std::atomic<uint32_t> admitted_calls{0};
 // Each id has the place of its low bits. One that is pushed out before its record comes is only recorded.
-std::array<std::atomic<uint32_t>, size_t{1} << 18> unwanted_ids;
+std::array<std::atomic<uint64_t>, size_t{1} << 18> unwanted_ids;
 std::atomic<bool> has_unwanted_ids{false};
 // Records are completed in the order of their launches, so by then those of the window have come.
 std::atomic<bool> has_seen_unwanted{false};
+
+bool was_refused(uint32_t id) {
+  return has_unwanted_ids.load(std::memory_order_acquire) && id != 0 &&
+         unwanted_ids[id % unwanted_ids.size()].load(std::memory_order_relaxed) == correlations.widen(id);
+}
 
 bool wants_whole_graphs() { return agent::graph_detail() == wire::Graphs::kWhole; }
 
@@ -86,11 +92,13 @@ bool is_own_kind(CUpti_ActivityKind kind) {
 bool admit_call(uint32_t correlation) {
   // Counted before the look, so the collector cannot see both a pause and no call.
   ++admitted_calls;
-  if (!agent::is_paused()) [[likely]] {
+  // A window can open between a runtime call and the driver call beneath it, which has the same id.
+  if (!agent::is_paused() && !was_refused(correlation)) [[likely]] {
     return true;
   }
   --admitted_calls;
-  unwanted_ids[correlation % unwanted_ids.size()].store(correlation, std::memory_order_relaxed);
+  unwanted_ids[correlation % unwanted_ids.size()].store(correlations.widen(correlation),
+                                                        std::memory_order_relaxed);
   has_unwanted_ids.store(true, std::memory_order_release);
   return false;
 }
@@ -98,9 +106,7 @@ bool admit_call(uint32_t correlation) {
 void dismiss_call() { --admitted_calls; }
 
 bool is_unwanted(uint32_t correlation) {
-  if (!has_unwanted_ids.load(std::memory_order_acquire) || correlation == 0 ||
-      unwanted_ids[correlation % unwanted_ids.size()].load(std::memory_order_relaxed) != correlation)
-    return false;
+  if (!was_refused(correlation)) return false;
   if (agent::is_paused()) has_seen_unwanted.store(true, std::memory_order_relaxed);
   return true;
 }

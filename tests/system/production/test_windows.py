@@ -36,6 +36,11 @@ def test_threads_that_launch_while_windows_flicker_leave_no_half_records(start_o
     recording.assert_work_follows_its_launch()
 
 
+def test_a_launch_in_the_middle_of_which_a_window_opens_stays_out_of_it(stand_in):
+    recording = stand_in("times:700{ launch:1 sleep:1 } sync", "--duty", "50%", "--duty-window", "100ms", STAND_IN_FAULT="slow").whole()
+    assert 0 < ticks(recording.report) == recording.counts("calls")["cudaLaunchKernel"] < 700
+
+
 def test_cuda_profiler_start_and_stop(cuda):
     recording = cuda("launch:5 sync profiler-start launch:20 spin:200 profiler-stop launch:7 transfer sync sleep:300 "
                      "launch:9 profiler-start shaped profiler-stop launch:1 sync", "--paused").whole()
@@ -54,6 +59,12 @@ def test_the_light_mode_times_a_graph_as_a_whole(cuda):
     assert graph["name"].startswith("CUDA graph ") and (graph["count"], tick["count"]) == (5, 2)
     assert graph["median_ns"] == pytest.approx(30e6, rel=0.02)
     recording.assert_work_follows_its_launch()
+
+
+def test_the_light_mode_names_a_graph_that_hangs_and_no_other(cuda):
+    recording = cuda("capture launch:3 instantiate replay:2 sync capture hang instantiate replay:1 sleep:600 raise:9",
+                     "--graphs", "whole")
+    assert (list(recording.counts().values()), recording.unfinished) == ([2], ["CUDA graph"])
 
 
 def test_another_cupti_client_keeps_its_records_in_a_pause(cuda):
