@@ -13,8 +13,7 @@
 #include <vector>
 
 #include "backends/cuda/activity_records.h"
-#include "backends/cuda/callbacks.h"
-#include "backends/cuda/function_roles.h"
+#include "backends/cuda/function_table.h"
 #include "base/system.h"
 #include "base/words.h"
 #include "schema/ticks.h"

@@ -46,6 +46,7 @@ struct State {
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   CUpti_TimestampCallbackFunc clock = [] { return clock_ns(CLOCK_REALTIME); };
   std::bitset<256> kinds;
+  std::atomic<bool> traces_kernels{false};
   std::deque<Buffer> buffers;
   std::deque<OpenRecord> open;
   size_t dropped = 0;
@@ -53,6 +54,8 @@ struct State {
   std::array<std::array<std::atomic<bool>, 1024>, 8> enabled{};
 };
 State& state = *new State;
+// A thread that is inside a function when its callback goes off keeps that call's id for good.
+thread_local uint32_t stuck_id = 0;
 
 bool has_fault(const char* name) { return gputap::environment_value("STAND_IN_FAULT") == name; }
 
@@ -72,7 +75,7 @@ Record& describe(uint8_t* bytes, const Work& work) {
   auto& record = *reinterpret_cast<Record*>(bytes);
   record.deviceId = work.device;
   record.streamId = work.stream;
-  record.correlationId = work.correlation;
+  record.correlationId = stuck_id != 0 ? stuck_id : work.correlation;
   if constexpr (requires { record.graphNodeId; }) record.graphNodeId = work.graph_node;
   if constexpr (requires { record.bytes; }) record.bytes = work.bytes;
   return record;
@@ -147,14 +150,28 @@ void finish_record(const OpenRecord& open) {
   --open.buffer->open;
 }
 
+void report_call(CUpti_CallbackFunc callback, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                 CUpti_CallbackData call) {
+  static const bool misses_exits = has_fault("missed-exit");
+  thread_local std::bitset<8> is_inside;
+  const bool is_on = state.enabled.at(domain).at(id);
+  const bool enters = call.callbackSite == CUPTI_API_ENTER;
+  const bool was_inside = is_inside[domain];
+  is_inside[domain] = enters && is_on;
+  if (!enters && was_inside && stuck_id == 0 && (!is_on || (misses_exits && !state.traces_kernels)))
+    stuck_id = call.correlationId;
+  if (!is_on) return;
+  if (stuck_id != 0) call.correlationId = stuck_id;
+  callback(nullptr, domain, id, &call);
+  if (enters && domain == CUPTI_CB_DOMAIN_RUNTIME_API) linger(std::chrono::milliseconds(10));
+}
+
 void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (const CUpti_CallbackFunc callback = state.callback;
-      callback != nullptr && state.enabled.at(domain).at(id)) {
-    callback(nullptr, domain, id, data);
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API &&
-        static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER)
-      linger(std::chrono::milliseconds(10));
-  }
+  const CUpti_CallbackFunc callback = state.callback;
+  if (callback == nullptr) return;
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API)
+    return report_call(callback, domain, id, *static_cast<const CUpti_CallbackData*>(data));
+  if (state.enabled.at(domain).at(id)) callback(nullptr, domain, id, data);
 }
 
 __attribute__((constructor)) void attach() {
@@ -172,6 +189,7 @@ CUptiResult locked(Change&& change) {
 CUptiResult set_traced(CUpti_ActivityKind kind, bool is_traced) {
   return locked([=] {
     state.kinds[kind] = is_traced;
+    state.traces_kernels = state.kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
     stand_in::tool.traces_whole_graphs = state.kinds[CUPTI_ACTIVITY_KIND_GRAPH_TRACE];
   });
 }

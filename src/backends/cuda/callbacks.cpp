@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <optional>
 #include <string>
 
 #include "agent/api_call.h"
@@ -10,25 +11,13 @@
 #include "backends/cuda/correlation.h"
 #include "backends/cuda/counting.h"
 #include "backends/cuda/cupti_library.h"
-#include "backends/cuda/function_roles.h"
+#include "backends/cuda/function_table.h"
 #include "backends/cuda/guest.h"
 #include "backends/cuda/inspection.h"
 #include "backends/cuda/tracing.h"
 
 namespace gputap::cuda {
 namespace {
-
-struct Function {
-  Role role = Role::kOther;
-  TurningPoint turning_point{};
-  bool returns_status = true;
-  // Set after the others, and never cleared.
-  std::atomic<bool> is_needed{false};
-};
-
-// Indexed by callback id.
-std::array<Function, kCallbackIds> driver_functions;
-std::array<Function, kCallbackIds> runtime_functions;
 
 std::atomic<bool> launched_kernels{false};
 std::atomic<bool> launched_graphs{false};
@@ -43,55 +32,15 @@ struct ThreadCalls {
 
   std::array<Open, 4> open{};
   uint32_t depth = 0;
-  // The keys of all whose entry was seen in a window, also of those that are not recorded.
+  // The keys of all whose entry was seen, also of those that are not recorded.
   std::array<uint32_t, 8> entered{};
   uint32_t nesting = 0;
+  bool is_in_pause = false;
   // Of the launch that is under way.
   bool made_graph_node = false;
-  bool is_unheard = false;
+  std::optional<LossCause> loss;
 };
 GPUTAP_THREAD_LOCAL ThreadCalls calls;
-
-agent::Api api_of(CUpti_CallbackDomain domain) {
-  return domain == CUPTI_CB_DOMAIN_DRIVER_API ? agent::Api::kCudaDriver : agent::Api::kCudaRuntime;
-}
-
-void enable_functions(CUpti_CallbackDomain domain, std::array<Function, kCallbackIds>& functions) {
-  for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
-    const char* name = nullptr;
-    Function& function = functions[id];
-    if (function.is_needed) cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
-    if (function.is_needed || cupti.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS ||
-        name == nullptr)
-      continue;
-    Role role = role_of(name);
-    // Every launch passes through the driver, so it is announced there, once.
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && is_launch(role)) role = Role::kMatters;
-    const TurningPoint turning_point = turning_point_of(name);
-    if (!is_launch(role) && turning_point == TurningPoint::kNone &&
-        !agent::may_call_be_wanted(api_of(domain), role != Role::kOther))
-      continue;
-    function.role = role;
-    function.turning_point = turning_point;
-    function.returns_status = returns_status(name);
-    function.is_needed = true;
-    cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
-  }
-}
-
-bool is_start_or_stop(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  return domain == CUPTI_CB_DOMAIN_DRIVER_API &&
-         (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart || id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
-}
-
-void disable_functions(CUpti_CallbackDomain domain, const std::array<Function, kCallbackIds>& functions) {
-  for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
-    if (!functions[id].is_needed || is_start_or_stop(domain, id)) continue;
-    if (!has_guest_enabled(domain, id)) cupti.cuptiEnableCallback(0, cupti.subscriber, domain, id);
-    // It may have done so meanwhile.
-    if (has_guest_enabled(domain, id)) cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
-  }
-}
 
 void set_once(std::atomic<bool>& flag) {
   if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
@@ -117,8 +66,11 @@ bool is_about_graph_node(CUpti_CallbackId id) {
 
 void begin_launch(const CUpti_CallbackData& call, Role role, Time time) {
   calls.made_graph_node = false;
-  calls.is_unheard = is_deaf.load(std::memory_order_relaxed);
-  if (calls.is_unheard) return;
+  calls.loss.reset();
+  if (is_deaf.load(std::memory_order_relaxed)) calls.loss = LossCause::kOtherTool;
+  // CUPTI is stuck on an id from a pause; see function_table.h.
+  if (is_unwanted(call.correlationId)) calls.loss = LossCause::kVendorDropped;
+  if (calls.loss) return;
   const uint32_t frame = calling_frame();
   if (agent::Writer out; out) {
     const bool is_graph = role == Role::kLaunchesGraph;
@@ -142,7 +94,7 @@ void end_launch(const CUpti_CallbackData& call, Role role, int32_t result) {
     return;
   }
   set_once(role == Role::kLaunchesGraph ? launched_graphs : launched_kernels);
-  if (calls.is_unheard) agent::report_loss(LossCause::kOtherTool, 1);
+  if (calls.loss) agent::report_loss(*calls.loss, 1);
 }
 
 bool repeats_outer_call(const CUpti_CallbackData& call, Role role) {
@@ -179,19 +131,24 @@ void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t 
 }
 
 void on_call(const CUpti_CallbackData& call, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  const Function& function =
-      (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions)[id];
+  const Function& function = function_at(domain, id);
   const uint32_t key = domain * kCallbackIds + id;
   if (!function.is_needed) return;
   if (call.callbackSite == CUPTI_API_ENTER) {
-    if (calls.nesting == calls.entered.size() || (calls.nesting == 0 && !admit_call(call.correlationId)))
-      return;
+    if (calls.nesting == calls.entered.size()) return;
+    // A window can open between a runtime call and the driver call beneath it, so the outermost decides.
+    if (calls.nesting == 0) calls.is_in_pause = !admit_call(call.correlationId);
     calls.entered[calls.nesting++] = key;
+    if (calls.is_in_pause) return agent::guarded([&] { enter_in_pause(domain, id); });
     if (function.turning_point != TurningPoint::kNone) on_turning_point(call, function.turning_point);
     return on_enter(call, function, api_of(domain), key);
   }
-  // It was entered in a pause, or before gputap was there, as the call that started CUDA is.
+  // It was entered with its callback off, or before gputap was there, as the call that started CUDA is.
   if (calls.nesting == 0 || calls.entered[calls.nesting - 1] != key) return;
+  if (calls.is_in_pause) {
+    --calls.nesting;
+    return agent::guarded([&] { leave_in_pause(domain, id); });
+  }
   if (function.turning_point != TurningPoint::kNone) on_turning_point(call, function.turning_point);
   on_exit(call, function, key);
   if (--calls.nesting == 0) dismiss_call();
@@ -206,16 +163,6 @@ void on_fatal_error(const CUpti_StateData& state) {
 
 }  // namespace
 
-void enable_call_callbacks() {
-  enable_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions);
-  enable_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions);
-}
-
-void disable_call_callbacks() {
-  disable_functions(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_functions);
-  disable_functions(CUPTI_CB_DOMAIN_DRIVER_API, driver_functions);
-}
-
 void enable_lasting_callbacks() {
   for (const auto id : {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop})
     cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
@@ -228,9 +175,9 @@ void enable_lasting_callbacks() {
 bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   switch (domain) {
     case CUPTI_CB_DOMAIN_DRIVER_API:
-      return id < kCallbackIds && (driver_functions[id].is_needed || is_start_or_stop(domain, id));
+      return id < kCallbackIds && (function_at(domain, id).is_needed || is_start_or_stop(domain, id));
     case CUPTI_CB_DOMAIN_RUNTIME_API:
-      return id < kCallbackIds && runtime_functions[id].is_needed;
+      return id < kCallbackIds && function_at(domain, id).is_needed;
     case CUPTI_CB_DOMAIN_RESOURCE:
       return is_about_graph_node(id) || (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && is_inspecting());
     default:

@@ -4,19 +4,10 @@
 
 #include <cupti.h>
 
-#include <cstdint>
-
 namespace gputap::cuda {
-
-// Above every domain and id that CUDA 12 and 13 have.
-inline constexpr uint32_t kCallbackDomains = 8;
-inline constexpr uint32_t kCallbackIds = 2048;
 
 // Those that stay on in a pause: graphs being built, the program's own start and stop, and CUPTI's failure.
 void enable_lasting_callbacks();
-// Those that the chosen API level needs. One thread at a time.
-void enable_call_callbacks();
-void disable_call_callbacks();
 bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 

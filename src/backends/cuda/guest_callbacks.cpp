@@ -4,6 +4,7 @@
 #include "agent/collector.h"
 #include "backends/cuda/callbacks.h"
 #include "backends/cuda/cupti_library.h"
+#include "backends/cuda/function_table.h"
 #include "backends/cuda/guest.h"
 
 namespace gputap::cuda {

@@ -8,9 +8,9 @@
 #include "agent/agent.h"
 #include "agent/window.h"
 #include "backends/cuda/activity_records.h"
-#include "backends/cuda/callbacks.h"
 #include "backends/cuda/correlation.h"
 #include "backends/cuda/cupti_library.h"
+#include "backends/cuda/function_table.h"
 
 namespace gputap::cuda {
 namespace {
@@ -29,11 +29,6 @@ std::array<std::atomic<uint64_t>, size_t{1} << 18> unwanted_ids;
 std::atomic<bool> has_unwanted_ids{false};
 // Records are completed in the order of their launches, so by then those of the window have come.
 std::atomic<bool> has_seen_unwanted{false};
-
-bool was_refused(uint32_t id) {
-  return has_unwanted_ids.load(std::memory_order_acquire) && id != 0 &&
-         unwanted_ids[id % unwanted_ids.size()].load(std::memory_order_relaxed) == correlations.widen(id);
-}
 
 bool wants_whole_graphs() { return agent::graph_detail() == wire::Graphs::kWhole; }
 
@@ -92,8 +87,7 @@ bool is_own_kind(CUpti_ActivityKind kind) {
 bool admit_call(uint32_t correlation) {
   // Counted before the look, so the collector cannot see both a pause and no call.
   ++admitted_calls;
-  // A window can open between a runtime call and the driver call beneath it, which has the same id.
-  if (!agent::is_paused() && !was_refused(correlation)) [[likely]] {
+  if (!agent::is_paused()) [[likely]] {
     return true;
   }
   --admitted_calls;
@@ -106,7 +100,10 @@ bool admit_call(uint32_t correlation) {
 void dismiss_call() { --admitted_calls; }
 
 bool is_unwanted(uint32_t correlation) {
-  if (!was_refused(correlation)) return false;
+  if (!has_unwanted_ids.load(std::memory_order_acquire) || correlation == 0 ||
+      unwanted_ids[correlation % unwanted_ids.size()].load(std::memory_order_relaxed) !=
+          correlations.widen(correlation))
+    return false;
   if (agent::is_paused()) has_seen_unwanted.store(true, std::memory_order_relaxed);
   return true;
 }
@@ -119,7 +116,7 @@ void rest(bool holds_records) {
     const std::lock_guard lock(agent::per_process<TracingLock>().mutex);
     if (admitted_calls != 0) return;
     disable_all();
-    disable_call_callbacks();
+    retire_call_callbacks();
   });
 }
 

@@ -41,6 +41,16 @@ def test_a_launch_in_the_middle_of_which_a_window_opens_stays_out_of_it(stand_in
     assert 0 < ticks(recording.report) == recording.counts("calls")["cudaLaunchKernel"] < 700
 
 
+def test_threads_that_are_inside_calls_when_tracing_goes_off_are_recorded_in_the_next_window(cuda):
+    recording = cuda("launch:1 sync threads:3{ times:200{ launch:20 spin:3 sync } }", "--duty", "40%", "--duty-window", "100ms")
+    assert recording.whole().report["windows"]["count"] > 4 and ticks(recording.report) > 1500
+
+
+def test_launches_are_counted_as_lost_where_cupti_is_stuck_on_an_id_from_a_pause(stand_in):
+    recording = stand_in("launch:1 sync pause sleep:300 sync resume launch:9 sync", STAND_IN_FAULT="missed-exit")
+    assert (recording.counts(), recording.unfinished, recording.report["lost_events"]) == ({"tick()": 1}, [], 9)
+
+
 def test_cuda_profiler_start_and_stop(cuda):
     recording = cuda("launch:5 sync profiler-start launch:20 spin:200 profiler-stop launch:7 transfer sync sleep:300 "
                      "launch:9 profiler-start shaped profiler-stop launch:1 sync", "--paused").whole()
