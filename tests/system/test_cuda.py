@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from harness import PROGRAMS, REAL, STAND_IN, gputap, needs_gpu, program, run, script
+from harness import STAND_IN, gputap, needs_gpu, program, run, script
 
 
 def test_every_kernel_is_recorded_once_and_leads_to_its_call(cuda):

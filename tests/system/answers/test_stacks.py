@@ -3,7 +3,7 @@ import json
 import sys
 
 import pytest
-from harness import PROGRAMS, STAND_IN, ROOT, program, run, script, unsanitized
+from harness import ROOT, STAND_IN, program, run, script, unsanitized
 from python_programs import Program, stack_of
 
 pytestmark = unsanitized

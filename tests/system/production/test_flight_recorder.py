@@ -37,12 +37,14 @@ def test_the_latest_events_are_all_there_and_the_size_holds(start):
 
 
 def test_what_is_needed_to_read_the_latest_events_outlasts_the_old_ones(start):
-    job = start(script("opencl_app", f"setenv:RANK=3 launch:5 sync push:epoch hang flush sleep:400 {FILL} say:ready read"), *FLIGHT)
+    job = start(script("opencl_app", f"setenv:RANK=3 launch:5 sync push:epoch hang flush sleep:400 {FILL} say:ready read"),
+                *FLIGHT)
     assert job.line() == "ready"
     summary = snapshot_of(job).report
     assert summary["kernels"] == [] and 0 < len(summary["marks"]) < 30000
     assert [[row["name"] for row in summary[key]] for key in ("unfinished", "open_ranges")] == [["stuck"], ["epoch"]]
-    assert summary["processes"][0]["rank"] == 3 and summary["devices"][0]["name"] and "opencl_app" in summary["traces"][0]["command"]
+    assert summary["processes"][0]["rank"] == 3 and summary["devices"][0]["name"]
+    assert "opencl_app" in summary["traces"][0]["command"]
 
 
 def test_a_killed_flight_recorder_leaves_a_trace_that_opens(start):

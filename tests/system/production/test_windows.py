@@ -37,7 +37,8 @@ def test_threads_that_launch_while_windows_flicker_leave_no_half_records(start_o
 
 
 def test_a_launch_in_the_middle_of_which_a_window_opens_stays_out_of_it(stand_in):
-    recording = stand_in("times:700{ launch:1 sleep:1 } sync", "--duty", "50%", "--duty-window", "100ms", STAND_IN_FAULT="slow").whole()
+    recording = stand_in("times:700{ launch:1 sleep:1 } sync", "--duty", "50%", "--duty-window", "100ms",
+                         STAND_IN_FAULT="slow").whole()
     assert 0 < ticks(recording.report) == recording.counts("calls")["cudaLaunchKernel"] < 700
 
 
@@ -113,7 +114,8 @@ def test_duty_takes_its_share_and_labels_its_estimates(cuda):
     recording = cuda("times:800{ spin:4 sync }", "--duty", "25%", "--duty-window", "200ms").whole()
     windows = recording.report["windows"]
     assert windows["count"] >= 3 and windows["estimated"]["scale"] == pytest.approx(4, rel=0.35)
-    assert windows["estimated"]["kernels"] == pytest.approx(recording.counts()["spin(long)"] * windows["estimated"]["scale"], abs=1)
+    estimated = windows["estimated"]
+    assert estimated["kernels"] == pytest.approx(recording.counts()["spin(long)"] * estimated["scale"], abs=1)
     assert windows["estimated"]["kernels"] == pytest.approx(800, rel=0.4)
     page = " ".join(gputap("report", recording.path).stdout.split())
     assert "estimated from these" in page and "neither busy nor idle" in page
