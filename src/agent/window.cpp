@@ -63,7 +63,7 @@ void follow(Window& window) {
 }  // namespace
 
 void attach_window(wire::Pool& pool) {
-  Window& window = per_process<Window>();
+  auto& window = per_process<Window>();
   const std::lock_guard lock(window.mutex);
   window.pool = &pool;
   if (is_counting()) window.holders |= static_cast<uint8_t>(Holder::kCounters);
@@ -80,7 +80,7 @@ void detach_window() {
 }
 
 void follow_order(bool has_collector) {
-  Window& window = per_process<Window>();
+  auto& window = per_process<Window>();
   const std::lock_guard lock(window.mutex);
   follow(window);
   if (!has_collector || window.pool == nullptr) return;
@@ -91,7 +91,7 @@ void follow_order(bool has_collector) {
 // A marker can come from a signal handler, on a thread that holds the mutex.
 void detail::follow_order_if_free() noexcept {
   guarded([] {
-    Window& window = per_process<Window>();
+    auto& window = per_process<Window>();
     if (const std::unique_lock lock(window.mutex, std::try_to_lock); lock) follow(window);
   });
 }
@@ -99,7 +99,7 @@ void detail::follow_order_if_free() noexcept {
 void ask_to_pause(bool pauses) noexcept {
   if (!has_recorder()) return;
   guarded([&] {
-    Window& window = per_process<Window>();
+    auto& window = per_process<Window>();
     const std::lock_guard lock(window.mutex);
     follow(window);
     is_asked_to_pause = pauses;
@@ -109,7 +109,7 @@ void ask_to_pause(bool pauses) noexcept {
 
 void hold_window(Holder holder, bool holds) {
   if (!has_recorder()) return;
-  Window& window = per_process<Window>();
+  auto& window = per_process<Window>();
   const std::lock_guard lock(window.mutex);
   const auto bit = static_cast<uint8_t>(holder);
   window.holders = static_cast<uint8_t>(holds ? window.holders | bit : window.holders & ~bit);
@@ -117,7 +117,7 @@ void hold_window(Holder holder, bool holds) {
 }
 
 void call_before_windows(void (*open)()) {
-  Window& window = per_process<Window>();
+  auto& window = per_process<Window>();
   const std::lock_guard lock(window.mutex);
   if (!is_paused()) open();
   window.open = open;

@@ -185,10 +185,10 @@ class Surveyor {
                   });
   }
 
-  void add_point(const auto& sample, double value, Curve blank) {
+  void add_point(const auto& sample, double value, const Curve& blank) {
     const std::pair key(blank.device, blank.name);
     if (curves_.size() >= kMaxCurves && !curves_.contains(key)) return;
-    std::vector<Curve::Point>& points = curves_.try_emplace(key, std::move(blank)).first->second.points;
+    std::vector<Curve::Point>& points = curves_.try_emplace(key, blank).first->second.points;
     points.resize(kCurvePoints);
     const double begin = static_cast<double>(sample.begin.value) - static_cast<double>(begin_ns_);
     for_each_part(begin, begin + static_cast<double>(duration_of(sample)),
@@ -209,6 +209,32 @@ class Surveyor {
   uint64_t long_events_ = 0;
 };
 
+struct NeededBlocks {
+  // Each with the number of its file.
+  std::vector<std::pair<size_t, const store::Block*>> blocks;
+  store::TimeSpan span;
+  uint64_t rows = 0;
+  bool has_unbounded_block = false;
+};
+
+NeededBlocks needed_blocks(std::span<store::TraceFile> files, std::span<const FileSlice> slices,
+                           const TimeAxis& axis) {
+  NeededBlocks needed;
+  for (size_t file = 0; file < files.size(); ++file) {
+    for (const store::Block& block : files[file].blocks()) {
+      if (!slices[file].needs(block.header)) continue;
+      needed.blocks.emplace_back(file, &block);
+      needed.rows += block.header.rows;
+      const uint64_t shift = axis.shifts[file];
+      const uint64_t begin =
+          block.header.begin_ns != 0 ? block.header.begin_ns : block.header.device_begin_ns;
+      needed.span.widen({begin != 0 ? begin + shift : 0, block.header.end_ns + shift});
+      needed.has_unbounded_block = needed.has_unbounded_block || block.header.begin_ns == 0;
+    }
+  }
+  return needed;
+}
+
 }  // namespace
 
 // Boyer and Moore's vote for a majority, by time.
@@ -224,22 +250,7 @@ Overview survey(std::span<store::TraceFile> files, const Selection& selection, c
   MergedRun run(files);
   const TimeAxis& axis = run.axis();
   const std::vector<FileSlice> slices = cut_slices(files, axis, selection);
-  std::vector<std::pair<size_t, const store::Block*>> blocks;
-  store::TimeSpan span;
-  uint64_t rows = 0;
-  bool has_unbounded_block = false;
-  for (size_t file = 0; file < files.size(); ++file) {
-    for (const store::Block& block : files[file].blocks()) {
-      if (!slices[file].needs(block.header)) continue;
-      blocks.emplace_back(file, &block);
-      rows += block.header.rows;
-      const uint64_t shift = axis.shifts[file];
-      const uint64_t begin =
-          block.header.begin_ns != 0 ? block.header.begin_ns : block.header.device_begin_ns;
-      span.widen({begin != 0 ? begin + shift : 0, block.header.end_ns + shift});
-      has_unbounded_block = has_unbounded_block || block.header.begin_ns == 0;
-    }
-  }
+  auto [blocks, span, rows, has_unbounded_block] = needed_blocks(files, slices, axis);
   // A flight recorder's events may lie days after the start.
   if (has_unbounded_block)
     span.widen({axis.begin_ns + (summary.windows ? summary.windows->of(Coverage::kForgotten) : 0)});

@@ -273,6 +273,7 @@ std::vector<QueuedBlock> in_order_of_time(std::deque<FileEvents>& files) {
   }
   std::ranges::stable_sort(queue, {}, [](const QueuedBlock& each) { return each.block->header.begin_ns; });
   store::TimeSpan later;
+  // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile libstdc++'s views
   for (auto each = queue.rbegin(); each != queue.rend(); ++each) {
     later.widen({each->block->header.device_begin_ns});
     each->device_begin_ns = later.begin;

@@ -65,7 +65,7 @@ class Clients {
 
     size_t drain();
     void count_dropped();
-    wire::Farewell farewell() { return pool.pool().farewell.load(std::memory_order_acquire); }
+    wire::Farewell farewell() const { return pool.pool().farewell.load(std::memory_order_acquire); }
 
     Identity identity;
     uint64_t start_time;

@@ -29,6 +29,13 @@ def test_a_program_that_runs_far_ahead_of_the_device_keeps_its_order(rocm):
     assert [kernel["id"] for kernel in by_start] == list(range(1, 2601))
 
 
+def test_a_program_that_runs_far_ahead_in_a_pause_is_not_harmed(rocm):
+    recording = rocm.record("hsa_app", "init profiling-off pause launch:2600 resume launch:3 sync",
+                            AMDSIM_KERNEL_NS=500_000).whole()
+    assert len(rocm.dispatches()) == 2603
+    assert [kernel["id"] for kernel in recording.tables["dispatch"]] == [1, 2, 3]
+
+
 def test_a_packet_belongs_to_the_thread_that_wrote_it(rocm):
     recording = rocm.record("hsa_app", "init threads:1{ tid write-only } tid launch:1 sync").whole()
     assert [str(kernel["thread"]) for kernel in recording.tables["dispatch"]] == recording.lines

@@ -73,9 +73,9 @@ class Attribution {
  private:
   void release(uint64_t time);
   void book(const Work& work);
-  uint32_t step_of(const Work& work, const Launcher* launcher);
-  size_t follow_windows(const Work& work, const Launcher* launcher, uint32_t step);
-  void book_gap(const Work& work, const Launcher* launcher, uint32_t step, uint64_t begin);
+  static uint32_t step_of(const Work& work, const Launcher* launcher);
+  static size_t follow_windows(const Work& work, const Launcher* launcher, uint32_t step);
+  static void book_gap(const Work& work, const Launcher* launcher, uint32_t step, uint64_t begin);
   void finish_steps();
 
   Answers answers_;

@@ -144,7 +144,7 @@ class HostState {
   void add_range(Thread& thread, const HostEvent& range);
   void add_python_call(Thread& thread, const HostEvent& call);
   void add_call(Thread& thread, const HostEvent& call);
-  void add_sample(Thread& thread, const HostEvent& sample);
+  static void add_sample(Thread& thread, const HostEvent& sample);
   void add_allocation(const HostEvent& allocation);
   void end_silence(Thread& thread, uint64_t time, uint32_t next_stack);
   uint32_t stack_in_silence(Thread& thread, uint64_t begin, uint64_t end);

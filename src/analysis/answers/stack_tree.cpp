@@ -1,6 +1,7 @@
 #include "analysis/answers/stack_tree.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/words.h"
 #include "schema/collectives.h"
@@ -13,14 +14,13 @@ constexpr size_t kMaxTreeNodes = size_t{1} << 21;
 
 // Nobody who is told of a line in these can act on it.
 bool is_framework(std::string_view package) {
-  for (const std::string_view name : {"torch", "triton", "jax", "jaxlib", "tensorflow", "keras", "numpy",
-                                      "cupy", "numba", "pyopencl", "pycuda",
-                                      // Kineto takes the folder off the standard library's files.
-                                      "threading.py", "contextlib.py", "runpy.py", "functools.py", "queue.py",
-                                      "selectors.py", "multiprocessing", "concurrent", "asyncio"}) {
-    if (package == name) return true;
-  }
-  return false;
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"torch", "triton", "jax", "jaxlib", "tensorflow", "keras", "numpy", "cupy", "numba", "pyopencl",
+       "pycuda",
+       // Kineto takes the folder off the standard library's files.
+       "threading.py", "contextlib.py", "runpy.py", "functools.py", "queue.py", "selectors.py",
+       "multiprocessing", "concurrent", "asyncio"});
+  return std::ranges::find(kNames, package) != kNames.end();
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ struct Retirement {
 };
 
 void set_retiring(bool retires) {
-  Retirement& retirement = agent::per_process<Retirement>();
+  auto& retirement = agent::per_process<Retirement>();
   const std::lock_guard lock(retirement.mutex);
   retirement.has_begun = retires;
 }
@@ -71,7 +71,7 @@ void enable_call_callbacks() {
 void retire_call_callbacks() { set_retiring(true); }
 
 void enter_in_pause(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  Retirement& retirement = agent::per_process<Retirement>();
+  auto& retirement = agent::per_process<Retirement>();
   const std::lock_guard lock(retirement.mutex);
   Retirement::Callback& callback = retirement.callbacks[{domain, id}];
   ++callback.threads_inside;
@@ -80,7 +80,7 @@ void enter_in_pause(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
 }
 
 void leave_in_pause(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  Retirement& retirement = agent::per_process<Retirement>();
+  auto& retirement = agent::per_process<Retirement>();
   const std::lock_guard lock(retirement.mutex);
   Retirement::Callback& callback = retirement.callbacks[{domain, id}];
   if (--callback.threads_inside != 0 || !retirement.has_begun || is_start_or_stop(domain, id) ||

@@ -28,6 +28,8 @@ struct Queue {
   struct Reservation {
     uint64_t index = UINT64_MAX;
     Origin origin;
+    // A packet may be submitted long after it was written, in another window.
+    bool is_wanted = false;
   };
 
   Lane& lane;
@@ -139,6 +141,16 @@ void announce(const Work& work, const Origin& origin) {
   if (!origin.is_in_hip_call) note_launch_outside_hip();
 }
 
+void pass_over(const Packet& packet) {
+  if (packet.completion_signal.handle != 0) tracker().release(packet.completion_signal, false);
+}
+
+// RingRoom must know how full the ring is in a pause as well.
+void follow_unrecorded(Packet& packet, Queue& queue) {
+  Work work{.record = Barrier{}, .agent = queue.device.handle, .is_recorded = false};
+  packet.completion_signal = tracker().follow(queue.lane, work, {}, packet.completion_signal);
+}
+
 // Gives the packet the signal to submit it with. `then` gets it if it is a dispatch.
 void follow(Packet& packet, Queue& queue, uint64_t index, const auto& then) {
   const unsigned type = packet.header & 0xffU;
@@ -148,10 +160,9 @@ void follow(Packet& packet, Queue& queue, uint64_t index, const auto& then) {
   const bool is_barrier = type == HSA_PACKET_TYPE_BARRIER_AND || type == HSA_PACKET_TYPE_BARRIER_OR ||
                           (type == HSA_PACKET_TYPE_VENDOR_SPECIFIC && format == kBarrierValueFormat);
   const Queue::Reservation& reserved = queue.reservations[index & (queue.reservations.size() - 1)];
-  if ((!is_dispatch && !is_barrier) || (reserved.index != index && !agent::is_work_wanted())) {
-    if (packet.completion_signal.handle != 0) tracker().release(packet.completion_signal, false);
-    return;
-  }
+  if (!is_dispatch && !is_barrier) return pass_over(packet);
+  if (reserved.index == index ? !reserved.is_wanted : !agent::is_work_wanted())
+    return must_guard_rings ? follow_unrecorded(packet, queue) : pass_over(packet);
   const Origin origin = reserved.index == index ? reserved.origin : claim_origin();
   Work work = is_dispatch ? dispatch_of(packet, queue, origin)
                           : Work{Barrier{.correlation = origin.correlation,
@@ -215,11 +226,12 @@ void on_packets(const void* packets, uint64_t count, uint64_t index, void* data,
 template <auto kEntry>
 uint64_t reserve(const hsa_queue_t* handle, uint64_t count) {
   const uint64_t first = (runtime.*kEntry)(handle, count);
-  Queue* queue = count != 0 && is_intercepting() && agent::is_work_wanted() ? queues().find(handle) : nullptr;
+  Queue* queue = count != 0 && is_intercepting() ? queues().find(handle) : nullptr;
   if (queue == nullptr) return first;
-  const Origin origin = claim_origin();
+  const bool is_wanted = agent::is_work_wanted();
+  const Origin origin = is_wanted ? claim_origin() : Origin{};
   for (uint64_t index = first; index < first + std::min<uint64_t>(count, handle->size); ++index)
-    queue->reservations[index & (queue->reservations.size() - 1)] = {index, origin};
+    queue->reservations[index & (queue->reservations.size() - 1)] = {index, origin, is_wanted};
   return first;
 }
 

@@ -297,6 +297,7 @@ Time Tracker::to_ns(const Pending& entry, Time time) const {
 }
 
 void Tracker::write(Pending& entry) const {
+  if (!entry.is_recorded) return;
   std::visit(
       [&]<class Record>(Record& record) {
         // The end first: that may make the runtime measure its clocks anew, and both then use the same

@@ -29,6 +29,8 @@ struct Work {
   std::variant<Dispatch, Barrier, Copy> record;
   std::shared_ptr<const Kernel> kernel;
   hsa_agent_t agent{};
+  // False for a packet that is followed only to know when it has left the ring.
+  bool is_recorded = true;
 };
 
 struct Lane;

@@ -86,7 +86,7 @@ std::string command_page(const Command& command) {
 
   std::vector<Flag> flags = command.operands;
   flags.insert(flags.end(), command.flags.begin(), command.flags.end());
-  std::ranges::stable_partition(flags, [](const Flag& flag) { return flag.group == "Options"; });
+  std::stable_partition(flags.begin(), flags.end(), [](const Flag& flag) { return flag.group == "Options"; });
   page += ".SH OPTIONS\n";
   std::string group = "Options";
   for (const Flag& flag : flags) {
