@@ -133,4 +133,4 @@ target_link_libraries(gputap-module-runner PRIVATE gputap_schema Threads::Thread
 set_target_properties(gputap-module-runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_subdirectory(modules)
 
-add_dependencies(gputap gputap-agent libgputap gputap-probe gputap-module-runner rocprofiler-sdk-roctx)
+add_dependencies(gputap gputap-agent libgputap gputap-probe gputap-module-runner gputap_modules rocprofiler-sdk-roctx)

@@ -43,7 +43,8 @@ endif()
 add_link_options(-Wl,--exclude-libs,libstdc++.a:libgcc_eh.a)
 # All that has threads, or runs beside the agent's.
 add_custom_target(test_programs ALL)
-add_dependencies(test_programs unit_tests gputap-probe gputap-module-runner libgputap rocprofiler-sdk-roctx kernel_summary call_log)
+add_dependencies(test_programs unit_tests gputap-probe gputap-module-runner gputap_modules libgputap rocprofiler-sdk-roctx
+  kernel_summary call_log)
 function(test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "TYPE;FOLDER;NAME;SOVERSION" "SOURCES;USES")
   if(arg_TYPE)

@@ -124,7 +124,9 @@ class Job:
         self.pid = self.process.pid
 
     def line(self):
-        return self.process.stdout.readline().strip()
+        """Reads no further, because `finish` would not see what a buffer holds."""
+        with open(self.process.stdout.fileno(), "rb", buffering=0, closefd=False) as unbuffered:
+            return unbuffered.readline().decode().strip()
 
     def resume(self):
         """Lets the program past its `read` verb."""

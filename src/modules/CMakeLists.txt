@@ -1,5 +1,6 @@
 # gputap starts those in lib/gputap/telemetry/, and those in its counters/ only for fields that are asked for.
 
+add_custom_target(gputap_modules)
 add_library(gputap_module_entry OBJECT entry.cpp)
 target_link_libraries(gputap_module_entry PUBLIC gputap_schema ${CMAKE_DL_LIBS})
 
@@ -11,7 +12,7 @@ function(gputap_module target file)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/${folder})
   gputap_injected_library(${target} ${CMAKE_CURRENT_SOURCE_DIR}/module.map)
-  add_dependencies(gputap-module-runner ${target})
+  add_dependencies(gputap_modules ${target})
 endfunction()
 
 gputap_module(host_module gputap/telemetry/host.so host.cpp)
