@@ -22,7 +22,7 @@ else()
   target_link_libraries(unit_tests PRIVATE fuzz_targets GTest::gmock_main rapidcheck)
   target_compile_definitions(unit_tests PRIVATE GPUTAP_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
     GPUTAP_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
-  add_dependencies(unit_tests gputap-module-runner rdc_module)
+  add_dependencies(unit_tests gputap-module-runner host_module rdc_module)
   if(GPUTAP_HAS_HSA)
     target_sources(unit_tests PRIVATE unit/amd/hsa_test.cpp ../src/backends/hsa/tables.cpp)
     target_link_libraries(unit_tests PRIVATE gputap_hsa_headers)
