@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "schema/records.h"
+#include "store/table_codec.h"
 #include "store/trace_file.h"
 
 namespace gputap::analysis {
