@@ -157,10 +157,24 @@ std::string zsh_completions(const std::vector<Command>& commands) {
     }
     cases += command.name == "record" ? " '*::command:_normal' ;;\n" : " '*:file:_files' ;;\n";
   }
-  return "#compdef gputap\nlocal -a names=(\n" + names +
-         ")\nif ((CURRENT == 2)); then _describe command names; return; fi\n"
-         "shift words\n((CURRENT--))\ncase $words[1] in\n" +
-         cases + "esac\n";
+  // _arguments would hand the -- on, as if it were the command's name.
+  return fmt::format(R"(#compdef gputap
+local -a names=(
+{})
+if ((CURRENT == 2)); then _describe command names; return; fi
+local -i dashes=$words[(i)--]
+if [[ $words[2] == record ]] && ((dashes < CURRENT)); then
+  shift dashes words
+  ((CURRENT -= dashes))
+  _normal
+  return
+fi
+shift words
+((CURRENT--))
+case $words[1] in
+{}esac
+)",
+                     names, cases);
 }
 
 std::string fish_completions(const std::vector<Command>& commands) {

@@ -1,5 +1,6 @@
 """Each way to install gputap gives one that works. GPUTAP_TEST_LONG=1 adds those that build from a clone."""
 import glob
+import os
 import re
 import shutil
 import subprocess
@@ -79,3 +80,23 @@ def test_completions(line, expected):
     offered = shell(f"source {BUILD}/share/bash-completion/completions/gputap; COMP_WORDS=(gputap {line}); "
                     f"COMP_CWORD={len(line.split())}; _gputap || true; echo ${{COMPREPLY[*]}}")
     assert offered.split() == expected.split()
+
+
+@pytest.mark.skipif(not shutil.which("fish"), reason="fish is not installed")
+def test_fish_completions():
+    offered = run("fish", "-Nc", f"source {BUILD}/share/fish/vendor_completions.d/gputap.fish; "
+                  "for line in rep 'record --dur' 'record --stacks n'; complete -C \"gputap $line\"; end").stdout
+    assert [line.split("\t")[0] for line in offered.splitlines()] == ["report", "--duration", "native", "none"]
+
+
+@pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not installed")
+def test_zsh_completions():
+    lines = ["report", "record --duration", "record --stacks native", "record -o x -- sha256sum"]
+    typed = f"bindkey -e; fpath+=({BUILD}/share/zsh/site-functions); autoload compinit; compinit -Du\n"
+    typed += "gputap() { echo $* >>got }\n" + "".join(f"gputap {line[:-2]}\t\n" for line in lines)
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, (typed + "exit\n").encode())
+    subprocess.run(["zsh", "-f"], stdin=terminal, stdout=terminal, stderr=terminal, timeout=60, start_new_session=True)
+    os.close(keyboard)
+    os.close(terminal)
+    assert Path("got").read_text().splitlines() == lines
