@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from counting import FIXTURES, NINE, by_dispatch, kernel, waves_of
-from harness import gputap, report
+from harness import BUILD, gputap, report
 from rocm import ROCM6, TICK
 from traces import export, query
 
@@ -83,6 +83,10 @@ def test_sq_counters_end_with_a_reason_when_the_runtime_starts_again(rocm):
     assert_follows_the_rule(recording, {"SQ_INSTS_VALU": 26}, range(1, 604))
 
 
+under_a_shell = pytest.mark.skipif(BUILD.name.endswith("asan"), reason="ASan cannot start in a shell behind the simulator")
+
+
+@under_a_shell
 def test_a_run_with_other_kernels_is_noticed(one_rocm, record):
     app = shlex.join(map(str, one_rocm.command("hip_app", "launch:2")))
     twice = f"if [ -e ran ]; then {app} slow sync; else touch ran; {app} shaped launch:1 sync; fi"
@@ -92,6 +96,7 @@ def test_a_run_with_other_kernels_is_noticed(one_rocm, record):
     assert sorted(map(len, by_dispatch(recording).values())) == [8, 8, 9, 9]
 
 
+@under_a_shell
 def test_each_run_reads_the_same_input_and_a_failed_one_is_the_last(one_rocm, record):
     Path("input").write_text("words\n")
     app = shlex.join(map(str, one_rocm.command("hsa_app", "init launch:1 sync")))

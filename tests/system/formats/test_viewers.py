@@ -24,7 +24,9 @@ def test_overlaps_graphs_and_odd_names(format, seed):
 
 @both
 def test_a_real_recording(format, record):
-    recording = record(script("opencl_app", "push:step threads:3{ launch:50 } sync pop"), env={"RANK": 4}).whole()
+    # PoCL's compiler replaces a thread's signal stack, which ASan would then fail to free.
+    env = {"RANK": 4, "ASAN_OPTIONS": "use_sigaltstack=0"}
+    recording = record(script("opencl_app", "push:step threads:3{ launch:50 } sync pop"), env=env).whole()
     key = "debug.grid_x" if format == "perfetto" else "args.stream"
     _, _, (processes, threads, arguments) = assert_perfetto_sees(
         recording.path, format, "pid, name from process where name like '%opencl_app%'",

@@ -42,7 +42,8 @@ def test_an_unprivileged_user_records_and_controls(alices_job):
 
 
 def test_another_user_cannot_feed_a_recorder(alices_job, public):
-    env = {**alices_job.variables, "LD_PRELOAD": public / "lib/libgputap-agent.so"}
+    env = {**alices_job.variables, "LD_PRELOAD": public / "lib/libgputap-agent.so",
+           "ASAN_OPTIONS": "verify_asan_link_order=0"}
     assert run("tests/marker_app", "mark:forged", env=env, **BOB).returncode == 0
     assert run("tests/marker_app", "mark:own", env=env, **ALICE).returncode == 0
     assert alices_job.finish().counts("marks") == {"mark": 10, "own": 1}

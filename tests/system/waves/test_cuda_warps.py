@@ -90,8 +90,10 @@ def test_pc_samples_get_the_lines_and_assembly_that_nvdisasm_lists(cuda):
         pytest.skip("it needs the real nvdisasm and libcupti; ./dev cuda-tools fetches the first")
     source = ROOT / "tests/programs/planted_kernels.cu"
     assert run(cache["GPUTAP_NVCC"], "-cubin", "-lineinfo", "-arch=sm_90", source, "-o", "k.cubin").returncode == 0
+    # The real libcupti keeps what it has read of a cubin.
+    Path("leaks").write_text("leak:libcupti.so\n")
     recording = cuda("launch:2 sync", "--pc-sampling", "--thread-trace", STAND_IN_CUBIN="k.cubin", STAND_IN_REAL_CUPTI=cupti,
-                     CUDA_HOME=Path(nvdisasm).parent.parent).whole()
+                     CUDA_HOME=Path(nvdisasm).parent.parent, LSAN_OPTIONS="suppressions=leaks").whole()
     expected, place = [], None
     for line in run(nvdisasm, "-g", "-c", "k.cubin").stdout.split(".text.plain:")[1].splitlines():
         if found := re.search(r'File "(.*)", line (\d+)', line):
