@@ -62,6 +62,8 @@ void use_all_of_nvtx() {
 void count_signals(int signal) {
   static std::atomic<int> received{0};
   (void)std::signal(signal, [](int) { ++received; });
+  // ThreadSanitizer can lose a signal that arrives as a thread first blocks.
+  sleep_ns(kMillisecond);
   say("ready");
   while (received == 0) sleep_ns(kMillisecond);
   std::this_thread::sleep_for(std::chrono::milliseconds(300));

@@ -3,7 +3,7 @@ import os
 import signal
 
 import pytest
-from harness import GPUTAP, gputap, report, script, ticks
+from harness import GPUTAP, gputap, report, script, ticks, unsanitized
 
 
 def test_the_program_pauses_and_resumes_itself(start_on_device):
@@ -111,7 +111,9 @@ def test_a_pause_is_not_idle_time(cuda):
 
 
 def test_duty_takes_its_share_and_labels_its_estimates(cuda):
-    recording = cuda("times:800{ spin:4 sync }", "--duty", "25%", "--duty-window", "200ms").whole()
+    # ThreadSanitizer would add an idle second at the exit.
+    recording = cuda("times:800{ spin:4 sync }", "--duty", "25%", "--duty-window", "200ms",
+                     TSAN_OPTIONS="atexit_sleep_ms=0").whole()
     windows = recording.report["windows"]
     assert windows["count"] >= 3 and windows["estimated"]["scale"] == pytest.approx(4, rel=0.35)
     estimated = windows["estimated"]
@@ -128,6 +130,7 @@ def test_windows_survive_an_export(record):
         assert report(format)["windows"] == recording.report["windows"]
 
 
+@unsanitized
 def test_a_recorder_is_found_from_inside_by_pid_and_by_folder(start, tmp_path):
     jobs = [start(script("marker_app", "pid read marks:1"), "--paused", path=tmp_path / f"{name}/t.gputap") for name in "abc"]
     pids = [job.line() for job in jobs]
