@@ -15,6 +15,11 @@ struct OpenCall : agent::ApiCall {
 // The one that the application made. Those within it are the runtimes' own doing.
 inline GPUTAP_THREAD_LOCAL OpenCall* outermost_call = nullptr;
 
+// The open HIP calls that began in a pause. Their work belongs to the pause, even if a window opens first.
+inline GPUTAP_THREAD_LOCAL uint32_t calls_from_pause = 0;
+
+inline bool is_own_work_wanted() { return calls_from_pause == 0 && agent::is_work_wanted(); }
+
 inline uint64_t next_correlation() {
   static std::atomic<uint64_t> last{0};
   if (agent::listener() != nullptr || agent::api_level() != wire::ApiLevel::kAll)

@@ -46,7 +46,7 @@ hsa_status_t follow_copy(uint64_t bytes, hsa_signal_t signal, Describe&& describ
   if (!is_intercepting() || bytes == 0 || signal.handle == 0) return submit(signal);
   std::optional<hsa_signal_t> given;
   agent::guarded([&] {
-    std::optional<Copy> copy = agent::is_work_wanted() ? describe_copy() : std::nullopt;
+    std::optional<Copy> copy = is_own_work_wanted() ? describe_copy() : std::nullopt;
     if (!copy) return tracker().release(signal, false);
     const Origin origin = claim_origin();
     copy->correlation = origin.correlation;

@@ -126,6 +126,11 @@ HipCall* begin_call(uint32_t function, const void* data) {
   auto* calls = is_own_call || function >= kMaxFunctions ? nullptr : agent::per_thread<HipCalls>();
   if (calls == nullptr || calls->depth == calls->open.size()) return nullptr;
   HipCall& call = calls->open[calls->depth++];
+  if (calls_from_pause != 0 || agent::is_paused()) {
+    ++calls_from_pause;
+    call.correlation = 0;
+    return &call;
+  }
   const HipFunction& described = hip.functions[function];
   static_cast<OpenCall&>(call) = {{.name = described.name,
                                    .arguments = data != nullptr ? data : call.legacy_data.data(),
@@ -143,10 +148,16 @@ HipCall& innermost_call() {
   return calls.open[calls.depth - 1];
 }
 
+void open_innermost_call() {
+  if (calls_from_pause == 0) open_call(innermost_call());
+}
+
 // Neither interface gives the result, but HIP has just stored it as the thread's last error.
 void end_call() {
   const HipCall& call = innermost_call();
-  if (call.gave_work || agent::is_call_wanted(agent::Api::kHip, call.matters) || call.sessions != 0) {
+  if (calls_from_pause != 0) {
+    --calls_from_pause;
+  } else if (call.gave_work || agent::is_call_wanted(agent::Api::kHip, call.matters) || call.sessions != 0) {
     const Time end = agent::now();
     const int error = call_hip(hip.peek_error);
     close_call(call, end, error != call.error_before ? error : 0);
@@ -156,7 +167,7 @@ void end_call() {
   --agent::per_thread<HipCalls>()->depth;
 }
 
-bool are_calls_wanted() { return agent::is_call_wanted(agent::Api::kHip, true); }
+bool are_calls_followed() { return agent::is_call_wanted(agent::Api::kHip, true) || agent::is_paused(); }
 
 int on_trace(uint32_t domain, uint32_t function, void* data) {
   constexpr int kWanted = 0;
@@ -167,7 +178,7 @@ int on_trace(uint32_t domain, uint32_t function, void* data) {
     return kWanted;
   }
   HipCall* call =
-      domain == kCallDomain && data != nullptr && are_calls_wanted() ? begin_call(function, data) : nullptr;
+      domain == kCallDomain && data != nullptr && are_calls_followed() ? begin_call(function, data) : nullptr;
   if (call == nullptr) return kUnwanted;
   *static_cast<CallData*>(data) = {.correlation = call->correlation};
   auto& tail =
@@ -178,9 +189,9 @@ int on_trace(uint32_t domain, uint32_t function, void* data) {
           }};
   // HIP fills in the arguments only for an enter function, and only a listener reads them.
   if (agent::listener() != nullptr) {
-    tail.enter = [](uint32_t /*function*/, CallData* /*data*/) { open_call(innermost_call()); };
+    tail.enter = [](uint32_t /*function*/, CallData* /*data*/) { open_innermost_call(); };
   } else {
-    open_call(*call);
+    open_innermost_call();
   }
   return kWanted;
 }
@@ -191,13 +202,13 @@ void* on_legacy_storage(uint32_t function, void* /*record*/, const void* /*data*
     end_call();
     return nullptr;
   }
-  HipCall* call = agent::is_paused() ? nullptr : begin_call(function, nullptr);
+  HipCall* call = begin_call(function, nullptr);
   if (call == nullptr) return nullptr;
   return new (call->legacy_data.data()) CallData{.correlation = call->correlation};
 }
 
 void on_legacy_call(uint32_t /*domain*/, uint32_t /*function*/, CallData* data, void* /*user*/) {
-  if (data->phase == 0) open_call(innermost_call());
+  if (data->phase == 0) open_innermost_call();
 }
 
 const char* kernel_being_launched() {

@@ -228,7 +228,7 @@ uint64_t reserve(const hsa_queue_t* handle, uint64_t count) {
   const uint64_t first = (runtime.*kEntry)(handle, count);
   Queue* queue = count != 0 && is_intercepting() ? queues().find(handle) : nullptr;
   if (queue == nullptr) return first;
-  const bool is_wanted = agent::is_work_wanted();
+  const bool is_wanted = is_own_work_wanted();
   const Origin origin = is_wanted ? claim_origin() : Origin{};
   for (uint64_t index = first; index < first + std::min<uint64_t>(count, handle->size); ++index)
     queue->reservations[index & (queue->reservations.size() - 1)] = {index, origin, is_wanted};

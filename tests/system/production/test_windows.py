@@ -42,6 +42,13 @@ def test_a_launch_in_the_middle_of_which_a_window_opens_stays_out_of_it(stand_in
     assert 0 < ticks(recording.report) == recording.counts("calls")["cudaLaunchKernel"] < 700
 
 
+def test_a_hip_launch_that_began_in_a_pause_stays_out_of_the_next_window(rocm):
+    """The threads queue for the stream's lock, so some are always between their call and their packet."""
+    recording = rocm.record("hip_app", "threads:4{ times:100{ launch:200 sync } }", "--duty", "50%", "--duty-window", "100ms")
+    assert 0 < ticks(recording.whole().report) < 80_000 and "lead to no HIP call" not in recording.stderr
+    recording.assert_work_follows_its_launch()
+
+
 def test_threads_that_are_inside_calls_when_tracing_goes_off_are_recorded_in_the_next_window(cuda):
     recording = cuda("launch:1 sync threads:3{ times:200{ launch:20 spin:3 sync } }", "--duty", "40%", "--duty-window", "100ms")
     assert recording.whole().report["windows"]["count"] > 4 and ticks(recording.report) > 1500
