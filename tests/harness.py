@@ -21,7 +21,8 @@ STAND_IN = {"LD_LIBRARY_PATH": f"{PROGRAMS}/driver:{PROGRAMS}/cupti:{PROGRAMS}"}
 REAL = {"LD_LIBRARY_PATH": f"{PROGRAMS}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
 
 needs_gpu = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="there is no NVIDIA GPU")
-unsanitized = pytest.mark.skipif(BUILD.name.endswith("san"), reason="a sanitizer's runtime changes what this checks")
+IS_SANITIZED = BUILD.name.endswith("san")
+unsanitized = pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer's runtime changes what this checks")
 
 
 def program(name):

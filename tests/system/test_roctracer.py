@@ -3,7 +3,7 @@ import re
 from collections import Counter
 
 import pytest
-from harness import BUILD, ROOT, program, run
+from harness import BUILD, IS_SANITIZED, ROOT, program, run
 from rocm import TICK
 
 WORK = "launch:700 capture launch:2 instantiate replay:3 transfer"
@@ -74,7 +74,7 @@ def test_the_hsa_domains(rocm):
 
 def test_load_order_never_matters(rocm):
     """In 200 processes, and then with 200 rounds in one."""
-    for seed in range(10 if BUILD.name.endswith("san") else 200):
+    for seed in range(10 if IS_SANITIZED else 200):
         rocm.run("load_order", f"{BUILD}/lib 1 {seed}")
     rocm.run("load_order", f"{BUILD}/lib 200 0")
     rocm.record("load_order", f"{BUILD}/lib 20 1").whole()

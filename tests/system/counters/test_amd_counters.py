@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from counting import FIXTURES, NINE, by_dispatch, kernel, waves_of
-from harness import BUILD, gputap, report
+from harness import IS_SANITIZED, gputap, report
 from rocm import ROCM6, TICK
 from traces import export, query
 
@@ -83,7 +83,7 @@ def test_sq_counters_end_with_a_reason_when_the_runtime_starts_again(rocm):
     assert_follows_the_rule(recording, {"SQ_INSTS_VALU": 26}, range(1, 604))
 
 
-under_a_shell = pytest.mark.skipif(BUILD.name.endswith("san"), reason="a sanitizer cannot start in a shell behind the simulator")
+under_a_shell = pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer cannot start in a shell behind the simulator")
 
 
 @under_a_shell

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from counting import FIXTURES, listed
-from harness import BUILD, ROOT, gputap
+from harness import IS_SANITIZED, ROOT, gputap
 from traces import SAMPLES
 
 METRICS = SAMPLES / "rocprof/metrics"
@@ -21,7 +21,7 @@ def problems(counters):
 def test_every_built_in_metric_resolves_and_has_one_unit_everywhere(architecture):
     if architecture.startswith("sm_") and not CUPTI:
         pytest.skip("there is no libcupti")
-    if architecture.startswith("sm_") and BUILD.name.endswith("san"):
+    if architecture.startswith("sm_") and IS_SANITIZED:
         pytest.skip("libcupti uses RTLD_DEEPBIND, which sanitizers refuse")
     here = listed(architecture, GPUTAP_CUPTI="".join(CUPTI[:1]))
     neutral = {name: counter["unit"] for name, counter in listed("gfx90a").items() if counter["formula"]}
