@@ -148,8 +148,8 @@ HipCall& innermost_call() {
   return calls.open[calls.depth - 1];
 }
 
-void open_innermost_call() {
-  if (calls_from_pause == 0) open_call(innermost_call());
+void open_unless_from_pause(HipCall& call) {
+  if (calls_from_pause == 0) open_call(call);
 }
 
 // Neither interface gives the result, but HIP has just stored it as the thread's last error.
@@ -189,9 +189,9 @@ int on_trace(uint32_t domain, uint32_t function, void* data) {
           }};
   // HIP fills in the arguments only for an enter function, and only a listener reads them.
   if (agent::listener() != nullptr) {
-    tail.enter = [](uint32_t /*function*/, CallData* /*data*/) { open_innermost_call(); };
+    tail.enter = [](uint32_t /*function*/, CallData* /*data*/) { open_unless_from_pause(innermost_call()); };
   } else {
-    open_innermost_call();
+    open_unless_from_pause(*call);
   }
   return kWanted;
 }
@@ -208,7 +208,7 @@ void* on_legacy_storage(uint32_t function, void* /*record*/, const void* /*data*
 }
 
 void on_legacy_call(uint32_t /*domain*/, uint32_t /*function*/, CallData* data, void* /*user*/) {
-  if (data->phase == 0) open_innermost_call();
+  if (data->phase == 0) open_unless_from_pause(innermost_call());
 }
 
 const char* kernel_being_launched() {
