@@ -135,6 +135,10 @@ void report_loss(LossCause cause, uint64_t events) {
   if (Writer out; out) out.write(Loss{.time = now(), .cause = cause, .count = events}, 0, events);
 }
 
+void prepare_chunks() {
+  if (is_linked()) shared_chunks->prepare_ahead();
+}
+
 void say_farewell(wire::Farewell farewell) noexcept {
   // The child of vfork runs in its parent's memory, and no fork handler has told it so.
   if (is_linked() && linked_pid == getpid())

@@ -139,6 +139,9 @@ void notice(const std::string& text);
 void set_property(const char* key, const std::string& value);
 void report_loss(LossCause cause, uint64_t events);
 
+// For the collector thread, which takes the page faults of the threads that launch.
+void prepare_chunks();
+
 // Tells the recorder how this process is leaving. Safe in a signal handler and after vfork.
 void say_farewell(wire::Farewell farewell) noexcept;
 

@@ -1,7 +1,9 @@
 #include "agent/chunk_writer.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "agent/host.h"
@@ -14,6 +16,9 @@ namespace {
 // together with its recorder does not give up on waking.
 constexpr uint64_t kNap = 200 * kMicrosecond;
 constexpr int kMaxNaps = 4000;
+// What a thread that does nothing but launch fills between two rounds of the collector. A process that has
+// written less gets as much again.
+constexpr uint64_t kChunksAhead = (uint64_t{2} << 20) / wire::kChunkBytes;
 
 }  // namespace
 
@@ -41,6 +46,15 @@ wire::Chunk* ChunkSource::take() {
   }
   stalled_at_.store(offered, std::memory_order_relaxed);
   return nullptr;
+}
+
+// The first tickets have the chunks in their order, and after those every page has been written.
+void ChunkSource::prepare_ahead() {
+  const uint64_t taken = std::min<uint64_t>(pool_.taken.load(std::memory_order_relaxed), wire::kChunkCount);
+  const uint64_t first = std::max(prepared_, taken);
+  prepared_ = std::min<uint64_t>(taken + std::min(taken, kChunksAhead), wire::kChunkCount);
+  if (first < prepared_)
+    madvise(&pool_.chunks[first], (prepared_ - first) * wire::kChunkBytes, MADV_POPULATE_WRITE);
 }
 
 ChunkWriter::ChunkWriter(ChunkSource& source)

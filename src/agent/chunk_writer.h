@@ -18,6 +18,8 @@ class ChunkSource {
 
   // Waits a bounded time for the recorder where the pool is empty. Null if it stays so.
   wire::Chunk* take();
+  // Has the kernel back the next chunks with memory, so that their writers take no page fault. One thread.
+  void prepare_ahead();
   uint64_t next_writer() { return writers_.fetch_add(1, std::memory_order_relaxed) + 1; }
   wire::Pool& pool() { return pool_; }
 
@@ -29,6 +31,7 @@ class ChunkSource {
   std::atomic<uint64_t> writers_{0};
   // The value of `offered` at which a wait last ran out. Nobody waits again until the recorder moves it.
   std::atomic<uint64_t> stalled_at_{0};
+  uint64_t prepared_ = 0;
 };
 
 // Used by the thread that made it.
@@ -60,6 +63,7 @@ class ChunkWriter {
 
  private:
   static constexpr uint32_t kCapacity = sizeof(wire::Chunk::data);
+  static constexpr uint32_t kPrefetchBytes = 128;
 
   std::byte* reserve(wire::MessageHeader header) {
     const uint32_t size = sizeof header + header.size;
@@ -67,6 +71,8 @@ class ChunkWriter {
       return nullptr;
     }
     std::byte* at = chunk_->data.data() + used_;
+    // The pool is larger than the cache, and the vendor's next lock would wait for these stores to land.
+    __builtin_prefetch(at + kPrefetchBytes, 1);
     std::memcpy(at, &header, sizeof header);
     used_ += size;
     return at + sizeof header;

@@ -98,6 +98,7 @@ void CollectorThread::run() {
       ++half_rounds_;
       run_round(Round::kRegular);
       ++half_rounds_;
+      prepare_chunks();
     } else if (phase == Phase::kLeaving) {
       for (int step = 0; step < kGraceSteps && run_round(Round::kRegular); ++step) sleep_ns(kGraceStep);
       run_round(Round::kLast);

@@ -51,7 +51,8 @@ class ThreadTexts {
     Text id;
   };
 
-  static constexpr int kRecentBits = 6;
+  // A model has some hundreds of kernels, and two long names that share a place are hashed at each launch.
+  static constexpr int kRecentBits = 10;
   static constexpr uint64_t kAddressMixer = 0x9e3779b97f4a7c15;
 
   Entry& recent_of(const char* text) {

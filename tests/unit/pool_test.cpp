@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <thread>
 
 #include "unit/pool_fixture.h"
@@ -43,6 +45,23 @@ TEST_F(PoolTest, AFullPoolRefusesAfterOneWaitAndServesAgainOnceDrained) {
   store::TraceFile file = finish();
   EXPECT_EQ(out.totals().kernels, written);
   EXPECT_EQ(file.text(read_all<Call>(file).at(0).name), "late");
+}
+
+TEST_F(PoolTest, PreparesChunksJustAheadOfTheirWriters) {
+  const auto is_backed = [&](size_t chunk) {
+    unsigned char state = 0;
+    EXPECT_EQ(mincore(&pool.pool().chunks.at(chunk), 1, &state), 0);
+    return (state & 1) != 0;
+  };
+  for (int chunk = 0; chunk < 10; ++chunk) source.take();
+  source.prepare_ahead();
+  EXPECT_TRUE(is_backed(10));
+  EXPECT_TRUE(is_backed(19));
+  EXPECT_FALSE(is_backed(wire::kChunkCount - 1));
+  // The application can write anything here.
+  pool.pool().taken = UINT64_MAX;
+  source.prepare_ahead();
+  EXPECT_FALSE(is_backed(wire::kChunkCount - 1));
 }
 
 TEST_F(PoolTest, LongStringsCrossChunksAndAreCutAtTheLimit) {

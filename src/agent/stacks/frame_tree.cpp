@@ -1,5 +1,8 @@
 #include "agent/stacks/frame_tree.h"
 
+#include <algorithm>
+#include <string_view>
+
 #include "agent/agent.h"
 #include "agent/stacks/native.h"
 
@@ -46,6 +49,25 @@ uint32_t FrameTree::child(uint32_t parent, const RawFrame& frame, python::Owner 
 }
 
 uint32_t StackPath::number(uint32_t root, std::span<const RawFrame> frames, python::Owner owner) {
+  if (frames.empty()) return root;
+  static_assert(std::has_unique_object_representations_v<RawFrame>);
+  const size_t hash =
+      std::hash<std::string_view>()({reinterpret_cast<const char*>(frames.data()), frames.size_bytes()});
+  Recent& recent = recent_[(hash + root) % recent_.size()];
+  if (recent.hash == hash && recent.root == root) return recent.id;
+  const uint32_t id = look_up(root, frames, owner);
+  // A frame that found no room is tried again.
+  if (has_every_frame()) recent = {hash, root, id};
+  return id;
+}
+
+bool StackPath::has_every_frame() const {
+  uint32_t parent = root_;
+  return std::ranges::all_of(
+      path_, [&](const auto& step) { return std::exchange(parent, step.second) != step.second; });
+}
+
+uint32_t StackPath::look_up(uint32_t root, std::span<const RawFrame> frames, python::Owner owner) {
   if (std::exchange(root_, root) != root) path_.clear();
   size_t shared = 0;
   const auto outermost = frames.rbegin();

@@ -1,6 +1,7 @@
 // Numbers the process's stacks. Each frame is written once, with its parent, so a whole stack is one number.
 #pragma once
 
+#include <array>
 #include <mutex>
 #include <span>
 #include <unordered_map>
@@ -35,15 +36,26 @@ class FrameTree {
   bool has_said_full_ = false;
 };
 
-// One thread's last stack. The next one shares most of it, and only the rest is looked up.
+// One thread's recent stacks. A new one shares most of the last, and only the rest is looked up.
 class StackPath {
  public:
   // `frames` are innermost first, and hang from `root`.
   uint32_t number(uint32_t root, std::span<const RawFrame> frames, python::Owner owner);
 
  private:
+  struct Recent {
+    size_t hash = 0;
+    uint32_t root = 0;
+    uint32_t id = 0;
+  };
+
+  uint32_t look_up(uint32_t root, std::span<const RawFrame> frames, python::Owner owner);
+  bool has_every_frame() const;
+
   uint32_t root_ = 0;
   std::vector<std::pair<RawFrame, uint32_t>> path_;
+  // Between two launches the tree falls out of the cache. This costs one miss for a whole stack.
+  std::array<Recent, 1024> recent_{};
 };
 
 }  // namespace gputap::agent
