@@ -87,6 +87,7 @@ extern "C" int InitializeInjection() {
     if (uses("kinds")) cuptiActivityEnable(kind);
     if (uses("switched-off")) cuptiActivityDisable(kind);
   }
+  if (uses("whole-graphs")) cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
   if (uses("callback")) subscribe(uses("both"));
   if (uses("calls")) {
     enable_calls(CUPTI_CB_DOMAIN_DRIVER_API,

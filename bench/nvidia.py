@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import (BUILD, GPUTAP, ROOT, Unavailable, expect_count, figure, in_turns, medians_of, record, recorded, run, target,
                      total, whole_report)
-from turns import Command, side_by_side
+from turns import Command, copies_side_by_side, side_by_side
 
 LAUNCH = BUILD / "bench/launch"
 STEP = [sys.executable, ROOT / "bench/torch_step.py", 100]
@@ -36,6 +36,10 @@ def bare_cupti(scratch: Path, *command: object) -> dict[str, str]:
             "LD_PRELOAD": report["processes"][0]["properties"]["cupti.path"]}
 
 
+def bare_cupti_for_torch(scratch: Path) -> dict[str, str]:
+    return bare_cupti(scratch, sys.executable, "-c", "import torch; torch.cuda.init()")
+
+
 def find_nsys() -> str:
     """Nsight Compute carries a copy of Nsight Systems' collector."""
     copies = [shutil.which("nsys"), *sorted(glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys"))]
@@ -47,31 +51,25 @@ def find_nsys() -> str:
 def torch_step(scratch: Path, rounds: int) -> None:
     """A step of torch_step.py"""
     need_torch()
-    nsys = [find_nsys(), "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-f", "true", "-o", scratch / "n"]
-    bare = bare_cupti(scratch, sys.executable, "-c", "import torch; torch.cuda.init()")
-    trace = scratch / "step.gputap"
+    nsys = [find_nsys(), "profile", "-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "-f", "true", "-o"]
+    bare = bare_cupti_for_torch(scratch)
+    traces = [scratch / f"step{copy}.gputap" for copy in range(rounds)]
+    steps = copies_side_by_side(scratch, rounds, "us/step", {
+        "untraced": lambda copy: Command(STEP),
+        "gputap": lambda copy: Command(recorded(traces[copy], *STEP)),
+        "gputap, no stacks": lambda copy: Command([GPUTAP, "record", "-o", scratch, "--stacks", "none", "--", *STEP]),
+        "bare CUPTI": lambda copy: Command(STEP, bare),
+        "Proton": lambda copy: Command([*STEP, "proton", scratch / f"proton{copy}"]),
+        "Nsight Systems": lambda copy: Command([*nsys, scratch / f"nsys{copy}", *STEP]),
+        "torch.profiler": lambda copy: Command([*STEP, "kineto", scratch / f"kineto{copy}"])})
     bytes_each = []
-
-    def one_round() -> dict[str, float]:
-        outputs = side_by_side(scratch, {
-            "untraced": Command(STEP),
-            "gputap": Command(recorded(trace, *STEP)),
-            "gputap, no stacks": Command([GPUTAP, "record", "-o", scratch, "--stacks", "none", "--", *STEP]),
-            "bare CUPTI": Command(STEP, bare),
-            "Proton": Command([*STEP, "proton", scratch / "proton"]),
-            "Nsight Systems": Command([*nsys, *STEP]),
-            "torch.profiler": Command([*STEP, "kineto", scratch / "kineto"]),
-        })
+    for trace in traces:
         report = whole_report(trace)
         expect_count(total(report, "lines"), report["devices"][0]["operations"])
         bytes_each.append(trace.stat().st_size / total(report, "kernels"))
-        return {name: figure(output, "us/step") for name, output in outputs.items()}
-
-    results = [one_round() for _ in range(rounds)]
-    medians_of(results, "us")
+    added = {name: statistics.median(each) - statistics.median(steps["untraced"]) for name, each in steps.items()}
     for peer, at_most in (("Nsight Systems", 0.4), ("torch.profiler", 0.25), ("Proton", 0.5)):
-        ratios = [(us["gputap"] - us["untraced"]) / (us[peer] - us["untraced"]) for us in results]
-        target(f"time added over that of {peer}", statistics.median(ratios), at_most)
+        target(f"time added over that of {peer}", added["gputap"] / added[peer], at_most)
     target("bytes of trace for each kernel", max(bytes_each), 16)
 
 

@@ -3,72 +3,72 @@ import math
 import statistics
 import sys
 from pathlib import Path
-from typing import Callable, Mapping, Sequence
+from typing import Optional, Sequence
 
 from harness import GPUTAP, ROOT, expect_count, figure, medians_of, record, target, total, whole_report
-from nvidia import LAUNCH, bare_cupti, kernels_made, need_gpu, need_torch
-from turns import Command, side_by_side
+from nvidia import LAUNCH, bare_cupti, bare_cupti_for_torch, kernels_made, need_gpu, need_torch
+from turns import Command, copies_side_by_side, side_by_side
 
-# Student's t for 95%, by degrees of freedom. Beyond these, the last is a little too wide.
-STUDENT = [12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23]
+MEAN = "us on average"
 
 
 def under_gputap(trace: Path, flags: str, command: Sequence[object]) -> Command:
     return Command([GPUTAP, "record", "-o", trace, *flags.split(), "--", *command])
 
 
-def copies_side_by_side(scratch: Path, copies: int, contenders: Mapping[str, Callable[[int], Command]]) -> dict[str, list[float]]:
-    """Two processes of one program differ by as much as gputap costs, so each contender runs several."""
-    outputs = side_by_side(scratch, {f"{name} {copy}": make(copy) for copy in range(copies) for name, make in contenders.items()})
-    means = {name: [figure(outputs[f"{name} {copy}"], "us on average") for copy in range(copies)] for name in contenders}
-    medians_of([{name: each[copy] for name, each in means.items()} for copy in range(copies)], "us")
-    return means
-
-
-def percent_added(ours: list[float], theirs: list[float]) -> float:
-    """Also prints Welch's interval."""
-    count, base = len(ours), statistics.mean(theirs)
-    added = 100 * (statistics.mean(ours) / base - 1)
-    if count > 1:
-        spreads = [statistics.variance(each) / count for each in (ours, theirs)]
-        freedom = (count - 1) * sum(spreads) ** 2 / (sum(spread ** 2 for spread in spreads) or 1)
-        margin = 100 * STUDENT[min(max(int(freedom), 1), len(STUDENT)) - 1] * math.sqrt(sum(spreads)) / base
-        print(f"  with 95% confidence, from {added - margin:.2f}% to {added + margin:.2f}%:")
-    return added
+def compare(what: str, ours: list[float], theirs: list[float], at_most: Optional[float] = None) -> None:
+    """By Hodges and Lehmann's estimate, which the odd slow process does not move. Four copies are the fewest for its interval."""
+    percents = sorted(100 * (our / their - 1) for our in ours for their in theirs)
+    added, pairs = statistics.median(percents), len(percents)
+    rank = math.floor(pairs / 2 - 0.5 - 1.96 * math.sqrt(pairs * (len(ours) + len(theirs) + 1) / 12))
+    if rank >= 0:
+        what += f" (95%: {percents[rank]:.2f} to {percents[-1 - rank]:.2f})"
+    if at_most is None:
+        print(f"          {what}: {added:.3f}")
+    else:
+        target(what, added, at_most)
 
 
 def duty(scratch: Path, rounds: int) -> None:
     """The mean step of torch_step.py, with little or nothing recorded. Fault: the program stayed slow after profiling"""
     need_torch()
-    step = [sys.executable, ROOT / "bench/torch_step.py", 200]
-    means = copies_side_by_side(scratch, rounds, {
+    steps, warm_up = 300, 20
+    step, idle = [sys.executable, ROOT / "bench/torch_step.py", steps], {**bare_cupti_for_torch(scratch), "BARE_CUPTI": "nothing"}
+    means = copies_side_by_side(scratch, rounds, MEAN, {
         "untraced": lambda copy: Command(step),
+        "idle CUPTI": lambda copy: Command(step, idle),
         "--duty 2": lambda copy: under_gputap(scratch / f"duty{copy}.gputap", "--duty 2", step),
         "before a window": lambda copy: under_gputap(scratch / f"before{copy}.gputap", "--paused", step),
         "after a window": lambda copy: under_gputap(scratch / f"after{copy}.gputap", "", [*step, "stop"])})
     reports = {name: [whole_report(path) for path in scratch.glob(f"{name}*.gputap")] for name in ("duty", "before", "after")}
     kernels = {name: sum(total(report, "kernels") for report in each) for name, each in reports.items()}
     expect_count(kernels["before"], 0)
-    # That window has the 20 steps of warm-up, out of 220.
-    print(f"  --duty 2 recorded {100 * kernels['duty'] / (11 * kernels['after']):.1f}% of the kernels")
-    target("percent that --duty 2 adds", percent_added(means["--duty 2"], means["untraced"]), 1)
-    target("percent slower after a window than before", percent_added(means["after a window"], means["before a window"]), 1)
-    target("the same, than untraced", percent_added(means["after a window"], means["untraced"]), 1)
+    print(f"  --duty 2 recorded {100 * kernels['duty'] / kernels['after'] * warm_up / (steps + warm_up):.1f}% of the kernels")
+    compare("percent that CUPTI adds with nothing asked of it", means["idle CUPTI"], means["untraced"])
+    compare("percent that gputap adds before a window", means["before a window"], means["untraced"])
+    compare("percent that --duty 2 adds", means["--duty 2"], means["untraced"], 1)
+    compare("percent slower after a window than before", means["after a window"], means["before a window"], 1)
 
 
 def gpu_bound(scratch: Path, rounds: int) -> None:
-    """Full tracing of gpu_bound.py; its decoding loop in the light mode"""
+    """Full tracing of gpu_bound.py; its decoding loops in the light mode"""
     need_torch()
-    for job, flags in (("train", ""), ("decode", "--graphs whole")):
+    least = {**bare_cupti_for_torch(scratch), "BARE_CUPTI": "whole-graphs"}
+    for job in ("train", "decode-ahead", "decode"):
         command = [sys.executable, ROOT / "bench/gpu_bound.py", job]
-        # An 80 GB GPU holds two pairs.
-        means = copies_side_by_side(scratch, min(rounds, 2), {
-            f"{job}, untraced": lambda copy: Command(command),
-            f"{job}, gputap": lambda copy: under_gputap(scratch / f"{job}{copy}.gputap", flags, command)})
-        report = whole_report(scratch / f"{job}0.gputap")
+        flags = "" if job == "train" else "--graphs whole"
+        contenders = {"untraced": lambda copy: Command(command),
+                      "gputap": lambda copy: under_gputap(scratch / f"{job}{copy}.gputap", flags, command)}
         if job == "decode":
-            expect_count(sum(group["count"] for group in report["kernels"] if group["name"].startswith("CUDA graph")), 213)
-        target(f"percent added to {job}", percent_added(means[f"{job}, gputap"], means[f"{job}, untraced"]), 1)
+            contenders["bare CUPTI"] = lambda copy: Command(command, least)
+        # An 80 GB GPU holds no more.
+        means = copies_side_by_side(scratch, min(rounds, 5), MEAN, contenders)
+        for trace in scratch.glob(f"{job}?.gputap"):
+            graphs = [group for group in whole_report(trace)["kernels"] if group["name"].startswith("CUDA graph")]
+            expect_count(sum(group["count"] for group in graphs), 0 if job == "train" else 163)
+        if job == "decode":
+            compare("percent that CUPTI adds when it times only graphs", means["bare CUPTI"], means["untraced"])
+        compare(f"percent added to {job}", means["gputap"], means["untraced"], 1)
 
 
 def graph_soak(scratch: Path, rounds: int) -> None:

@@ -4,6 +4,9 @@ A virtual machine's speed drifts by a fifth within seconds, which hides a differ
 Here all contenders meet the same drift. A program that finds BENCH_TURNS set waits before each part of its work:
 it writes `r` to the pipe $BENCH_TURNS.ready and reads a byte from $BENCH_TURNS.go. After the last part it does
 the same with `e`, so that nobody's exit disturbs a measurement.
+
+Between its first turn and its last, it keeps the threads that launch on the core $BENCH_CORE. Left to move, they
+are up to a third slower and twice as noisy. A collector's own threads stay free.
 """
 import contextlib
 import os
@@ -12,7 +15,11 @@ import signal
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Mapping, Sequence
+from typing import Callable, Mapping, Sequence
+
+from harness import figure, medians_of
+
+CORE = str(max(os.sched_getaffinity(0)))
 
 
 @dataclass
@@ -35,7 +42,7 @@ class Player:
         self.log = prefix.with_suffix(".log")
         with self.log.open("w") as log:
             self.process = subprocess.Popen([str(word) for word in command.words], stdout=log, stderr=log, start_new_session=True,
-                                            env={**os.environ, **command.env, "BENCH_TURNS": str(prefix)})
+                                            env={**os.environ, **command.env, "BENCH_TURNS": str(prefix), "BENCH_CORE": CORE})
         cleanup.callback(self.stop)
 
     def wants_a_turn(self) -> bool:
@@ -72,3 +79,12 @@ def side_by_side(scratch: Path, commands: Mapping[str, Command]) -> dict[str, st
             player.proceed()
         outputs = [player.output() for player in players]
     return dict(zip(commands, outputs))
+
+
+def copies_side_by_side(scratch: Path, copies: int, unit: str,
+                        contenders: Mapping[str, Callable[[int], Command]]) -> dict[str, list[float]]:
+    """Each copy's figure, in us. Two processes of one program can differ by as much as gputap costs."""
+    outputs = side_by_side(scratch, {f"{name} {copy}": make(copy) for copy in range(copies) for name, make in contenders.items()})
+    figures = {name: [figure(outputs[f"{name} {copy}"], unit) for copy in range(copies)] for name in contenders}
+    medians_of([{name: each[copy] for name, each in figures.items()} for copy in range(copies)], "us")
+    return figures
