@@ -73,6 +73,22 @@ void subscribe(bool to_runtime) {
   if (to_runtime) cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
 }
 
+// Once, when the program first waits for a stream.
+void switch_on_and_off_later() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  cuptiSubscribe(
+      &subscriber,
+      [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {
+        static std::atomic<bool> is_done{false};
+        if (is_done.exchange(true)) return;
+        cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+        cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+      },
+      nullptr);
+  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
+                      CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020);
+}
+
 }  // namespace
 
 extern "C" int InitializeInjection() {
@@ -89,6 +105,7 @@ extern "C" int InitializeInjection() {
   }
   if (uses("whole-graphs")) cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
   if (uses("callback")) subscribe(uses("both"));
+  if (uses("later")) switch_on_and_off_later();
   if (uses("calls")) {
     enable_calls(CUPTI_CB_DOMAIN_DRIVER_API,
                  [](CUpti_CallbackId id, uint8_t on) { return cuptiActivityEnableDriverApi(id, on); });

@@ -82,7 +82,7 @@ def medians_of(rounds: list[dict[str, float]], unit: str) -> dict[str, float]:
     """Prints every sample too."""
     medians = {name: statistics.median(samples[name] for samples in rounds) for name in rounds[0]}
     for name, median in medians.items():
-        print(f"  {name:<24}{median:>10.5g} {unit}   ({' '.join(f'{samples[name]:.5g}' for samples in rounds)})")
+        print(f"  {name:<26}{median:>10.5g} {unit}   ({' '.join(f'{samples[name]:.5g}' for samples in rounds)})")
     return medians
 
 

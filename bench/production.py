@@ -32,22 +32,26 @@ def compare(what: str, ours: list[float], theirs: list[float], at_most: Optional
 def duty(scratch: Path, rounds: int) -> None:
     """The mean step of torch_step.py, with little or nothing recorded. Fault: the program stayed slow after profiling"""
     need_torch()
-    steps, warm_up = 300, 20
+    steps, warm_up = 240, 20
     step, idle = [sys.executable, ROOT / "bench/torch_step.py", steps], {**bare_cupti_for_torch(scratch), "BARE_CUPTI": "nothing"}
     means = copies_side_by_side(scratch, rounds, MEAN, {
         "untraced": lambda copy: Command(step),
         "idle CUPTI": lambda copy: Command(step, idle),
         "--duty 2": lambda copy: under_gputap(scratch / f"duty{copy}.gputap", "--duty 2", step),
         "before a window": lambda copy: under_gputap(scratch / f"before{copy}.gputap", "--paused", step),
-        "after a window": lambda copy: under_gputap(scratch / f"after{copy}.gputap", "", [*step, "stop"])})
-    reports = {name: [whole_report(path) for path in scratch.glob(f"{name}*.gputap")] for name in ("duty", "before", "after")}
+        # CUPTI switches off cleanly only what was on before CUDA started.
+        "after one from the start": lambda copy: under_gputap(scratch / f"first{copy}.gputap", "", [*step, "window"]),
+        "after a later one": lambda copy: under_gputap(scratch / f"later{copy}.gputap", "--paused", [*step, "window"])})
+    reports = {name: [whole_report(path) for path in scratch.glob(f"{name}*.gputap")]
+               for name in ("duty", "before", "first", "later")}
     kernels = {name: sum(total(report, "kernels") for report in each) for name, each in reports.items()}
     expect_count(kernels["before"], 0)
-    print(f"  --duty 2 recorded {100 * kernels['duty'] / kernels['after'] * warm_up / (steps + warm_up):.1f}% of the kernels")
+    print(f"  --duty 2 recorded {100 * kernels['duty'] / kernels['later'] / (steps + warm_up):.1f}% of the kernels")
     compare("percent that CUPTI adds with nothing asked of it", means["idle CUPTI"], means["untraced"])
     compare("percent that gputap adds before a window", means["before a window"], means["untraced"])
     compare("percent that --duty 2 adds", means["--duty 2"], means["untraced"], 1)
-    compare("percent slower after a window than before", means["after a window"], means["before a window"], 1)
+    for after in ("after one from the start", "after a later one"):
+        compare(f"percent slower than before a window, {after}", means[after], means["before a window"], 1)
 
 
 def gpu_bound(scratch: Path, rounds: int) -> None:
@@ -88,7 +92,7 @@ def cupti_costs(scratch: Path, rounds: int) -> None:
     need_gpu()
     bare, loop = bare_cupti(scratch, LAUNCH, 1, "stream"), [LAUNCH, 150_000, "stream"]
     parts = ["nothing", "kernels", "kinds", "kinds+device-buffers", "kinds+thread-buffers", "kinds+calls",
-             "kinds+launch-callback", "kinds+both-callbacks", "kinds+switched-off"]
+             "kinds+launch-callback", "kinds+both-callbacks", "kinds+switched-off", "on-and-off-later"]
     commands = {"untraced": Command(loop), **{part: Command(loop, {**bare, "BARE_CUPTI": part}) for part in parts},
                 **{f"gputap {flags}": under_gputap(scratch, flags, loop) for flags in ("", "--api none", "--paused")}}
     medians_of([{name: figure(output, "ns/kernel") for name, output in side_by_side(scratch, commands).items()}
