@@ -72,6 +72,13 @@ def test_each_launch_has_the_stack_that_python_gives(record, version):
     assert recording.report["processes"][0]["properties"]["python.version"].startswith(version)
 
 
+def test_more_stacks_than_a_thread_remembers_each_keep_their_line(record):
+    job = Program("launch = words('launch:1')\nfor _ in range(2):\n" + 3000 * "    run(*launch)\n" + "run(*words('sync'))")
+    recording = record(job.command, env=job.env).whole()
+    frames = {frame["id"]: frame for frame in recording.tables["frame"]}
+    assert [frames[kernel["frame"]]["line"] for kernel in kernels_of(recording)] == 2 * list(range(5, 3005))
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_silent_thread_is_sampled_and_a_running_one_is_not_harmed(record, version):
     job = Program('''
