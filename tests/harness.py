@@ -14,14 +14,15 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("GPUTAP_BUILD", "build")
 GPUTAP = BUILD / "bin/gputap"
 PROGRAMS = BUILD / "tests"
-TIMEOUT = 120
+IS_SANITIZED = BUILD.name.endswith("san")
+# Those builds are not optimised, and can take thirty times as long.
+TIMEOUT = 600 if IS_SANITIZED else 120
 IS_LONG = bool(os.environ.get("GPUTAP_TEST_LONG"))
 # The environments for cuda_app_stand_in and cuda_app.
 STAND_IN = {"LD_LIBRARY_PATH": f"{PROGRAMS}/driver:{PROGRAMS}/cupti:{PROGRAMS}"}
 REAL = {"LD_LIBRARY_PATH": f"{PROGRAMS}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
 
 needs_gpu = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="there is no NVIDIA GPU")
-IS_SANITIZED = BUILD.name.endswith("san")
 unsanitized = pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer's runtime changes what this checks")
 
 
