@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import (BUILD, GPUTAP, ROOT, Unavailable, expect_count, figure, in_turns, medians_of, record, recorded, run, target,
                      total, whole_report)
-from turns import Command, copies_side_by_side, side_by_side
+from turns import Command, copies_side_by_side, side_by_side, under_gputap
 
 LAUNCH = BUILD / "bench/launch"
 STEP = [sys.executable, ROOT / "bench/torch_step.py", 100]
@@ -57,7 +57,7 @@ def torch_step(scratch: Path, rounds: int) -> None:
     steps = copies_side_by_side(scratch, rounds, "us/step", {
         "untraced": lambda copy: Command(STEP),
         "gputap": lambda copy: Command(recorded(traces[copy], *STEP)),
-        "gputap, no stacks": lambda copy: Command([GPUTAP, "record", "-o", scratch, "--stacks", "none", "--", *STEP]),
+        "gputap, no stacks": lambda copy: under_gputap(scratch, "--stacks none", STEP),
         "bare CUPTI": lambda copy: Command(STEP, bare),
         "Proton": lambda copy: Command([*STEP, "proton", scratch / f"proton{copy}"]),
         "Nsight Systems": lambda copy: Command([*nsys, scratch / f"nsys{copy}", *STEP]),

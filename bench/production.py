@@ -3,17 +3,13 @@ import math
 import statistics
 import sys
 from pathlib import Path
-from typing import Optional, Sequence
+from typing import Optional
 
-from harness import GPUTAP, ROOT, expect_count, figure, medians_of, record, target, total, whole_report
+from harness import ROOT, expect_count, figure, medians_of, record, target, total, whole_report
 from nvidia import LAUNCH, bare_cupti, bare_cupti_for_torch, kernels_made, need_gpu, need_torch
-from turns import Command, copies_side_by_side, side_by_side
+from turns import Command, copies_side_by_side, side_by_side, under_gputap
 
 MEAN = "us on average"
-
-
-def under_gputap(trace: Path, flags: str, command: Sequence[object]) -> Command:
-    return Command([GPUTAP, "record", "-o", trace, *flags.split(), "--", *command])
 
 
 def compare(what: str, ours: list[float], theirs: list[float], at_most: Optional[float] = None) -> None:

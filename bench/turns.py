@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Mapping, Sequence
 
-from harness import figure, medians_of
+from harness import GPUTAP, figure, medians_of
 
 CORE = str(max(os.sched_getaffinity(0)))
 
@@ -26,6 +26,10 @@ CORE = str(max(os.sched_getaffinity(0)))
 class Command:
     words: Sequence[object]
     env: Mapping[str, str] = field(default_factory=dict)
+
+
+def under_gputap(trace: Path, flags: str, command: Sequence[object]) -> Command:
+    return Command([GPUTAP, "record", "-o", trace, *flags.split(), "--", *command])
 
 
 class Player:
