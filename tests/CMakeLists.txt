@@ -31,8 +31,8 @@ endif()
 add_test(NAME unit COMMAND unit_tests)
 
 if(GPUTAP_SANITIZE MATCHES fuzzer)
-  foreach(target trace_file trace_block messages name kineto rocprof_json csv database formula metrics input tokens
-      warp_log listing decoded telemetry_input)
+  foreach(target trace_file trace_block messages name kineto rocprof_json csv database formula metrics input period
+      tokens warp_log listing decoded telemetry_input)
     add_executable(fuzz_${target} fuzz/main.cpp)
     target_compile_definitions(fuzz_${target} PRIVATE GPUTAP_FUZZ_TARGET=${target})
     target_link_libraries(fuzz_${target} PRIVATE fuzz_targets -fsanitize=fuzzer)

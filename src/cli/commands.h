@@ -31,6 +31,8 @@ struct TraceArguments {
 };
 
 struct CounterArguments {
+  bool needs_every_launch() const { return !names.empty() || !input_file.empty() || !inspection.empty(); }
+
   // Metrics and presets.
   std::vector<std::string> names;
   std::string input_file;

@@ -43,10 +43,9 @@ void print_summary(const recorder::RecordResult& result, const std::string& path
 
 void check_steering(const RecordArguments& arguments) {
   const recorder::RecordOptions& options = arguments.options;
-  const CounterArguments& asked = arguments.counters;
   const bool leaves_out = options.steering.windows != recorder::WindowPlan() ||
                           options.steering.flight_bytes != 0 || options.graphs == wire::Graphs::kWhole;
-  if (leaves_out && (!asked.names.empty() || !asked.input_file.empty() || !asked.inspection.empty())) {
+  if (leaves_out && arguments.counters.needs_every_launch()) {
     throw std::invalid_argument(
         "counters and looks inside kernels need every launch, so they go with no window, --flight-recorder "
         "or --graphs whole; choose kernels with --kernel, --launch or --dispatch");

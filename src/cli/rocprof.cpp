@@ -159,12 +159,22 @@ class RocprofOutput {
   std::set<std::string> files_;
 };
 
+void check_windows(const RocprofJob& job) {
+  if (job.windows.starts_paused && !job.windows.series.empty())
+    throw counters::Refusal("either a period or the program can say when to record, and not both");
+  if (job.windows != recorder::WindowPlan() && job.counters.needs_every_launch())
+    throw counters::Refusal("counters and thread traces need every launch, so they go with no window");
+}
+
 RecordArguments recording_for(RocprofJob& job, int generation, const std::vector<std::string>& command,
                               CountingGpus& gpus) {
   RecordArguments arguments{
       .options{.command = command,
-               .api = job.has_hip_calls || job.has_hsa_calls ? wire::ApiLevel::kAll : wire::ApiLevel::kNone},
+               .api = job.has_hip_calls || job.has_hsa_calls ? wire::ApiLevel::kAll : wire::ApiLevel::kNone,
+               .steering{.windows = job.windows},
+               .follows_roctracer = job.follows_roctracer},
       .is_followed = true};
+  check_windows(job);
   plan_counters(job.counters, gpus, arguments.options);
   // rocprofv3's filters are for counters alone, and those of the others also for their tables of kernels.
   if (arguments.options.plans != nullptr && generation != 3)

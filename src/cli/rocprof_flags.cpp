@@ -7,6 +7,7 @@
 
 #include "base/words.h"
 #include "cli/inspection_setup.h"
+#include "cli/rocprof_periods.h"
 
 namespace gputap::cli {
 namespace {
@@ -30,7 +31,8 @@ constexpr auto kV1Flags = std::to_array<RocprofFlag>({
     {"--roctx-trace", kNothing, "Markers"},
     {"--sys-trace", kNothing, "HIP and HSA"},
     {"--obj-tracking", kValue, "Only on"},
-    {"--trace-start", kValue, "Only on"},
+    {"--trace-start", kValue, "on, or off to wait for roctracer_start"},
+    {"--trace-period", kValue, "Record in windows: DELAY:LENGTH:RATE, each in m, s, ms or us"},
     {"--tool-version", kValue, "Only 1"},
 });
 
@@ -51,6 +53,7 @@ constexpr auto kV2Flags = std::to_array<RocprofFlag>({
     {"--hsa-activity,--hsa-trace", kNothing, "HSA's calls and copies"},
     {"--roctx-trace", kNothing, "Markers"},
     {"--sys-trace", kNothing, "HIP, HSA and markers"},
+    {"--trace-period", kValue, "Also -tp. Record in windows: DELAY:LENGTH or DELAY:LENGTH:RATE, in ms"},
 });
 
 constexpr auto kV3Flags = std::to_array<RocprofFlag>({
@@ -75,6 +78,9 @@ constexpr auto kV3Flags = std::to_array<RocprofFlag>({
     {"--marker-trace", kNothing, "Markers"},
     {"-r,--runtime-trace", kNothing, "Kernels, copies, HIP's calls and markers"},
     {"-s,--sys-trace", kNothing, "Those, and HSA's calls"},
+    {"-P,--collection-period", kList, "Record in windows: DELAY:LENGTH:REPEATS, where 0 repeats has no end"},
+    {"--collection-period-unit", kValue, kV3PeriodUnits},
+    {"--selected-regions", kNothing, "Wait for roctxProfilerResume"},
     {"--stats", kNothing, "Statistics of what is traced"},
     {"-S,--summary", kNothing, "Print gputap's report on standard error"},
 });
@@ -85,8 +91,9 @@ class Given {
  public:
   explicit Given(const counters::Settings& settings) : settings_(settings) {}
 
+  bool has(const std::string& name) const { return settings_.contains(name); }
   std::vector<std::string> list(const std::string& name) const {
-    return settings_.contains(name) ? settings_.at(name) : std::vector<std::string>();
+    return has(name) ? settings_.at(name) : std::vector<std::string>();
   }
   std::string text(const std::string& name) const { return list(name).empty() ? "" : list(name).back(); }
 
@@ -111,7 +118,6 @@ class Given {
 
 RocprofJob v1_job(const Given& given) {
   given.one_of("obj-tracking", "on");
-  given.one_of("trace-start", "on");
   given.one_of("tool-version", "1");
   if (!given.text("o").empty() && !given.text("o").ends_with(".csv"))
     throw Refusal("-o needs a name that ends in .csv");
@@ -132,6 +138,8 @@ RocprofJob v1_job(const Given& given) {
   job.has_copies = job.has_hip_calls || job.has_hsa_calls;
   job.has_statistics = given.is_on("stats") || job.has_copies || job.has_markers;
   job.has_times = job.has_statistics || given.is_on("timestamp");
+  job.windows.starts_paused = job.follows_roctracer = !given.is_on("trace-start", true);
+  if (given.has("trace-period")) job.windows.series = {parse_v1_period(given.text("trace-period"))};
   if (given.is_on("basenames")) job.kernel_names = analysis::KernelNames::kBase;
   return job;
 }
@@ -147,6 +155,7 @@ RocprofJob v2_job(const Given& given) {
   job.has_hip_calls = job.has_hip_work || given.is_on("hip-api");
   job.has_hsa_calls = job.has_hsa_work || given.is_on("hsa-api");
   job.has_copies = job.has_hip_work || job.has_hsa_work;
+  if (given.has("trace-period")) job.windows.series = {parse_v2_period(given.text("trace-period"))};
   const std::string plugin = given.one_of(
       "plugin", job.folder.empty() && job.name.empty() ? "cli, file, perfetto, att" : "file, perfetto, att");
   given.one_of("mode", "csv");
@@ -183,6 +192,9 @@ RocprofJob v3_job(const Given& given) {
       .has_statistics = given.is_on("stats")};
   for (const std::string& list : given.list("pmc"))
     std::ranges::move(counters::split_names(list), std::back_inserter(job.counters.names));
+  job.windows.starts_paused = given.is_on("selected-regions");
+  job.windows.series = parse_v3_periods(given.list("collection-period"),
+                                        given.one_of("collection-period-unit", kV3PeriodUnits));
   job.has_thread_trace = given.is_on("att");
   // With one of AMD's settings, it is refused on NVIDIA, which has no .att files to give.
   if (job.has_thread_trace) job.counters.inspection = {{"thread-trace", {"waves"}}, {"att-target-cu", {"1"}}};

@@ -42,6 +42,8 @@ struct RocprofJob {
   std::vector<std::string> formats;
   bool prints_rows = false;
   bool prints_summary = false;
+  recorder::WindowPlan windows;
+  bool follows_roctracer = false;
 
   bool has_kernels = false;
   bool has_copies = false;

@@ -26,6 +26,20 @@ std::string join(std::string_view first, std::string_view second) {
   return fmt::format("{}{}{}", first, first.empty() || second.empty() ? "" : ":", second);
 }
 
+// Last, so that the user's own preloads see the program's calls first, as they do without gputap.
+void add_preload(const std::filesystem::path& library, Environment& environment) {
+  if (access(library.c_str(), R_OK) != 0)
+    throw_errno("cannot read " + library.string() + " (keep bin/ and lib/ side by side)");
+  const auto append = [&](const char* variable, std::string_view inherited, const std::string& entry) {
+    std::string& list = environment.try_emplace(variable, inherited).first->second;
+    list = join(list, entry);
+  };
+  // A space separates entries in LD_PRELOAD, but not in the search path.
+  const bool has_space = library.string().find(' ') != std::string::npos;
+  if (has_space) append("LD_LIBRARY_PATH", environment_value("LD_LIBRARY_PATH"), library.parent_path());
+  append("LD_PRELOAD", users_list("LD_PRELOAD"), has_space ? library.filename() : library);
+}
+
 }  // namespace
 
 std::filesystem::path library_folder() {
@@ -42,10 +56,8 @@ bool has_hsa_backend() { return GPUTAP_HAS_HSA != 0; }
 
 bool has_warp_patches() { return GPUTAP_HAS_PATCHES != 0; }
 
-Injection plan_injection(const std::string& socket_name) {
+Injection plan_injection(const std::string& socket_name, bool follows_roctracer) {
   const std::string agent = agent_library();
-  if (access(agent.c_str(), R_OK) != 0)
-    throw_errno("cannot read " + agent + " (keep bin/ and lib/ side by side)");
   if (agent.find(':') != std::string::npos) {
     throw std::runtime_error("the dynamic linker cannot load " + agent +
                              "; move gputap to a path without a colon");
@@ -54,14 +66,12 @@ Injection plan_injection(const std::string& socket_name) {
   Environment& environment = injection.environment;
   environment[wire::kSocketVariable] = socket_name;
 
-  // Last, so that the user's own preloads see the program's calls first, as they do without gputap.
-  std::string preload = agent;
-  if (agent.find(' ') != std::string::npos) {
-    // A space separates entries in LD_PRELOAD, but not in the search path.
-    preload = agent_library().filename();
-    environment["LD_LIBRARY_PATH"] = join(environment_value("LD_LIBRARY_PATH"), library_folder().string());
+  add_preload(agent, environment);
+  if (follows_roctracer) {
+    // In the place of the copy that the program is linked to.
+    add_preload(library_folder() / "compat/libroctracer64.so.4", environment);
+    environment[wire::kFollowRoctracerVariable] = "1";
   }
-  environment["LD_PRELOAD"] = join(users_list("LD_PRELOAD"), preload);
   // A program built with AddressSanitizer refuses to start behind any preload unless told this.
   environment["ASAN_OPTIONS"] = join("verify_asan_link_order=0", environment_value("ASAN_OPTIONS"));
 

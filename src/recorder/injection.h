@@ -26,6 +26,6 @@ struct Injection {
 };
 
 // Adds the agent to the variables that load tools, and keeps what the user has in them.
-Injection plan_injection(const std::string& socket_name);
+Injection plan_injection(const std::string& socket_name, bool follows_roctracer);
 
 }  // namespace gputap::recorder

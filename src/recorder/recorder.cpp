@@ -68,7 +68,7 @@ Recorder::Recorder(RecordOptions options, Messenger warn, Messenger remark)
     : options_(std::move(options)),
       warn_(std::move(warn)),
       remark_(std::move(remark)),
-      injection_(plan_injection(listener_.name())) {
+      injection_(plan_injection(listener_.name(), options_.follows_roctracer)) {
   if (has_any_child()) {
     for (const ProcessStatus& child : live_children_of(getpid())) inherited_children_.push_back(child.pid);
   }
@@ -173,7 +173,7 @@ RecordResult Recorder::finish() {
   steering_->finish();
   if (options_.steering.windows != WindowPlan() && out.totals().processes != 0 &&
       out.totals().kernels + out.totals().calls + out.totals().ranges == 0)
-    out.add_notice(0, "nothing was launched in a window; check --delay, --duration, --duty and --paused");
+    out.add_notice(0, "nothing was launched in a window; check the options that say when to record");
   if (telemetry_) telemetry_->end(out);
   telemetry_.reset();
   out.add(clock_anchor());

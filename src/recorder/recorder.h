@@ -24,6 +24,8 @@ struct RecordOptions {
   wire::Stacks stacks = wire::Stacks::kPython;
   wire::Graphs graphs = wire::Graphs::kNodes;
   SteeringPlan steering;
+  // Whether roctracer_start and roctracer_stop resume and pause, as they do under rocprof.
+  bool follows_roctracer = false;
   // After the command has ended, how long to wait for processes that it left behind and that have not
   // touched a device yet. Those that have are waited for until they end.
   uint64_t linger_ns = 5 * kSecond;

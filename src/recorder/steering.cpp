@@ -52,7 +52,7 @@ void Steering::confirm_switches(const Clients& clients) {
   for (const Caller& caller : std::exchange(switching_, {})) {
     const bool is_held = caller.request == Request::kResume && order_.scheduled == Coverage::kPaused;
     caller.answer({true, late != 0 ? fmt::format("{} of its processes will follow when they run again", late)
-                         : is_held ? "--delay or --duration still keeps it paused"
+                         : is_held ? "it stays paused outside the times that it was started with"
                                    : ""});
   }
 }

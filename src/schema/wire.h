@@ -43,6 +43,8 @@ inline constexpr size_t kMaxFrames = size_t{1} << 18;
 inline constexpr const char* kSocketVariable = "GPUTAP_SOCKET";
 // The CUDA injection library that the user had set, which the agent starts after itself.
 inline constexpr const char* kNextInjectionVariable = "GPUTAP_NEXT_CUDA_INJECTION";
+// Set where roctracer_start and roctracer_stop also resume and pause the recording.
+inline constexpr const char* kFollowRoctracerVariable = "GPUTAP_FOLLOW_ROCTRACER";
 
 enum class ClockSource : uint32_t { kBoottime = 0, kCycleCounter = 1 };
 enum class ApiLevel : uint32_t { kNone = 0, kDefault = 1, kAll = 2 };

@@ -1,5 +1,6 @@
 #include <fstream>
 
+#include "cli/rocprof_periods.h"
 #include "counters/built_in.h"
 #include "counters/input_file.h"
 #include "counters/metrics_file.h"
@@ -58,6 +59,19 @@ void input(std::string_view input) {
     counters::request_from_text(to_text(counters::Request{job.choice}));
     plan_and_evaluate(counters::built_in_definitions("gfx90a", false), job.counters);
   });
+}
+
+void period(std::string_view input) {
+  const auto follow = [](const auto& parse) {
+    try {
+      recorder::Schedule({.series = {parse()}}, 0).order_at(1000 * kSecond, 0);
+    } catch (const counters::Refusal&) {
+      return;
+    }
+  };
+  follow([&] { return cli::parse_v1_period(input); });
+  follow([&] { return cli::parse_v2_period(input); });
+  follow([&] { return cli::parse_v3_periods({std::string(input)}, "hour").back(); });
 }
 
 }  // namespace gputap::fuzz

@@ -27,6 +27,8 @@ void database(std::string_view input);
 void formula(std::string_view input);
 void metrics(std::string_view input);
 void input(std::string_view input);
+// When to record, as any of rocprof's generations writes it.
+void period(std::string_view input);
 
 // An .att file, a warp log, a disassembler's output, and the JSON files of a ui_output folder.
 void tokens(std::string_view input);

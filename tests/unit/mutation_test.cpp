@@ -48,6 +48,10 @@ TEST(CounterFiles, SurviveSeededMutations) {
     mutate(fuzz::input, contents_of(fixtures / file), 100);
 }
 
+TEST(Periods, SurviveSeededMutations) {
+  for (const char* text : {"10s:500ms:1m", "10000:500:60000", "1e3:0.5:99 5:3:0"}) mutate(fuzz::period, text);
+}
+
 TEST(TelemetryInput, SurvivesSeededMutations) {
   for (char revision = 3; revision < 9; ++revision)
     mutate(fuzz::telemetry_input, std::string{0, 0, 1, revision} + std::string(300, 'x'), 100);

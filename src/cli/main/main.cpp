@@ -54,6 +54,12 @@ int stand_in_for_rocprof(const std::string& tool, char** argv, char** end) {
     return kExitUsage;
   }
   std::vector<std::string> command = app.remaining();
+  // CLI11 has no short flag of two letters. The program may have a -tp of its own, which stays.
+  if (generation == 2 && !command.empty() && command[0] == "-tp") {
+    static std::string long_name = "--trace-period";
+    *std::find(argv, dashes, command[0]) = long_name.data();
+    return stand_in_for_rocprof(tool, argv, end);
+  }
   if (!command.empty() && (command[0].starts_with('-') || generation == 3)) {
     tell(command[0].starts_with('-')
              ? tool + " " + command[0] + " is not supported; `gputap " + tool + " --help` lists what is"

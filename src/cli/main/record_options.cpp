@@ -102,9 +102,8 @@ void add_window_options(CLI::App& record, recorder::WindowPlan& plan) {
   CLI::Option* duty =
       add_percent_option(record, "--duty", take_duty, "Record this share of the time, in whole windows")
           ->group(group);
-  // A process looks for a new window every 50 ms.
   add_time_option(record, "--duty-window", plan.sample_ns, "The length of each (default: 200ms)",
-                  100 * kMillisecond)
+                  recorder::kShortestWindowNs)
       ->needs(duty)
       ->group(group);
 }

@@ -3,9 +3,12 @@
 #include <array>
 #include <cstring>
 
+#include "base/system.h"
 #include "compat/roctracer/records.h"
 #include "compat/roctracer/tracer.h"
 #include "schema/agent_api.h"
+#include "schema/roctx_hooks.h"
+#include "schema/wire.h"
 
 using namespace gputap::roctracer;
 
@@ -40,6 +43,12 @@ uint32_t single(uint32_t operation) {
 Callback callback_of(activity_rtapi_callback_t function, void* argument) {
   require(function != nullptr, "the callback is null");
   return {function, argument};
+}
+
+void set_stopped(bool stopped) {
+  with_status([&] { tracer().set_stopped(stopped); });
+  if (!gputap::environment_value(gputap::wire::kFollowRoctracerVariable).empty())
+    gputap_roctx_hooks_v1.pause(0, stopped);
 }
 
 bool has_functions(uint32_t domain) {
@@ -111,13 +120,9 @@ roctracer_status_t roctracer_op_code(uint32_t domain, const char* name, uint32_t
   });
 }
 
-void roctracer_start() {
-  with_status([] { tracer().set_stopped(false); });
-}
+void roctracer_start() { set_stopped(false); }
 
-void roctracer_stop() {
-  with_status([] { tracer().set_stopped(true); });
-}
+void roctracer_stop() { set_stopped(true); }
 
 roctracer_status_t roctracer_enable_domain_callback(activity_domain_t domain,
                                                     activity_rtapi_callback_t callback, void* arg) {

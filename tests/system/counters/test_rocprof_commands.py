@@ -118,8 +118,8 @@ def test_rocprofv3_runs_each_job(tool, name):
 
 
 @pytest.mark.parametrize("words, text, message", [
-    ("rocprof --trace-period 1s:1s:1s", "", "rocprof --trace-period is not supported"),
-    ("rocprof --trace-start off", "", "--trace-start off is not supported"),
+    ("rocprof --ctx-wait on", "", "rocprof --ctx-wait is not supported"),
+    ("rocprof --obj-tracking off", "", "--obj-tracking off is not supported"),
     ("rocprofv2 --kernel-trace -ns", "", "rocprofv2 -ns is not supported"),
     ("rocprofv2 --kernel-trace --plugin ctf", "", "--plugin ctf is not supported"),
     ("rocprofv3 --kernel-trace --rccl-trace --", "", "rocprofv3 --rccl-trace is not supported"),
