@@ -160,7 +160,7 @@ class RocprofOutput {
 };
 
 void check_windows(const RocprofJob& job) {
-  if (job.windows.starts_paused && !job.windows.series.empty())
+  if (job.windows.starts_paused && job.windows.series != recorder::WindowPlan().series)
     throw counters::Refusal("either a period or the program can say when to record, and not both");
   if (job.windows != recorder::WindowPlan() && job.counters.needs_every_launch())
     throw counters::Refusal("counters and thread traces need every launch, so they go with no window");
@@ -172,7 +172,7 @@ RecordArguments recording_for(RocprofJob& job, int generation, const std::vector
       .options{.command = command,
                .api = job.has_hip_calls || job.has_hsa_calls ? wire::ApiLevel::kAll : wire::ApiLevel::kNone,
                .steering{.windows = job.windows},
-               .follows_roctracer = job.follows_roctracer},
+               .follows_roctracer = generation == 1 && job.windows.starts_paused},
       .is_followed = true};
   check_windows(job);
   plan_counters(job.counters, gpus, arguments.options);

@@ -138,7 +138,7 @@ RocprofJob v1_job(const Given& given) {
   job.has_copies = job.has_hip_calls || job.has_hsa_calls;
   job.has_statistics = given.is_on("stats") || job.has_copies || job.has_markers;
   job.has_times = job.has_statistics || given.is_on("timestamp");
-  job.windows.starts_paused = job.follows_roctracer = !given.is_on("trace-start", true);
+  job.windows.starts_paused = !given.is_on("trace-start", true);
   if (given.has("trace-period")) job.windows.series = {parse_v1_period(given.text("trace-period"))};
   if (given.is_on("basenames")) job.kernel_names = analysis::KernelNames::kBase;
   return job;
@@ -193,8 +193,9 @@ RocprofJob v3_job(const Given& given) {
   for (const std::string& list : given.list("pmc"))
     std::ranges::move(counters::split_names(list), std::back_inserter(job.counters.names));
   job.windows.starts_paused = given.is_on("selected-regions");
-  job.windows.series = parse_v3_periods(given.list("collection-period"),
-                                        given.one_of("collection-period-unit", kV3PeriodUnits));
+  const std::string unit = given.one_of("collection-period-unit", kV3PeriodUnits);
+  if (const auto periods = given.list("collection-period"); !periods.empty())
+    job.windows.series = parse_v3_periods(periods, unit);
   job.has_thread_trace = given.is_on("att");
   // With one of AMD's settings, it is refused on NVIDIA, which has no .att files to give.
   if (job.has_thread_trace) job.counters.inspection = {{"thread-trace", {"waves"}}, {"att-target-cu", {"1"}}};

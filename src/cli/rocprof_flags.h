@@ -43,7 +43,6 @@ struct RocprofJob {
   bool prints_rows = false;
   bool prints_summary = false;
   recorder::WindowPlan windows;
-  bool follows_roctracer = false;
 
   bool has_kernels = false;
   bool has_copies = false;

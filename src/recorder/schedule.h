@@ -13,8 +13,10 @@ namespace gputap::recorder {
 // A process looks for a new window every 50 ms.
 inline constexpr uint64_t kShortestWindowNs = 100 * kMillisecond;
 
-// Windows of one length at one pace, counted from the command's start.
+// Windows of one length at one pace, counted from the command's start. By default, one with no end.
 struct WindowSeries {
+  static constexpr uint64_t kForever = UINT64_MAX;
+
   bool operator==(const WindowSeries&) const = default;
 
   bool is_open(uint64_t elapsed_ns) const {
@@ -24,9 +26,9 @@ struct WindowSeries {
   }
 
   uint64_t first_ns = 0;
-  uint64_t length_ns = 0;
+  uint64_t length_ns = kForever;
   // From one's beginning to the next's.
-  uint64_t every_ns = 1;
+  uint64_t every_ns = kForever;
   // 0 has no end.
   uint64_t count = 0;
 };
@@ -34,15 +36,12 @@ struct WindowSeries {
 struct WindowPlan {
   bool operator==(const WindowPlan&) const = default;
 
-  uint64_t delay_ns = 0;
-  // 0 has no end.
-  uint64_t duration_ns = 0;
+  // Nothing is recorded outside these.
+  std::vector<WindowSeries> series{WindowSeries()};
   // The share of the time that is recorded, in windows of `sample_ns`.
   double duty = 1;
   uint64_t sample_ns = 200 * kMillisecond;
   bool starts_paused = false;
-  // Where there are any, nothing is recorded outside them.
-  std::vector<WindowSeries> series;
 };
 
 class Schedule {
@@ -55,7 +54,8 @@ class Schedule {
   // Samples go by the wall clock, so that ranks on all hosts are slowed and recorded together.
   wire::Order order_at(uint64_t now_ns, uint64_t wall_ns) {
     const auto period = static_cast<uint64_t>(static_cast<double>(plan_.sample_ns) / plan_.duty);
-    if (!is_planned(now_ns - start_ns_)) {
+    const auto is_open = [&](const WindowSeries& series) { return series.is_open(now_ns - start_ns_); };
+    if (std::ranges::none_of(plan_.series, is_open)) {
       order_.scheduled = Coverage::kPaused;
     } else {
       order_.scheduled = wall_ns % period < plan_.sample_ns ? Coverage::kRecorded : Coverage::kBetweenSamples;
@@ -64,13 +64,6 @@ class Schedule {
   }
 
  private:
-  bool is_planned(uint64_t elapsed_ns) const {
-    const auto is_open = [&](const WindowSeries& series) { return series.is_open(elapsed_ns); };
-    return elapsed_ns >= plan_.delay_ns &&
-           (plan_.duration_ns == 0 || elapsed_ns - plan_.delay_ns < plan_.duration_ns) &&
-           (plan_.series.empty() || std::ranges::any_of(plan_.series, is_open));
-  }
-
   WindowPlan plan_;
   uint64_t start_ns_;
   wire::Order order_;

@@ -86,8 +86,9 @@ void add_inspection_options(CLI::App& record, counters::Settings& settings) {
 
 void add_window_options(CLI::App& record, recorder::WindowPlan& plan) {
   const std::string group = "Windows";
-  add_time_option(record, "--delay", plan.delay_ns, "Begin this long after COMMAND starts")->group(group);
-  add_time_option(record, "--duration", plan.duration_ns, "Record for this long, and let COMMAND run on",
+  recorder::WindowSeries& only = plan.series.front();
+  add_time_option(record, "--delay", only.first_ns, "Begin this long after COMMAND starts")->group(group);
+  add_time_option(record, "--duration", only.length_ns, "Record for this long, and let COMMAND run on",
                   kMillisecond)
       ->group(group);
   record
