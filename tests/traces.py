@@ -35,6 +35,12 @@ def bag(rows, columns):
     return Counter(tuple(row[column] for column in columns.split()) for row in rows)
 
 
+def rows_of(pattern):
+    """Of the only CSV file that matches."""
+    path, = Path().glob(pattern)
+    return list(csv.DictReader(path.open()))
+
+
 def read_csv(path):
     with open(path, newline="", encoding="utf-8") as file:
         return [row for row in csv.reader(file, strict=True) if row]

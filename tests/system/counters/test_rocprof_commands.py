@@ -1,5 +1,4 @@
 """rocprof's command lines and input files, on the simulated device."""
-import csv
 import json
 import os
 import re
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 from counting import FIXTURES, NINE, by_dispatch
 from harness import BUILD, GPUTAP, counts, report, run
-from traces import SAMPLES
+from traces import SAMPLES, rows_of
 
 INPUTS = SAMPLES / "rocprof/input"
 AMDS_METRICS = SAMPLES / "rocprof/metrics/metrics.xml"
@@ -35,18 +34,13 @@ def files():
     return {re.sub(r"\d{2,}", "PID", name.replace(os.uname().nodename, "HOST")) for name in found}
 
 
-def rows(pattern):
-    path, = Path().glob(pattern)
-    return list(csv.DictReader(path.open()))
-
-
 def test_rocprofv2_leaves_a_folder_for_each_pass_and_they_import_as_one_run(tool):
     Path("input.txt").write_text("pmc: SQ_WAVES SQ_INSTS_VALU\npmc : SQ_INSTS_SALU, SQ_WAVES\n")
     tool("rocprofv2 -i input.txt -d out")
     assert files() == {"out/pmc_1/results_PID.csv", "out/pmc_2/results_PID.csv"}
     header, blank, first, *_ = next(Path("out/pmc_1").iterdir()).read_text().split("\n")
     assert (header, blank) == (V2_HEADER + ",SQ_WAVES,SQ_INSTS_VALU", "") and '"tick(int*)"' in first
-    waves = float(rows("out/pmc_1/*")[0]["SQ_WAVES"])
+    waves = float(rows_of("out/pmc_1/*")[0]["SQ_WAVES"])
     assert first.endswith(f",{waves:.6f},{26 * waves:.6f}")
     merged, = report("out")["kernels"]
     assert (merged["count"], merged["counters"]) == (3, {"SQ_WAVES": 3 * waves, "SQ_INSTS_VALU": 78 * waves,
@@ -57,7 +51,7 @@ def test_rocprofv2_traces_what_its_flags_say(tool):
     tool("rocprofv2 --hip-trace --roctx-trace --kernel-trace --plugin-version 1 --basenames -o run",
          "mark:here launch:2 sync", "hip_app")
     assert files() == {f"{stem}_run.csv" for stem in ("results", "hip_api_trace", "hcc_ops_trace", "roctx_trace")}
-    assert [row["KernelName"] for row in rows("results_run.csv")][-2:] == ["tick", "tick"]
+    assert [row["KernelName"] for row in rows_of("results_run.csv")][-2:] == ["tick", "tick"]
 
 
 def test_rocprofv2_prints_rows_where_it_has_no_file_to_write(tool):
@@ -70,8 +64,8 @@ def test_rocprof_stats_leaves_its_tables_trace_and_database(tool):
     assert files() == {f"results.{kind}" for kind in ("csv", "stats.csv", "json", "db", "sysinfo.txt")}
     columns = V1_HEADER.split(",") + ["DispatchNs", "BeginNs", "EndNs", "CompleteNs", "DurationNs"]
     assert Path("results.csv").read_text().startswith(",".join(f'"{name}"' for name in columns) + "\n0,")
-    statistics, = rows("results.stats.csv")
-    total = sum(int(row["DurationNs"]) for row in rows("results.csv"))
+    statistics, = rows_of("results.stats.csv")
+    total = sum(int(row["DurationNs"]) for row in rows_of("results.csv"))
     assert list(statistics.values()) == ["tick(int*)", "3", str(total), str(total // 3), "100.0"]
     assert sqlite3.connect("results.db").execute("select count(*), sum(DurationNs) from KERN").fetchone() == (3, total)
     assert sum(event.get("ph") == "X" for event in json.loads(Path("results.json").read_text())["traceEvents"]) == 3
@@ -98,7 +92,7 @@ def test_rocprofv3_names_its_files_by_host_and_pid(tool):
     tool("rocprofv3 --sys-trace --hsa-trace=no --stats -M --pmc SQ_WAVES SQ_INSTS_VALU -f csv pftrace -d out --")
     kinds = ("agent_info", "kernel_trace", "kernel_stats", "domain_stats", "counter_collection")
     assert files() == {f"out/HOST/PID_{kind}.csv" for kind in kinds} | {"out/HOST/PID_results.pftrace"}
-    assert [(row["Kernel_Name"], row["Counter_Name"]) for row in rows("out/*/*collection.csv")] == [
+    assert [(row["Kernel_Name"], row["Counter_Name"]) for row in rows_of("out/*/*collection.csv")] == [
         ("_Z4tickPi", name) for name in ("SQ_WAVES", "SQ_INSTS_VALU")] * 3
 
 
@@ -111,10 +105,10 @@ def test_rocprofv3_runs_each_job(tool, name):
     tool(f"rocprofv3 -i {name} --", "launch:3 shaped launch:3 sync", "hip_app")
     assert files() == {f"{start}_{kind}.csv" for start in ("pass_1/first", "pass_2/second")
                        for kind in ("agent_info", "counter_collection")} | {"pass_2/second_kernel_trace.csv"}
-    ticks = [row["Dispatch_Id"] for row in rows("pass_2/*trace.csv") if "tick" in row["Kernel_Name"]]
-    assert [(row["Dispatch_Id"], row["Kernel_Name"]) for row in rows("pass_1/*collection.csv")[::2]] == [
+    ticks = [row["Dispatch_Id"] for row in rows_of("pass_2/*trace.csv") if "tick" in row["Kernel_Name"]]
+    assert [(row["Dispatch_Id"], row["Kernel_Name"]) for row in rows_of("pass_1/*collection.csv")[::2]] == [
         (ticks[at], "tick") for at in (1, 2, 4)]
-    assert [row["Counter_Value"] for row in rows("pass_2/*collection.csv")] == [f"{30 * 56:.6f}"]
+    assert [row["Counter_Value"] for row in rows_of("pass_2/*collection.csv")] == [f"{30 * 56:.6f}"]
 
 
 @pytest.mark.parametrize("words, text, message", [

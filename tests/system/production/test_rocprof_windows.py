@@ -1,18 +1,13 @@
 """The time windows of rocprof's three generations."""
-import csv
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 from harness import BUILD, GPUTAP, gputap, program, run, script
+from traces import rows_of
 
 MARK_EACH_SECOND = script("marker_app", " sleep:1000 ".join(f"mark:second{second}" for second in range(4)))
-
-
-def rows(pattern):
-    path, = Path().glob(pattern)
-    return list(csv.DictReader(path.open()))
 
 
 @pytest.mark.parametrize("words, file, seconds", [
@@ -35,7 +30,7 @@ def test_the_programs_own_tp_stays_its_own():
 def test_selected_regions_wait_for_roctx(one_rocm):
     app = one_rocm.command("hip_app", "launch:5 sync resume launch:20 pause launch:7 sync")
     done = run(GPUTAP, *"rocprofv3 --kernel-trace --selected-regions -o run --".split(), *app, env=one_rocm.env())
-    assert (done.returncode, len(rows("run_kernel_trace.csv"))) == (0, 20), done.stderr
+    assert (done.returncode, len(rows_of("run_kernel_trace.csv"))) == (0, 20), done.stderr
 
 
 STARTS_AND_STOPS = "launch:5 sync times:2{ call:roctracer_start launch:20 call:roctracer_stop launch:7 sync }"
@@ -49,8 +44,8 @@ def test_trace_start_off_waits_for_roctracer_start(rocm, folder):
     done = run(tree / "bin/gputap", "rocprof", "--hip-trace", "--trace-start", "off",
                *rocm.command("hip_app", STARTS_AND_STOPS), env=rocm.env())
     assert done.returncode == 0, done.stderr
-    calls = {row["Name"]: int(row["Calls"]) for row in rows("results.hip_stats.csv")}
-    assert (len(rows("results.csv")), calls["hipLaunchKernel"]) == (40, 40)
+    calls = {row["Name"]: int(row["Calls"]) for row in rows_of("results.hip_stats.csv")}
+    assert (len(rows_of("results.csv")), calls["hipLaunchKernel"]) == (40, 40)
 
 
 def test_roctracer_stop_does_not_pause_any_other_recording(one_rocm):
