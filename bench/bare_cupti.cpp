@@ -99,6 +99,7 @@ extern "C" int InitializeInjection() {
   if (uses("thread-buffers")) set_attribute(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, 1);
   cuptiActivityRegisterCallbacks(request, complete);
   if (uses("kernels")) cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  if (uses("fills")) cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET);
   for (const CUpti_ActivityKind kind : gputap::cuda::kActivityKinds) {
     if (uses("kinds")) cuptiActivityEnable(kind);
     if (uses("switched-off")) cuptiActivityDisable(kind);

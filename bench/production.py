@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Optional
 
-from harness import ROOT, expect_count, figure, medians_of, record, target, total, whole_report
+from harness import ROOT, expect_count, figure, medians_of, record, recorded, target, total, whole_report
 from nvidia import LAUNCH, bare_cupti, bare_cupti_for_torch, kernels_made, need_gpu, need_torch
 from turns import Command, copies_side_by_side, side_by_side, under_gputap
 
@@ -93,3 +93,22 @@ def cupti_costs(scratch: Path, rounds: int) -> None:
                 **{f"gputap {flags}": under_gputap(scratch, flags, loop) for flags in ("", "--api none", "--paused")}}
     medians_of([{name: figure(output, "ns/kernel") for name, output in side_by_side(scratch, commands).items()}
                 for _ in range(rounds)], "ns")
+
+
+def training_costs(scratch: Path, rounds: int) -> None:
+    """What each part of CUPTI adds to the training step of gpu_bound.py"""
+    need_torch()
+    bare, step = bare_cupti_for_torch(scratch), [sys.executable, ROOT / "bench/gpu_bound.py", "train"]
+    parts = ["kernels", "kernels+fills", "kinds+calls", "kinds+calls+device-buffers"]
+    trace = scratch / "train.gputap"
+    commands = {"untraced": Command(step), **{part: Command(step, {**bare, "BARE_CUPTI": part}) for part in parts}}
+
+    def one_round() -> dict[str, float]:
+        outputs = side_by_side(scratch, {**commands, "gputap": Command(recorded(trace, *step))})
+        whole_report(trace)
+        return {name: figure(output, MEAN) for name, output in outputs.items()}
+
+    results = [one_round() for _ in range(rounds)]
+    medians_of(results, "us")
+    medians_of([{name: 100 * (us / each["untraced"] - 1) for name, us in each.items() if name != "untraced"} for each in results],
+               "% added")
