@@ -18,11 +18,12 @@ IS_SANITIZED = BUILD.name.endswith("san")
 # Those builds are not optimised, and can take thirty times as long.
 TIMEOUT = 600 if IS_SANITIZED else 120
 IS_LONG = bool(os.environ.get("GPUTAP_TEST_LONG"))
+HAS_GPU = os.path.exists("/dev/nvidiactl")
 # The environments for cuda_app_stand_in and cuda_app.
 STAND_IN = {"LD_LIBRARY_PATH": f"{PROGRAMS}/driver:{PROGRAMS}/cupti:{PROGRAMS}"}
 REAL = {"LD_LIBRARY_PATH": f"{PROGRAMS}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
 
-needs_gpu = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="there is no NVIDIA GPU")
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="there is no NVIDIA GPU")
 unsanitized = pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer's runtime changes what this checks")
 
 
@@ -30,6 +31,11 @@ def program(name):
     if not (PROGRAMS / name).exists():
         pytest.skip(f"{name} was not built, because its vendor's headers or compiler are missing")
     return PROGRAMS / name
+
+
+def folder_of_layered_loader():
+    """NVIDIA's OpenCL loader, which has no layers, can come first on a machine with its toolkit."""
+    return next(Path("/usr/lib").glob("*/libOpenCL.so.1")).parent
 
 
 def script(name, text):

@@ -4,11 +4,13 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, program, run
+from harness import BUILD, HAS_GPU, PROGRAMS, ROOT, program, run
 
 ROCM6 = ROOT / "build-rocm6/lib"
 # The folder of AMD's own library can take the stand-in's place, for the tests that count only in the SQ block.
 AQLPROFILE = os.environ.get("GPUTAP_TEST_AQLPROFILE", PROGRAMS / "aqlprofile")
+# This machine's would join the simulated ones. HIP reads CUDA's variable too, unless it has its own.
+NO_NVIDIA_GPUS = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "0,1,2,3"} if HAS_GPU else {}
 TICK = "_Z4tickPi"
 
 
@@ -18,7 +20,7 @@ class Rocm:
     def __init__(self, is_rocm6, record):
         if is_rocm6 and BUILD.name.endswith("tsan"):
             pytest.skip("one runtime is enough for ThreadSanitizer, which cannot see into either")
-        if is_rocm6 and not (PROGRAMS / "hip_app_rocm6").exists():
+        if is_rocm6 and not (ROCM6.exists() and (PROGRAMS / "hip_app_rocm6").exists()):
             pytest.skip("ROCm 6 is not here; ./dev rocm6 fetches it")
         self.is_rocm6 = is_rocm6
         self._record = record
@@ -34,7 +36,7 @@ class Rocm:
         return {"LD_PRELOAD": f"{first}{program('libamdsim.so')} {preload}", "AMDSIM_LOG": self._log,
                 "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0:use_sigaltstack=0",
                 "TSAN_OPTIONS": f"ignore_noninstrumented_modules=1:suppressions={ROOT}/tests/amdsim/tsan.supp",
-                "LD_LIBRARY_PATH": f"{AQLPROFILE}:{ROCM6}" if self.is_rocm6 else AQLPROFILE, **more}
+                "LD_LIBRARY_PATH": f"{AQLPROFILE}:{ROCM6}" if self.is_rocm6 else AQLPROFILE, **NO_NVIDIA_GPUS, **more}
 
     def record(self, name, text, *flags, **env):
         return self._record(self.command(name, text), *flags, env=self.env(**env))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, needs_gpu, program, run, script, unsanitized
+from harness import BUILD, PROGRAMS, ROOT, folder_of_layered_loader, needs_gpu, program, run, script, unsanitized
 from rocm import Rocm
 
 DISPATCH, COPY, FILL, BARRIER, ALLOCATION, CODE_OBJECT, CALL = (1 << bit for bit in range(7))
@@ -33,8 +33,8 @@ def without_simulator(**env):
 @pytest.fixture(params=["pocl", "amd", "amd-rocm6", "cuda-stand-in", pytest.param("cuda-gpu", marks=needs_gpu)])
 def device(request, record):
     if request.param == "pocl":
-        return Device(lambda text: script("opencl_app", text), without_simulator(), "tick", "clEnqueueNDRangeKernel",
-                      "clSetKernelArg", 1)
+        env = without_simulator(LD_LIBRARY_PATH=str(folder_of_layered_loader()))
+        return Device(lambda text: script("opencl_app", text), env, "tick", "clEnqueueNDRangeKernel", "clSetKernelArg", 1)
     if request.param.startswith("amd"):
         rocm = Rocm(request.param == "amd-rocm6", record)
         return Device(lambda text: rocm.command("hip_app", text), rocm.env, "tick(int*)", "hipLaunchKernel", "hipSetDevice", 4)
@@ -150,7 +150,8 @@ def test_a_project_can_build_against_a_moved_tree(tool):
                              "$(pkg-config --cflags --libs gputap) -o libtool.so"}
     built = run("sh", "-c", command[tool], env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"})
     assert built.returncode == 0, built.stdout + built.stderr
-    assert " 7 x " in run(*script("opencl_app", "launch:7"), env={"LD_PRELOAD": os.path.abspath("libtool.so")}).stderr
+    env = {"LD_PRELOAD": os.path.abspath("libtool.so"), "LD_LIBRARY_PATH": folder_of_layered_loader()}
+    assert " 7 x " in run(*script("opencl_app", "launch:7"), env=env).stderr
 
 
 def test_a_session_gets_the_counters_of_the_kernels_that_it_chose(device):

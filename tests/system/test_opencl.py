@@ -1,12 +1,10 @@
 """On PoCL, and on NVIDIA's driver where there is a GPU."""
 import ctypes.util
-import glob
 import json
-import os
 import shutil
 
 import pytest
-from harness import BUILD, gputap, needs_gpu, program, run, script, unsanitized
+from harness import BUILD, folder_of_layered_loader, gputap, needs_gpu, program, run, script, unsanitized
 
 ON_GPU = {"GPUTAP_TEST_OPENCL_GPU": 1}
 
@@ -88,9 +86,7 @@ def test_a_module_outside_the_global_scope(record, prefix):
 
 
 def test_the_users_own_layer_stays(record):
-    # NVIDIA's loader, which has no layers, can come first on a machine with its toolkit.
-    loader = glob.glob("/usr/lib/*/libOpenCL.so.1")[0]
-    env = {"OPENCL_LAYERS": program("libuser_tool.so"), "LD_LIBRARY_PATH": os.path.dirname(loader)}
+    env = {"OPENCL_LAYERS": program("libuser_tool.so"), "LD_LIBRARY_PATH": folder_of_layered_loader()}
     recording = record(script("opencl_app", "launch:4 sync"), env=env).whole()
     assert (recording.lines, recording.counts()) == (["the user's layer saw clFinish"], {"tick": 4})
     assert recording.report["processes"][0]["properties"]["opencl.way_in"] == "layer"

@@ -171,7 +171,8 @@ def test_a_graphs_kernels_lead_to_their_capture(record):
         run(*words("pop instantiate"))
         run(*words("push:decode replay:7 sync pop"))
     ''', module="libcuda_module_stand_in.so")
-    recording = record(job.command, env={**job.env, **STAND_IN}).whole()
+    # The CUPTI among this Python's packages would come first.
+    recording = record(job.command, env={**job.env, **STAND_IN, "GPUTAP_CUPTI": program("cupti/libcupti.so.13")}).whole()
     assert lines_of(recording) == {job.line("attention"): 14, job.line("head"): 7}
     assert {line["ranges"] for line in recording.report["lines"] if line["count"]} == {
         "decode > model > attention", "decode > model"}

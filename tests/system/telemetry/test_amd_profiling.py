@@ -6,7 +6,7 @@ from statistics import median
 
 import pytest
 from harness import BUILD, program, wait_until
-from watching import sample
+from watching import sample, without_gpu
 
 FIELDS = list(range(800, 811))
 OK, NOT_LOADED, CONFLICT, NO_DATA, NO_PERMISSION, DISABLED = 0, 3, 7, 13, 14, 15
@@ -98,6 +98,7 @@ def test_without_the_drivers_switch_a_zero_for_other_programs_waves_is_absent(on
     assert [values_of(round, 0)[field] for field in (802, 810, 803)] == [NO_PERMISSION, NO_PERMISSION, 0]
 
 
+@without_gpu
 def test_fields_are_absent_while_gputap_counts_and_come_back(one_rocm, serve, start):
     Path("machine").mkdir()
     server = serve("-e", "waves", "--interval", "100ms", env=one_rocm.env(AMDSIM_MACHINE="machine"))
@@ -113,6 +114,7 @@ def test_fields_are_absent_while_gputap_counts_and_come_back(one_rocm, serve, st
     assert server.stop() == ["gputap: no waves of GPU 0: a profiler has the counters"]
 
 
+@without_gpu
 def test_counters_are_left_alone_unless_their_fields_are_named_and_join_the_cards_of_sysfs(one_rocm):
     device = Path("sys/devices/0000:02:00.0")
     device.mkdir(parents=True)
