@@ -8,9 +8,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, GPUTAP, PROGRAMS, TIMEOUT, gputap, options_for, program
+from harness import BUILD, GPUTAP, HAS_GPU, PROGRAMS, TIMEOUT, gputap, options_for, program
 
-without_gpu = pytest.mark.skipif(os.path.exists("/dev/nvidiactl") or os.path.exists("/dev/kfd"),
+without_gpu = pytest.mark.skipif(HAS_GPU or os.path.exists("/dev/kfd"),
                                  reason="this machine's GPUs would join those that the test brings")
 
 
