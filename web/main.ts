@@ -39,7 +39,7 @@ function overview({ report, coverage }: PageData): HTMLElement {
     ...coverage.map((sentence) => `Part: ${sentence}`),
     ...report.problems.map((problem) => `Incomplete: ${problem}`),
     ...report.losses.map(({ cause, count }) => `Lost: ${format.count(count)} events, because ${cause}`),
-    ...report.notices.map((notice) => `Note: ${notice}`),
+    ...report.notices.filter((notice) => !report.problems.includes(notice)).map((notice) => `Note: ${notice}`),
   ];
   const files = first.path + (report.traces.length > 1 ? ` and ${report.traces.length - 1} more` : "");
   return html(

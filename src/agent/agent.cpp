@@ -121,9 +121,9 @@ void count_dropped(uint64_t events) noexcept {
   if (events != 0 && is_linked()) shared_chunks->pool().dropped.fetch_add(events, std::memory_order_relaxed);
 }
 
-void notice(const std::string& text) {
+void notice(const std::string& text, NoticeKind kind) {
   remember_notice(text);
-  if (Writer out; out) out.write(Notice{.time = now(), .text = out.text(text)});
+  if (Writer out; out) out.write(Notice{.time = now(), .text = out.text(text), .kind = kind});
 }
 
 void set_property(const char* key, const std::string& value) {

@@ -135,7 +135,9 @@ class Writer {
 };
 
 // Something the user should know. The recorder stores it, and prints each text once.
-void notice(const std::string& text);
+void notice(const std::string& text, NoticeKind kind = NoticeKind::kRemark);
+// Work is missing and cannot be counted, so the run and its report do not pass for whole.
+inline void report_gap(const std::string& text) { notice(text, NoticeKind::kGap); }
 void set_property(const char* key, const std::string& value);
 void report_loss(LossCause cause, uint64_t events);
 

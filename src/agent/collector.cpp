@@ -68,7 +68,8 @@ void CollectorThread::start() {
   pthread_t thread{};
   const int error = pthread_create(
       &thread, nullptr, [](void* self) -> void* { static_cast<CollectorThread*>(self)->run(); }, this);
-  if (error != 0) return notice("cannot start a thread, so device work may be missing: " + error_text(error));
+  if (error != 0)
+    return report_gap("cannot start a thread, so device work may be missing: " + error_text(error));
   pthread_setname_np(thread, "gputap");
   pthread_detach(thread);
   started_thread.store(this, std::memory_order_release);

@@ -52,8 +52,10 @@ RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reade
                       [&](const Inspection& record) { inspections.push_back(record); },
                       [&](const Loss& record) { summary.losses[record.cause] += record.count; },
                       [&](const Notice& record) {
-                        if (told.emplace(file.text(record.text)).second)
-                          summary.notices.emplace_back(file.text(record.text));
+                        if (!told.emplace(file.text(record.text)).second) return;
+                        summary.notices.emplace_back(file.text(record.text));
+                        if (record.kind == NoticeKind::kGap)
+                          summary.problems.push_back(summary.notices.back());
                       },
                   });
   for (auto& [number, each] : switches) windows.emplace(number, std::move(each));

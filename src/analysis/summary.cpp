@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "analysis/answers/attribution.h"
 #include "analysis/busy_time.h"
@@ -329,6 +330,13 @@ Summary conclude(Totals& totals) {
 }
 
 }  // namespace
+
+std::vector<std::string> Summary::remarks() const {
+  const std::set<std::string_view> gaps(problems.begin(), problems.end());
+  std::vector<std::string> rest = notices;
+  std::erase_if(rest, [&](const std::string& notice) { return gaps.contains(notice); });
+  return rest;
+}
 
 uint64_t Summary::lost_events() const {
   return std::accumulate(losses.begin(), losses.end(), uint64_t{0},

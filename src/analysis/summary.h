@@ -131,8 +131,10 @@ struct KernelEstimate {
 };
 
 struct Summary {
-  // No process was killed, and no file is cut short or damaged.
+  // No process was killed, no work went unrecorded, and no file is cut short or damaged.
   bool is_complete() const { return problems.empty(); }
+  // The notices that are not among the problems too.
+  std::vector<std::string> remarks() const;
   uint64_t lost_events() const;
   // For all the time that `windows` are a sample of.
   KernelEstimate estimate() const;

@@ -25,6 +25,11 @@ std::filesystem::path output_path(const RecordArguments& arguments, pid_t pid) {
   return is_folder ? path / expand("%tag%-%pid%.gputap") : path;
 }
 
+std::string losses_text(const recorder::Totals& totals) {
+  if (totals.lost == 0) return totals.gaps == 0 ? "nothing lost" : "some work is not recorded";
+  return count_text(totals.lost) + (totals.gaps == 0 ? " lost" : " lost, and more work is not recorded");
+}
+
 void print_summary(const recorder::RecordResult& result, const std::string& path) {
   const recorder::Totals& totals = result.totals;
   tell(fmt::format(
@@ -35,7 +40,7 @@ void print_summary(const recorder::RecordResult& result, const std::string& path
                                          : ""),
       counted(totals.transfers, "copy or fill", "copies and fills"), counted(totals.calls, "call"),
       counted(totals.ranges, "marker"), counted(totals.processes, "process", "processes"),
-      totals.lost == 0 ? "nothing lost" : count_text(totals.lost) + " lost",
+      losses_text(totals),
       totals.unfinished == 0 ? "" : ", " + counted(totals.unfinished, "launch", "launches") + " unfinished"));
   tell(fmt::format("wrote {}; see it with: {}", bytes_text(result.file_bytes),
                    recorder::quote_command({"gputap", "report", path})));

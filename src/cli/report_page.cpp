@@ -127,7 +127,7 @@ class Page {
     for (const auto& [cause, count] : summary_.losses) {
       add_paragraph("Lost: ", fmt::format("{}, because {}", counted(count, "event"), name_of(cause)));
     }
-    add_messages("Note: ", summary_.notices);
+    add_messages("Note: ", summary_.remarks());
   }
 
   // A hang leaves a whole queue open behind it, so equal names of one process share a row.

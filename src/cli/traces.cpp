@@ -140,7 +140,7 @@ void warn_of_gaps(std::span<store::TraceFile> files) {
     tell(counted(summary.lost_events(), "event") + " lost; `gputap report` says why");
   const auto is_imported = [](const analysis::TraceSummary& trace) { return !trace.source.empty(); };
   if (std::ranges::none_of(summary.traces, is_imported)) return;
-  for (const std::string& notice : summary.notices) tell(notice);
+  for (const std::string& notice : summary.remarks()) tell(notice);
 }
 
 }  // namespace gputap::cli

@@ -62,7 +62,7 @@ void Clients::admit(int socket) {
     const bool is_same_process = earlier->start_time == start_time;
     remove(earlier, {.fate = is_same_process ? Fate::kReplaced : fate_after(earlier->farewell())});
   }
-  const std::string command = quote_command(command_line_of(peer->pid)).substr(0, wire::kMaxTextBytes);
+  const std::string command = stored_command(command_line_of(peer->pid));
   const Identity identity{++last_process_, static_cast<uint32_t>(peer->pid), out_.intern(command)};
   Client& client = clients_.emplace_back(identity, start_time, settings_, clock_, out_, consumers_);
   client.pool.pool().order.store(order_.bits(), std::memory_order_relaxed);

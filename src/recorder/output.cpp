@@ -45,10 +45,11 @@ void Output::add_loss(uint32_t process, LossCause cause, uint64_t events) {
   if (events != 0) add(Loss{.time{clock_ns()}, .process = process, .cause = cause, .count = events});
 }
 
-void Output::add_notice(uint32_t process, std::string_view text) {
+void Output::add_notice(uint32_t process, std::string_view text, NoticeKind kind) {
   constexpr size_t kMaxTold = 50;
-  ++totals_.notices;
-  add_always(Notice{.time{clock_ns()}, .process = is_later_run_ ? 0 : process, .text = intern(text)});
+  totals_.gaps += kind == NoticeKind::kGap ? 1 : 0;
+  add_always(
+      Notice{.time{clock_ns()}, .process = is_later_run_ ? 0 : process, .text = intern(text), .kind = kind});
   if (told_.size() < kMaxTold && told_.emplace(text).second) tell_(text);
 }
 

@@ -25,7 +25,7 @@ struct Totals {
   uint64_t ranges = 0;
   uint64_t unfinished = 0;
   uint64_t lost = 0;
-  uint64_t notices = 0;
+  uint64_t gaps = 0;
 };
 
 // Shows a line to the user.
@@ -68,7 +68,9 @@ class Output {
 
   void add_loss(uint32_t process, LossCause cause, uint64_t events);
   // Stores it, and shows it unless another process has said the same.
-  void add_notice(uint32_t process, std::string_view text);
+  void add_notice(uint32_t process, std::string_view text, NoticeKind kind = NoticeKind::kRemark);
+  // Work is missing and cannot be counted, so the run and its report do not pass for whole.
+  void add_gap(uint32_t process, std::string_view text) { add_notice(process, text, NoticeKind::kGap); }
 
   const Totals& totals() const { return totals_; }
 

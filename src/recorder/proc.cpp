@@ -7,6 +7,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "schema/wire.h"
+
 namespace gputap::recorder {
 
 std::optional<ProcessStatus> process_status(pid_t pid) {
@@ -66,6 +68,10 @@ std::string quote_command(const std::vector<std::string>& arguments) {
     text += '\'';
   }
   return text;
+}
+
+std::string stored_command(const std::vector<std::string>& arguments) {
+  return quote_command(arguments).substr(0, wire::kMaxTextBytes);
 }
 
 }  // namespace gputap::recorder

@@ -25,5 +25,7 @@ std::vector<std::string> command_line_of(pid_t pid);
 
 // As one would type it into a shell.
 std::string quote_command(const std::vector<std::string>& arguments);
+// As a trace holds it.
+std::string stored_command(const std::vector<std::string>& arguments);
 
 }  // namespace gputap::recorder

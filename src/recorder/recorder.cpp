@@ -31,7 +31,7 @@ Run describe_run(const std::vector<std::string>& command, Output& out) {
   return {.begin{clock_ns()},
           .host = out.intern(host_name()),
           .boot_id = out.intern(boot_id),
-          .command = out.intern(quote_command(command).substr(0, wire::kMaxTextBytes)),
+          .command = out.intern(stored_command(command)),
           .gputap_version = out.intern(GPUTAP_VERSION)};
 }
 

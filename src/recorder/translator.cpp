@@ -57,6 +57,7 @@ void Translator::accept(Thread& thread, Message& message) {
       [&](wire::RangePop& pop) { thread.ranges.pop(pop, out_); },
       [&](wire::RangeStart& start) { start_stop_ranges_.start(start, identity_.process, thread.id, out_); },
       [&](wire::RangeStop& stop) { start_stop_ranges_.stop(stop, out_); },
+      [&](wire::RangeDetails& /*details*/) {},
       [&](wire::DeviceClock& sample) { device_clocks_.observe(sample); },
       [&](wire::GraphsFinished& finished) { launches_.end_graphs_before(finished.time); },
       [&](wire::GraphNode& node) { launches_.graph_nodes().add(node, thread.ranges.open_ranges(), out_); },
@@ -85,7 +86,8 @@ void Translator::accept(Thread& thread, Message& message) {
       [&](Loss& loss) { losses_[loss.cause] += loss.count; },
       // The agent defines a notice's text just before it, unless this thread has said the same before.
       [&](Notice& notice) {
-        if (notice.text == thread.last_text_id) out_.add_notice(identity_.process, thread.last_text);
+        if (notice.text == thread.last_text_id)
+          out_.add_notice(identity_.process, thread.last_text, notice.kind);
       },
       [&](Process& process) {
         process.pid = identity_.pid;

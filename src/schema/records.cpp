@@ -16,9 +16,12 @@ constexpr auto kFates = named("exited", "killed", "replaced", "left running");
 constexpr auto kLabelKinds = named("thread", "device", "stream", "hsa agent");
 constexpr auto kLaunchKinds = named("kernel", "graph");
 constexpr auto kRangeKinds = named("nested", "start and stop", "mark");
-constexpr auto kMemoryKinds = named("device", "pinned host", "managed", "host");
+constexpr auto kMemoryKinds = named("device", "pinned host", "managed", "host", "pool reserve");
 constexpr auto kMemoryActions = named("allocate", "free");
 constexpr auto kCodeActions = named("load", "unload");
+constexpr auto kNoticeKinds = named("remark", "gap");
+constexpr auto kStarts = named("in order", "early");
+constexpr auto kMigrations = named("none", "page fault", "prefetch", "eviction", "other");
 constexpr auto kTimings = named("ordinary", "serialized");
 constexpr auto kCoverages = named("recorded", "paused", "between samples", "forgotten");
 constexpr auto kEndings = named("command ended", "request", "stall", "kill");
@@ -49,6 +52,9 @@ EnumNames names_of(RangeKind) { return kRangeKinds; }
 EnumNames names_of(MemoryKind) { return kMemoryKinds; }
 EnumNames names_of(MemoryAction) { return kMemoryActions; }
 EnumNames names_of(CodeAction) { return kCodeActions; }
+EnumNames names_of(NoticeKind) { return kNoticeKinds; }
+EnumNames names_of(Start) { return kStarts; }
+EnumNames names_of(Migration) { return kMigrations; }
 EnumNames names_of(Timing) { return kTimings; }
 EnumNames names_of(Coverage) { return kCoverages; }
 EnumNames names_of(Ending) { return kEndings; }

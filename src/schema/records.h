@@ -18,9 +18,20 @@ enum class Fate : uint8_t { kExited = 0, kKilled = 1, kReplaced = 2, kLeftRunnin
 enum class LabelKind : uint8_t { kThread = 0, kDevice = 1, kStream = 2, kHsaAgent = 3 };
 enum class LaunchKind : uint8_t { kKernel = 0, kGraph = 1 };
 enum class RangeKind : uint8_t { kNested = 0, kStartStop = 1, kMark = 2 };
-enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2, kHost = 3 };
+// A pool's reserve is device memory that it holds, and out of which it serves allocations of kDevice.
+enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2, kHost = 3, kPoolReserve = 4 };
 enum class MemoryAction : uint8_t { kAllocate = 0, kFree = 1 };
 enum class CodeAction : uint8_t { kLoad = 0, kUnload = 1 };
+
+// A gap is work that is missing from the trace and cannot be counted.
+enum class NoticeKind : uint8_t { kRemark = 0, kGap = 1 };
+
+// A kernel that starts early may begin while the one before it on its queue runs, and then waits for that
+// one.
+enum class Start : uint8_t { kInOrder = 0, kEarly = 1 };
+
+// Why the driver moved pages of managed memory.
+enum class Migration : uint8_t { kNone = 0, kPageFault = 1, kPrefetch = 2, kEviction = 3, kOther = 4 };
 
 // A serialised kernel had its device to itself, because it was counted or its threads were traced.
 enum class Timing : uint8_t { kOrdinary = 0, kSerialized = 1 };
@@ -90,6 +101,9 @@ EnumNames names_of(RangeKind);
 EnumNames names_of(MemoryKind);
 EnumNames names_of(MemoryAction);
 EnumNames names_of(CodeAction);
+EnumNames names_of(NoticeKind);
+EnumNames names_of(Start);
+EnumNames names_of(Migration);
 EnumNames names_of(Timing);
 EnumNames names_of(Coverage);
 EnumNames names_of(Ending);
@@ -211,7 +225,8 @@ struct Notice {
   Time time;
   uint32_t process = 0;
   Text text;
-  GPUTAP_RECORD("notice", time, process, text)
+  NoticeKind kind{};
+  GPUTAP_RECORD("notice", time, process, text, kind)
 };
 
 struct Loss {
@@ -308,8 +323,9 @@ struct Launch {
   // The dispatch's id, where one call can launch several kernels.
   uint64_t dispatch = 0;
   uint32_t frame = 0;
+  Start start{};
   GPUTAP_RECORD("launch", time, correlation, graph_node, process, thread, name, backend, kind, dispatch,
-                frame)
+                frame, start)
 };
 
 // The launch with the same key is no longer open: it finished, failed, or was captured into a graph.
@@ -354,10 +370,13 @@ struct Dispatch {
   // then.
   uint32_t frame = 0;
   uint32_t captured_ranges = 0;
+  // Where it was confined to a part of its device, as in a green context.
+  Maybe32 compute_units;
+  Start start{};
   GPUTAP_RECORD("dispatch", begin, end, id, correlation, graph_node, grid_x, grid_y, grid_z, workgroup_x,
                 workgroup_y, workgroup_z, lds_bytes, scratch_bytes, vector_registers, accumulation_registers,
                 scalar_registers, wave_size, process, thread, agent, queue, name, details, backend, timing,
-                frame, captured_ranges)
+                frame, captured_ranges, compute_units, start)
 };
 
 struct Copy {
@@ -375,8 +394,9 @@ struct Copy {
   Text name;
   Backend backend{};
   Direction direction{};
+  Migration migration{};
   GPUTAP_RECORD("copy", begin, end, correlation, graph_node, bytes, process, agent, queue, source_agent,
-                destination_agent, name, backend, direction)
+                destination_agent, name, backend, direction, migration)
 };
 
 struct Fill {
@@ -440,7 +460,9 @@ struct Call {
   int32_t result = 0;
   Backend backend{};
   uint32_t frame = 0;
-  GPUTAP_RECORD("call", begin, end, correlation, process, thread, name, result, backend, frame)
+  // Where it stands for a loop that asked again and again whether work had ended, the number of queries.
+  Maybe32 polls;
+  GPUTAP_RECORD("call", begin, end, correlation, process, thread, name, result, backend, frame, polls)
 };
 
 // Where a thread was that had made no call for a while. It holds until the thread's next sample or call.
@@ -462,7 +484,9 @@ struct Range {
   Text domain;
   uint32_t depth = 0;
   RangeKind kind{};
-  GPUTAP_RECORD("range", begin, end, process, thread, name, domain, depth, kind)
+  // NVTX's category, colour and payload, as a JSON object.
+  Text details;
+  GPUTAP_RECORD("range", begin, end, process, thread, name, domain, depth, kind, details)
 };
 
 // A framework's operator, such as aten::addmm. `shapes` and `types` are JSON arrays, one item for each input.

@@ -26,7 +26,7 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 7;
+inline constexpr uint32_t kVersion = 8;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;
@@ -165,6 +165,16 @@ struct RangeStop {
   GPUTAP_RECORD("range_stop", time, id)
 };
 
+// Follows the push or start of a range that has any.
+struct RangeDetails {
+  // Of a range that is started and stopped. Else 0, and the range is the innermost of `stack`.
+  uint64_t id = 0;
+  uint32_t stack = 0;
+  uint32_t depth = 0;
+  Text details;
+  GPUTAP_RECORD("range_details", id, stack, depth, details)
+};
+
 // What one command shows about its device's clock.
 struct DeviceClock {
   Time call_begin;
@@ -245,7 +255,7 @@ struct PcSamples {
 using Messages = TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill,
                           Barrier, Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject,
                           Process, Agent, Property, Label, Notice, Loss, CounterReading, SampleEnd, Capture,
-                          PcSamples, Frame, HostSample, GraphNode, Switch>;
+                          PcSamples, Frame, HostSample, GraphNode, Switch, RangeDetails>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;
