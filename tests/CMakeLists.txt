@@ -75,6 +75,7 @@ if(GPUTAP_HAS_NVML)
 endif()
 
 test_program(module_host SOURCES programs/module_host.cpp USES ${CMAKE_DL_LIBS})
+test_program(python_host SOURCES programs/python_host.cpp USES script roctx64)
 test_program(marker_app SOURCES programs/marker_app.cpp USES script roctx64)
 test_program(marker_module TYPE MODULE SOURCES programs/marker_app.cpp USES script rocprofiler-sdk-roctx)
 test_program(amd_roctx TYPE SHARED SOURCES stand_ins/amd_roctx.cpp FOLDER amd NAME roctx64 SOVERSION 4)

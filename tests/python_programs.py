@@ -3,7 +3,19 @@ import sys
 import textwrap
 from pathlib import Path
 
-from harness import ROOT, program
+import pytest
+from harness import ROOT, program, run
+
+FREE_THREADED = ["3.13t", "3.14t", "3.15t"]
+VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14", "3.15", *FREE_THREADED]
+
+
+def python_of(version):
+    asked = "import sys; print('%d.%d' % sys.version_info[:2] + sys.abiflags, end='')"
+    for path in (ROOT / f"build-pythons/{version}/bin/python", "/usr/bin/python3", sys.executable):
+        if Path(path).exists() and run(path, "-c", asked).stdout == version:
+            return path
+    pytest.skip(f"there is no Python {version}; ./dev pythons fetches it where conda-forge has it")
 
 
 class Program:
@@ -26,9 +38,18 @@ def marked_line(text, mark):
 
 def stack_of(recording, row, column="frame"):
     """Outermost first."""
-    frames = {(frame["process"], frame["id"]): frame for frame in recording.tables["frame"]}
+    if "frame by id" not in recording.tables:
+        recording.tables["frame by id"] = {(frame["process"], frame["id"]): frame for frame in recording.tables["frame"]}
     stack, number = [], row[column]
     while number:
-        stack.insert(0, frames[row["process"], number])
-        number = stack[0]["parent"]
-    return stack
+        stack.append(recording.tables["frame by id"][row["process"], number])
+        number = stack[-1]["parent"]
+    return stack[::-1]
+
+
+def places(stack):
+    return [[frame["file"], frame["line"], frame["function"].split(".")[-1]] for frame in stack]
+
+
+def kernels_of(recording):
+    return sorted(recording.tables["dispatch"], key=lambda kernel: kernel["begin"])

@@ -8,8 +8,11 @@ namespace gputap::agent {
 
 inline void enter_call(ApiCall& call) {
   if (Listener* const to = listener()) to->enter(call);
-  if (call.matters) call.frame = current_stack();
-  call.begin = now();
+  if (call.matters) {
+    call.frame = current_stack(call.begin);
+  } else {
+    call.begin = now();
+  }
 }
 
 inline void leave_call(const ApiCall& call, Time end, int32_t result) {

@@ -61,8 +61,8 @@ void name(std::string_view input) {
   if (analysis::shorten(analysis::demangle(input), 40).size() > 40) std::abort();
   analysis::place_of_python_call(input);
   // A sample of another thread can take any bytes for a line table.
-  agent::python::line_in_pairs(input, 1, 100);
-  agent::python::line_in_location_table(input, 1, 100);
+  agent::python::LineTable::from_pairs(input, 1).line_at(100);
+  agent::python::LineTable::from_locations(input, 1).line_at(100);
 }
 
 }  // namespace gputap::fuzz

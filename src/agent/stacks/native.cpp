@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "agent/host.h"
-#include "agent/stacks/python.h"
 
 namespace gputap::agent::native {
 namespace {
@@ -40,25 +39,28 @@ Segment segment_of(uintptr_t address) {
   return found;
 }
 
-struct Segments {
-  Segment own = segment_of(reinterpret_cast<uintptr_t>(&segment_of));
-  Segment interpreter = segment_of(reinterpret_cast<uintptr_t>(python::interpreter_address()));
+struct OwnSegment : Segment {
+  OwnSegment() : Segment(segment_of(reinterpret_cast<uintptr_t>(&segment_of))) {}
 };
+
+GPUTAP_THREAD_LOCAL Segment last_stop;
 
 }  // namespace
 
-size_t walk(std::span<RawFrame> frames, bool ends_at_python) {
+size_t walk(std::span<RawFrame> frames, const void* stop) {
+  const auto stop_address = reinterpret_cast<uintptr_t>(stop);
+  if (stop != nullptr && !last_stop.holds(stop_address)) last_stop = segment_of(stop_address);
   struct Walk {
     std::span<RawFrame> rest;
-    Segments segments;
-  } state{frames, per_process<Segments>()};
-  if (!ends_at_python) state.segments.interpreter = {};
+    Segment own;
+    Segment stop;
+  } state{frames, per_process<OwnSegment>(), stop != nullptr ? last_stop : Segment()};
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* out) {
-        auto& [rest, segments] = *static_cast<Walk*>(out);
+        auto& [rest, own, end] = *static_cast<Walk*>(out);
         const uintptr_t address = _Unwind_GetIP(context);
-        if (rest.empty() || address == 0 || segments.interpreter.holds(address)) return _URC_END_OF_STACK;
-        if (segments.own.holds(address)) return _URC_NO_REASON;
+        if (rest.empty() || address == 0 || end.holds(address)) return _URC_END_OF_STACK;
+        if (own.holds(address)) return _URC_NO_REASON;
         rest[0] = {address};
         rest = rest.subspan(1);
         return _URC_NO_REASON;

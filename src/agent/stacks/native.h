@@ -8,9 +8,9 @@
 
 namespace gputap::agent::native {
 
-// Innermost first, without the agent's own. With `ends_at_python`, the interpreter's are left to its own
-// walk.
-size_t walk(std::span<RawFrame> frames, bool ends_at_python);
+// Innermost first, without the agent's own. They end before the first in the module whose code holds `stop`,
+// which may be null.
+size_t walk(std::span<RawFrame> frames, const void* stop);
 // Its module, and its address in that file. Absent for code that was made at run time.
 std::optional<FrameText> describe(const RawFrame& frame);
 

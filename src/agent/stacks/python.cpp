@@ -4,88 +4,42 @@
 #include <unistd.h>
 #include <utf8/unchecked.h>
 
-#include <array>
-#include <atomic>
 #include <cstring>
 
-#include "agent/stacks/line_table.h"
-#include "base/words.h"
-
-// Weak, so that they are null in any other program, and finding them takes no lock of the loader's.
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C" {
-#define GPUTAP_WEAK __attribute__((weak, visibility("default")))
-GPUTAP_WEAK const char* Py_GetVersion();
-GPUTAP_WEAK int Py_IsInitialized();
-GPUTAP_WEAK void* PyGILState_GetThisThreadState();
-GPUTAP_WEAK extern char PyCode_Type;
-// Only in a build with Py_TRACE_REFS, whose objects have a longer header.
-GPUTAP_WEAK void _Py_ForgetReference(void*);
-#undef GPUTAP_WEAK
-}
-// NOLINTEND(readability-identifier-naming)
+#include "agent/stacks/code_stamps.h"
 
 namespace gputap::agent::python {
 namespace {
 
-// Offsets in bytes, on 64-bit machines. 0 marks a field that the version lacks, where it cannot be an offset.
-struct Layout {
-  std::string_view version;
-  // PyThreadState. Up to 3.12 it points to a _PyCFrame, which points to the frame.
-  size_t cframe = 0;
-  size_t current_frame = 0;
-  // _PyInterpreterFrame, or PyFrameObject in 3.10.
-  size_t code = 0;
-  size_t previous = 0;
-  size_t instruction = 0;
-  size_t owner = 0;
-  // PyCodeObject.
-  size_t file = 0;
-  size_t name = 0;
-  size_t first_line = 0;
-  size_t line_table = 0;
-  size_t instructions = 0;
-  size_t serial = 0;
-  // Where the characters of a string begin.
-  size_t ascii = 0;
-  size_t wide = 0;
-};
-
-constexpr std::array kLayouts{
-    Layout{"3.10.", 0, 24, 32, 24, 96, 0, 104, 112, 40, 120, 0, 0, 48, 72},
-    Layout{"3.11.", 56, 8, 32, 48, 56, 69, 112, 128, 72, 136, 184, 0, 48, 72},
-    Layout{"3.12.", 56, 0, 0, 8, 56, 70, 112, 128, 68, 136, 192, 92, 40, 56},
-    Layout{"3.13.", 0, 72, 0, 8, 56, 70, 112, 128, 68, 136, 200, 92, 40, 56},
-};
-
-// The same in all of them.
-constexpr size_t kObjectType = 8;
-constexpr size_t kObjectLength = 16;
-constexpr size_t kStringHash = 24;
-constexpr size_t kStringState = 32;
-constexpr size_t kBytesData = 32;
-constexpr uint8_t kOwnedByCStack = 3;
+// Owners from this one up mark where C entered the interpreter.
+constexpr uint8_t kOwnedByInterpreter = 3;
+// From 3.14 a frame keeps flags in the low bits of its references.
+constexpr uintptr_t kReferenceFlags = 3;
 
 constexpr size_t kMaxNameLength = 4096;
-constexpr size_t kMaxLineTableBytes = size_t{16} << 20;
+constexpr size_t kLongTableBytes = 1024;
+// What a sample reads may be no line table at all.
+constexpr size_t kMaxSampledTableBytes = size_t{16} << 20;
 
-std::atomic<const Layout*> chosen{nullptr};
+const char* pointer_to(uintptr_t address) {
+  return reinterpret_cast<const char*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
-bool copy(uintptr_t from, Owner owner, void* to, size_t size) {
-  void* const source = reinterpret_cast<void*>(from);  // NOLINT(performance-no-int-to-ptr)
-  if (owner == Owner::kThisThread) return std::memcpy(to, source, size) != nullptr;
+template <Owner owner>
+bool copy(uintptr_t from, void* to, size_t size) {
+  if constexpr (owner == Owner::kThisThread) return std::memcpy(to, pointer_to(from), size) != nullptr;
   const iovec local{to, size};
-  const iovec remote{source, size};
+  const iovec remote{const_cast<char*>(pointer_to(from)), size};
   return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
 }
 
 // The first bytes of one of Python's structs.
+template <Owner owner>
 class Object {
  public:
-  Object(uintptr_t address, size_t size, Owner owner)
-      : bytes_(reinterpret_cast<const char*>(address)) {  // NOLINT(performance-no-int-to-ptr)
+  Object(uintptr_t address, size_t size) : bytes_(pointer_to(address)) {
     if (owner == Owner::kOtherThread && address != 0)
-      bytes_ = copy(address, owner, copy_.data(), size) ? copy_.data() : nullptr;
+      bytes_ = copy<owner>(address, copy_.data(), size) ? copy_.data() : nullptr;
   }
   Object(const Object&) = delete;
   Object& operator=(const Object&) = delete;
@@ -93,38 +47,87 @@ class Object {
 
   explicit operator bool() const { return bytes_ != nullptr; }
 
-  template <class Field = uintptr_t>
-  Field at(size_t offset) const {
-    Field field;
+  template <class Field>
+  Field as(size_t offset, Field field = {}) const {
     std::memcpy(&field, bytes_ + offset, sizeof field);
     return field;
   }
+  uintptr_t word(size_t offset) const { return as<uintptr_t>(offset); }
 
  private:
   const char* bytes_;
-  std::array<char, 144> copy_;
+  std::array<char, owner == Owner::kOtherThread ? kLayouts.back().code.size : 1> copy_;
 };
 
-bool is_code(const Object& object) { return object && object.at<const char*>(kObjectType) == &PyCode_Type; }
-
-uint32_t fingerprint_of(const Object& code, const Layout& layout, Owner owner) {
-  if (layout.serial != 0) return code.at<uint32_t>(layout.serial);
-  const Object file(code.at(layout.file), kStringState, owner);
-  return (file ? file.at<uint32_t>(kStringHash) : 0) + code.at<uint32_t>(layout.name) +
-         code.at<uint32_t>(layout.first_line) * 0x9e3779b9U;
+// 0 where it cannot be read.
+template <Owner owner, int order = __ATOMIC_RELAXED>
+uintptr_t follow(uintptr_t address, size_t offset) {
+  if (address == 0) return 0;
+  if constexpr (owner == Owner::kThisThread)
+    return __atomic_load_n(reinterpret_cast<const uintptr_t*>(pointer_to(address + offset)), order);
+  uintptr_t word = 0;
+  return copy<owner>(address + offset, &word, sizeof word) ? word : 0;
 }
 
-std::optional<std::string> read_string(uintptr_t address, const Layout& layout, Owner owner) {
-  const Object object(address, kStringState + sizeof(uint32_t), owner);
-  if (!object) return std::nullopt;
-  const auto state = object.at<uint32_t>(kStringState);
-  const size_t width = state >> 2 & 7;
-  const bool is_compact = (state & 1U << 5) != 0;
-  const bool is_ascii = (state & 1U << 6) != 0;
-  if (!is_compact || width == 0 || width > sizeof(uint32_t)) return std::nullopt;
-  std::string units(std::min(object.at(kObjectLength), kMaxNameLength) * width, '\0');
-  if (!copy(address + (is_ascii ? layout.ascii : layout.wide), owner, units.data(), units.size()))
-    return std::nullopt;
+// Where the thread-local bytecode numbered `index` begins.
+template <Owner owner>
+uintptr_t thread_bytecode(uintptr_t code, const Layout& layout, uint32_t index) {
+  // Another thread may replace the list with a longer one, and free it without waiting for this one, which
+  // has left the interpreter for the call.
+  while (true) {
+    const uintptr_t list = follow<owner, __ATOMIC_ACQUIRE>(code, layout.code.tlbc);
+    const uintptr_t entry = follow<owner, __ATOMIC_ACQUIRE>(list, sizeof(uintptr_t) * (size_t{1} + index));
+    if (follow<owner>(code, layout.code.tlbc) == list) return entry;
+  }
+}
+
+template <Owner owner>
+size_t walk_frames(const Layout& layout, uintptr_t code_type, uintptr_t thread_state,
+                   std::span<RawFrame> frames) {
+  const Layout::Frame at = layout.frame;
+  const size_t type = layout.type;
+  const size_t code_size = layout.code.size;
+  uintptr_t next = follow<owner>(
+      layout.thread.cframe != 0 ? follow<owner>(thread_state, layout.thread.cframe) : thread_state,
+      layout.thread.current_frame);
+  RawFrame* out = frames.data();
+  RawFrame* const end = out + frames.size();
+  // Frames that change meanwhile can form a circle.
+  for (size_t steps = 3 * frames.size(); next != 0 && out != end && steps != 0; --steps) {
+    const Object<owner> frame(next, std::max(at.owner + 1, at.instruction + sizeof(uintptr_t)));
+    if (!frame) return 0;
+    next = frame.word(at.previous);
+    if (at.owner != 0 && frame.as(at.owner, uint8_t{}) >= kOwnedByInterpreter) continue;
+    const uintptr_t code = frame.word(at.code) & ~kReferenceFlags;
+    if (follow<owner>(code, type) != code_type) return 0;
+    uint64_t offset = frame.word(at.instruction) - code - code_size;
+    if (at.owner == 0) {
+      offset = static_cast<uint64_t>(int64_t{frame.as(at.instruction, int32_t{})} * 2);
+    } else if (at.tlbc_index != 0) {
+      if (const uint32_t index = frame.as(at.tlbc_index, uint32_t{}); index != 0)
+        offset = frame.word(at.instruction) - thread_bytecode<owner>(code, layout, index);
+    }
+    // A frame that has not begun lies before its first instruction.
+    if (offset < RawFrame::kNative) *out++ = {code, static_cast<uint32_t>(offset), code_stamps.of(code)};
+  }
+  return static_cast<size_t>(out - frames.data());
+}
+
+template <Owner owner>
+std::string read_string(uintptr_t address, const Layout& layout) {
+  const Object<owner> object(address, layout.type + kStringState + sizeof(uint32_t));
+  if (!object) return {};
+  const uint32_t state = object.as(layout.type + kStringState, uint32_t{}) >> layout.string.kind_bit;
+  const size_t width = state & 7;
+  const bool is_compact = (state & 1U << 3) != 0;
+  const bool is_ascii = (state & 1U << 4) != 0;
+  // An instance of a subclass of str ends in a pointer to its characters.
+  const uintptr_t characters = !is_compact ? follow<owner>(address, layout.string.wide)
+                                           : address + (is_ascii ? layout.string.ascii : layout.string.wide);
+  if (characters == 0 || width == 0 || width > sizeof(uint32_t)) return {};
+  std::string units(std::min(object.word(layout.type + kObjectLength), kMaxNameLength) * width, '\0');
+  if (!copy<owner>(characters, units.data(), units.size())) return {};
+  if (is_ascii) return units;
   std::string text;
   for (size_t at = 0; at < units.size(); at += width) {
     uint32_t point = 0;
@@ -134,81 +137,79 @@ std::optional<std::string> read_string(uintptr_t address, const Layout& layout, 
   return text;
 }
 
-std::optional<std::string> read_bytes(uintptr_t address, Owner owner) {
-  const Object object(address, kBytesData, owner);
-  if (!object || object.at(kObjectLength) > kMaxLineTableBytes) return std::nullopt;
-  std::string bytes(object.at(kObjectLength), '\0');
-  if (!copy(address + kBytesData, owner, bytes.data(), bytes.size())) return std::nullopt;
+template <Owner owner>
+std::optional<std::string> read_bytes(uintptr_t address, const Layout& layout) {
+  const Object<owner> object(address, layout.type + kBytesData);
+  if (!object) return std::nullopt;
+  const size_t length = object.word(layout.type + kObjectLength);
+  if (owner == Owner::kOtherThread && length > kMaxSampledTableBytes) return std::nullopt;
+  std::string bytes(length, '\0');
+  if (!copy<owner>(address + layout.type + kBytesData, bytes.data(), length)) return std::nullopt;
   return bytes;
+}
+
+template <Owner owner>
+std::optional<FrameText> describe_frame(const Layout& layout, const RawFrame& frame, LongTables& tables) {
+  const Object<owner> code(frame.code, layout.code.size);
+  if (!code) return std::nullopt;
+  FrameText text{read_string<owner>(code.word(layout.code.file), layout),
+                 read_string<owner>(code.word(layout.code.name), layout)};
+  const auto known = std::ranges::find_if(tables.entries, [&](const LongTables::Entry& entry) {
+    return entry.code == frame.code && entry.stamp == frame.stamp;
+  });
+  if (known != tables.entries.end()) {
+    text.line = known->lines.line_at(frame.offset);
+  } else if (const std::optional<std::string> table =
+                 read_bytes<owner>(code.word(layout.code.line_table), layout)) {
+    const auto decode = layout.has_frame_objects() ? LineTable::from_pairs : LineTable::from_locations;
+    LineTable lines = decode(*table, code.as(layout.code.first_line, uint32_t{}));
+    text.line = lines.line_at(frame.offset);
+    if (table->size() >= kLongTableBytes)
+      tables.entries[tables.next++ % tables.entries.size()] = {frame.code, frame.stamp, std::move(lines)};
+  } else {
+    return std::nullopt;
+  }
+  // Code that was freed meanwhile may have given parts of its successor.
+  if (owner == Owner::kOtherThread && code_stamps.of(frame.code) != frame.stamp) return std::nullopt;
+  return text;
 }
 
 }  // namespace
 
-std::string version() {
-  if (Py_GetVersion == nullptr) return {};
-  const std::string_view banner = Py_GetVersion();
-  std::string text(banner.substr(0, banner.find(' ')));
-  if (contains(banner, "free-threading")) text += " (free-threaded)";
-  if (_Py_ForgetReference != nullptr) text += " (with traced references)";
-  return text;
-}
-
-bool choose_layout(std::string_view version) {
+std::optional<Interpreter> Interpreter::recognize(const Symbols& symbols, std::string_view version) {
   // Alphas, betas and forks have a suffix, and may have moved the fields.
   if (sizeof(void*) != 8 || version.find_first_not_of("0123456789.rc+") != std::string_view::npos ||
-      Py_IsInitialized == nullptr || PyGILState_GetThisThreadState == nullptr || &PyCode_Type == nullptr)
-    return false;
-  for (const Layout& layout : kLayouts) {
-    if (version.starts_with(layout.version)) chosen = &layout;
-  }
-  return chosen != nullptr;
-}
-
-uintptr_t this_thread_state() {
-  return Py_IsInitialized() != 0 ? reinterpret_cast<uintptr_t>(PyGILState_GetThisThreadState()) : 0;
-}
-
-std::optional<size_t> walk(uintptr_t thread_state, Owner owner, std::span<RawFrame> frames) {
-  const Layout& layout = *chosen.load(std::memory_order_relaxed);
-  const auto follow = [&](uintptr_t address, size_t offset) {
-    const Object object(address, offset + sizeof(uintptr_t), owner);
-    return object ? object.at(offset) : 0;
+      symbols.this_thread_state == nullptr || symbols.code_type == nullptr)
+    return std::nullopt;
+  const auto field = [&](size_t offset) {
+    return follow<Owner::kThisThread>(reinterpret_cast<uintptr_t>(symbols.code_type), offset);
   };
-  uintptr_t next =
-      follow(layout.cframe != 0 ? follow(thread_state, layout.cframe) : thread_state, layout.current_frame);
-  size_t count = 0;
-  // Frames that change meanwhile can form a circle.
-  for (size_t step = 0; next != 0 && count < frames.size() && step < 3 * frames.size(); ++step) {
-    const Object frame(next, std::max(layout.owner + 1, layout.instruction + sizeof(uintptr_t)), owner);
-    if (!frame) return std::nullopt;
-    next = frame.at(layout.previous);
-    if (layout.owner != 0 && frame.at<uint8_t>(layout.owner) == kOwnedByCStack) continue;
-    const uintptr_t address = frame.at(layout.code);
-    const Object code(address, layout.line_table + sizeof(uintptr_t), owner);
-    if (!is_code(code)) return std::nullopt;
-    const int64_t offset =
-        layout.instructions != 0
-            ? static_cast<int64_t>(frame.at(layout.instruction) - address - layout.instructions)
-            : int64_t{frame.at<int32_t>(layout.instruction)} * 2;
-    if (offset >= 0 && offset < RawFrame::kNative)
-      frames[count++] = {address, static_cast<uint32_t>(offset), fingerprint_of(code, layout, owner)};
+  // A build whose objects have other headers, as with Py_TRACE_REFS before 3.13, fits no row.
+  for (const Layout& layout : kLayouts) {
+    if (version.starts_with(layout.version) && pointer_to(field(layout.type)) == symbols.type_type &&
+        field(layout.type + kTypeBasicSize) == layout.code.size)
+      return Interpreter(symbols, layout);
   }
-  return count;
+  return std::nullopt;
 }
 
-std::optional<FrameText> describe(const RawFrame& frame, Owner owner) {
-  const Layout& layout = *chosen.load(std::memory_order_relaxed);
-  const Object code(frame.code, layout.line_table + sizeof(uintptr_t), owner);
-  if (!is_code(code)) return std::nullopt;
-  const std::optional<std::string> table = read_bytes(code.at(layout.line_table), owner);
-  const auto line_of = layout.instructions != 0 ? line_in_location_table : line_in_pairs;
-  const Maybe32 line =
-      table ? line_of(*table, code.at<uint32_t>(layout.first_line), frame.offset) : Maybe32();
-  if (!line) return std::nullopt;
-  return FrameText{read_string(code.at(layout.file), layout, owner).value_or(""),
-                   read_string(code.at(layout.name), layout, owner).value_or(""), line};
+size_t Interpreter::walk(uintptr_t thread_state, Owner owner, std::span<RawFrame> frames) const {
+  const auto code_type = reinterpret_cast<uintptr_t>(symbols_.code_type);
+  if (owner == Owner::kThisThread)
+    return walk_frames<Owner::kThisThread>(layout_, code_type, thread_state, frames);
+  const uint32_t before = code_stamps.latest();
+  frames = frames.first(walk_frames<Owner::kOtherThread>(layout_, code_type, thread_state, frames));
+  const uint32_t freed = code_stamps.latest() - before;
+  // A frame whose code was freed during the walk has returned, and so have those that it called.
+  const auto returned = std::find_if(frames.rbegin(), frames.rend(),
+                                     [&](const RawFrame& frame) { return frame.stamp - before - 1 < freed; });
+  return static_cast<size_t>(std::shift_left(frames.begin(), frames.end(), frames.rend() - returned) -
+                             frames.begin());
 }
 
-const void* interpreter_address() { return reinterpret_cast<const void*>(Py_GetVersion); }
+std::optional<FrameText> Interpreter::describe(const RawFrame& frame, Owner owner, LongTables& tables) const {
+  return owner == Owner::kThisThread ? describe_frame<Owner::kThisThread>(layout_, frame, tables)
+                                     : describe_frame<Owner::kOtherThread>(layout_, frame, tables);
+}
 
 }  // namespace gputap::agent::python

@@ -1,10 +1,12 @@
 // Reads CPython's frames without its lock and without running its code, so it knows each version's layout.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
-#include <string>
 
+#include "agent/stacks/line_table.h"
+#include "agent/stacks/python_layouts.h"
 #include "agent/stacks/raw_frame.h"
 
 namespace gputap::agent::python {
@@ -13,19 +15,57 @@ namespace gputap::agent::python {
 // kernel copies them, and gives an error where a plain read would crash.
 enum class Owner : uint8_t { kThisThread, kOtherThread };
 
-// Such as "3.12.3". Empty in a program that is not Python.
-std::string version();
-// Whether that version can be read. Nothing below may be used otherwise.
-bool choose_layout(std::string_view version);
+// What is needed of a Python's exports.
+struct Symbols {
+  const char* (*version)() = nullptr;
+  int (*is_initialized)() = nullptr;
+  void* (*this_thread_state)() = nullptr;
+  char* code_type = nullptr;
+  char* type_type = nullptr;
+};
 
-// 0 where the thread has never run Python, or the interpreter has ended.
-uintptr_t this_thread_state();
-// Innermost first. Gives how many, or nothing where the frames made no sense.
-std::optional<size_t> walk(uintptr_t thread_state, Owner owner, std::span<RawFrame> frames);
-// Absent for a frame of the interpreter's own, which has no line.
-std::optional<FrameText> describe(const RawFrame& frame, Owner owner);
+// One thread's last long line tables. Generated functions have thousands of calls, and decoding the table
+// for each would take quadratic time.
+struct LongTables {
+  struct Entry {
+    uintptr_t code = 0;
+    uint32_t stamp = 0;
+    LineTable lines;
+  };
 
-// An address in the interpreter's code, or null.
-const void* interpreter_address();
+  std::array<Entry, 8> entries;
+  size_t next = 0;
+};
+
+// One loaded CPython, with all its subinterpreters. Any thread.
+class Interpreter {
+ public:
+  // Absent where its layout is not known. `version` is such as "3.12.3".
+  static std::optional<Interpreter> recognize(const Symbols& symbols, std::string_view version);
+
+  // 0 where the thread has never run Python, or the interpreter has ended.
+  uintptr_t this_thread_state() const {
+    return symbols_.is_initialized() != 0 ? reinterpret_cast<uintptr_t>(symbols_.this_thread_state()) : 0;
+  }
+  // Innermost first. Gives how many, which is 0 where the frames made no sense.
+  size_t walk(uintptr_t thread_state, Owner owner, std::span<RawFrame> frames) const;
+  // Absent where it cannot be read. A frame of the interpreter's own has no line.
+  std::optional<FrameText> describe(const RawFrame& frame, Owner owner, LongTables& tables) const;
+
+  const Symbols& symbols() const { return symbols_; }
+  bool is_free_threaded() const { return layout_.type == kTypeFreeThreaded; }
+
+  // The tp_dealloc of its code objects.
+  using Destructor = void (*)(void*);
+  Destructor& code_destructor() const {
+    return *reinterpret_cast<Destructor*>(symbols_.code_type + layout_.type + kTypeDealloc);
+  }
+
+ private:
+  Interpreter(const Symbols& symbols, const Layout& layout) : symbols_(symbols), layout_(layout) {}
+
+  Symbols symbols_;
+  Layout layout_;
+};
 
 }  // namespace gputap::agent::python

@@ -21,8 +21,8 @@ struct RawFrame {
   uintptr_t code = 0;
   // In bytes of Python's instructions.
   uint32_t offset = kNative;
-  // Another code object can take the address of one that was freed.
-  uint32_t fingerprint = 0;
+  // From CodeStamps.
+  uint32_t stamp = 0;
 };
 
 struct FrameText {

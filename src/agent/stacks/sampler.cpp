@@ -24,12 +24,13 @@ struct WatchedThreads {
 void WatchedThread::sample() {
   const uint64_t called_at = called_at_.load(std::memory_order_relaxed);
   const Time time = now();
-  if (time.value < called_at + kLeastSilentTicks) return;
+  const python::Interpreter* interpreter = interpreter_.load(std::memory_order_acquire);
+  if (interpreter == nullptr || time.value < called_at + kLeastSilentTicks) return;
   std::array<RawFrame, kMaxStackDepth> frames;
   const size_t count =
-      python::walk(thread_state_.load(std::memory_order_relaxed), python::Owner::kOtherThread, frames)
-          .value_or(0);
-  const uint32_t frame = path_.number(0, std::span(frames).first(count), python::Owner::kOtherThread);
+      interpreter->walk(thread_state_.load(std::memory_order_relaxed), python::Owner::kOtherThread, frames);
+  const uint32_t frame =
+      path_.number({std::span(frames).first(count), 0, interpreter, python::Owner::kOtherThread});
   const bool is_news = frame != written_.frame || called_at > written_.time.value;
   if (frame == 0 || (!is_news && ++repeats_ < kRoundsBetweenRepeats)) return;
   repeats_ = 0;

@@ -12,7 +12,8 @@ namespace gputap::agent {
 class WatchedThread {
  public:
   // On the thread itself.
-  void note_call(uintptr_t thread_state) {
+  void note_call(const python::Interpreter* interpreter, uintptr_t thread_state) {
+    interpreter_.store(interpreter, std::memory_order_release);
     thread_state_.store(thread_state, std::memory_order_relaxed);
     called_at_.store(now().value, std::memory_order_relaxed);
   }
@@ -22,6 +23,7 @@ class WatchedThread {
 
  private:
   uint32_t thread_ = this_thread();
+  std::atomic<const python::Interpreter*> interpreter_{nullptr};
   std::atomic<uintptr_t> thread_state_{0};
   std::atomic<uint64_t> called_at_{0};
 

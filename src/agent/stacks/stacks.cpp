@@ -7,14 +7,16 @@
 
 #include "agent/agent.h"
 #include "agent/stacks/frame_tree.h"
+#include "agent/stacks/interpreters.h"
 #include "agent/stacks/native.h"
 #include "agent/stacks/sampler.h"
 
 namespace gputap::agent {
 namespace {
 
-// Published by `has_stacks`.
-std::atomic<bool> reads_python{false};
+// About half a millisecond, on either clock. No Python is loaded and started as fast, so its first call has a
+// stack, and yet hardly any call pays for asking the loader.
+constexpr uint64_t kTicksBetweenSearches = uint64_t{1} << 20;
 
 struct Handover {
   std::atomic<uint32_t> frame{0};
@@ -35,25 +37,37 @@ class ThreadStack {
       path_ = {};
       watch_.reset();
     }
-    const uintptr_t state = reads_python.load(std::memory_order_relaxed) ? python::this_thread_state() : 0;
+    RawStack stack;
+    uintptr_t state = 0;
     size_t count = 0;
-    if (detail::settings.stacks == wire::Stacks::kNative)
-      count = native::walk(std::span(frames_).first(kMaxStackDepth / 2), state != 0);
-    const size_t python_count =
-        state != 0
-            ? python::walk(state, python::Owner::kThisThread, std::span(frames_).subspan(count)).value_or(0)
-            : 0;
-    // PyTorch names its threads from 2.4 on. Before, they are told by having no Python of their own.
-    const bool helps = is_helper_ || python_count == 0;
-    if (!helps) {
-      if (watch_ == nullptr) watch_ = watch_thread();
-      watch_->note_call(state);
+    size_t python_count = 0;
+    const bool has_native = detail::settings.stacks == wire::Stacks::kNative;
+    for (const python::Interpreter* interpreter : python::interpreters()) {
+      state = interpreter->this_thread_state();
+      if (state == 0) continue;
+      // The interpreter's own C frames are left out, as its Python frames stand for them.
+      if (has_native) count = walk_native(reinterpret_cast<const void*>(interpreter->symbols().version));
+      stack.interpreter = interpreter;
+      python_count = interpreter->walk(state, python::Owner::kThisThread, std::span(frames_).subspan(count));
+      if (python_count != 0) break;
     }
-    return path_.number(helps ? per_process<Handover>().frame.load(std::memory_order_relaxed) : 0,
-                        std::span(frames_).first(count + python_count), python::Owner::kThisThread);
+    if (has_native && stack.interpreter == nullptr) count = walk_native(nullptr);
+    stack.frames = std::span(frames_).first(count + python_count);
+    // PyTorch names its threads from 2.4 on. Before, they are told by having no Python of their own.
+    if (is_helper_ || python_count == 0) {
+      stack.root = per_process<Handover>().frame.load(std::memory_order_relaxed);
+    } else {
+      if (watch_ == nullptr) watch_ = watch_thread();
+      watch_->note_call(stack.interpreter, state);
+    }
+    return path_.number(stack);
   }
 
  private:
+  size_t walk_native(const void* stop) {
+    return native::walk(std::span(frames_).first(kMaxStackDepth / 2), stop);
+  }
+
   uint32_t generation_ = fork_generation;
   bool is_helper_ = is_autograd_thread();
   StackPath path_;
@@ -67,20 +81,24 @@ GPUTAP_THREAD_LOCAL bool is_taking_stack = false;
 }  // namespace
 
 void start_stacks() {
-  if (detail::settings.stacks == wire::Stacks::kNone) return;
-  const std::string version = python::version();
-  reads_python = python::choose_layout(version);
-  if (!version.empty()) set_property("python.version", version);
-  if (!version.empty() && !reads_python)
-    notice("Python " + version + " is left alone, so calls have no Python stacks; gputap reads 3.10 to 3.13");
-  detail::has_stacks.store(reads_python || detail::settings.stacks == wire::Stacks::kNative,
-                           std::memory_order_release);
+  const wire::Stacks wanted = has_recorder() ? detail::settings.stacks : wire::Stacks::kNone;
+  const bool may_load_python = wanted != wire::Stacks::kNone && !python::find_linked_interpreter();
+  if (may_load_python) python::find_loaded_interpreters();
+  if (wanted == wire::Stacks::kNative || (wanted == wire::Stacks::kPython && !python::interpreters().empty()))
+    detail::has_stacks.store(true, std::memory_order_release);
+  // Only now, so that no thread goes without a stack while another is still looking.
+  detail::next_search = may_load_python ? now().value + kTicksBetweenSearches : detail::kNoSearch;
 }
 
 uint32_t detail::take_stack() noexcept {
-  if (!has_recorder() || std::exchange(is_taking_stack, true)) return 0;
+  if (std::exchange(is_taking_stack, true)) return 0;
+  if (is_search_due()) [[unlikely]] {
+    guarded(start_stacks);
+  }
   uint32_t frame = 0;
-  if (auto* stack = per_thread<ThreadStack>()) guarded([&] { frame = stack->take(); });
+  if (auto* stack =
+          has_stacks.load(std::memory_order_relaxed) && has_recorder() ? per_thread<ThreadStack>() : nullptr)
+    guarded([&] { frame = stack->take(); });
   is_taking_stack = false;
   return frame;
 }

@@ -44,6 +44,7 @@ void Attribution::Feed::read_frames(store::BlockReader& reader) {
   // A parent's id is the lower, so a damaged file cannot make a circle.
   std::ranges::sort(frames, {}, [](const Frame& frame) { return std::pair(frame.process, frame.id); });
   StackTree& stacks = owner_.answers_.ledger.stacks;
+  stacks.make_room(frames.size());
   for (const Frame& frame : frames) {
     const std::string_view function = file_.text(frame.function);
     const uint32_t place =

@@ -70,7 +70,7 @@ uint32_t StackTree::child(uint32_t parent, uint32_t place) {
   const uint64_t key = uint64_t{parent} << 32 | place;
   if (const auto known = children_.find(key); known != children_.end()) return known->second;
   const Node above = nodes_[parent];
-  if (above.depth >= kMaxTreeDepth || nodes_.size() >= kMaxTreeNodes) return parent;
+  if (above.depth >= kMaxTreeDepth || nodes_.size() >= kMaxTreeNodes + listed_nodes_) return parent;
   const auto id = static_cast<uint32_t>(nodes_.size());
   const bool is_site = places_[place].owner >= places_[line_of(parent)].owner;
   nodes_.push_back({parent, place, is_site ? id : above.site, static_cast<uint16_t>(above.depth + 1),

@@ -38,6 +38,8 @@ class StackTree {
   uint32_t number(const Place& place);
   // Past a limit of depth or size, it gives `parent`.
   uint32_t child(uint32_t parent, uint32_t place);
+  // Raises the limit of size, for nodes that the file itself lists.
+  void make_room(size_t nodes) { listed_nodes_ += nodes; }
   // `inner` with all its parents, hung from `outer`.
   uint32_t joined(uint32_t outer, uint32_t inner);
 
@@ -59,6 +61,7 @@ class StackTree {
 
   static Owner owner_of(const Place& place);
 
+  size_t listed_nodes_ = 0;
   std::vector<Node> nodes_ = std::vector<Node>(1);
   std::vector<KnownPlace> places_ = std::vector<KnownPlace>(1);
   std::map<std::tuple<uint32_t, std::string, std::string>, uint32_t> place_numbers_;

@@ -1,13 +1,12 @@
 """Stacks, against what Python's own traceback says of them."""
+import csv
 import json
-import sys
 
 import pytest
-from harness import ROOT, STAND_IN, program, run, script, unsanitized
-from python_programs import Program, stack_of
+from harness import ROOT, STAND_IN, gputap, program, script, unsanitized
+from python_programs import FREE_THREADED, VERSIONS, Program, kernels_of, places, python_of, stack_of
 
 pytestmark = unsanitized
-VERSIONS = ["3.10", "3.11", "3.12", "3.13"]
 
 # Each launch prints its stack from the same line.
 ODD_STACKS = '''
@@ -44,21 +43,6 @@ ODD_STACKS = '''
 '''
 
 
-def python_of(version):
-    for path in ("/usr/bin/python3", sys.executable, ROOT / f"build-pythons/{version}/bin/python"):
-        if run("sh", "-c", '"$0" -V', path).stdout.startswith(f"Python {version}."):
-            return path
-    pytest.skip(f"there is no Python {version}; ./dev pythons fetches it")
-
-
-def places(stack):
-    return [[frame["file"], frame["line"], frame["function"].split(".")[-1]] for frame in stack]
-
-
-def kernels_of(recording):
-    return sorted(recording.tables["dispatch"], key=lambda kernel: kernel["begin"])
-
-
 def lines_of(recording):
     return {line["line"]: line["count"] for line in recording.report["lines"] if line["count"]}
 
@@ -69,7 +53,104 @@ def test_each_launch_has_the_stack_that_python_gives(record, version):
     recording = record(job.command, env=job.env).whole()
     assert len(recording.lines) == 79
     assert [places(stack_of(recording, kernel)) for kernel in kernels_of(recording)] == list(map(json.loads, recording.lines))
-    assert recording.report["processes"][0]["properties"]["python.version"].startswith(version)
+    named = recording.report["processes"][0]["properties"]["python.version"]
+    assert named.startswith(version.rstrip("t")) and named.endswith("(free-threaded)") == (version in FREE_THREADED)
+
+
+@pytest.mark.parametrize("version", FREE_THREADED)
+def test_threads_that_run_at_once_each_have_their_stack(record, version):
+    """From 3.14 each runs its own copy of the bytecode, and a new thread replaces the list of copies."""
+    job = Program('''
+        import threading
+        launch = words("launch:1")
+        def work(number):
+            together.wait()
+            for turn in range(20):
+                run(*launch)  # shared
+                exec(compile("\\n" * number + "run(*launch)", f"made{number}.py", "exec"))
+            together.wait()
+        run(*words("launch:1 sync"))  # first
+        together = threading.Barrier(24)
+        threads = [threading.Thread(target=work, args=[number]) for number in range(24)]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+        run(*words("sync"))
+        print(sys._is_gil_enabled(), *(thread.native_id for thread in threads))
+    ''', python=python_of(version))
+    recording = record(job.command, env=job.env).whole()
+    has_lock, *threads = recording.stdout.split()
+    assert has_lock == "False"
+    for number, thread in enumerate(map(int, threads)):
+        assert [places(stack_of(recording, kernel))[-1] for kernel in kernels_of(recording) if kernel["thread"] == thread] == [
+            [str(job.path), job.line("shared"), "work"], [f"made{number}.py", number + 1, "<module>"]] * 20
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_generated_code_never_gets_the_line_of_code_that_was_freed(record, version):
+    """Each piece has the shape of the last, and so takes its address, as do its names and its table of lines."""
+    job = Program('''
+        import gc, json
+        launch = words("launch:1")
+        class Name(str):
+            pass
+        def make(file, line, function="<module>", tail=""):
+            source = "run(*launch)" if function == "<module>" else f"def {function}(): run(*launch)\\n{function}()"
+            print(json.dumps([file, line, function]))
+            exec(compile("\\n" * (line - 1) + source + tail, file, "exec"), {"run": run, "launch": launch})
+            gc.collect()
+        gc.freeze()
+        for number in list(range(10, 30)) * 2:
+            make(f"made{number}.py", 1)
+        for number in range(10, 30):
+            make("<string>", number)
+        for number in range(10, 30):
+            make("<string>", 1, f"f{number}")
+        for number in range(10, 30):
+            make("long.py", number, tail="\\nx = launch" * 700)
+        make(Name("named.py"), 1)
+        run(*words("sync"))
+    ''', python=python_of(version))
+    recording = record(job.command, env=job.env).whole()
+    assert len(recording.lines) == 101
+    assert [places(stack_of(recording, kernel))[-1] for kernel in kernels_of(recording)] == list(map(json.loads, recording.lines))
+
+
+def test_a_source_that_is_compiled_again_adds_no_frames(record):
+    job = Program('''
+        kept = [compile("run(*words('launch:1'))", "again.py", "exec") for _ in range(100)]
+        for code in kept:
+            exec(code)
+        run(*words("sync"))
+    ''')
+    recording = record(job.command, env=job.env).whole()
+    assert len(recording.tables["dispatch"]) == 100 and len({kernel["frame"] for kernel in recording.tables["dispatch"]}) == 1
+
+
+def test_calls_keep_their_lines_past_the_frames_that_a_process_remembers(record):
+    job = Program('''
+        def dive(depth):
+            return dive(depth - 1) if depth else run(*words("launch:1"))  # deep
+        def ordinary():
+            run(*words("launch:1"))  # ordinary
+        for number in range(700):
+            exec(compile("dive(400); run(*words('launch:1'))", f"made{number}.py", "exec"))
+            ordinary()
+        run(*words("launch:1 sync"))  # last
+    ''')
+    recording = record(job.command, env=job.env).whole()
+    frames, kernels = (list(csv.reader(gputap("query", "--csv", sql, recording.path).stdout.splitlines()))[1:] for sql in (
+        "select id, parent, file, line, function from frames", "select frame from kernels order by begin_ns"))
+    assert len(frames) > 1 << 18 and not recording.report["notices"]
+    by_id, stacks = {number: rest for number, *rest in frames}, []
+    for number, in kernels:
+        stacks.append([])
+        while number in by_id:
+            number, file, line, function = by_id[number]
+            stacks[-1].insert(0, [file, int(line), function])
+    deep, ordinary = ([str(job.path), job.line(mark), name] for mark, name in (("deep", "dive"), ("ordinary", "ordinary")))
+    for number in range(700):
+        made = [f"made{number}.py", 1, "<module>"]
+        assert [stack[1:] for stack in stacks[3 * number:3 * number + 3]] == [[made] + [deep] * 401, [made], [ordinary]]
+    assert stacks[-1] == [[str(job.path), job.line("last"), "<module>"]]
 
 
 def test_more_stacks_than_a_thread_remembers_each_keep_their_line(record):
