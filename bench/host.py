@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 from functools import partial
 from pathlib import Path
 from typing import Iterator
 
-from harness import BUILD, GPUTAP, Timer, Unavailable, expect_count, figure, in_turns, record, run, target, total
+from harness import (BUILD, GPUTAP, ROOT, Timer, Unavailable, expect_count, figure, in_turns, record, recorded, run, target,
+                     total)
 
 LOOP = BUILD / "bench/range_loop"
 RANGES = 10_000_000
@@ -66,6 +68,21 @@ def ranges(scratch: Path, rounds: int) -> None:
         })
     for way in ways:
         target(f"{way} over LTTng-UST", ns[way] / ns["LTTng-UST"], 0.2)
+
+
+def generated_code(scratch: Path, rounds: int) -> None:
+    """One call from each of many generated Python files, or from each line of one. Fault: time grew with the square"""
+    timer, trace = Timer(scratch), scratch / "generated.gputap"
+    for shape in ("files", "lines"):
+        for count in (30_000, 300_000):
+            job = [sys.executable, ROOT / "bench/generated_code.py", shape, count]
+            seconds = in_turns(rounds, "s", {
+                f"{count:,} {shape}, bare": lambda: timer.seconds("bare", *job),
+                f"{count:,} {shape}, recorded": lambda: timer.seconds("recorded", *recorded(trace, *job))})
+            places = run(GPUTAP, "query", "--csv", """select count(distinct f.file || ':' || f.line) from calls c
+                         join frames f on f.id = c.frame where f.file like 'generated%'""", trace)
+            expect_count(int(places.split()[-1]), count)
+            target("over the bare run", seconds[f"{count:,} {shape}, recorded"] / seconds[f"{count:,} {shape}, bare"], 2)
 
 
 def memory(scratch: Path, rounds: int) -> None:
