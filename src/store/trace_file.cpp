@@ -9,8 +9,12 @@
 #include <memory>
 #include <optional>
 
+#include "base/overloaded.h"
 #include "base/system.h"
+#include "store/block_reader.h"
 #include "store/bytes.h"
+#include "store/secret_signs.h"
+#include "store/secrets.h"
 
 namespace gputap::store {
 namespace {
@@ -94,6 +98,7 @@ TraceFile::TraceFile(UniqueFd file, std::string name) : file_(std::move(file)), 
   check_file_header();
   find_blocks();
   load_strings();
+  mask_secrets();
 }
 
 void TraceFile::check_file_header() {
@@ -198,6 +203,37 @@ void TraceFile::add_strings(std::span<const std::byte> payload, size_t& gap_allo
     text_spans_.push_back({texts_.size(), static_cast<uint32_t>(text.size()), true});
     texts_ += text;
   }
+}
+
+// Every reader gets its strings here, so none can show what an import or an older recorder left in them.
+void TraceFile::mask_secrets() {
+  enum class Use : uint8_t { kOther, kCommand, kSecret, kBytes };
+  std::vector<Use> uses(text_spans_.size() + 1);
+  const auto note = [&](Text text, Use use) {
+    if (text.id < uses.size()) uses[text.id] = use;
+  };
+  BlockReader().read_all(
+      *this, BlockKind::kDescriptions,
+      Overloaded{[&](const Run& run) { note(run.command, Use::kCommand); },
+                 [&](const Process& process) { note(process.command, Use::kCommand); },
+                 [&](const Attachment& piece) { note(piece.packed, Use::kBytes); },
+                 [&](const Property& property) {
+                   if (is_secret_value(secrecy_of_name(text(property.key)), text(property.value)))
+                     note(property.value, Use::kSecret);
+                 }});
+  for (uint32_t id = 1; id < uses.size(); ++id) {
+    const std::string_view stored = text({id});
+    if (uses[id] == Use::kBytes || stored == kMask) continue;
+    const std::optional<std::string> masked = uses[id] == Use::kSecret    ? std::string(kMask)
+                                              : uses[id] == Use::kCommand ? masked_command(stored)
+                                                                          : masked_text(stored);
+    if (!masked) continue;
+    text_spans_[id - 1] = {texts_.size(), static_cast<uint32_t>(masked->size()), true};
+    texts_ += *masked;
+    has_secrets_ = true;
+  }
+  // A placeholder such as %argv% may have put arguments there.
+  name_ = masked_text(name_).value_or(name_);
 }
 
 std::string_view TraceFile::text(Text text) const {

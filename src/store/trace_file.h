@@ -44,10 +44,13 @@ class TraceFile {
   // Grows as blocks are read, because payloads are checked only then.
   const Damage& damage() const { return damage_; }
 
-  // Empty for an absent string. One that was in a damaged block reads as kMissingText.
+  // Empty for an absent string. One that was in a damaged block reads as kMissingText. Credentials are
+  // masked.
   std::string_view text(Text text) const;
   size_t text_count() const { return text_spans_.size(); }
   static constexpr std::string_view kMissingText = "(name lost)";
+  // Whether the file's own bytes hold one.
+  bool has_secrets() const { return has_secrets_; }
 
   // Checks and decompresses a block into `payload`. A damaged block is noted and gives false.
   bool load(const Block& block, std::vector<std::byte>& payload);
@@ -64,6 +67,7 @@ class TraceFile {
   void find_blocks();
   void load_strings();
   void add_strings(std::span<const std::byte> payload, size_t& gap_allowance);
+  void mask_secrets();
 
   UniqueFd file_;
   std::string name_;
@@ -71,6 +75,7 @@ class TraceFile {
   std::vector<Block> blocks_;
   std::string texts_;
   std::vector<TextSpan> text_spans_;
+  bool has_secrets_ = false;
   Damage damage_;
   std::set<uint64_t> damaged_offsets_;
 };

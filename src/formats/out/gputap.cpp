@@ -9,6 +9,11 @@
 namespace gputap::formats {
 namespace {
 
+// What could not be read could not be checked.
+bool may_hold_secrets(const store::TraceFile& file) {
+  return file.has_secrets() || file.damage().places != 0 || file.damage().cut_bytes != 0;
+}
+
 // This also keeps the tables and columns of a later release.
 void copy_whole(const store::TraceFile& file, const UniqueFd& out) {
   for (off_t done = 0; static_cast<uint64_t>(done) < file.size();) {
@@ -45,7 +50,8 @@ class Rewriter {
 
 void write_gputap(Export& job) {
   const std::span<store::TraceFile> files = job.timeline.files();
-  if (files.size() == 1 && job.timeline.is_whole()) return copy_whole(files[0], job.out.open_descriptor());
+  if (files.size() == 1 && job.timeline.is_whole() && !may_hold_secrets(files[0]))
+    return copy_whole(files[0], job.out.open_descriptor());
 
   const analysis::MergedRun& run = job.timeline.run();
   store::TraceWriter trace(job.out.open_descriptor());
