@@ -8,6 +8,7 @@
 
 #include "analysis/merged_run.h"
 #include "analysis/slice.h"
+#include "cli/folder_runs.h"
 #include "counters/input_file.h"
 #include "recorder/recorder.h"
 #include "telemetry/server.h"
@@ -28,6 +29,7 @@ struct PluginArguments {
 struct TraceArguments {
   std::vector<std::string> operands;
   analysis::Selection selection;
+  RunChoice run;
 };
 
 struct CounterArguments {

@@ -30,11 +30,13 @@ constexpr std::array<DimensionNames, analysis::kDimensionCount> kDimensions{{
     {"idle", "idle", "Idle time by cause"},
 }};
 
-analysis::Summary summary_of(const std::string& operand, const analysis::Selection& selection) {
-  Traces traces = open_traces({operand});
+analysis::Summary summary_of(const std::string& operand, const TraceArguments& arguments,
+                             std::vector<std::string>& warnings) {
+  Traces traces = open_traces({operand}, arguments.run);
+  if (!traces.mixture.empty()) warnings.push_back(fmt::format("in {}, {}", operand, traces.mixture));
   ProgressLine progress("reading");
   analysis::Summary summary =
-      analysis::summarise(traces.files, selection, [&](double done) { progress.update(done); });
+      analysis::summarise(traces.files, arguments.selection, [&](double done) { progress.update(done); });
   if (summary.answers.breakdown.total() == 0)
     throw std::runtime_error(operand + " has no timed device work to compare");
   return summary;
@@ -163,11 +165,11 @@ std::string diff_page(const Comparison& comparison, const std::vector<std::strin
 }  // namespace
 
 int run_diff(const DiffArguments& arguments) {
-  const auto& [operands, selection] = arguments.traces;
-  const analysis::Summary before = summary_of(operands[0], selection);
-  const analysis::Summary after = summary_of(operands[1], selection);
-  const Comparison comparison = analysis::compare(before, after);
+  const std::vector<std::string>& operands = arguments.traces.operands;
   std::vector<std::string> warnings;
+  const analysis::Summary before = summary_of(operands[0], arguments.traces, warnings);
+  const analysis::Summary after = summary_of(operands[1], arguments.traces, warnings);
+  const Comparison comparison = analysis::compare(before, after);
   add_warnings(operands[0], before, comparison, warnings);
   add_warnings(operands[1], after, comparison, warnings);
   print(arguments.is_json ? diff_json(comparison, warnings) : diff_page(comparison, warnings, arguments.top));

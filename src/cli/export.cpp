@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/progress_line.h"
 #include "cli/text.h"
 #include "cli/traces.h"
+#include "formats/out/earlier_files.h"
 #include "formats/out/plugin.h"
 
 namespace gputap::cli {
@@ -73,6 +75,32 @@ std::string list_of_counts(const std::map<std::string_view, uint64_t>& counts) {
   return list;
 }
 
+// Files that this export does not replace would pass for a part of it. The rest of theirs go with them.
+std::string set_earlier_export_aside(const ExportFormat& format, const std::filesystem::path& folder,
+                                     const std::vector<std::filesystem::path>& written,
+                                     const Traces& traces) {
+  const auto is_movable = [&](const std::filesystem::path& file) {
+    const formats::Origin origin = formats::origin_of(file);
+    return (origin == formats::Origin::kOwnExport || origin == formats::Origin::kProfiler) &&
+           !formats::is_among(file, traces.paths);
+  };
+  std::set<std::filesystem::path> found;
+  for (const std::string& pattern : format.patterns)
+    std::ranges::move(formats::files_matching(folder / pattern), std::inserter(found, found.end()));
+  for (const std::filesystem::path& file : written) found.erase(file);
+  std::vector<std::filesystem::path> earlier;
+  std::ranges::copy_if(found, std::back_inserter(earlier), is_movable);
+  if (!earlier.empty()) std::ranges::copy_if(written, std::back_inserter(earlier), is_movable);
+  return formats::set_aside(earlier, folder);
+}
+
+void run_all(const std::vector<formats::Plugin>& plugins, const std::string& argument,
+             analysis::Timeline& timeline, const Traces& traces) {
+  if (plugins.empty()) return;
+  const formats::LimitedUmask limit(traces.paths);
+  for (const formats::Plugin& plugin : plugins) plugin.run(timeline, argument);
+}
+
 void write_all(const ExportArguments& arguments, const std::vector<formats::Plugin>& plugins,
                Traces& traces) {
   std::optional<ProgressLine> progress(std::in_place, "exporting");
@@ -81,27 +109,29 @@ void write_all(const ExportArguments& arguments, const std::vector<formats::Plug
     progress->update(done);
   });
   const ExportFormat* format = format_of(arguments);
-  if (format == nullptr) {
-    for (const formats::Plugin& plugin : plugins) plugin.run(timeline, arguments.plugins.argument);
-    return;
-  }
+  if (format == nullptr) return run_all(plugins, arguments.plugins.argument, timeline, traces);
   const std::string& out = arguments.output;
   std::error_code ignored;
   const bool is_folder = format->shape == ExportFormat::Shape::kEither
                              ? out.ends_with('/') || std::filesystem::is_directory(out, ignored)
                              : format->shape == ExportFormat::Shape::kFolder;
-  formats::Staging staging({out, arguments.is_forced, traces.paths}, is_folder);
+  std::vector<std::filesystem::path> inputs = traces.folders;
+  inputs.insert(inputs.end(), arguments.plugins.files.begin(), arguments.plugins.files.end());
+  formats::Staging staging({out, arguments.is_forced, traces.paths, inputs}, is_folder);
   formats::Export job{timeline, staging};
   format->write(job);
-  for (const formats::Plugin& plugin : plugins) plugin.run(timeline, arguments.plugins.argument);
+  run_all(plugins, arguments.plugins.argument, timeline, traces);
   StopSignals::check();
+  staging.finish_writing();
+  const std::vector<std::filesystem::path> written = staging.paths();
+  const std::string moved = is_folder ? set_earlier_export_aside(*format, out, written, traces) : "";
   staging.commit();
   progress.reset();
+  if (!moved.empty()) tell(moved);
   if (!job.left_out.empty())
     tell(fmt::format("{} has no place for: {}", format->name, list_of_counts(job.left_out)));
-  if (!arguments.is_quiet && staging.file_count() != 0)
-    tell(is_folder ? fmt::format("wrote {} in {}", counted(staging.file_count(), "file"), out)
-                   : "wrote " + out);
+  if (!arguments.is_quiet && !written.empty())
+    tell(is_folder ? fmt::format("wrote {} in {}", counted(written.size(), "file"), out) : "wrote " + out);
 }
 
 }  // namespace
@@ -118,7 +148,11 @@ int run_export(const ExportArguments& arguments) {
     return kExitUsage;
   }
   const std::vector<formats::Plugin> plugins(arguments.plugins.files.begin(), arguments.plugins.files.end());
-  Traces traces = open_traces(arguments.traces.operands);
+  Traces traces = open_traces(arguments.traces.operands, arguments.traces.run);
+  // Most plugins take it for the file to write.
+  if (formats::is_among(arguments.plugins.argument, traces.paths))
+    throw std::runtime_error(arguments.plugins.argument +
+                             " is being read, so it cannot be a plugin's argument");
   const StopSignals signals;
   try {
     write_all(arguments, plugins, traces);

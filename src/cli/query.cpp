@@ -141,7 +141,7 @@ void load(const formats::Database& database, Traces& traces, const QueryArgument
 }  // namespace
 
 int run_query(const QueryArguments& arguments) {
-  Traces traces = open_traces(arguments.traces.operands);
+  Traces traces = open_traces(arguments.traces.operands, arguments.traces.run);
   const formats::Database database = formats::Database::create("");
   load(database, traces, arguments);
   try {

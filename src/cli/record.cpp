@@ -3,26 +3,40 @@
 
 #include <filesystem>
 
+#include "base/shell_words.h"
 #include "cli/commands.h"
 #include "cli/counter_setup.h"
 #include "cli/diagnosis.h"
+#include "cli/inputs.h"
 #include "cli/record_plugins.h"
 #include "cli/text.h"
 #include "recorder/placeholders.h"
-#include "recorder/proc.h"
+#include "recorder/run_identity.h"
 #include "recorder/trace_destination.h"
 
 namespace gputap::cli {
 namespace {
 
-std::filesystem::path output_path(const RecordArguments& arguments, pid_t pid) {
+// It also tells the recorder where that is.
+std::filesystem::path choose_output(const RecordArguments& arguments, pid_t pid) {
   const auto expand = [&](std::string_view pattern) {
     return recorder::expand_placeholders(pattern, arguments.options.command, pid);
   };
-  const std::filesystem::path path = expand(arguments.output);
+  std::filesystem::path pattern = arguments.output;
+  std::filesystem::path path = expand(arguments.output);
   std::error_code ignored;
-  const bool is_folder = !path.has_filename() || std::filesystem::is_directory(path, ignored);
-  return is_folder ? path / expand("%tag%-%pid%.gputap") : path;
+  if (!path.has_filename() || std::filesystem::is_directory(path, ignored)) {
+    pattern /= "%tag%-%pid%.gputap";
+    path /= expand(pattern.filename().string());
+  }
+  check_not_an_input(path, inputs_of(arguments.options.command, arguments.counters, arguments.plugins));
+  // Most plugins take it for the file to write.
+  if (const std::string& other = arguments.plugins.argument;
+      !other.empty() && std::filesystem::weakly_canonical(std::filesystem::absolute(other), ignored) ==
+                            std::filesystem::weakly_canonical(std::filesystem::absolute(path)))
+    throw std::invalid_argument(other + " is the trace, so it cannot be a plugin's argument");
+  recorder::set_trace_place(pattern, path);
+  return path;
 }
 
 std::string losses_text(const recorder::Totals& totals) {
@@ -43,7 +57,7 @@ void print_summary(const recorder::RecordResult& result, const std::string& path
       losses_text(totals),
       totals.unfinished == 0 ? "" : ", " + counted(totals.unfinished, "launch", "launches") + " unfinished"));
   tell(fmt::format("wrote {}; see it with: {}", bytes_text(result.file_bytes),
-                   recorder::quote_command({"gputap", "report", path})));
+                   quote_command({"gputap", "report", path})));
 }
 
 void check_steering(const RecordArguments& arguments) {
@@ -65,7 +79,7 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
     if (!arguments.is_quiet) tell(text);
   };
   recorder::Recorder recorder(arguments.options, tell, remark);
-  recorder::TraceDestination destination(output_path(arguments, recorder.command_pid()));
+  recorder::TraceDestination destination(choose_output(arguments, recorder.command_pid()));
   const counters::Plans* plans = arguments.options.plans.get();
   if (plans != nullptr && !cost_of(*plans).empty()) remark(cost_of(*plans));
   const bool runs_twice = arguments.options.inspection && arguments.options.inspection->needs_second_run;

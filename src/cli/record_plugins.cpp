@@ -3,6 +3,7 @@
 #include "cli/child.h"
 #include "cli/text.h"
 #include "formats/out/plugin.h"
+#include "formats/out/staging.h"
 
 namespace gputap::cli {
 
@@ -17,6 +18,8 @@ void run_plugins(const PluginArguments& plugins, const std::string& trace,
   for (const std::string& file : plugins.files) {
     const bool has_succeeded = succeeds_in_child("a plugin", [&] {
       signals.restore();
+      const std::filesystem::path source = trace;
+      const formats::LimitedUmask limit({&source, 1});
       store::TraceFile recorded(trace);
       analysis::Timeline timeline({&recorded, 1}, {});
       formats::Plugin(file).run(timeline, plugins.argument);

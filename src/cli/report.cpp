@@ -23,14 +23,16 @@ analysis::Overview survey(Traces& traces, const analysis::Selection& selection,
 }  // namespace
 
 int run_report(const ReportArguments& arguments) {
-  Traces traces = open_traces(arguments.traces.operands);
-  const analysis::Summary summary = summarise(traces, arguments.traces.selection);
+  Traces traces = open_traces(arguments.traces.operands, arguments.traces.run);
+  analysis::Summary summary = summarise(traces, arguments.traces.selection);
+  // The page goes to people who never see standard error.
+  if (arguments.html && !traces.mixture.empty()) summary.notices.push_back(traces.mixture);
   if (!arguments.html) {
     print(arguments.is_json ? report_json(summary) : report_page(summary, page_width(), arguments.top));
     return 0;
   }
   const std::string page = report_html(summary, survey(traces, arguments.traces.selection, summary));
-  formats::Staging staging({*arguments.html, false, traces.paths}, false);
+  formats::Staging staging({*arguments.html, false, traces.paths, traces.folders}, false);
   staging.open() << page;
   staging.commit();
   if (*arguments.html != "-") tell("wrote " + *arguments.html);

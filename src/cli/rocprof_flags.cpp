@@ -133,8 +133,6 @@ RocprofJob v1_job(const Given& given) {
                  .has_hip_calls = given.is_on("hip-trace") || given.is_on("sys-trace"),
                  .has_hsa_calls = given.is_on("hsa-trace") || given.is_on("sys-trace"),
                  .has_markers = given.is_on("roctx-trace")};
-  if (job.name + ".csv" == given.text("i"))
-    throw Refusal("the output would replace the input file; give another with -o");
   job.has_copies = job.has_hip_calls || job.has_hsa_calls;
   job.has_statistics = given.is_on("stats") || job.has_copies || job.has_markers;
   job.has_times = job.has_statistics || given.is_on("timestamp");
@@ -278,6 +276,7 @@ std::vector<RocprofJob> rocprof_jobs(int generation, const counters::Settings& s
   for (const counters::InputJob& entry : file.jobs) {
     const counters::Settings merged = with_job(settings, entry, generation);
     RocprofJob& job = jobs.emplace_back(generation == 2 ? v2_job(Given(merged)) : v3_job(Given(merged)));
+    job.input_file = input;
     job.counters.names.insert(job.counters.names.end(), entry.counters.begin(), entry.counters.end());
     job.counters.choice = job.counters.choice.over(entry.choice);
     if (generation == 2 && job.has_thread_trace == file.thread_trace.empty())

@@ -31,6 +31,8 @@ void take_att_plugin_words(counters::Settings& settings, std::vector<std::string
 // One recording, and the files to make of it.
 struct RocprofJob {
   CounterArguments counters;
+  // Where `counters` has its contents instead.
+  std::string input_file;
   std::string folder;
   // Such as pmc_1.
   std::string pass;

@@ -13,7 +13,7 @@
 #include "cli/progress_line.h"
 #include "cli/text.h"
 #include "formats/in/import.h"
-#include "recorder/snapshots.h"
+#include "formats/out/earlier_files.h"
 
 namespace gputap::cli {
 namespace {
@@ -53,30 +53,25 @@ bool may_be_foreign_trace(const fs::directory_entry& entry) {
          !path.filename().string().starts_with('.') && entry.is_regular_file();
 }
 
-// Beside its trace, a snapshot would count the same events again.
-void leave_out_snapshots(std::vector<formats::Source>& sources) {
-  std::erase_if(sources, [](const formats::Source& source) {
-    const std::optional<fs::path> trace = recorder::trace_of_snapshot(source.path);
-    if (!trace || !fs::exists(*trace)) return false;
-    tell("skipping the snapshot " + source.path.string() + "; name it to see it");
-    return true;
-  });
-}
-
-std::vector<formats::Source> sources_in(const std::string& folder) {
-  std::vector<formats::Source> own;
+std::vector<formats::Source> sources_in(const std::string& folder, RunChoice run) {
+  std::vector<fs::path> recorded;
   std::vector<formats::Source> foreign;
   std::vector<formats::Source> unusable;
-  for (const auto& entry :
-       fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    if (is_trace(entry)) own.push_back({entry.path(), formats::Source::Format::kGputap});
+  for (fs::recursive_directory_iterator next(folder, fs::directory_options::skip_permission_denied);
+       next != fs::recursive_directory_iterator(); ++next) {
+    const fs::directory_entry& entry = *next;
+    if (entry.path().filename() == formats::kEarlierFolder) next.disable_recursion_pending();
+    if (is_trace(entry)) recorded.push_back(entry.path());
     if (!may_be_foreign_trace(entry)) continue;
     formats::Source source = formats::identify(entry.path());
     if (source.is_trace() || source.format == formats::Source::Format::kUnusable)
       (source.is_trace() ? foreign : unusable).push_back(std::move(source));
   }
-  leave_out_snapshots(own);
-  for (auto* sources : {&own, &foreign, &unusable}) std::ranges::sort(*sources, {}, &formats::Source::path);
+  std::ranges::sort(recorded);
+  std::vector<formats::Source> own;
+  for (const fs::path& path : traces_to_read(folder, recorded, run))
+    own.push_back({path, formats::Source::Format::kGputap});
+  for (auto* sources : {&foreign, &unusable}) std::ranges::sort(*sources, {}, &formats::Source::path);
   // Beside recordings, the others are likely to be their exports or their originals, and would count twice.
   if (!own.empty() && !foreign.empty()) {
     tell(fmt::format("taking only the .gputap files in {}; name the others, such as {}, to add them", folder,
@@ -93,6 +88,11 @@ std::vector<formats::Source> sources_in(const std::string& folder) {
   return foreign;
 }
 
+std::vector<store::TraceFile> import_all(std::span<const formats::Source> sources) {
+  ProgressLine progress("importing");
+  return formats::open_sources(sources, [&](double done) { progress.update(done); });
+}
+
 // A large job has more ranks than the usual soft limit of 1,024.
 void allow_many_open_files() {
   rlimit limit{};
@@ -103,30 +103,35 @@ void allow_many_open_files() {
 
 }  // namespace
 
-Traces open_traces(const std::vector<std::string>& operands) {
+Traces open_traces(const std::vector<std::string>& operands, RunChoice run) {
   allow_many_open_files();
+  Traces traces;
   std::vector<formats::Source> sources;
   if (operands.empty()) sources.push_back({newest_trace(), formats::Source::Format::kGputap});
   std::set<std::pair<dev_t, ino_t>> seen;
   for (const std::string& operand : operands) {
     std::error_code ignored;
+    const bool is_folder = fs::is_directory(operand, ignored);
+    if (is_folder) traces.folders.emplace_back(operand);
     for (formats::Source& source :
-         fs::is_directory(operand, ignored) ? sources_in(operand) : std::vector{formats::identify(operand)}) {
+         is_folder ? sources_in(operand, run) : std::vector{formats::identify(operand)}) {
       struct stat status {};
       if (stat(source.path.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second)
         sources.push_back(std::move(source));
     }
   }
+  if (run.value_or(kAllRuns) != kAllRuns && traces.folders.empty())
+    throw std::runtime_error("--run chooses among the runs in a folder, and none is named");
   // A pattern such as results.* takes in the statistics as well, which say nothing that the events do not.
   if (std::ranges::any_of(sources, &formats::Source::is_trace))
     std::erase_if(sources, [](const formats::Source& source) {
       return source.content == formats::Content::kStatistics;
     });
 
-  Traces traces;
   for (const formats::Source& source : sources) traces.paths.push_back(source.path);
-  ProgressLine progress("importing");
-  traces.files = formats::open_sources(sources, [&](double done) { progress.update(done); });
+  traces.files = import_all(sources);
+  traces.mixture = mixture_of(traces.files);
+  if (!traces.mixture.empty()) tell(traces.mixture);
   return traces;
 }
 

@@ -1,14 +1,23 @@
 #include "recorder/output.h"
 
 #include "base/system.h"
+#include "recorder/run_identity.h"
+#include "store/secrets.h"
 
 namespace gputap::recorder {
 
 Text Output::intern(std::string_view text) {
+  const std::optional<std::string> masked = store::masked_text(text);
+  if (masked) text = *masked;
   if (flight_ != nullptr) return flight_->intern(text);
   const Text id = trace_.intern(text);
   if (is_watching_) texts_.try_emplace(id.id, text);
   return id;
+}
+
+void Output::add(const Run& run) {
+  add_always(run);
+  for (const auto& [key, value] : run_properties(run)) add_always(Property{0, intern(key), intern(value)});
 }
 
 void Output::start_watching(counters::Choice kept) {

@@ -37,6 +37,7 @@ class Output {
   Output(store::TraceWriter& trace, Messenger tell, FlightLog* flight = nullptr)
       : trace_(trace), flight_(flight), tell_(std::move(tell)) {}
 
+  // Credentials in it are masked.
   Text intern(std::string_view text);
   // Its number in the trace as that is now.
   Text stored(Text text) { return flight_ != nullptr ? flight_->stored(text) : text; }
@@ -47,6 +48,9 @@ class Output {
       add_always(record);
     }
   }
+
+  // With it go the properties that tell this run from others.
+  void add(const Run& run);
 
   // Also in a later run.
   template <class Record>

@@ -12,7 +12,9 @@
 
 #include "base/system.h"
 #include "recorder/proc.h"
+#include "recorder/run_identity.h"
 #include "schema/job.h"
+#include "store/secrets.h"
 
 namespace gputap::recorder {
 namespace {
@@ -46,9 +48,15 @@ std::string number_or(Maybe32 number, int otherwise) {
 
 class Values {
  public:
-  Values(const std::vector<std::string>& command, pid_t pid) : command_(command), pid_(pid) {}
+  Values(const std::vector<std::string>& command, pid_t pid, Wildcards wildcards)
+      : command_(store::masked_arguments(command)), pid_(pid), wildcards_(wildcards) {}
 
   std::optional<std::string> find(std::string_view name) const {
+    constexpr std::array<std::string_view, 8> kNumbers{"pid",   "ppid", "pgid", "psid",
+                                                       "psize", "rank", "nid",  "size"};
+    if (!wildcards_.number.empty() && std::ranges::count(kNumbers, name) != 0)
+      return std::string(wildcards_.number);
+    if (!wildcards_.host.empty() && name == "hostname") return std::string(wildcards_.host);
     if (auto value = of_process(name)) return value;
     if (auto value = of_job(name)) return value;
     return of_command(name);
@@ -74,9 +82,7 @@ class Values {
     if (name == "nid") return number_or(process_rank(), pid_);
     if (name == "job") return number_or(first_number_in_environment({"SLURM_JOB_ID"}), 0);
     if (name != "size") return std::nullopt;
-    return number_or(first_number_in_environment({"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE",
-                                                  "PMI_SIZE", "MPI_SIZE", "SLURM_NTASKS"}),
-                     1);
+    return number_or(job_size(), 1);
   }
 
   std::optional<std::string> of_command(std::string_view name) const {
@@ -92,8 +98,9 @@ class Values {
     return index < command_.size() ? as_file_name(command_[index]) : "";
   }
 
-  const std::vector<std::string>& command_;
+  std::vector<std::string> command_;
   pid_t pid_;
+  Wildcards wildcards_;
 };
 
 struct Match {
@@ -140,9 +147,9 @@ std::optional<Match> match(std::string_view text, const Values& values) {
 
 }  // namespace
 
-std::string expand_placeholders(std::string_view pattern, const std::vector<std::string>& command,
-                                pid_t pid) {
-  const Values values(command, pid);
+std::string expand_placeholders(std::string_view pattern, const std::vector<std::string>& command, pid_t pid,
+                                Wildcards wildcards) {
+  const Values values(command, pid, wildcards);
   std::string path;
   // One pass, so that a value which looks like a placeholder stays as it is.
   while (!pattern.empty()) {

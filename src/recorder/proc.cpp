@@ -1,13 +1,12 @@
 #include "recorder/proc.h"
 
-#include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
 #include "schema/wire.h"
+#include "store/secrets.h"
 
 namespace gputap::recorder {
 
@@ -51,27 +50,9 @@ std::vector<std::string> command_line_of(pid_t pid) {
   return arguments;
 }
 
-std::string quote_command(const std::vector<std::string>& arguments) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-+=.,/:@%").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  std::string text;
-  for (const std::string& argument : arguments) {
-    if (!text.empty()) text += ' ';
-    if (!argument.empty() && std::all_of(argument.begin(), argument.end(), is_plain)) {
-      text += argument;
-      continue;
-    }
-    text += '\'';
-    for (const char letter : argument) text += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    text += '\'';
-  }
-  return text;
-}
-
 std::string stored_command(const std::vector<std::string>& arguments) {
-  return quote_command(arguments).substr(0, wire::kMaxTextBytes);
+  // Cut last, since half a token or URL is no longer known for one.
+  return quote_command(store::masked_arguments(arguments)).substr(0, wire::kMaxTextBytes);
 }
 
 }  // namespace gputap::recorder

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/shell_words.h"
+
 namespace gputap::recorder {
 
 struct ProcessStatus {
@@ -23,9 +25,7 @@ std::optional<ProcessStatus> process_status(pid_t pid);
 std::vector<ProcessStatus> live_children_of(pid_t parent);
 std::vector<std::string> command_line_of(pid_t pid);
 
-// As one would type it into a shell.
-std::string quote_command(const std::vector<std::string>& arguments);
-// As a trace holds it.
+// As a trace holds it: quoted for a shell, and without credentials.
 std::string stored_command(const std::vector<std::string>& arguments);
 
 }  // namespace gputap::recorder

@@ -6,7 +6,9 @@
 #include <sys/stat.h>
 
 #include "base/system.h"
-#include "store/trace_file.h"
+#include "recorder/run_identity.h"
+#include "recorder/snapshots.h"
+#include "store/run_facts.h"
 
 namespace gputap::recorder {
 namespace {
@@ -19,18 +21,43 @@ Path numbered(const Path& path, int number) {
   return Path(path).replace_extension(fmt::format(".{}{}", number, path.extension().string()));
 }
 
+bool is_locked_by_another(int file) { return flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; }
+
+// Some cluster file systems have no locks, or only within a host. A recorder writes at least every 10 s.
+bool is_written_on_another_host(const UniqueFd& file, const struct stat& status) {
+  constexpr time_t kLongestSilence = 60;
+  if (time(nullptr) - status.st_mtime > kLongestSilence) return false;
+  // A rank creates its file just before it writes the header. Without locks, nothing else shows that.
+  if (status.st_size == 0) return job_size().value_or(1) > 1 && flock(file.get(), LOCK_EX | LOCK_NB) != 0;
+  try {
+    store::TraceFile trace(file.duplicate(), "");
+    const store::RunFacts facts(trace);
+    return facts.is_recording && !facts.has_end && facts.boot_id != this_boot_id();
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+std::vector<Path> snapshots_of(const Path& trace) {
+  const Path name = trace.extension() == store::kExtension ? trace.filename()
+                                                           : Path(trace.filename()).concat(store::kExtension);
+  std::vector<Path> snapshots;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(trace.parent_path() / ".", ignored)) {
+    if (trace_of_snapshot(entry.path().filename()) == name)
+      snapshots.push_back(trace.parent_path() / entry.path().filename());
+  }
+  return snapshots;
+}
+
+}  // namespace
+
 // Creating it is what decides, among several recorders, whose name it is.
-UniqueFd create(const Path& path) {
-  UniqueFd file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode));
+UniqueFd TraceDestination::create(const Path& path) const {
+  UniqueFd file = access_.create_file(path, O_RDWR);
   if (!file && errno != EEXIST) throw_errno("cannot create " + path.string());
   return file;
 }
-
-// Some cluster file systems have no locks. A trace that is still being written is then moved like any
-// other, which does it no harm.
-bool is_locked_by_another(int file) { return flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; }
-
-}  // namespace
 
 TraceDestination::TraceDestination(const Path& wanted) : wanted_(wanted) {
   std::error_code ignored;
@@ -60,7 +87,8 @@ TraceDestination::Claim TraceDestination::claim_wanted() {
   struct stat opened {};
   if (!file || fstat(file.get(), &opened) != 0) throw_errno("cannot write " + wanted_.string());
   if (S_ISREG(opened.st_mode)) {
-    if (is_locked_by_another(file.get())) return Claim::kInUse;
+    access_.limit_to(wanted_, wanted_);
+    if (is_locked_by_another(file.get()) || is_written_on_another_host(file, opened)) return Claim::kInUse;
     struct stat named {};
     if (stat(wanted_.c_str(), &named) != 0 || named.st_ino != opened.st_ino) return Claim::kTryAgain;
     if (named.st_size != 0) {
@@ -83,13 +111,23 @@ void TraceDestination::move_aside() {
   while (!create(numbered(wanted_, number))) ++number;
   moved_to_ = numbered(wanted_, number);
   std::filesystem::rename(wanted_, moved_to_);
-  remark_ = fmt::format("moved the earlier {} to {}", wanted_.string(), moved_to_.string());
+  for (const Path& snapshot : snapshots_of(wanted_)) {
+    // NAME.snapshot-2.gputap becomes NAME.1.snapshot-2.gputap.
+    Path moved = moved_to_.extension() == store::kExtension ? Path(moved_to_).replace_extension() : moved_to_;
+    moved += snapshot.stem().extension().concat(store::kExtension);
+    if (!create(moved)) continue;
+    std::filesystem::rename(snapshot, moved);
+    moved_snapshots_.emplace_back(snapshot, moved);
+  }
+  remark_ = fmt::format("moved the earlier {} to {}{}", wanted_.string(), moved_to_.string(),
+                        moved_snapshots_.empty() ? "" : ", with its snapshots");
 }
 
 void TraceDestination::undo() const {
   std::error_code ignored;
   if (!moved_to_.empty() && path_ == wanted_) {
     std::filesystem::rename(moved_to_, wanted_, ignored);
+    for (const auto& [snapshot, moved] : moved_snapshots_) std::filesystem::rename(moved, snapshot, ignored);
   } else if (is_created_) {
     std::filesystem::remove(path_, ignored);
   } else {

@@ -1,3 +1,4 @@
+#include "base/words.h"
 #include "cli/main/options.h"
 
 namespace gputap::cli {
@@ -18,6 +19,15 @@ void add_trace_options(CLI::App& command, TraceArguments& arguments) {
           "--range", [&](const std::string& name) { selection.range = name; },
           "Only what happens inside ranges of this name, and the work that it launches")
       ->type_name("NAME");
+  const auto take_run = [&](const std::string& text) {
+    arguments.run = text == "all" ? kAllRuns : whole_number<size_t>(text);
+    if (text != "all" && arguments.run.value_or(0) == 0)
+      throw CLI::ValidationError("--run", "it must be a number from 1, or all");
+  };
+  command
+      .add_option_function<std::string>(
+          "--run", take_run, "Of the runs in a folder: 2 is the one before the latest, and all adds them up")
+      ->type_name("N|all");
   command.allow_extras()->footer(kTraceFooter);
   command.callback([&] {
     if (selection.from_ns >= selection.to_ns)
@@ -72,7 +82,7 @@ CLI::App* add_export(CLI::App& app, ExportArguments& arguments) {
       ->add_option("-o,--output", arguments.output,
                    "A file, - for standard output, or a folder for csv, rocprof and att")
       ->type_name("OUT");
-  command->add_flag("--force", arguments.is_forced, "Replace OUT even where it is a trace");
+  command->add_flag("--force", arguments.is_forced, "Replace OUT even where it is no export of gputap's");
   command->add_flag("-q,--quiet", arguments.is_quiet, "Print only warnings");
   add_trace_options(*command, arguments.traces);
   add_plugin_options(*command, arguments.plugins);

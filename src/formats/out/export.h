@@ -47,9 +47,14 @@ struct ExportFormat {
   void (*write)(Export&) = nullptr;
   // Of the names that imply it.
   std::vector<std::string_view> endings;
+  // Of the files in a folder that one export may write and the next not. earlier_files.h has their signs.
+  std::vector<std::string> patterns;
 };
 
 std::span<const ExportFormat> export_formats();
+
+// What that rocprof's files are called after, apart from Perfetto's and a thread trace's.
+std::vector<std::string_view> rocprof_kinds(int generation);
 
 void write_perfetto(Export& job);
 void write_chrome(Export& job);

@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include "base/system.h"
-#include "formats/in/source.h"
+#include "formats/out/earlier_files.h"
 
 namespace gputap::formats {
 
@@ -27,42 +28,67 @@ Staging::~Staging() {
   for (; !made_folders_.empty(); made_folders_.pop_back()) rmdir(made_folders_.back().c_str());
 }
 
+const store::FileAccess& Staging::access_in(const fs::path& folder) {
+  const auto [entry, is_new] = accesses_.try_emplace(folder);
+  if (is_new) {
+    for (const fs::path& source : options_.sources) entry->second.limit_to(source, folder);
+  }
+  return entry->second;
+}
+
 void Staging::make_folders(const fs::path& folder) {
   if (fs::exists(folder)) return;
   make_folders(folder.parent_path());
-  std::error_code error;
-  if (fs::create_directory(folder, error)) made_folders_.push_back(folder);
-  if (error) throw std::system_error(error, "cannot make the folder " + folder.string());
+  if (access_in(folder).create_folder(folder)) return made_folders_.push_back(folder);
+  if (errno != EEXIST) throw_errno("cannot make the folder " + folder.string());
 }
 
 void Staging::check_replaceable(const fs::path& path) const {
-  if (!fs::exists(path)) return;
-  if (fs::is_directory(path)) throw std::runtime_error(path.string() + " is a folder");
-  for (const fs::path& input : options_.inputs) {
-    if (fs::equivalent(input, path))
-      throw std::runtime_error(path.string() +
-                               " is being read, and would be replaced; choose another output");
+  const fs::path file = fs::weakly_canonical(fs::absolute(path));
+  if (!fs::exists(file)) return;
+  if (fs::is_directory(file)) throw std::runtime_error(path.string() + " is a folder");
+  const Origin origin = origin_of(file);
+  bool is_input = is_among(file, options_.sources) || is_among(file, options_.inputs);
+  for (fs::path folder = file; origin >= Origin::kProfiler && !is_input && folder.has_relative_path();) {
+    folder = folder.parent_path();
+    is_input = std::ranges::any_of(options_.inputs, [&](const fs::path& input) {
+      std::error_code ignored;
+      return fs::equivalent(input, folder, ignored);
+    });
   }
-  const Source earlier = identify(path);
-  if (!options_.is_forced && (earlier.is_trace() || earlier.generation != 0) && !earlier.is_export)
-    throw std::runtime_error(path.string() + " is a profiler's output already; --force replaces it");
+  if (is_input)
+    throw std::runtime_error(path.string() + " is being read, and would be replaced; choose another output");
+  if (options_.is_forced || origin < Origin::kProfiler) return;
+  throw std::runtime_error(fmt::format(
+      "cannot write {}: it is {}; choose another name, remove it, or give `export` --force", path.string(),
+      origin == Origin::kProfiler ? "a profiler's output already" : "there, and gputap did not write it"));
 }
 
 UniqueFd Staging::open_descriptor(const std::string& name) {
   if (options_.out == "-") return UniqueFd(dup(STDOUT_FILENO));
   const fs::path wanted = name.empty() ? options_.out : options_.out / name;
   std::error_code ignored;
-  fs::path path = wanted;
+  UniqueFd file;
   // A pipe or a device is written as it is.
-  const bool is_staged = !fs::is_other(wanted, ignored);
-  if (is_staged) {
+  if (fs::is_other(wanted, ignored)) {
+    file = UniqueFd(::open(wanted.c_str(), O_WRONLY | O_CLOEXEC));
+  } else {
     check_replaceable(wanted);
-    const fs::path final = fs::weakly_canonical(fs::absolute(wanted));
-    make_folders(final.parent_path());
-    path = final.parent_path() / fmt::format(".gputap-{}-{}.part", getpid(), clock_ns());
-    files_.push_back({path, final});
+    // Only a link that the user named is followed.
+    const fs::path final = is_folder_
+                               ? fs::weakly_canonical(fs::absolute(wanted).parent_path()) / wanted.filename()
+                               : fs::weakly_canonical(fs::absolute(wanted));
+    const fs::path folder = final.parent_path();
+    store::FileAccess access = access_in(folder);
+    // What was private stays so.
+    access.limit_to(final, final);
+    files_.push_back({wanted, folder / fmt::format(".gputap-{}-{}.part", getpid(), clock_ns()), final});
+    // Another rank can remove the folder that it has just emptied.
+    for (int tries = 0; !file && tries < 3; ++tries) {
+      make_folders(folder);
+      file = access.create_file(files_.back().hidden, O_WRONLY);
+    }
   }
-  UniqueFd file(::open(path.c_str(), O_WRONLY | O_CLOEXEC | (is_staged ? O_CREAT | O_EXCL : 0), 0666));
   if (!file) throw_errno("cannot write " + wanted.string());
   return file;
 }
@@ -79,17 +105,41 @@ fs::path Staging::reserve(const std::string& name) {
   return files_.back().hidden;
 }
 
+std::vector<fs::path> Staging::paths() const {
+  std::vector<fs::path> paths;
+  paths.reserve(files_.size());
+  for (const File& file : files_) paths.push_back(file.wanted.lexically_normal());
+  return paths;
+}
+
+void Staging::redirect(const fs::path& path, const fs::path& name) {
+  for (File& file : files_) {
+    if (file.wanted.lexically_normal() != path) continue;
+    file.wanted.replace_filename(name);
+    file.final.replace_filename(name);
+    return;
+  }
+}
+
+void Staging::finish_writing() {
+  for (; !sinks_.empty(); sinks_.pop_front()) sinks_.front().close();
+}
+
 void Staging::commit() {
-  for (Sink& sink : sinks_) sink.close();
+  finish_writing();
   for (const File& file : files_) {
-    // What was private stays so.
-    std::error_code absent;
-    const fs::file_status earlier = fs::status(file.final, absent);
-    if (!absent) fs::permissions(file.hidden, earlier.permissions(), absent);
     if (rename(file.hidden.c_str(), file.final.c_str()) != 0)
       throw_errno("cannot write " + file.final.string());
   }
   is_committed_ = true;
 }
+
+LimitedUmask::LimitedUmask(std::span<const fs::path> sources) {
+  store::FileAccess access;
+  for (const fs::path& source : sources) access.limit_to(source, ".");
+  earlier_ = umask(access.as_umask());
+}
+
+LimitedUmask::~LimitedUmask() { umask(earlier_); }
 
 }  // namespace gputap::formats

@@ -3,22 +3,27 @@
 
 #include <deque>
 #include <filesystem>
+#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "formats/out/sink.h"
+#include "store/file_access.h"
 
 namespace gputap::formats {
 
-// A file that is there already is replaced, unless it is a trace that could not be made again.
+// A file that is there already is replaced only if it is gputap's own export, which can be made again.
 class Staging {
  public:
   struct Options {
     // "-" is standard output.
     std::filesystem::path out;
-    // Replaces traces too.
+    // Replaces any other file too.
     bool is_forced = false;
-    // These are never replaced.
+    // No file is more readable than these, and none replaces them.
+    std::vector<std::filesystem::path> sources;
+    // These are never replaced either, nor is what else lies in the folders among them.
     std::vector<std::filesystem::path> inputs;
   };
 
@@ -36,24 +41,45 @@ class Staging {
   UniqueFd open_descriptor(const std::string& name = {});
   std::filesystem::path reserve(const std::string& name = {});
 
+  // As they were asked for.
+  std::vector<std::filesystem::path> paths() const;
+  // Gives one of them another name in its folder.
+  void redirect(const std::filesystem::path& path, const std::filesystem::path& name);
+  // Where it does not throw, all that `commit` has left to do is to name the files.
+  void finish_writing();
   void commit();
-  size_t file_count() const { return files_.size(); }
 
  private:
   struct File {
+    std::filesystem::path wanted;
     std::filesystem::path hidden;
     std::filesystem::path final;
   };
 
+  const store::FileAccess& access_in(const std::filesystem::path& folder);
   void make_folders(const std::filesystem::path& folder);
   void check_replaceable(const std::filesystem::path& path) const;
 
   Options options_;
   bool is_folder_;
+  // By the folder that a file goes to.
+  std::map<std::filesystem::path, store::FileAccess> accesses_;
   std::vector<std::filesystem::path> made_folders_;
   std::vector<File> files_;
   std::deque<Sink> sinks_;
   bool is_committed_ = false;
+};
+
+// So that a file that other code creates meanwhile is no more readable than `sources`.
+class LimitedUmask {
+ public:
+  explicit LimitedUmask(std::span<const std::filesystem::path> sources);
+  LimitedUmask(const LimitedUmask&) = delete;
+  LimitedUmask& operator=(const LimitedUmask&) = delete;
+  ~LimitedUmask();
+
+ private:
+  mode_t earlier_;
 };
 
 }  // namespace gputap::formats
