@@ -22,12 +22,16 @@ std::string installed_metrics_file() {
   if (const std::string_view file = environment_value("ROCP_METRICS"); !file.empty())
     return std::string(file);
   // A file for rocprofv2, and a folder for rocprofv3.
-  if (const fs::path path = environment_value("ROCPROFILER_METRICS_PATH"); !path.empty())
-    return fs::is_directory(path, ignored) ? path / "counter_defs.yaml" : path;
+  if (const fs::path path = environment_value("ROCPROFILER_METRICS_PATH"); !path.empty()) {
+    if (!fs::is_directory(path, ignored)) return path;
+    const bool is_older =
+        !fs::exists(path / "config.yaml", ignored) && fs::exists(path / "counter_defs.yaml", ignored);
+    return path / (is_older ? "counter_defs.yaml" : "config.yaml");
+  }
   for (const fs::path& rocm : rocm_folders()) {
-    for (const char* place :
-         {"share/rocprofiler-sdk/counter_defs.yaml", "libexec/rocprofiler/counters/derived_counters.xml",
-          "lib/rocprofiler/metrics.xml", "rocprofiler/lib/metrics.xml"}) {
+    for (const char* place : {"share/rocprofiler-sdk/config.yaml", "share/rocprofiler-sdk/counter_defs.yaml",
+                              "libexec/rocprofiler/counters/derived_counters.xml",
+                              "lib/rocprofiler/metrics.xml", "rocprofiler/lib/metrics.xml"}) {
       if (fs::exists(rocm / place, ignored)) return rocm / place;
     }
   }

@@ -49,6 +49,25 @@ def test_the_installed_definitions_are_found_in_the_older_yaml_layout_too():
     assert events == {"gfx950": 44, "gfx1103": 44, "gfx906": 4, "gfx941": None}
 
 
+@pytest.mark.parametrize("env", [{"ROCM_PATH": "."}, {"ROCPROFILER_METRICS_PATH": "share/rocprofiler-sdk"}])
+def test_the_installed_definitions_are_found_under_either_name_and_the_newer_comes_first(env):
+    folder = Path("share/rocprofiler-sdk")
+    folder.mkdir(parents=True)
+    for name, event in (("counter_defs.yaml", 1), ("config.yaml", 2)):
+        (folder / name).write_text(f"""rocprofiler-sdk:
+  counters-schema-version: 1
+  counters:
+    - name: MemUnitStalled
+      properties: []
+      definitions:
+        - {{architectures: [gfx90a], block: TCP, event: {event}}}
+  firmware_restrictions:
+    - {{firmware_type: CP, min_version: 150}}
+""")
+        for place in (env, {"ROCPROFILER_METRICS_PATH": folder / name}):
+            assert listed("gfx90a", **place)["MemUnitStalled"]["event"] == event
+
+
 @pytest.mark.parametrize("name", ["metrics.xml", "metrics.yaml"])
 @pytest.mark.parametrize("resave", [lambda text: "\ufeff" + text.replace("\n", "\r\n"), lambda text: text.replace("\n", "\r")])
 def test_line_ends_and_a_byte_order_mark_change_nothing(name, resave):
