@@ -1,7 +1,8 @@
 // amdgpu's binary file gpu_metrics, for what no text file has. The layouts are the kernel's gpu_metrics_v1_3
-// to v1_8.
+// to v1_8, and the list of attributes that follows them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -23,6 +24,47 @@ struct MetricsTable {
   std::optional<std::array<uint32_t, 6>> ticks;
 };
 
+// From 1.9: a count, and then attributes with no padding. Each is a key, which gives its id and the type and
+// count of its values, and then those values. The types differ between firmwares.
+inline MetricsTable parse_metrics_attributes(std::string_view bytes) {
+  enum Id : uint64_t { kEnergy = 7, kTicks = 9, kLinkRead = 29, kLinkWritten = 30 };
+  const auto take = [&](size_t width) {
+    uint64_t number = 0;
+    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&number), width));
+    return number;
+  };
+  MetricsTable table;
+  std::array<std::optional<uint64_t>, 6> ticks;
+  for (uint64_t left = take(sizeof(uint32_t)); left != 0; --left) {
+    if (bytes.size() < sizeof(uint64_t)) return {};
+    const uint64_t key = take(sizeof key);
+    const uint64_t count = key & 0x3ff;
+    const uint64_t id = key >> 10 & 0x3ff;
+    // u8, s8, u16 and so on.
+    const uint64_t type = key >> 20 & 0xf;
+    // Nothing tells how long a value of a new type is, but what came before it stands.
+    if (type > 7) break;
+    const size_t width = size_t{1} << type / 2;
+    if (bytes.size() < count * width) return {};
+    const uint64_t ones = UINT64_MAX >> (64 - 8 * width);
+    std::optional<uint64_t> sum;
+    for (uint64_t at = 0; at < count; ++at) {
+      const uint64_t value = take(width);
+      const bool is_negative = type % 2 == 1 && value > ones / 2;
+      if (value != ones && !is_negative) sum = sum.value_or(0) + value;
+    }
+    if (id == kEnergy && sum != 0U) table.energy = sum;
+    if (id == kLinkRead) table.link_received_kib = sum;
+    if (id == kLinkWritten) table.link_sent_kib = sum;
+    if (id - kTicks < ticks.size()) ticks[id - kTicks] = sum;
+  }
+  // Only their differences count, so the low half of a wider one will do.
+  if (ticks[0])
+    std::ranges::transform(ticks, table.ticks.emplace().begin(),
+                           [](auto each) { return static_cast<uint32_t>(each.value_or(0)); });
+  return table;
+}
+
 inline MetricsTable parse_metrics_table(std::string_view bytes) {
   // The driver fills with ones what a chip does not have.
   const auto number_at = [&]<class Number>(size_t offset, Number number) -> std::optional<Number> {
@@ -42,6 +84,7 @@ inline MetricsTable parse_metrics_table(std::string_view bytes) {
                                             {24, 136, 0, 40}}};
   const size_t revision =
       bytes.size() >= 4 && bytes[2] == 1 ? static_cast<size_t>(bytes[3] - kFirstRevision) : SIZE_MAX;
+  if (revision == kLayouts.size()) return parse_metrics_attributes(bytes.substr(4));
   if (revision >= kLayouts.size()) return {};
   const Layout& layout = kLayouts[revision];
 

@@ -55,6 +55,10 @@ TEST(Periods, SurviveSeededMutations) {
 TEST(TelemetryInput, SurvivesSeededMutations) {
   for (char revision = 3; revision < 9; ++revision)
     mutate(fuzz::telemetry_input, std::string{0, 0, 1, revision} + std::string(300, 'x'), 100);
+  // Two attributes: the energy, as one u64, and a link's traffic, as four u16.
+  using namespace std::string_literals;
+  mutate(fuzz::telemetry_input,
+         "\x28\0\1\x09\2\0\0\0\1\x1c\x60\0\0\0\0\0xxxxxxxx\4\x74\x20\0\0\0\0\0xxxxxxxx"s);
   mutate(fuzz::telemetry_input, "power, RDC_FI_GPU_TEMP;800 all");
   mutate(fuzz::telemetry_input, "[::1]:9477");
 }

@@ -32,8 +32,20 @@ def add_card(number, address, files):
     return device
 
 
+def attribute_list(*attributes):
+    """The kernel's gpu_metrics 1.9, from each attribute's id, its type as `struct` spells it, and its values."""
+    body = b"".join(struct.pack(f"<Q{len(values)}{kind}", 9 << 24 | "BbHhIiQq".index(kind) << 20 | number << 10 | len(values),
+                                *values) for number, kind, *values in attributes)
+    return struct.pack("<HBBi", 8 + len(body), 1, 9, len(attributes)) + body
+
+
 def metrics_table(revision, joules=0, reasons=0, ticks=(0,) * 6, read=(0,) * 8, written=(0,) * 8):
     """The kernel's gpu_metrics_v1_REVISION, by the order and types of its members. All others are filled with ones."""
+    if revision == 9:
+        return attribute_list((0, "H", 71), (42, "B", *range(7)), (7, "Q", joules << 16), (8, "Q", 5),
+                              (9, "Q", ticks[0] + (2**32 if ticks[0] < 2**31 else 0)),
+                              *((10 + at, "I", each) for at, each in enumerate(ticks[1:])),
+                              (29, "Q", *read), (30, "Q", *written), (700, "h", -3, 4))
     energy, links = ("Q", joules << 16), [("8Q", *read), ("8Q", *written)]
     members = {
         3: ["6H", "4H", energy, "Q", "14H", "I", "4H", "2I", "4H", "Q", "4H", ("Q", reasons)],
@@ -68,7 +80,7 @@ def test_cards_come_in_the_order_of_their_addresses_with_what_each_has():
     assert now["stderr"] == ""
 
 
-@pytest.mark.parametrize("revision", [4, 5, 6, 7, 8])
+@pytest.mark.parametrize("revision", [4, 5, 6, 7, 8, 9])
 def test_each_layout_of_gpu_metrics_gives_energy_and_traffic(revision):
     add_card(0, "0000:c1:00.0", {**MI300, "gpu_metrics": metrics_table(
         revision, joules=123_456, read=(2**64 - 1, *range(1, 8)), written=(100,) * 8)})
@@ -76,7 +88,11 @@ def test_each_layout_of_gpu_metrics_gives_energy_and_traffic(revision):
     assert (gpu["energy"], gpu["link_received"], gpu["link_sent"]) == (123_456, 28 * 1024, 800 * 1024)
 
 
-@pytest.mark.parametrize("files", [{"gpu_metrics": metrics_table(9, joules=7)}, {"gpu_metrics": metrics_table(6, joules=7)[:20]},
+@pytest.mark.parametrize("files", [{"gpu_metrics": metrics_table(10, joules=7)},
+                                   {"gpu_metrics": metrics_table(9, joules=7)[:-1]},
+                                   {"gpu_metrics": attribute_list((7, "I", 2**32 - 1))},
+                                   {"gpu_metrics": attribute_list((7, "q", -5))},
+                                   {"gpu_metrics": metrics_table(6, joules=7)[:20]},
                                    {"gpu_metrics": b""}, {"gpu_metrics": metrics_table(3, joules=7), "device": "0x73bf"}])
 def test_energy_is_absent_where_the_layout_or_the_unit_is_not_known(files):
     add_card(0, "0000:c1:00.0", {**MI300, **files})
@@ -84,15 +100,23 @@ def test_energy_is_absent_where_the_layout_or_the_unit_is_not_known(files):
     assert (now["gpus"][0]["energy"], now["gpus"][0]["power"]) == (None, 612) and "no energy of GPU 0" in now["stderr"]
 
 
-def test_throttling_is_the_share_of_the_firmwares_ticks_even_when_they_wrap(serve):
+@pytest.mark.parametrize("revision", [7, 9])
+def test_throttling_is_the_share_of_the_firmwares_ticks_even_when_they_wrap(serve, revision):
     start = 2**32 - 300
-    device = add_card(0, "0000:c1:00.0", {**MI300, "gpu_metrics": metrics_table(7, ticks=(start, 5, start, 0, 0, 0))})
+    device = add_card(0, "0000:c1:00.0", {**MI300, "gpu_metrics": metrics_table(revision, ticks=(start, 5, start, 0, 0, 0))})
     server = serve("--interval", "100ms", env=SYSFS)
     assert not any("throttled" in series for series in server.scrape())
-    (device / "gpu_metrics").write_bytes(metrics_table(7, ticks=(700, 5, 100, 10, 0, 250)))
+    (device / "gpu_metrics").write_bytes(metrics_table(revision, ticks=(700, 5, 100, 10, 0, 250)))
     values = server.scrape("?fields=throttled,throttled_power,throttled_thermal,throttled_hardware")
     assert [values[f'gputap_gpu_throttled{cause}_ratio{{gpu="0"}}'] for cause in ("", "_power", "_thermal", "_hardware")] == [
         0.4, 0.4, 0.25, 0]
+
+
+def test_an_attribute_is_read_in_any_type_and_order():
+    table = attribute_list((30, "H", 1, 0xffff, 2), (7, "i", 9 << 16), (29, "b", 5))
+    add_card(0, "0000:c1:00.0", {**MI300, "gpu_metrics": table})
+    gpu, = sample("-e", "energy,link_received,link_sent", env=SYSFS)["gpus"]
+    assert (gpu["energy"], gpu["link_received"], gpu["link_sent"]) == (9, 5 * 1024, 3 * 1024)
 
 
 def test_an_unreadable_file_hides_nothing_else_and_sensors_are_found_again(serve):
