@@ -101,17 +101,17 @@ gputap_status_t gputap_find_agent(uint32_t backend, uint32_t id, gputap_agent_t*
 /* ---- Records ---- */
 
 enum {
-  GPUTAP_KIND_DISPATCH = 1 << 0,    /* gputap_dispatch_t */
-  GPUTAP_KIND_COPY = 1 << 1,        /* gputap_transfer_t */
-  GPUTAP_KIND_FILL = 1 << 2,        /* gputap_transfer_t */
-  GPUTAP_KIND_BARRIER = 1 << 3,     /* gputap_barrier_t */
-  GPUTAP_KIND_ALLOCATION = 1 << 4,  /* gputap_allocation_t */
-  GPUTAP_KIND_CODE_OBJECT = 1 << 5, /* gputap_code_object_t */
-  GPUTAP_KIND_CALL = 1 << 6,        /* gputap_call_t */
-  GPUTAP_KIND_RANGE = 1 << 7,       /* gputap_range_t */
-  GPUTAP_KIND_COUNTER = 1 << 8,     /* gputap_counter_t, of one dispatch; since 1.1 */
-  GPUTAP_KIND_SAMPLE = 1 << 9, /* gputap_counter_t, of a whole device over a stretch of time; since 1.1 */
-  GPUTAP_KIND_THREAD_TRACE = 1 << 10 /* gputap_thread_trace_t, on AMD; since 1.2 */
+  GPUTAP_KIND_DISPATCH = 1 << 0,     /* gputap_dispatch_t */
+  GPUTAP_KIND_COPY = 1 << 1,         /* gputap_transfer_t */
+  GPUTAP_KIND_FILL = 1 << 2,         /* gputap_transfer_t */
+  GPUTAP_KIND_BARRIER = 1 << 3,      /* gputap_barrier_t */
+  GPUTAP_KIND_ALLOCATION = 1 << 4,   /* gputap_allocation_t */
+  GPUTAP_KIND_CODE_OBJECT = 1 << 5,  /* gputap_code_object_t */
+  GPUTAP_KIND_CALL = 1 << 6,         /* gputap_call_t */
+  GPUTAP_KIND_RANGE = 1 << 7,        /* gputap_range_t */
+  GPUTAP_KIND_COUNTER = 1 << 8,      /* gputap_counter_t, of one dispatch */
+  GPUTAP_KIND_SAMPLE = 1 << 9,       /* gputap_counter_t, of a whole device over a stretch of time */
+  GPUTAP_KIND_THREAD_TRACE = 1 << 10 /* gputap_thread_trace_t, on AMD */
 };
 
 /* The start of every record. Cast it to the type that `kind` names. */
@@ -313,12 +313,12 @@ typedef struct gputap_filter_t {
   const char* kernels;
   uint64_t first_dispatch;
   uint64_t last_dispatch;
-  /* Since 1.1, for counters or samples: metrics and presets, with commas between them. One filter of one
+  /* For counters or samples: metrics and presets, with commas between them. One filter of one
    * started session can have them. The conditions above choose what is counted. */
   const char* counters;
   const char* metrics_file;    /* more definitions, or NULL */
   uint64_t sample_interval_ns; /* from 100 us to 1 s; 0 for 10 ms */
-  /* Since 1.2, for a thread trace, which takes the place of counters. The conditions above choose the
+  /* For a thread trace, which takes the place of counters. The conditions above choose the
    * dispatches, and `counters` may name up to 8 of the SQ block to go inside the trace. */
   uint64_t trace_buffer_bytes;  /* from 1 MiB to 4,000 MiB; 0 for 256 MiB */
   uint32_t shader_engine_mask;  /* 0 for the first */

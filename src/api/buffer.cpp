@@ -1,5 +1,7 @@
 #include "api/buffer.h"
 
+#include <cstring>
+
 #include "api/error.h"
 
 namespace gputap::api {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 
 #include "gputap/gputap.h"
 
@@ -19,20 +18,16 @@ inline void require(bool condition, const char* detail,
   if (!condition) throw Error{status, detail};
 }
 
-// A caller's struct, which may come from an older header, whose size is `least`, or from a newer one. Fields
-// that this version lacks must be unused.
+// A caller's struct, which may come from a newer header. Fields that this version lacks must be unused.
 template <class Struct>
-Struct read_sized(const Struct* given, size_t least = sizeof(Struct)) {
+Struct read_sized(const Struct* given) {
   constexpr size_t kMaxSize = 4096;
   require(given != nullptr, "the struct is null");
-  require(given->size >= least && given->size <= kMaxSize, "set the struct's `size` to its sizeof");
+  require(given->size >= sizeof(Struct) && given->size <= kMaxSize, "set the struct's `size` to its sizeof");
   const auto* bytes = reinterpret_cast<const char*>(given);
-  const size_t known = std::min<size_t>(given->size, sizeof(Struct));
-  require(std::all_of(bytes + known, bytes + given->size, [](char byte) { return byte == 0; }),
+  require(std::all_of(bytes + sizeof(Struct), bytes + given->size, [](char byte) { return byte == 0; }),
           "the struct sets a field that this gputap does not have", GPUTAP_ERROR_UNSUPPORTED);
-  Struct copy{};
-  std::memcpy(&copy, given, known);
-  return copy;
+  return *given;
 }
 
 }  // namespace gputap::api

@@ -145,7 +145,7 @@ void session_create(gputap_session_t* session) {
 }
 
 void session_add_filter(gputap_session_t handle, const gputap_filter_t* given) {
-  const gputap_filter_t filter = read_sized(given, offsetof(gputap_filter_t, counters));
+  const gputap_filter_t filter = read_sized(given);
   const auto lock = lock_initialized();
   Session& session = *state().hub.sessions().at(object_of(state().slots, handle));
   require(!session.was_started, "the session has been started; make another", GPUTAP_ERROR_IN_USE);

@@ -213,21 +213,16 @@ TEST_F(ApiTest, OtherMistakesGetTheirStatus) {
   ASSERT_OK(gputap_finalize());
 }
 
-TEST_F(ApiTest, AFilterFromVersion10IsNotReadPastItsEnd) {
+TEST_F(ApiTest, AFilterThatIsTooShortIsRefused) {
   const Collector collector;
-  ASSERT_OK(gputap_session_stop(collector.session));
-  const gputap_filter_t filter{.size = offsetof(gputap_filter_t, counters),
+  const gputap_filter_t filter{.size = offsetof(gputap_filter_t, counter_period),
                                .kinds = GPUTAP_KIND_RANGE,
-                               .buffer = collector.buffer,
-                               .counters = "not part of it",
-                               .sample_interval_ns = 1};
+                               .buffer = collector.buffer};
   gputap_session_t session = nullptr;
   ASSERT_OK(gputap_session_create(&session));
-  ASSERT_OK(gputap_session_add_filter(session, &filter));
-  ASSERT_OK(gputap_session_start(session));
-  make_marks(1);
+  EXPECT_EQ(gputap_session_add_filter(session, &filter), GPUTAP_ERROR_INVALID_ARGUMENT);
+  EXPECT_THAT(gputap_last_error(), HasSubstr("`size`"));
   ASSERT_OK(gputap_session_destroy(session));
-  EXPECT_THAT(collector.flushed(), ElementsAre("mark"));
 }
 
 TEST_F(ApiTest, AStructFromANewerHeaderWorksUnlessItsNewFieldsAreUsed) {
