@@ -1,5 +1,6 @@
 /* The interface of a telemetry module: a shared library that reads devices' state. Functions, layouts, ids
- * and units are those of AMD's RDC, so one module serves both. docs/telemetry.md lists the fields. */
+ * and units are those of AMD's RDC, so one module serves both. docs/telemetry.md lists the fields, and what
+ * differs under the RDC of ROCm 7. */
 #ifndef GPUTAP_TELEMETRY_H
 #define GPUTAP_TELEMETRY_H
 
@@ -22,7 +23,8 @@ enum {
   GPUTAP_MODULE_CONFLICT = 7, /* a profiler has the hardware */
   GPUTAP_MODULE_NO_DATA = 13, /* none just now, and nothing is wrong */
   GPUTAP_MODULE_NO_PERMISSION = 14,
-  GPUTAP_MODULE_DISABLED = 15
+  GPUTAP_MODULE_CORRUPTED_EEPROM = 15, /* The RDC of ROCm 6.3 means "disabled" by it. */
+  GPUTAP_MODULE_DISABLED = 16
 };
 
 enum {

@@ -1,3 +1,3 @@
 #include "modules/amd_profiling.h"
 
-std::unique_ptr<gputap::modules::Module> gputap::modules::make_module() { return make_amd_profiling(true); }
+std::unique_ptr<gputap::modules::Module> gputap::modules::make_module() { return make_amd_profiling({}); }

@@ -30,8 +30,8 @@ void load_runtime() {
 }
 
 struct Initialized {
-  Initialized() {
-    if (is_disabled()) throw Absence(GPUTAP_MODULE_DISABLED, "RDC_DISABLE_ROCP is set");
+  explicit Initialized(const ProfilingHost& host) {
+    if (is_disabled()) throw Absence(host.disabled, "RDC_DISABLE_ROCP is set");
     load_runtime();
     if (gputap_initialize(GPUTAP_BACKEND_HSA) != GPUTAP_SUCCESS)
       throw Absence(GPUTAP_MODULE_NOT_LOADED, gputap_last_error());
@@ -49,7 +49,8 @@ std::string latest_notice() {
 
 class AmdProfiling : public Module {
  public:
-  explicit AmdProfiling(bool describes_gpus) {
+  explicit AmdProfiling(const ProfilingHost& host)
+      : initialized_(host), wants_rates_per_second_(host.wants_rates_per_second) {
     gputap_agent_t agent{sizeof agent};
     for (size_t at = 0; gputap_get_agent(at, &agent) == GPUTAP_SUCCESS; ++at) {
       if (agent.backend == GPUTAP_BACKEND_HSA && agent.device == gpus_.size())
@@ -61,9 +62,14 @@ class AmdProfiling : public Module {
       if (passes_.can_measure(field.id)) fields_.push_back(field.id);
     }
     if (fields_.empty()) throw Absence(GPUTAP_MODULE_NOT_LOADED, passes_.refusal());
-    if (describes_gpus)
+    if (host.rdc_numbers) {
+      std::vector<std::string> addresses;
+      for (const Gpu& gpu : gpus_) addresses.push_back(gpu.node.pci_address());
+      entities_.emplace(addresses, *host.rdc_numbers);
+    } else {
       fields_.insert(fields_.end(), {GPUTAP_FIELD_GPU_COUNT, GPUTAP_FIELD_NAME, GPUTAP_FIELD_UUID,
                                      GPUTAP_FIELD_PCI_ADDRESS, GPUTAP_FIELD_VENDOR});
+    }
   }
   ~AmdProfiling() override {
     for (Gpu& gpu : gpus_) gpu.node.release_lock();
@@ -71,6 +77,9 @@ class AmdProfiling : public Module {
 
   std::vector<uint32_t> fields() const override { return fields_; }
   uint32_t gpu_count() const override { return static_cast<uint32_t>(gpus_.size()); }
+  std::optional<uint32_t> gpu_of(uint32_t index) const override {
+    return entities_ ? entities_->gpu_of(index) : Module::gpu_of(index);
+  }
 
   void watch(const Watched& all) override {
     for (uint32_t index = 0; index < gpus_.size(); ++index) {
@@ -131,7 +140,8 @@ class AmdProfiling : public Module {
       throw Absence(
           GPUTAP_MODULE_NO_PERMISSION,
           "other programs' waves are not counted; that needs AMD's amdgpu-dkms driver and CAP_PERFMON");
-    return value->second;
+    const bool is_rate = field >= GPUTAP_FIELD_MEMORY_READ && field <= GPUTAP_FIELD_OPERATIONS_64;
+    return is_rate && wants_rates_per_second_ ? 1000 * value->second : value->second;
   }
 
  private:
@@ -150,6 +160,8 @@ class AmdProfiling : public Module {
   }
 
   Initialized initialized_;
+  bool wants_rates_per_second_;
+  std::optional<RdcEntities> entities_;
   Passes passes_;
   std::vector<Gpu> gpus_;
   std::vector<uint32_t> fields_;
@@ -158,8 +170,8 @@ class AmdProfiling : public Module {
 
 }  // namespace
 
-std::unique_ptr<Module> make_amd_profiling(bool describes_gpus) {
-  return std::make_unique<AmdProfiling>(describes_gpus);
+std::unique_ptr<Module> make_amd_profiling(const ProfilingHost& host) {
+  return std::make_unique<AmdProfiling>(host);
 }
 
 }  // namespace gputap::modules

@@ -16,6 +16,7 @@ namespace {
 struct Library {
   std::mutex mutex;
   std::unique_ptr<Module> module;
+  // By the host's indices, of which two can mean one GPU.
   Watched watched;
   std::string error;
 };
@@ -52,8 +53,8 @@ void append_values(Module& module, gputap_field_t field, std::vector<gputap_fiel
       [&] {
         if (field.field_id == GPUTAP_FIELD_GPU_COUNT) {
           value = int64_t{module.gpu_count()};
-        } else if (field.gpu_index < module.gpu_count()) {
-          value = module.read(field.gpu_index, field.field_id);
+        } else if (const std::optional<uint32_t> gpu = module.gpu_of(field.gpu_index)) {
+          value = module.read(*gpu, field.field_id);
         } else {
           throw Absence(GPUTAP_MODULE_NOT_FOUND, "there is no such GPU");
         }
@@ -79,11 +80,15 @@ void append_values(Module& module, gputap_field_t field, std::vector<gputap_fiel
 gputap_module_status_t change_watches(const gputap_field_t* fields, uint32_t count, bool is_on) {
   return with_module(fields != nullptr, [&](Module& module) {
     Watched& watched = library().watched;
-    for (const auto& [gpu, field] : std::span(fields, count)) {
-      watched.erase({gpu, field});
-      if (is_on && gpu < module.gpu_count()) watched.emplace(gpu, field);
+    for (const auto& [index, field] : std::span(fields, count)) {
+      watched.erase({index, field});
+      if (is_on) watched.emplace(index, field);
     }
-    module.watch(watched);
+    Watched own;
+    for (const auto& [index, field] : watched) {
+      if (const std::optional<uint32_t> gpu = module.gpu_of(index)) own.emplace(*gpu, field);
+    }
+    module.watch(own);
   });
 }
 
@@ -121,8 +126,10 @@ gputap_module_status_t rdc_telemetry_fields_value_get(gputap_field_t* fields, ui
   constexpr size_t kBatch = 16;
   std::vector<gputap_field_value_t> values;
   gputap_module_status_t status = with_module(fields != nullptr && callback != nullptr, [&](Module& module) {
-    std::vector<gputap_field_t> round(fields, fields + count);
-    std::erase_if(round, [&](gputap_field_t field) { return field.gpu_index >= module.gpu_count(); });
+    std::vector<gputap_field_t> round;
+    for (const auto& [index, field] : std::span(fields, count)) {
+      if (const std::optional<uint32_t> gpu = module.gpu_of(index)) round.push_back({*gpu, field});
+    }
     module.prepare(round);
     for (const gputap_field_t field : std::span(fields, count)) append_values(module, field, values);
   });

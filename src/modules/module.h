@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <stdexcept>
@@ -39,6 +40,10 @@ class Module {
 
   virtual std::vector<uint32_t> fields() const = 0;
   virtual uint32_t gpu_count() const = 0;
+  // The number that the functions below have for a gpu_index of the host's.
+  virtual std::optional<uint32_t> gpu_of(uint32_t index) const {
+    return index < gpu_count() ? std::optional(index) : std::nullopt;
+  }
   // All that is watched from now on. Rates are first read against this moment.
   virtual void watch(const Watched& /*all*/) {}
   // Before the reads of one round, for what they share.

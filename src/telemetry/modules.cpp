@@ -107,7 +107,9 @@ void Modules::wait(uint64_t deadline_ns, const std::function<bool()>& is_done) {
 
 void Modules::take_end(Module& module) {
   const gputap_module_status_t status = module.process->status();
-  const bool has_nothing_to_do = status == GPUTAP_MODULE_NOT_SUPPORTED || status == GPUTAP_MODULE_DISABLED;
+  // A module for the RDC of ROCm 6.3 says "disabled" with the last.
+  const bool has_nothing_to_do = status == GPUTAP_MODULE_NOT_SUPPORTED || status == GPUTAP_MODULE_DISABLED ||
+                                 status == GPUTAP_MODULE_CORRUPTED_EEPROM;
   if (module.is_users || module.has_ever_started() || !has_nothing_to_do)
     set_trouble(module, module.process->failure());
   // One that has run before may come back, as after a reset of its GPU.

@@ -60,12 +60,18 @@ void rdc_load(const char* /*unused*/) {
           list.c_str());
 }
 
-void rdc_watch(const char* gpus) {
-  for (uint32_t gpu = 0; gpu < std::stoul(gpus); ++gpu) {
-    for (const uint32_t id : ids) watched.push_back({gpu, static_cast<int>(id)});
-  }
+void rdc_watch_index(const char* index) {
+  for (const uint32_t id : ids)
+    watched.push_back({static_cast<uint32_t>(std::stoul(index)), static_cast<int>(id)});
   call("rdc_telemetry_fields_watch", watched.data(), static_cast<uint32_t>(watched.size()));
 }
+
+void rdc_watch(const char* gpus) {
+  for (uint32_t gpu = 0; gpu < std::stoul(gpus); ++gpu) rdc_watch_index(std::to_string(gpu).c_str());
+}
+
+// As Python's binding of RDC does, outside the global scope.
+void rdc_bootstrap(const char* path) { dlopen(path, RTLD_LAZY | RTLD_LOCAL); }
 
 void rdc_unwatch(const char* /*unused*/) {
   call("rdc_telemetry_fields_unwatch", watched.data(), static_cast<uint32_t>(watched.size()));

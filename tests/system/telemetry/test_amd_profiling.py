@@ -9,16 +9,17 @@ from harness import BUILD, program, wait_until
 from watching import sample, without_gpu
 
 FIELDS = list(range(800, 811))
-OK, NOT_LOADED, CONFLICT, NO_DATA, NO_PERMISSION, DISABLED = 0, 3, 7, 13, 14, 15
+OK, NOT_LOADED, NOT_FOUND, CONFLICT, NO_DATA, NO_PERMISSION, DISABLED = 0, 3, 6, 7, 13, 14, 16
 WAVES = 'gputap_gpu_waves_per_second{gpu="0"}'
 
 
-def with_rdc(rocm, text, machine={"AMDSIM_MACHINE": "machine"}, **env):
+def with_rdc(rocm, text, machine={"AMDSIM_MACHINE": "machine"}, rdc=None, **env):
     """hsa_app, with the module loaded ahead of the runtime. Returns what loading gave, and each round."""
     Path("machine").mkdir(exist_ok=True)
     libraries = f"{BUILD}/lib/compat:{rocm.env()['LD_LIBRARY_PATH']}"
-    done = rocm.run("hsa_app", f"open:{program('librdc_host.so')} call:rdc_load {text}",
-                    LD_LIBRARY_PATH=libraries, **machine, **env)
+    bootstrap = f"call:rdc_bootstrap:{program('librdc_bootstrap.so')}" if rdc else ""
+    done = rocm.run("hsa_app", f"open:{program('librdc_host.so')} {bootstrap} call:rdc_load {text}",
+                    LD_LIBRARY_PATH=libraries, RDC_STAND_IN_HAS=rdc, **machine, **env)
     loading, *rounds = map(json.loads, done.stdout.splitlines())
     return loading, rounds
 
@@ -51,7 +52,7 @@ def test_rdcs_sequence_gives_right_values_under_load_from_its_threads(rocm):
     # In 10 ms, by the device's own log. A loaded host holds the device up now and then.
     at_full_pace = 2 * 1e7 / median(following["start"] - row["start"] for row, following in zip(ran, ran[1:]))
     on_average = 2 * 1e7 * len(ran) / (ran[-1]["end"] - ran[0]["start"])
-    for field, per_wave in ((802, 1), (810, (64 * (2 * 37 + 35 + 36) + 512 * 51) / 10)):
+    for field, per_wave in ((802, 1), (810, (64 * (2 * 37 + 35 + 36) + 512 * 51) * 100)):
         assert 0.6 * on_average < median(values[field] for values in counted) / per_wave < 1.3 * at_full_pace
     # A kernel may end between the reads of two registers.
     ratios = [(each[800], each[804], each[801] / each[802], each[805] * each[803] / each[801]) for each in counted]
@@ -83,6 +84,38 @@ def test_definitions_come_from_rocp_metrics_then_a_loaded_library_then_rocm_path
 @pytest.mark.parametrize("env, status", [({"RDC_DISABLE_ROCP": "1"}, DISABLED), ({"ROCP_METRICS": "missing.xml"}, NOT_LOADED)])
 def test_a_module_that_did_not_start_answers_no_further_call(one_rocm, env, status):
     assert with_rdc(one_rocm, "init launch:3 sync", **env)[0] == {"init": status, "query": NOT_LOADED, "ids": []}
+
+
+def rates_file():
+    """Whatever the window, each rate is 3 a millisecond."""
+    Path("rates.xml").write_text("".join(f"<metric name={name} expr=3*duration_ns/1000000+0*GRBM_COUNT></metric>" for name in (
+        "FETCH_SIZE", "WRITE_SIZE", "TOTAL_16_OPS", "TOTAL_32_OPS", "TOTAL_64_OPS")))
+    return "rates.xml"
+
+
+@pytest.mark.parametrize("rdc, rate, disabled", [
+    ("nothing", 3, 15), ("eeprom", 3, 16), ("eeprom percent", 3000, 16), (None, 3000, 16)])
+def test_each_rdc_gets_its_own_unit_and_status(one_rocm, rdc, rate, disabled):
+    _, (round,) = with_rdc(one_rocm, "call:rdc_watch:1 call:rdc_get", rdc=rdc, ROCP_METRICS=rates_file())
+    assert [values_of(round, 0)[field] for field in range(806, 811)] == pytest.approx([rate] * 5)
+    assert with_rdc(one_rocm, "", rdc=rdc, RDC_DISABLE_ROCP=1)[0]["init"] == disabled
+
+
+@without_gpu
+@pytest.mark.parametrize("flags", [[], ["--module", BUILD / "lib/compat/librdc_rocp.so"]])
+def test_gputaps_own_rates_are_in_base_units_from_either_module(one_rocm, flags):
+    gpu, = sample("-e", "memory_read,fp64_operations", *flags, env=one_rocm.env(ROCP_METRICS=rates_file()))["gpus"]
+    assert (gpu["memory_read"], gpu["fp64_operations"]) == pytest.approx((3000 * 1024, 3000))
+
+
+def test_a_packed_index_reaches_its_gpu_and_is_answered_under_that_index(one_rocm):
+    partition, cpu = 1 << 27, 1 << 29
+    absent = [partition | 1 << 11 | 1, partition | 2, cpu | 1]
+    watch = " ".join(f"call:rdc_watch_index:{index}" for index in [partition | 1, *absent])
+    _, (round,) = with_rdc(one_rocm, f"{watch} call:rdc_get call:rdc_unwatch", AMDSIM_GPUS=2, ROCP_METRICS=rates_file())
+    assert values_of(round, partition | 1)[806] == pytest.approx(3000)
+    assert [set(values_of(round, index).values()) for index in absent] == [{NOT_FOUND}] * 3
+    assert [(row["gpu"], row["lock"]) for row in one_rocm.log("profiler")] == [(1, 1), (1, 0)]
 
 
 def test_fields_are_absent_while_another_profiler_has_the_drivers_lock(one_rocm):
