@@ -26,7 +26,17 @@ constexpr uint64_t kHardwareReasons =
 
 class Gpu {
  public:
-  explicit Gpu(nvmlDevice_t device) : device_(device), gpm_(device) {}
+  explicit Gpu(nvmlDevice_t device) : device_(device), gpm_(device) {
+    unsigned mode = NVML_DEVICE_MIG_DISABLE;
+    unsigned pending = 0;
+    GPUTAP_NVML(nvmlDeviceGetMigMode, device, &mode, &pending);
+    is_sliced_ = mode == NVML_DEVICE_MIG_ENABLE;
+  }
+
+  // Under MIG, NVML has no utilisation but the performance monitor's.
+  bool needs_monitor(uint32_t field) const {
+    return is_gpm_field(field) || (is_sliced_ && field == GPUTAP_FIELD_UTILIZATION);
+  }
 
   nvmlDevice_t device() const { return device_; }
   Gpm& gpm() { return gpm_; }
@@ -73,7 +83,8 @@ class Gpu {
         return static_cast<int64_t>(GPUTAP_NVML_GET(Wide, nvmlDeviceGetTotalEnergyConsumption, device_) *
                                     1000);
       case GPUTAP_FIELD_UTILIZATION:
-        return int64_t{utilization().gpu};
+        return is_sliced_ ? std::llround(100 * gpm_.value(GPUTAP_FIELD_ENGINE_ACTIVE))
+                          : int64_t{utilization().gpu};
       case GPUTAP_FIELD_MEMORY_ACTIVITY:
         return int64_t{utilization().memory};
       case GPUTAP_FIELD_MEMORY_USED:
@@ -183,10 +194,39 @@ class Gpu {
   const nvmlMemory_v2_t& memory() {
     if (!memory_) {
       nvmlMemory_v2_t memory{nvmlMemory_v2};
-      check(GPUTAP_NVML(nvmlDeviceGetMemoryInfo_v2, device_, &memory));
-      memory_ = memory;
+      const nvmlReturn_t result = GPUTAP_NVML(nvmlDeviceGetMemoryInfo_v2, device_, &memory);
+      const bool asks_slices = result == NVML_ERROR_NO_PERMISSION && !slices().empty();
+      if (!asks_slices) check(result);
+      memory_ = asks_slices ? memory_of_slices() : memory;
     }
     return *memory_;
+  }
+
+  // Under MIG only a privileged user may ask the whole GPU for its memory and processes. Slices come and go.
+  std::vector<nvmlDevice_t> slices() const {
+    std::vector<nvmlDevice_t> all;
+    const unsigned places =
+        is_sliced_ ? GPUTAP_NVML_GET(unsigned, nvmlDeviceGetMaxMigDeviceCount, device_) : 0;
+    for (unsigned place = 0; place < places; ++place) {
+      nvmlDevice_t slice = nullptr;
+      if (GPUTAP_NVML(nvmlDeviceGetMigDeviceHandleByIndex, device_, place, &slice) == NVML_SUCCESS)
+        all.push_back(slice);
+    }
+    return all;
+  }
+
+  nvmlMemory_v2_t memory_of_slices() const {
+    nvmlMemory_v2_t sum{};
+    // The slices of one GPU instance share its memory.
+    std::set<unsigned> instances;
+    for (nvmlDevice_t slice : slices()) {
+      if (!instances.insert(GPUTAP_NVML_GET(unsigned, nvmlDeviceGetGpuInstanceId, slice)).second) continue;
+      nvmlMemory_v2_t memory{nvmlMemory_v2};
+      check(GPUTAP_NVML(nvmlDeviceGetMemoryInfo_v2, slice, &memory));
+      sum.total += memory.total;
+      sum.used += memory.used;
+    }
+    return sum;
   }
 
   KeyedValues faults() const {
@@ -201,13 +241,15 @@ class Gpu {
   }
 
   KeyedValues process_memory() const {
-    unsigned count = kMaxProcesses;
-    std::vector<nvmlProcessInfo_t> processes(count);
-    check(GPUTAP_NVML(nvmlDeviceGetComputeRunningProcesses_v3, device_, &count, processes.data()));
+    std::vector<nvmlProcessInfo_t> processes(kMaxProcesses);
     std::map<uint64_t, double> bytes;
-    for (const nvmlProcessInfo_t& each : std::span(processes).first(count)) {
-      if (each.usedGpuMemory != static_cast<Wide>(NVML_VALUE_NOT_AVAILABLE))
-        bytes[each.pid] += static_cast<double>(each.usedGpuMemory);
+    for (nvmlDevice_t device : is_sliced_ ? slices() : std::vector{device_}) {
+      unsigned count = kMaxProcesses;
+      check(GPUTAP_NVML(nvmlDeviceGetComputeRunningProcesses_v3, device, &count, processes.data()));
+      for (const nvmlProcessInfo_t& each : std::span(processes).first(count)) {
+        if (each.usedGpuMemory != static_cast<Wide>(NVML_VALUE_NOT_AVAILABLE))
+          bytes[each.pid] += static_cast<double>(each.usedGpuMemory);
+      }
     }
     return keyed(bytes);
   }
@@ -231,6 +273,7 @@ class Gpu {
 
   nvmlDevice_t device_;
   Gpm gpm_;
+  bool is_sliced_ = false;
   // Of this round.
   std::optional<nvmlUtilization_t> utilization_;
   std::optional<nvmlMemory_v2_t> memory_;
@@ -297,7 +340,7 @@ class Nvidia : public Module {
   void watch(const Watched& all) override {
     std::set<uint32_t> monitored;
     for (const auto& [gpu, field] : all) {
-      if (is_gpm_field(field)) monitored.insert(gpu);
+      if (gpu < gpus_.size() && gpus_[gpu].needs_monitor(field)) monitored.insert(gpu);
       if (field == GPUTAP_FIELD_FAULTS || field == GPUTAP_FIELD_XID_FAULTS) listen_for_faults();
     }
     for (uint32_t gpu = 0; gpu < gpus_.size(); ++gpu) gpus_[gpu].gpm().watch(monitored.contains(gpu));
@@ -307,7 +350,8 @@ class Nvidia : public Module {
     for (Gpu& gpu : gpus_) gpu.begin_round();
     std::set<uint32_t> updated;
     for (const auto& [gpu, field] : round) {
-      if (is_gpm_field(field) && updated.insert(gpu).second) gpus_[gpu].gpm().update();
+      if (gpu < gpus_.size() && gpus_[gpu].needs_monitor(field) && updated.insert(gpu).second)
+        gpus_[gpu].gpm().update();
     }
     count_faults();
   }

@@ -101,7 +101,13 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {
   return CUDA_SUCCESS;
 }
 
+// With STAND_IN_MIG, both devices are slices of the first GPU.
+CUresult uuid_of_gpu(CUuuid* uuid, CUdevice device) __asm__("cuDeviceGetUuid");
+CUresult uuid_of_gpu(CUuuid* uuid, CUdevice device) {
+  return answer(uuid, {{static_cast<char>(std::getenv("STAND_IN_MIG") != nullptr ? 1 : device + 1)}});
+}
+
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
-  return answer(uuid, {{static_cast<char>(device + 1)}});
+  return answer(uuid, {{static_cast<char>(device + (std::getenv("STAND_IN_MIG") != nullptr ? 17 : 1))}});
 }
 }

@@ -1,21 +1,29 @@
 // Stands in for NVML, with the two GPUs of libcuda.cpp. GPU n draws 100 * (n + 1) W, and only GPU 0 has a
 // performance monitor. GPU 1 is lost while a file "lost" is there, and a file "xid" is one fault of GPU 0.
+// With STAND_IN_MIG, GPU 0 has three slices in two instances, and its user has no privilege.
 
 #include <nvml.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <ctime>
 #include <span>
 
 namespace {
 
-std::array<char, 2> gpus;
+// The GPUs, and then the slices.
+std::array<char, 5> gpus;
+constexpr unsigned kGpus = 2;
 
 unsigned index_of(nvmlDevice_t device) {
   return static_cast<unsigned>(reinterpret_cast<char*>(device) - gpus.data());
+}
+
+bool is_sliced(nvmlDevice_t device) {
+  return index_of(device) == 0 && std::getenv("STAND_IN_MIG") != nullptr;
 }
 
 template <class Value>
@@ -38,7 +46,7 @@ const char* nvmlErrorString(nvmlReturn_t result) {
 nvmlReturn_t nvmlInit_v2() { return NVML_SUCCESS; }
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
-  *count = gpus.size();
+  *count = kGpus;
   return NVML_SUCCESS;
 }
 
@@ -70,10 +78,13 @@ nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned l
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
   if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  if (is_sliced(device)) return NVML_ERROR_NO_PERMISSION;
+  if (index_of(device) >= kGpus) return answer(device, memory, {.total = 20ULL << 30, .used = 1ULL << 30});
   return answer(device, memory, {.total = 80ULL << 30, .used = 3ULL << 30});
 }
 
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* rates) {
+  if (is_sliced(device)) return NVML_ERROR_NOT_SUPPORTED;
   return answer(device, rates, {57, 12});
 }
 
@@ -88,9 +99,27 @@ nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounte
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
                                                      nvmlProcessInfo_t* processes) {
+  if (is_sliced(device)) return NVML_ERROR_NO_PERMISSION;
   processes[0] = {.pid = 1, .usedGpuMemory = 1 << 20};
   processes[1] = {.pid = 2, .usedGpuMemory = static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE)};
-  return answer(device, count, index_of(device) == 0 ? 2 : 0);
+  return answer(device, count, index_of(device) != 1 ? 2 : 0);
+}
+
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* current, unsigned* /*pending*/) {
+  return answer(device, current, is_sliced(device) ? NVML_DEVICE_MIG_ENABLE : NVML_DEVICE_MIG_DISABLE);
+}
+
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned* count) {
+  return answer(device, count, 7);
+}
+
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index, nvmlDevice_t* slice) {
+  if (kGpus + index >= gpus.size()) return NVML_ERROR_NOT_FOUND;
+  return answer(device, slice, reinterpret_cast<nvmlDevice_t>(&gpus.at(kGpus + index)));
+}
+
+nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t slice, unsigned* id) {
+  return answer(slice, id, index_of(slice) / 2);
 }
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set) {

@@ -14,6 +14,17 @@
 namespace gputap::cuda {
 namespace {
 
+// Under MIG the second version gives the slice, and the first its GPU, by which telemetry goes.
+std::string identity_of(CUdevice device) {
+  const auto uuid_from = [&](const char* function) {
+    CUuuid uuid{};
+    return call_driver(function, &uuid, device) ? agent::uuid_text(std::bit_cast<agent::Uuid>(uuid)) : "";
+  };
+  const std::string gpu = uuid_from("cuDeviceGetUuid");
+  const std::string own = uuid_from("cuDeviceGetUuid_v2");
+  return gpu.empty() || gpu == own ? own : gpu + "/" + own;
+}
+
 void describe(int ordinal) {
   CUdevice device = 0;
   if (!call_driver("cuDeviceGet", &device, ordinal)) return;
@@ -43,11 +54,7 @@ void describe(int ordinal) {
   };
   std::array<char, 256> name{};
   call_driver("cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), device);
-  // The second version tells the slices of a MIG device apart.
-  CUuuid uuid{};
-  const std::string identity = call_driver("cuDeviceGetUuid_v2", &uuid, device)
-                                   ? agent::uuid_text(std::bit_cast<agent::Uuid>(uuid))
-                                   : "";
+  const std::string identity = identity_of(device);
   const Maybe32 major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   const Maybe32 minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   const std::string architecture = major && minor ? "sm_" + std::to_string(*major * 10 + *minor) : "";

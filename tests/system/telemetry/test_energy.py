@@ -88,3 +88,12 @@ def test_recorders_that_saw_one_gpu_at_once_count_it_once():
 def test_mistakes_are_refused_before_the_command_starts(record, flags, message):
     recording = record(["echo", "ran"], *flags)
     assert (recording.status, recording.stdout) == (2, "") and message in recording.stderr and not recording.path.exists()
+
+
+def test_a_job_on_a_mig_slice_is_matched_with_its_gpu(record):
+    job = record(script("cuda_app_stand_in", "launch:1 sync device:1 launch:3 sync sleep:500"), *OFTEN,
+                 env={**env(), "STAND_IN_MIG": 1}).whole()
+    sliced, other = job.report["telemetry"]["gpus"]
+    assert (sliced["used"], other["used"], len(job.report["devices"])) == (True, False, 2)
+    # The memory of two instances, and the monitor's first metric, which reads as 1%.
+    assert sliced["peak_memory_bytes"] == 2 << 30 and sliced["fields"]["utilization"]["mean"] == pytest.approx(0.01)
