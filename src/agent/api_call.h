@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "agent/polling.h"
 #include "agent/stacks/stacks.h"
 
 namespace gputap::agent {
@@ -16,6 +17,8 @@ inline void enter_call(ApiCall& call) {
 }
 
 inline void leave_call(const ApiCall& call, Time end, int32_t result) {
+  if (call.gave_work) note_launching_thread();
+  if (call.matters || call.gave_work) note_other_call();
   if (api_level() >= (call.matters || call.gave_work ? wire::ApiLevel::kDefault : wire::ApiLevel::kAll)) {
     if (Writer out; out) {
       out.write(Call{.begin = call.begin,

@@ -1,5 +1,7 @@
 #include "recorder/launch_tracker.h"
 
+#include <algorithm>
+
 namespace gputap::recorder {
 namespace {
 
@@ -42,7 +44,7 @@ void LaunchTracker::close(OpenLaunches::iterator open) {
 LaunchTracker::Launcher LaunchTracker::close(const LaunchKey& key) {
   const auto open = open_.find(key);
   if (open == open_.end()) return {};
-  const Launcher launcher{open->second.launch.thread, open->second.launch.frame};
+  const Launcher launcher{open->second.launch.thread, open->second.launch.frame, open->second.launch.start};
   close(open);
   return launcher;
 }
@@ -62,8 +64,10 @@ bool LaunchTracker::try_complete(Dispatch dispatch, bool is_last_try) {
     }
   }
   if (launcher.thread == 0 && !is_last_try) return false;
+  if (!silent_graphs_.empty()) silent_graphs_.erase(dispatch.correlation);
   dispatch.thread = launcher.thread;
   dispatch.frame = launcher.frame;
+  dispatch.start = launcher.start;
   if (dispatch.graph_node != 0 && dispatch.backend == Backend::kCuda) graph_nodes_.give_origin(dispatch);
   out_.add(dispatch);
   return true;
@@ -73,8 +77,14 @@ bool LaunchTracker::try_complete(const LaunchEnd& end, bool /*is_last_try*/) {
   return close(key_of(end)).thread != 0;
 }
 
-void LaunchTracker::complete(const Dispatch& dispatch) {
+void LaunchTracker::note_progress(Backend backend, uint64_t correlation) {
   has_progress_ = true;
+  // What was launched later cannot be what the oldest launch is queued behind.
+  if (backend == oldest_.backend && correlation <= oldest_.correlation) has_oldest_progress_ = true;
+}
+
+void LaunchTracker::complete(const Dispatch& dispatch) {
+  note_progress(dispatch.backend, dispatch.correlation);
   if (!try_complete(dispatch, false)) early_.emplace_back(dispatch);
 }
 
@@ -82,13 +92,20 @@ void LaunchTracker::end(const LaunchEnd& end) {
   if (!try_complete(end, false)) early_.emplace_back(end);
 }
 
-void LaunchTracker::end_graph(Backend backend, uint64_t correlation) { close({correlation, 0, backend}); }
+void LaunchTracker::end_graph(Backend backend, uint64_t correlation) {
+  silent_graphs_.erase(correlation);
+  close({correlation, 0, backend});
+}
 
-void LaunchTracker::end_graphs_before(Time time) {
+void LaunchTracker::end_graphs(const wire::GraphsFinished& finished) {
+  if (finished.may_be_empty != 0) silent_graphs_.clear();
   for (auto open = open_.begin(); open != open_.end();) {
     const auto current = open++;
     const Launch& launch = current->second.launch;
-    if (launch.kind == LaunchKind::kGraph && launch.time.value < time.value) close(current);
+    if (launch.kind != LaunchKind::kGraph || launch.time.value >= finished.time.value) continue;
+    if (finished.may_be_empty == 0 && silent_graphs_.size() < kMaxGraphs)
+      silent_graphs_.insert(launch.correlation);
+    close(current);
   }
 }
 
@@ -111,7 +128,21 @@ void LaunchTracker::write_launches_before(Time time) {
 }
 
 uint64_t LaunchTracker::stalled_ns(uint64_t elapsed_ns) {
-  return stalled_ns_ = std::exchange(has_progress_, false) || open_.empty() ? 0 : stalled_ns_ + elapsed_ns;
+  stalled_ns_ = std::exchange(has_progress_, false) || open_.empty() ? 0 : stalled_ns_ + elapsed_ns;
+  const auto oldest = std::ranges::min_element(open_, {}, [](const auto& open) {
+    return std::tuple(open.second.launch.time.value, open.first.dispatch, open.first.graph_node);
+  });
+  const LaunchKey key = oldest != open_.end() ? oldest->first : LaunchKey();
+  const bool is_stuck = std::exchange(oldest_, key) == key && !open_.empty() && !has_oldest_progress_;
+  has_oldest_progress_ = false;
+  oldest_stalled_ns_ = is_stuck ? oldest_stalled_ns_ + elapsed_ns : 0;
+  return std::max(stalled_ns_, oldest_stalled_ns_);
+}
+
+uint64_t LaunchTracker::count_open_before(Backend backend, Time time) const {
+  return static_cast<uint64_t>(std::ranges::count_if(open_, [&](const auto& open) {
+    return open.first.backend == backend && open.second.launch.time.value < time.value;
+  }));
 }
 
 void LaunchTracker::visit_texts(const TextVisitor& visit) const {

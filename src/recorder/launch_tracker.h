@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <unordered_map>
+#include <unordered_set>
 #include <variant>
 #include <vector>
 
@@ -31,17 +32,23 @@ class LaunchTracker {
   void open(Launch launch);
   // Gives the dispatch its launch's thread and stack, and writes it.
   void complete(const Dispatch& dispatch);
+  void note_progress(Backend backend, uint64_t correlation);
   void end(const LaunchEnd& end);
   void end_graph(Backend backend, uint64_t correlation);
-  void end_graphs_before(Time time);
+  void end_graphs(const wire::GraphsFinished& finished);
   GraphNodes& graph_nodes() { return graph_nodes_; }
 
   // Call after each drain. A completion can be drained before its launch, which is on another thread, but
   // the next drain is sure to bring that.
   void end_of_drain();
   void write_launches_before(Time time);
-  // For how long launches have been open with none completing. `elapsed_ns` has passed since the last call.
+  // For how long the oldest open launch has been the oldest, with no earlier work completing. Other
+  // queues may run on meanwhile. `elapsed_ns` has passed since the last call.
   uint64_t stalled_ns(uint64_t elapsed_ns);
+  // Launches that were made before `time` and are still open.
+  uint64_t count_open_before(Backend backend, Time time) const;
+  // Launches of graphs that hold work, and ended with none of it recorded.
+  uint64_t silent_graphs() const { return silent_graphs_.size(); }
   void visit_texts(const TextVisitor& visit) const;
   // The process is gone.
   void finish();
@@ -60,6 +67,7 @@ class LaunchTracker {
   struct Launcher {
     uint32_t thread = 0;
     uint32_t frame = 0;
+    Start start{};
   };
   using Completion = std::variant<Dispatch, LaunchEnd>;
   using OpenLaunches = std::unordered_map<LaunchKey, Open, KeyHash>;
@@ -72,8 +80,14 @@ class LaunchTracker {
   Output& out_;
   OpenLaunches open_;
   bool has_numbered_launches_ = false;
+  // Since the last look: of any work, and of work that the oldest launch may be queued behind.
   bool has_progress_ = false;
+  bool has_oldest_progress_ = false;
   uint64_t stalled_ns_ = 0;
+  uint64_t oldest_stalled_ns_ = 0;
+  LaunchKey oldest_;
+  // Their correlations. A graph can be taken for finished just before its first record.
+  std::unordered_set<uint64_t> silent_graphs_;
   // In the order they arrived. Entries that have been closed since are skipped.
   std::deque<std::pair<Time, LaunchKey>> unwritten_;
   // A graph's launch closes with its first node, and the other nodes still need its thread.

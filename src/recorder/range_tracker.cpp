@@ -35,6 +35,14 @@ void RangeStacks::pop_shelved(const wire::RangePop& pop, Output& out) {
   cut(stacks_[pop.stack], pop.depth, out);
 }
 
+void RangeStacks::describe(const wire::RangeDetails& details) {
+  if (newest_.begin && details.stack == newest_stack_ && details.depth == newest_.depth) {
+    newest_.details = details.details;
+  } else if (details.stack < stacks_.size() && details.depth < stacks_[details.stack].size()) {
+    stacks_[details.stack][details.depth].details = details.details;
+  }
+}
+
 std::vector<Range> RangeStacks::open_ranges() const {
   constexpr size_t kMaxListed = 64;
   std::vector<Range> open;
@@ -63,7 +71,8 @@ void RangeStacks::abandon(Output& out) {
 
 void StartStopRanges::start(const wire::RangeStart& start, uint32_t process, uint32_t thread, Output& out) {
   Range& range = halves_[start.id];
-  range = {start.time, range.end, process, thread, start.name, start.domain, 0, RangeKind::kStartStop};
+  range = {start.time,   range.end, process, thread, start.name, start.domain, 0, RangeKind::kStartStop,
+           range.details};
   // A stop from before the start was for an id that had not been given out yet.
   if (range.end.value < range.begin.value) range.end = {};
   settle(start.id, range, out);
@@ -73,6 +82,10 @@ void StartStopRanges::stop(const wire::RangeStop& stop, Output& out) {
   Range& range = halves_[stop.id];
   range.end = stop.time;
   settle(stop.id, range, out);
+}
+
+void StartStopRanges::describe(const wire::RangeDetails& details) {
+  halves_[details.id].details = details.details;
 }
 
 void StartStopRanges::settle(uint64_t id, const Range& range, Output& out) {

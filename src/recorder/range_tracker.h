@@ -29,8 +29,10 @@ class RangeStacks {
       return pop_shelved(pop, out);
     }
     out.add(Range{std::exchange(newest_.begin, {}), pop.time, newest_.process, newest_.thread, newest_.name,
-                  newest_.domain, newest_.depth});
+                  newest_.domain, newest_.depth, RangeKind::kNested, newest_.details});
   }
+
+  void describe(const wire::RangeDetails& details);
 
   // Outermost first. Of very many, the innermost are left out.
   std::vector<Range> open_ranges() const;
@@ -54,6 +56,7 @@ class StartStopRanges {
  public:
   void start(const wire::RangeStart& start, uint32_t process, uint32_t thread, Output& out);
   void stop(const wire::RangeStop& stop, Output& out);
+  void describe(const wire::RangeDetails& details);
   void visit_open(const RangeVisitor& visit) const;
   void abandon(Output& out);
 

@@ -49,6 +49,7 @@ void Translator::accept(Thread& thread, Message& message) {
     if (!message.begin) return add_dropped(1);
   }
   const auto add_transfer = [&](const auto& transfer) {
+    launches_.note_progress(transfer.backend, transfer.correlation);
     if (transfer.graph_node != 0) launches_.end_graph(transfer.backend, transfer.correlation);
     out_.add(transfer);
   };
@@ -57,9 +58,11 @@ void Translator::accept(Thread& thread, Message& message) {
       [&](wire::RangePop& pop) { thread.ranges.pop(pop, out_); },
       [&](wire::RangeStart& start) { start_stop_ranges_.start(start, identity_.process, thread.id, out_); },
       [&](wire::RangeStop& stop) { start_stop_ranges_.stop(stop, out_); },
-      [&](wire::RangeDetails& /*details*/) {},
+      [&](wire::RangeDetails& details) {
+        details.id != 0 ? start_stop_ranges_.describe(details) : thread.ranges.describe(details);
+      },
       [&](wire::DeviceClock& sample) { device_clocks_.observe(sample); },
-      [&](wire::GraphsFinished& finished) { launches_.end_graphs_before(finished.time); },
+      [&](wire::GraphsFinished& finished) { launches_.end_graphs(finished); },
       [&](wire::GraphNode& node) { launches_.graph_nodes().add(node, thread.ranges.open_ranges(), out_); },
       [&](Frame& frame) { add_frame(frame); },
       [&](Launch& launch) { launches_.open(launch); },
@@ -211,6 +214,7 @@ void Translator::visit_texts(const TextVisitor& visit) const {
   visit_open_ranges([&](const Range& range) {
     visit(range.name);
     visit(range.domain);
+    visit(range.details);
   });
   launches_.visit_texts(visit);
 }

@@ -165,7 +165,7 @@ struct RangeStop {
   GPUTAP_RECORD("range_stop", time, id)
 };
 
-// Follows the push or start of a range that has any.
+// Comes after the push of a range that has any, or just before its start or end.
 struct RangeDetails {
   // Of a range that is started and stopped. Else 0, and the range is the innermost of `stack`.
   uint64_t id = 0;
@@ -190,15 +190,24 @@ struct DeviceClock {
 // Every graph launched before `time` has finished. Needed for graphs that hold no device work.
 struct GraphsFinished {
   Time time;
-  GPUTAP_RECORD("graphs_finished", time)
+  // Set once the process has a graph whose launch may leave no record under its correlation.
+  uint8_t may_be_empty = 0;
+  GPUTAP_RECORD("graphs_finished", time, may_be_empty)
 };
 
-// The thread has added a node to a graph, or has copied `original` to it.
+// The thread has added a node to a graph or changed it, or has copied `original` to it. A node's id is its
+// graph's, shifted left by 32 bits, and its place there.
 struct GraphNode {
+  // As the place of both: each node takes after the one in the same place of the other graph.
+  static constexpr uint32_t kEveryPlace = UINT32_MAX;
+
   uint64_t node = 0;
   uint64_t original = 0;
+  // Where it changed: launches with a lower one ran the node as it was.
+  uint64_t correlation = 0;
   uint32_t frame = 0;
-  GPUTAP_RECORD("graph_node", node, original, frame)
+  Start start{};
+  GPUTAP_RECORD("graph_node", node, original, correlation, frame, start)
 };
 
 // One of `total`, which a thread writes just ahead of their Dispatch or SampleEnd. See counters/place.h.

@@ -92,6 +92,42 @@ def test_jax(record):
     recording.assert_work_follows_its_launch()
 
 
+@needs("jax")
+def test_jaxs_own_profiler_and_gputap_both_get_every_kernel(record):
+    recording = record([sys.executable, WORKLOADS, "jax_profiler", "profile"], env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+    assert recording.whole().stdout.split()[0] == "25"
+    assert [count for name, count in recording.counts().items() if "tanh" in name] == [1 + 25 + 10]
+
+
+@needs("triton")
+def test_proton_and_gputap_both_get_every_kernel(record):
+    recording = record([sys.executable, WORKLOADS, "proton"]).whole()
+    assert recording.lines == ["7"]
+    assert [count for name, count in recording.counts().items() if "sin_kernel" in name] == [7 + 3]
+
+
+@needs("torch")
+@pytest.mark.parametrize("allocator", ["expandable_segments:True", "backend:cudaMallocAsync", "backend:native"])
+def test_the_peak_is_what_pytorch_reserved(record, allocator):
+    recording = record([sys.executable, WORKLOADS, "reserve"], env={"PYTORCH_CUDA_ALLOC_CONF": allocator}).whole()
+    assert [peak["bytes"] for peak in recording.report["peak_memory"]] == [pytest.approx(int(recording.stdout), rel=0.01)]
+
+
+@needs("torch")
+def test_a_graph_keeps_its_kernels_across_runs_of_torch_profiler(record):
+    recording = record([sys.executable, WORKLOADS, "graph_across_profiles"]).whole()
+    assert recording.lines == ["15", "15"]
+    assert [count for name, count in recording.counts().items() if "sin_kernel" in name] == [3 * 2 * (5 + 10)]
+
+
+@needs("torch")
+def test_spinning_on_an_event_is_one_call_with_its_line(record):
+    recording = record([sys.executable, WORKLOADS, "poll_event"]).whole()
+    loop, = (row for row in recording.tables["call"] if row["polls"])
+    frame, = (row for row in recording.tables["frame"] if row["id"] == loop["frame"])
+    assert (loop["name"], loop["polls"]) == ("cudaEventQuery", int(recording.stdout)) and frame["function"].endswith("query")
+
+
 @needs("torch")
 def test_two_torchrun_ranks(record):
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]

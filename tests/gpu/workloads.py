@@ -1,4 +1,4 @@
-"""workloads.py NAME: small programs for the tests here, which know nothing of gputap."""
+"""workloads.py NAME [ARGUMENT]: small programs for the tests here, which know nothing of gputap."""
 import ctypes
 import os
 import sys
@@ -95,6 +95,113 @@ def jax_steps():
     print(time.clock_gettime_ns(time.CLOCK_BOOTTIME))
 
 
+def jax_recompiles(count):
+    """Prints the seconds and the resident bytes that each compilation adds."""
+    import jax
+    import jax.numpy as jnp
+    import numpy
+
+    def resident():
+        with open("/proc/self/statm") as sizes:
+            return int(sizes.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    def layers(x):
+        for _ in range(8):
+            x = jnp.tanh(x - x.mean()) * jnp.exp(-x) + jnp.sin(x).max()
+        return x
+
+    def compile_for(sizes):
+        for size in sizes:
+            jax.jit(layers)(numpy.ones(size, "float32")).block_until_ready()
+            jax.clear_caches()
+
+    count = int(count)
+    compile_for(range(2, 22))
+    began, before = time.perf_counter(), resident()
+    compile_for(range(100, 100 + count))
+    print((time.perf_counter() - began) / count, (resident() - before) // count)
+
+
+def jax_profiler(folder):
+    """Prints how many kernels JAX's own profiler saw, and how many of them with their operation."""
+    import glob
+
+    import jax
+    import jax.numpy as jnp
+
+    step = jax.jit(lambda x: jnp.tanh(x))
+    x = step(jnp.ones(256)).block_until_ready()
+    with jax.profiler.trace(folder):
+        for _ in range(25):
+            x = step(x).block_until_ready()
+    for _ in range(10):
+        x = step(x).block_until_ready()
+    profile = jax.profiler.ProfileData.from_file(*glob.glob(f"{folder}/**/*.xplane.pb", recursive=True))
+    kernels = [event for plane in profile.planes if "GPU" in plane.name for line in plane.lines if "Stream" in line.name
+               for event in line.events]
+    print(len(kernels), sum("hlo_op" in dict(event.stats) for event in kernels))
+
+
+def proton():
+    """Prints how many sines Triton's own profiler saw."""
+    import json
+
+    import torch
+    import triton.profiler
+
+    values = torch.ones(1024, device="cuda")
+    triton.profiler.start("profile")
+    for _ in range(7):
+        values.sin_()
+    triton.profiler.finalize()
+    for _ in range(3):
+        values.sin_()
+    torch.cuda.synchronize()
+    with open("profile.hatchet") as profile:
+        print(sum(node["metrics"]["count"] for node in json.load(profile)[0]["children"] if "sin_kernel" in node["frame"]["name"]))
+
+
+def poll_event():
+    import torch
+
+    event = torch.cuda.Event()
+    torch.cuda._sleep(200_000_000)
+    event.record()
+    queries = 1
+    while not event.query():
+        queries += 1
+    print(queries)
+
+
+def reserve():
+    import torch
+
+    blocks = [torch.ones(1 << 26, device="cuda") for _ in range(4)]
+    del blocks
+    torch.cuda.empty_cache()
+    torch.ones(1 << 26, device="cuda")
+    torch.cuda.synchronize()
+    print(torch.cuda.max_memory_reserved())
+
+
+def graph_across_profiles():
+    import torch
+
+    values = torch.ones(1024, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(3):
+            values.sin_()
+    for _ in range(2):
+        with torch.profiler.profile() as profile:
+            for _ in range(5):
+                graph.replay()
+        print(sum("sin_kernel" in event.name for event in profile.events()))
+        for _ in range(10):
+            graph.replay()
+        torch.cuda.synchronize()
+
+
 def products():
     """Holds 4 GiB more, and keeps the matrix units busy between two lines of its input."""
     import select
@@ -128,4 +235,4 @@ def rank():
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]]()
+    globals()[sys.argv[1]](*sys.argv[2:])

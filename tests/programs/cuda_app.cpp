@@ -39,6 +39,14 @@ Verbs make_verbs() {
   verbs["replay"] = repeated(device::replay);
   verbs["profiler-start"] = [](auto&) { device::profile(true); };
   verbs["profiler-stop"] = [](auto&) { device::profile(false); };
+  verbs["query"] = repeated([] { device::query(0); });
+  // Also asks of the other stream, which is idle, and says how many queries there were from the first refusal
+  // on.
+  verbs["poll"] = [](auto&) {
+    int queries = 1;
+    for (; !device::query(0); queries += 2) device::query(1);
+    say(std::to_string(queries));
+  };
   verbs["sync"] = [](auto&) { device::synchronize(); };
   verbs["reset"] = [](auto&) { device::reset(); };
   verbs["devices"] = [](auto&) { say(std::to_string(device::count())); };
@@ -46,6 +54,8 @@ Verbs make_verbs() {
   for (auto& [name, verb] : verbs) verb = on_device(verb);
   verbs["flush"] = [](auto&) {};
   verbs["guest-start"] = [](auto& clock) { call_guest("guest_start", clock); };
+  verbs["guest-api"] = [](auto& how) { call_guest("guest_api", how); };
+  verbs["guest-dropped"] = [](auto& nothing) { call_guest("guest_dropped", nothing); };
   verbs["guest-stop"] = [](auto& how) { call_guest("guest_stop", how); };
   verbs["guest-steal"] = [](auto& nothing) { call_guest("guest_steal", nothing); };
   return verbs;

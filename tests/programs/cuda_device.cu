@@ -91,6 +91,8 @@ void replay() { check(cudaGraphLaunch(graph, streams[0])); }
 
 void profile(bool is_on) { check(is_on ? cudaProfilerStart() : cudaProfilerStop()); }
 
+bool query(int stream) { return cudaStreamQuery(streams.at(stream)) == cudaSuccess; }
+
 void synchronize() { check(cudaDeviceSynchronize()); }
 
 void reset() {

@@ -30,6 +30,9 @@ void replay();
 // cudaProfilerStart or cudaProfilerStop.
 void profile(bool is_on);
 
+// cudaStreamQuery. Whether all its work has ended.
+bool query(int stream);
+
 void synchronize();
 void reset();
 

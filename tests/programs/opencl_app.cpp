@@ -180,6 +180,27 @@ Verbs make_verbs() {
     expect(launch(cl().queue, clCreateKernel(cl().program, "shaped", nullptr)) == CL_INVALID_KERNEL_ARGS,
            "the launch fails");
   };
+  // Waits for a marker behind an event that ends only after that many queries.
+  verbs["poll"] = [](auto& count) {
+    cl_event gate = clCreateUserEvent(cl().context, nullptr);
+    cl_event marker = nullptr;
+    check(launch(cl().queue, cl().tick));
+    check(clEnqueueMarkerWithWaitList(cl().queue, 1, &gate, &marker));
+    check(clFlush(cl().queue));
+    int queries = 0;
+    for (cl_int status = CL_QUEUED; status != CL_COMPLETE;) {
+      check(clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr));
+      if (++queries == std::stoi(count)) check(clSetUserEventStatus(gate, CL_COMPLETE));
+    }
+    say(std::to_string(queries));
+    check(clReleaseEvent(gate));
+    check(clReleaseEvent(marker));
+  };
+  verbs["launch-beside"] = repeated([] {
+    static cl_command_queue queue = new_queue(0);
+    check(launch(queue, cl().tick));
+    check(clFinish(queue));
+  });
   verbs["all-reduce"] = all_reduce;
   verbs["timed"] = repeated(launch_timed);
   verbs["shaped"] = [](auto&) { launch_shaped(); };

@@ -35,6 +35,7 @@ uint32_t next_correlation() {
 void announce_node(CUpti_CallbackId what, uint64_t node, uint64_t original = 0) {
   CUpti_GraphData nodes{.node = std::bit_cast<CUgraphNode>(node),
                         .originalNode = std::bit_cast<CUgraphNode>(original)};
+  nodes.nodeType = CU_GRAPH_NODE_TYPE_KERNEL;
   const CUpti_ResourceData resource{.resourceDescriptor = &nodes};
   if (tool.callback != nullptr) tool.callback(CUPTI_CB_DOMAIN_RESOURCE, what, &resource);
 }
@@ -165,11 +166,13 @@ void begin_capture() {
 
 void end_capture() {
   call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture", [] { is_capturing = false; });
-  for (Work& node : graph) {
-    const uint64_t original = std::exchange(node.graph_node, node.graph_node + (uint64_t{1} << 32));
-    announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, node.graph_node);
-    announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, node.graph_node, original);
-  }
+  call_driver(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate_v2, "cuGraphInstantiate_v2", [] {
+    for (Work& node : graph) {
+      const uint64_t original = std::exchange(node.graph_node, node.graph_node + (uint64_t{1} << 32));
+      announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, node.graph_node);
+      announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, node.graph_node, original);
+    }
+  });
 }
 
 void replay() {
@@ -189,6 +192,18 @@ void replay() {
 void profile(bool is_on) {
   if (is_on) return call_driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, "cuProfilerStart", [] {});
   call_driver(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "cuProfilerStop", [] {});
+}
+
+bool query(int stream) {
+  std::unique_lock lock(mutex);
+  const uint64_t* end = &busy_until.at(current_device).at(static_cast<size_t>(stream));
+  const bool is_done = *end <= clock_ns();
+  lock.unlock();
+  call(
+      {CUPTI_RUNTIME_TRACE_CBID_cudaStreamQuery_v3020, "cudaStreamQuery",
+       CUPTI_DRIVER_TRACE_CBID_cuStreamQuery, "cuStreamQuery"},
+      nullptr, is_done ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY, [](uint32_t) {}, &end);
+  return is_done;
 }
 
 void synchronize() {

@@ -114,6 +114,7 @@ void submit(const Work& work) {
   if (work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
     stand_in::count_kernel(work, state.kinds[work.kind]);
   if (!state.kinds[work.kind]) return;
+  if (has_fault("silent") || (has_fault("silent-graphs") && work.graph_node != 0)) return;
   if (has_fault("drop")) return void(++state.dropped);
   if (state.buffers.empty() || !state.buffers.back().is_current ||
       state.buffers.back().used + kRecordBytes > state.buffers.back().size) {
@@ -197,7 +198,7 @@ CUptiResult set_traced(CUpti_ActivityKind kind, bool is_traced) {
 }  // namespace
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
-  *version = has_fault("future") ? 140000 : 130001;
+  *version = has_fault("future") ? 140000 : has_fault("newer") ? 130500 : 130001;
   return CUPTI_SUCCESS;
 }
 
@@ -221,6 +222,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   const bool is_known = DRIVER(cuLaunchKernel) || DRIVER(cuGraphLaunch) || DRIVER(cuCtxSynchronize) ||
                         DRIVER(cuDeviceGetCount) || DRIVER(cuStreamBeginCapture_v2) ||
                         DRIVER(cuStreamEndCapture) || DRIVER(cuDevicePrimaryCtxReset_v2) ||
+                        DRIVER(cuProfilerStart) || DRIVER(cuProfilerStop) || DRIVER(cuGraphInstantiate_v2) ||
+                        DRIVER(cuStreamQuery) || RUNTIME(cudaStreamQuery_v3020) ||
                         RUNTIME(cudaLaunchKernel_v7000) || RUNTIME(cudaGraphLaunch_v10000) ||
                         RUNTIME(cudaDeviceSynchronize_v3020) || RUNTIME(cudaGetDeviceCount_v3020) ||
                         RUNTIME(cudaMalloc_v3020) || RUNTIME(cudaMemcpy_v3020) || RUNTIME(cudaMemset_v3020) ||
@@ -275,6 +278,21 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return set_traced(kind, false); }
+
+// CUPTI refuses a mix of the functions for each subscriber and the others, which gputap uses.
+#define REFUSE(name)                                     \
+  extern "C" CUptiResult refuse_##name() __asm__(#name); \
+  CUptiResult refuse_##name() { return CUPTI_ERROR_INVALID_OPERATION; }
+REFUSE(cuptiActivityRegisterCallbacks_v2)
+REFUSE(cuptiActivityEnable_v2)
+REFUSE(cuptiActivityDisable_v2)
+REFUSE(cuptiActivitySetAttribute_v2)
+
+CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, uint8_t /*is_per_thread*/,
+                               uint32_t* id) {
+  *id = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(stream) >> 12);
+  return CUPTI_SUCCESS;
+}
 
 CUptiResult cuptiFinalize() {
   return locked([] {

@@ -8,10 +8,12 @@ ROCTX = {"roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA", "
 ROCTX_SDK = {"roctxNameOsThread", "roctxNameHsaAgent", "roctxNameHipDevice", "roctxNameHipStream",
              "roctxProfilerPause", "roctxProfilerResume"}
 LEAVING = {"_exit", "_Exit", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
-CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", *("cupti" + name for name in (
+CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension", "dlsym", *("cupti" + name for name in (
     "Subscribe Subscribe_v2 Unsubscribe EnableCallback EnableDomain EnableAllDomains ActivityRegisterCallbacks "
     "ActivityEnable ActivityDisable ActivityFlushAll ActivitySetAttribute ActivityRegisterTimestampCallback "
-    "GetTimestamp Finalize").split())}
+    "GetTimestamp Finalize ActivityEnableAndDump ActivityEnableContext ActivityDisableContext ActivityGetNumDroppedRecords "
+    "ActivityRegisterCallbacks_v2 ActivityEnable_v2 ActivityEnableAndDump_v2 ActivityDisable_v2 ActivitySetAttribute_v2 "
+    "ActivityGetNextRecord_v2 ActivityGetNumDroppedRecords_v2 GetTimestamp_v2").split())}
 TORCH_BACKWARD = "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbbbS7_"
 LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1",
              "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4"]

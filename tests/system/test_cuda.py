@@ -25,6 +25,40 @@ def test_times_are_boottime_and_streams_overlap(cuda):
     assert spin["end"] - spin["begin"] == pytest.approx(200e6, rel=0.002)
 
 
+def test_kernels_beside_a_long_one_are_each_read_once_with_their_times(cuda):
+    """gputap reads records in buffers that CUPTI still holds and other threads are filling."""
+    recording = cuda("launch:1 sync spin:700 threads:8{ launch-beside:2500 } sync").whole()
+    kernels = recording.tables["dispatch"]
+    assert recording.counts() == {"tick()": 20001, "spin(long)": 1} and len({row["correlation"] for row in kernels}) == 20002
+    recording.assert_work_follows_its_launch()
+
+
+def test_a_window_keeps_its_last_kernel_while_another_thread_launches_in_the_pause(cuda):
+    recording = cuda("launch:1 sync spin:1500 profiler-stop threads:1{ times:50{ launch-beside:1 sleep:10 } } sync sleep:200")
+    assert recording.whole().counts() == {"tick()": 1, "spin(long)": 1}
+    assert recording.report["kernels"][0]["total_ns"] == pytest.approx(1.5e9, rel=0.01)
+
+
+def test_a_polling_loop_is_one_call(cuda):
+    recording = cuda("launch:1 sync spin:300 poll launch:1 sync").whole()
+    loop, = (row for row in recording.tables["call"] if "Query" in row["name"])
+    spin, = (row for row in recording.tables["dispatch"] if "spin" in row["name"])
+    assert (loop["name"], loop["polls"], loop["result"]) == ("cudaStreamQuery", int(recording.stdout), 0)
+    assert loop["begin"] < spin["end"] <= loop["end"] + 1e6
+
+
+def test_a_single_query_and_a_thread_that_only_watches_are_no_wait(cuda):
+    recording = cuda("launch:1 sync spin:500 times:3{ query:1 launch-beside:1 } threads:1{ poll } sync").whole()
+    assert "cudaStreamQuery" not in recording.counts("calls")
+
+
+def test_a_polling_loop_that_gives_up_ends_at_the_next_call(cuda):
+    recording = cuda("launch:1 sync spin:500 query:5 sleep:50 launch-beside:1 sync").whole()
+    loop, launch, _ = sorted(recording.tables["call"], key=lambda row: row["begin"])[-3:]
+    assert (loop["polls"], launch["polls"]) == (5, None) and loop["end"] + 40e6 < launch["begin"]
+    assert cuda("launch:1 query:5 sync", "--api", "all").counts("calls")["cudaStreamQuery"] == 5
+
+
 def test_a_dispatch_has_its_shape_and_its_agent(cuda):
     recording = cuda("shaped sync").whole()
     kernel, = recording.tables["dispatch"]
@@ -109,6 +143,28 @@ def test_a_profiler_in_the_program_and_gputap_both_get_everything(cuda, clock):
     recording.assert_work_follows_its_launch()
 
 
+def test_a_profiler_that_looks_cupti_up_by_name_gets_everything_too(cuda):
+    recording = cuda("launch:5 sync guest-api:dlsym guest-start:cycles launch:90 sync guest-stop launch:7 sync").whole()
+    assert (recording.lines, recording.counts()) == (["90 90 90"], {"tick()": 102})
+
+
+@pytest.mark.parametrize("how", ["v2", "dlsym-v2"])
+def test_a_profiler_with_cuptis_functions_for_each_subscriber(cuda, stand_in, how):
+    env = {}
+    if cuda is not stand_in:
+        if "GPUTAP_TEST_CUPTI_13_2" not in os.environ:
+            pytest.skip("set GPUTAP_TEST_CUPTI_13_2 to the libcupti.so.13 of CUDA 13.2")
+        env["GPUTAP_CUPTI"] = os.environ["GPUTAP_TEST_CUPTI_13_2"]
+    recording = cuda(f"launch:5 sync guest-api:{how} guest-start:cycles launch:90 sync guest-stop launch:7 sync", **env).whole()
+    assert (recording.lines, recording.counts()) == (["90 90 90"], {"tick()": 102})
+    assert "records with chosen fields" in recording.stderr
+
+
+def test_a_profiler_that_reads_the_dropped_records_does_not_hide_them(stand_in):
+    recording = stand_in("launch:0 guest-start times:20{ launch:2 guest-dropped } sync", STAND_IN_FAULT="drop")
+    assert sum(map(int, recording.lines)) == recording.report["lost_events"] == 40
+
+
 def test_a_profiler_that_starts_before_cuda(cuda):
     recording = cuda("guest-start:cycles launch:10 sync guest-stop launch:1 sync").whole()
     assert (recording.lines, recording.counts()) == (["10 10 10"], {"tick()": 11})
@@ -155,8 +211,16 @@ def test_cuptis_losses_are_counted(stand_in, fault, cause):
                                          ({"STAND_IN_DRIVER_VERSION": 11080}, "found no libcupti"),
                                          ({"GPUTAP_CUPTI": "/no/such.so"}, "cannot open GPUTAP_CUPTI")])
 def test_without_cupti_the_program_runs_and_the_reason_is_given_once(stand_in, env, reason):
-    recording = stand_in("fork{ launch:1 sync } launch:1 sync marks:1 wait", "-q", **env).whole()
+    recording = stand_in("fork{ launch:1 sync } launch:1 sync marks:1 wait", "-q", **env)
     assert (recording.counts(), recording.counts("marks"), recording.stderr.count(reason)) == ({}, {"mark": 1}, 1)
+    assert recording.status == 0 and reason in recording.report["problems"][0]
+
+
+def test_a_cupti_newer_than_any_known_records_and_does_not_pass_for_whole(stand_in):
+    recording = stand_in("launch:3 sync", STAND_IN_FAULT="newer")
+    assert recording.counts() == {"tick()": 3} and not recording.report["complete"]
+    for text in (recording.stderr, gputap("report", recording.path).stdout):
+        assert "CUPTI 13.5 is newer" in text and "nothing lost" not in text
 
 
 def test_the_applications_own_cupti_is_taken_before_it_is_loaded(stand_in, tmp_path):

@@ -121,3 +121,9 @@ def test_agents_and_doctor_agree_with_the_loader():
 def test_doctor_says_how_to_get_opencl(tmp_path):
     done = gputap("doctor", env={"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": ""})
     assert done.returncode == 0 and "OpenCL    no" in done.stdout and "pocl-opencl-icd" in done.stdout
+
+
+def test_a_polling_loop_is_one_call(record):
+    recording = record(script("opencl_app", "poll:20 sync")).whole()
+    loop, = (row for row in recording.tables["call"] if row["name"] == "clGetEventInfo")
+    assert loop["polls"] == int(recording.stdout) > 20

@@ -6,7 +6,9 @@
 #include "agent/agent.h"
 #include "backends/cuda/correlation.h"
 #include "backends/cuda/driver.h"
+#include "backends/cuda/green_contexts.h"
 #include "backends/cuda/kernel_ids.h"
+#include "backends/cuda/memory_records.h"
 #include "backends/cuda/tracing.h"
 
 namespace gputap::cuda {
@@ -58,7 +60,10 @@ template <class Record, class Activity>
 Record device_work(const Activity& activity) {
   return {.begin{activity.start},
           .end{activity.end},
-          .correlation = correlations.widen(activity.correlationId),
+          // The body of a conditional node has none.
+          .correlation = activity.correlationId != 0 || activity.graphNodeId == 0
+                             ? correlations.widen(activity.correlationId)
+                             : 0,
           .graph_node = activity.graphNodeId,
           .agent = activity.deviceId,
           .queue = activity.streamId,
@@ -66,7 +71,7 @@ Record device_work(const Activity& activity) {
 }
 
 void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_leaving) {
-  if (is_unwanted(kernel.correlationId)) return;
+  if (is_unwanted_work(kernel.correlationId)) return;
   if (is_leaving && kernel.end == 0) return announce_graph_node(kernel);
   auto dispatch = device_work<Dispatch>(kernel);
   const bool is_timed = check_times(kernel);
@@ -92,13 +97,15 @@ void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_leaving) {
   dispatch.scratch_bytes = kernel.localMemoryPerThread;
   dispatch.vector_registers = kernel.registersPerThread;
   dispatch.wave_size = kWarpSize;
+  dispatch.compute_units = compute_units_of_context(kernel.contextId);
   dispatch.name = out.text(kernel.name);
   out.write(dispatch, id.is_inspected ? wire::MessageHeader::kInspected : 0);
 }
 
 // It stands as one kernel, without a shape.
 void record_graph(const CUpti_ActivityGraphTrace2& graph, bool is_leaving) {
-  if (!is_own_kind(graph.kind) || is_unwanted(graph.correlationId) || (is_leaving && graph.end == 0)) return;
+  if (!is_own_kind(graph.kind) || is_unwanted_work(graph.correlationId) || (is_leaving && graph.end == 0))
+    return;
   const uint64_t correlation = correlations.widen(graph.correlationId);
   const bool is_timed = check_times(graph);
   const std::string name = "CUDA graph " + std::to_string(graph.graphId);
@@ -119,7 +126,7 @@ void record_graph(const CUpti_ActivityGraphTrace2& graph, bool is_leaving) {
 template <class Record, class Activity>
 void record_transfer(const CUpti_Activity& any, bool is_leaving) {
   const auto& activity = reinterpret_cast<const Activity&>(any);
-  if (is_unwanted(activity.correlationId) || (is_leaving && activity.end == 0) || !check_times(activity))
+  if (is_unwanted_work(activity.correlationId) || (is_leaving && activity.end == 0) || !check_times(activity))
     return;
   auto record = device_work<Record>(activity);
   record.bytes = activity.bytes;
@@ -135,33 +142,63 @@ void record_transfer(const CUpti_Activity& any, bool is_leaving) {
   out.write(record);
 }
 
-void record_memory(const CUpti_ActivityMemory3& memory) {
-  if (is_unwanted(memory.correlationId)) return;
-  MemoryKind kind = MemoryKind::kDevice;
-  if (memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ||
-      memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE) {
-    kind = MemoryKind::kPinnedHost;
-  } else if (memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED ||
-             memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC) {
-    kind = MemoryKind::kManaged;
-  }
-  const bool is_free = memory.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+struct DeviceGraph {
+  CUpti_ActivityKind kind;
+  uint32_t device;
+  uint64_t start;
+  uint64_t end;
+  uint32_t graph;
+  uint32_t launcher_graph;
+};
+
+// It has neither a call nor a stream of the host's.
+void record_device_graph(const DeviceGraph& graph, bool is_leaving) {
+  if (!is_own_kind(graph.kind) || (is_leaving && graph.end == 0) || !check_times(graph)) return;
+  const std::string name = "CUDA graph " + std::to_string(graph.graph) + ", launched by graph " +
+                           std::to_string(graph.launcher_graph);
   if (agent::Writer out; out) {
-    out.write(Allocation{.time{memory.timestamp},
-                         .correlation = correlations.widen(memory.correlationId),
-                         .address = memory.address,
-                         .bytes = memory.bytes,
-                         .agent = kind == MemoryKind::kDevice ? Maybe32(memory.deviceId) : Maybe32(),
-                         .backend = Backend::kCuda,
-                         .kind = kind,
-                         .action = is_free ? MemoryAction::kFree : MemoryAction::kAllocate});
+    out.write(Dispatch{.begin{graph.start},
+                       .end{graph.end},
+                       .id = agent::per_process<KernelIds>().take(0).number,
+                       .agent = graph.device,
+                       .name = out.text(name),
+                       .backend = Backend::kCuda});
+  }
+}
+
+struct Decompression {
+  CUpti_ActivityKind kind;
+  uint32_t device;
+  uint32_t context;
+  uint32_t stream;
+  std::array<uint32_t, 2> channel;
+  uint32_t correlation;
+  uint32_t operations;
+  uint64_t source_bytes;
+  const void* reserved;
+  uint64_t start;
+  uint64_t end;
+};
+
+void record_decompression(const Decompression& work, bool is_leaving) {
+  if (is_unwanted_work(work.correlation) || (is_leaving && work.end == 0) || !check_times(work)) return;
+  if (agent::Writer out; out) {
+    out.write(Copy{.begin{work.start},
+                   .end{work.end},
+                   .correlation = correlations.widen(work.correlation),
+                   .bytes = work.source_bytes,
+                   .agent = work.device,
+                   .queue = work.stream,
+                   .name = out.text("Decompress"),
+                   .backend = Backend::kCuda,
+                   .direction = Direction::kDeviceToDevice});
   }
 }
 
 }  // namespace
 
 void record_activity(const CUpti_Activity& activity, bool is_leaving) {
-  switch (activity.kind) {
+  switch (static_cast<uint32_t>(activity.kind)) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return record_kernel(reinterpret_cast<const CUpti_ActivityKernel9&>(activity), is_leaving);
     case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
@@ -174,6 +211,14 @@ void record_activity(const CUpti_Activity& activity, bool is_leaving) {
       return record_transfer<Fill, CUpti_ActivityMemset4>(activity, is_leaving);
     case CUPTI_ACTIVITY_KIND_MEMORY2:
       return record_memory(reinterpret_cast<const CUpti_ActivityMemory3&>(activity));
+    case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
+      return record_pool(reinterpret_cast<const CUpti_ActivityMemoryPool2&>(activity));
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+      return record_migration(reinterpret_cast<const CUpti_ActivityUnifiedMemoryCounter2&>(activity));
+    case kDeviceGraphKind:
+      return record_device_graph(reinterpret_cast<const DeviceGraph&>(activity), is_leaving);
+    case kDecompressionKind:
+      return record_decompression(reinterpret_cast<const Decompression&>(activity), is_leaving);
     default:
       return;  // asked for by another client
   }

@@ -13,8 +13,11 @@
 #include "backends/cuda/counting.h"
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/devices.h"
+#include "backends/cuda/driver.h"
+#include "backends/cuda/graphs.h"
 #include "backends/cuda/guest.h"
 #include "backends/cuda/inspection.h"
+#include "backends/cuda/memory_records.h"
 #include "backends/cuda/patching/warp_tracer.h"
 #include "backends/cuda/tracing.h"
 #include "base/system.h"
@@ -79,17 +82,19 @@ bool Collection::run(agent::Round round) {
 
   // Records of a client that has taken over are not ours to force out.
   const bool is_last = round == agent::Round::kLast && silent_rounds_ < kSilentRoundsUntilDeaf;
+  if (has_recorded_managed_memory()) trace_page_migration();
+  if (is_last) flush_page_migration();
   buffers().set_leaving(is_last);
   cupti.cuptiActivityFlushAll(is_last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
   buffers().set_leaving(false);
   const ActivityBuffers::Held held = buffers().read_held();
-  size_t dropped = 0;
-  cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
-  agent::report_loss(LossCause::kVendorDropped, dropped);
+  guest().count_dropped();
 
   has_open_graphs_ = has_open_graphs_ || launches.graphs;
   if (has_open_graphs_ && held.buffers == 0 && !is_last) {
-    if (agent::Writer out; out) has_open_graphs_ = !out.write_detail(wire::GraphsFinished{begin});
+    if (agent::Writer out; out)
+      has_open_graphs_ =
+          !out.write_detail(wire::GraphsFinished{begin, may_graphs_be_empty() ? uint8_t{1} : uint8_t{0}});
   }
   watch_for_takeover(launches.kernels, held);
   watch_for_stall(held);
@@ -104,7 +109,7 @@ void Collection::watch_for_takeover(bool launched, const ActivityBuffers::Held& 
     if (std::exchange(silent_rounds_, 0) >= kSilentRoundsUntilDeaf) set_deaf(false);
   } else if (launched && ++silent_rounds_ == kSilentRoundsUntilDeaf) {
     set_deaf(true);
-    agent::notice(
+    agent::report_gap(
         "another profiler in the process took over CUPTI's records; kernels are missing from here on");
   }
 }
@@ -189,7 +194,7 @@ void* start_backend(void* library) noexcept {
         start_cupti(library);
         is_running = true;
       } catch (const std::runtime_error& error) {
-        agent::notice(std::string("CUDA is not recorded: ") + error.what());
+        agent::report_gap(std::string("CUDA is not recorded: ") + error.what());
       }
     }
     if (is_running) in_use = cupti.library;
@@ -200,6 +205,25 @@ void* start_backend(void* library) noexcept {
 void* library_in_use() {
   const std::lock_guard lock(agent::per_process<StartLock>().mutex);
   return is_running ? cupti.library : nullptr;
+}
+
+std::optional<uint64_t> queue_of_stream(void* stream) noexcept {
+  std::optional<uint64_t> queue;
+  agent::guarded([&] {
+    decltype(&cuptiGetStreamIdEx) get_id = nullptr;
+    if (library_in_use() == nullptr || !agent::find_function(cupti.library, "cuptiGetStreamIdEx", get_id))
+      return;
+    const OwnCalls own;
+    // The default streams' handles are the same in every context.
+    CUcontext context = nullptr;
+    const bool is_default = stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+    if (is_default && (!call_driver("cuCtxGetCurrent", &context) || context == nullptr)) return;
+    uint32_t id = 0;
+    if (get_id(context, static_cast<CUstream>(stream), stream == CU_STREAM_PER_THREAD ? 1 : 0, &id) ==
+        CUPTI_SUCCESS)
+      queue = id;
+  });
+  return queue;
 }
 
 void start_for_listener() {
@@ -225,6 +249,7 @@ GPUTAP_EXPORT int InitializeInjection() {
   using namespace gputap;
   if (cuda::start_backend(nullptr) != nullptr) {
     agent::guarded([] {
+      cuda::allow_device_graphs();
       // Again, for the child of a process in which a guest had started CUPTI.
       agent::call_before_windows(cuda::switch_tracing_on);
       agent::add_collector(cuda::collect);

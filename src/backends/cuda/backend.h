@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 namespace gputap::cuda {
 
 // Starts the back end, once, on `library` or else the best libcupti there is. Where it cannot, it says why.
@@ -8,6 +11,9 @@ void* start_backend(void* library) noexcept;
 
 // Null where the back end is not running.
 void* library_in_use();
+
+// The number that records have for a CUstream.
+std::optional<uint64_t> queue_of_stream(void* stream) noexcept;
 
 // For the C API, where no variable has the driver load the agent. Starts the driver, if there is one.
 void start_for_listener();

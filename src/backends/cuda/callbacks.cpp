@@ -3,17 +3,22 @@
 #include <array>
 #include <atomic>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "agent/api_call.h"
 #include "agent/collector.h"
+#include "agent/polling.h"
 #include "agent/window.h"
 #include "backends/cuda/correlation.h"
 #include "backends/cuda/counting.h"
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/function_table.h"
+#include "backends/cuda/graphs.h"
+#include "backends/cuda/green_contexts.h"
 #include "backends/cuda/guest.h"
 #include "backends/cuda/inspection.h"
+#include "backends/cuda/mapped_memory.h"
 #include "backends/cuda/tracing.h"
 
 namespace gputap::cuda {
@@ -38,6 +43,7 @@ struct ThreadCalls {
   bool is_in_pause = false;
   // Of the launch that is under way.
   bool made_graph_node = false;
+  Start start{};
   std::optional<LossCause> loss;
 };
 GPUTAP_THREAD_LOCAL ThreadCalls calls;
@@ -51,21 +57,23 @@ uint32_t calling_frame() {
   return calls.depth > 0 && calls.open[0].call.matters ? calls.open[0].call.frame : agent::current_stack();
 }
 
-// Instantiating a graph copies each node: CUPTI reports the copy as created, and then as cloned.
-void note_graph_node(const CUpti_ResourceData& resource, bool is_copy) {
-  const auto& graph = *static_cast<const CUpti_GraphData*>(resource.resourceDescriptor);
-  wire::GraphNode node{.frame = calling_frame()};
-  if (cupti.cuptiGetGraphNodeId(graph.node, &node.node) != CUPTI_SUCCESS) return;
-  if (is_copy) cupti.cuptiGetGraphNodeId(graph.originalNode, &node.original);
-  if (agent::Writer out; out) out.write_detail(node);
+Start start_of(const CUpti_CallbackData& call) {
+  const CUlaunchConfig* config = static_cast<const cuLaunchKernelEx_params*>(call.functionParams)->config;
+  if (config == nullptr || config->attrs == nullptr) return Start::kInOrder;
+  for (const CUlaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+        attribute.value.programmaticStreamSerializationAllowed != 0)
+      return Start::kEarly;
+  }
+  return Start::kInOrder;
 }
 
-bool is_about_graph_node(CUpti_CallbackId id) {
-  return id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
-}
-
-void begin_launch(const CUpti_CallbackData& call, Role role, Time time) {
+void begin_launch(const CUpti_CallbackData& call, const Function& function, Time time) {
+  const bool is_graph = function.role == Role::kLaunchesGraph;
+  if (is_graph) note_graph_launch(correlations.widen(call.correlationId));
+  agent::note_launching_thread();
   calls.made_graph_node = false;
+  calls.start = function.has_launch_config ? start_of(call) : Start::kInOrder;
   calls.loss.reset();
   if (is_deaf.load(std::memory_order_relaxed)) calls.loss = LossCause::kOtherTool;
   // CUPTI is stuck on an id from a pause; see function_table.h.
@@ -73,17 +81,18 @@ void begin_launch(const CUpti_CallbackData& call, Role role, Time time) {
   if (calls.loss) return;
   const uint32_t frame = calling_frame();
   if (agent::Writer out; out) {
-    const bool is_graph = role == Role::kLaunchesGraph;
     out.write_detail(Launch{.time = time,
                             .correlation = correlations.widen(call.correlationId),
                             .name = out.text(is_graph ? "CUDA graph" : call.symbolName),
                             .backend = Backend::kCuda,
                             .kind = is_graph ? LaunchKind::kGraph : LaunchKind::kKernel,
-                            .frame = frame});
+                            .frame = frame,
+                            .start = calls.start});
   }
 }
 
 void end_launch(const CUpti_CallbackData& call, Role role, int32_t result) {
+  calls.start = Start::kInOrder;
   if (after_launch(call, result)) return;
   // On a stream under capture, a launch makes a graph node and runs nothing.
   if (result != 0 || calls.made_graph_node) {
@@ -104,7 +113,7 @@ bool repeats_outer_call(const CUpti_CallbackData& call, Role role) {
 }
 
 void on_enter(const CUpti_CallbackData& call, const Function& function, agent::Api api, uint32_t key) {
-  const bool matters = function.role != Role::kOther && !repeats_outer_call(call, function.role);
+  const bool matters = function.role > Role::kPolls && !repeats_outer_call(call, function.role);
   if (agent::is_call_wanted(api, matters) && calls.depth < calls.open.size()) {
     ThreadCalls::Open& open = calls.open[calls.depth++];
     open = {{.name = call.functionName,
@@ -117,13 +126,23 @@ void on_enter(const CUpti_CallbackData& call, const Function& function, agent::A
     agent::enter_call(open.call);
   }
   if (!is_launch(function.role)) return;
-  begin_launch(call, function.role, calls.depth > 0 ? calls.open[calls.depth - 1].call.begin : agent::now());
+  begin_launch(call, function, calls.depth > 0 ? calls.open[calls.depth - 1].call.begin : agent::now());
   before_launch(call, function.role);
 }
 
-void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
+int32_t status_of(const CUpti_CallbackData& call, const Function& function) {
   const void* returned = function.returns_status ? call.functionReturnValue : nullptr;
-  const int32_t status = returned != nullptr ? *static_cast<const int32_t*>(returned) : 0;
+  return returned != nullptr ? *static_cast<const int32_t*>(returned) : 0;
+}
+
+// The runtime's number for "not ready" is the driver's, and both take the event or stream first.
+void on_query(const CUpti_CallbackData& call, agent::Api api, int32_t status) {
+  agent::note_query({call.functionName, *static_cast<void* const*>(call.functionParams),
+                     correlations.widen(call.correlationId), api, status == CUDA_ERROR_NOT_READY, status});
+}
+
+void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
+  const int32_t status = status_of(call, function);
   if (is_launch(function.role)) end_launch(call, function.role, status);
   if (calls.depth == 0 || calls.open[calls.depth - 1].key != key) return;
   agent::leave_call(calls.open[calls.depth - 1].call, agent::now(), status);
@@ -145,6 +164,8 @@ void on_call(const CUpti_CallbackData& call, CUpti_CallbackDomain domain, CUpti_
   }
   // It was entered with its callback off, or before gputap was there, as the call that started CUDA is.
   if (calls.nesting == 0 || calls.entered[calls.nesting - 1] != key) return;
+  if (function.role == Role::kPolls && calls.nesting == 1)
+    on_query(call, api_of(domain), status_of(call, function));
   if (calls.is_in_pause) {
     --calls.nesting;
     return agent::guarded([&] { leave_in_pause(domain, id); });
@@ -154,20 +175,48 @@ void on_call(const CUpti_CallbackData& call, CUpti_CallbackDomain domain, CUpti_
   if (--calls.nesting == 0) dismiss_call();
 }
 
+void follow_effect(const CUpti_CallbackData& call, const Function& function) {
+  const bool is_done = call.callbackSite == CUPTI_API_EXIT && status_of(call, function) == 0;
+  switch (function.effect) {
+    case Effect::kNone:
+      return;
+    case Effect::kResumes:
+    case Effect::kPauses:
+      if (call.callbackSite == CUPTI_API_EXIT) agent::ask_to_pause(function.effect == Effect::kPauses);
+      return;
+    case Effect::kInstantiatesGraph:
+      if (call.callbackSite == CUPTI_API_ENTER) before_instantiating(call);
+      if (is_done) after_instantiating();
+      return;
+    case Effect::kUpdatesGraph:
+      if (is_done) after_graph_update(call);
+      return;
+    case Effect::kManagesMemory:
+      if (call.callbackSite == CUPTI_API_ENTER) trace_page_migration();
+      return;
+    case Effect::kCreatesGreenContext:
+      if (is_done)
+        note_green_context(*static_cast<const cuGreenCtxCreate_params*>(call.functionParams)->phCtx);
+      return;
+    default:
+      if (is_done) follow_mapped_memory(function.effect, call);
+  }
+}
+
 void on_fatal_error(const CUpti_StateData& state) {
   set_deaf(true);
   const char* message = state.notification.message;
-  agent::notice(std::string("CUPTI shut itself down, so later CUDA work is missing: ") +
-                (message != nullptr ? message : "it gave no reason"));
+  agent::report_gap(std::string("CUPTI shut itself down, so later CUDA work is missing: ") +
+                    (message != nullptr ? message : "it gave no reason"));
 }
 
 }  // namespace
 
 void enable_lasting_callbacks() {
-  for (const auto id : {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop})
-    cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-  for (const auto id : {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED})
-    cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+  enable_effect_callbacks();
+  for (CUpti_CallbackId id = 1; id <= kNodeParametersSet; ++id) {
+    if (is_about_graph_node(id)) cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
   // CUPTI has this domain from 12.3 on.
   cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
 }
@@ -175,7 +224,8 @@ void enable_lasting_callbacks() {
 bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   switch (domain) {
     case CUPTI_CB_DOMAIN_DRIVER_API:
-      return id < kCallbackIds && (function_at(domain, id).is_needed || is_start_or_stop(domain, id));
+      return id < kCallbackIds &&
+             (function_at(domain, id).is_needed || function_at(domain, id).effect != Effect::kNone);
     case CUPTI_CB_DOMAIN_RUNTIME_API:
       return id < kCallbackIds && function_at(domain, id).is_needed;
     case CUPTI_CB_DOMAIN_RESOURCE:
@@ -189,16 +239,19 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
   if (!needs_callback(domain, id)) return;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     calls.made_graph_node = calls.made_graph_node || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
-    if (is_about_graph_node(id))
-      note_graph_node(*static_cast<const CUpti_ResourceData*>(data),
-                      id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
+    if (!is_about_graph_node(id)) return;
+    const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+    note_graph_node(id, *static_cast<const CUpti_GraphData*>(graph), {calling_frame(), calls.start});
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
     agent::guarded([&] { on_fatal_error(*static_cast<const CUpti_StateData*>(data)); });
   } else if (!agent::on_collector_thread()) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    on_call(call, domain, id);
-    if (is_start_or_stop(domain, id) && call.callbackSite == CUPTI_API_EXIT)
-      agent::ask_to_pause(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+    const Function& function = function_at(domain, id);
+    // A call that pauses or resumes belongs to the time before it.
+    const bool is_followed_last = function.effect == Effect::kResumes || function.effect == Effect::kPauses;
+    if (is_followed_last) on_call(call, domain, id);
+    if (function.effect != Effect::kNone) agent::guarded([&] { follow_effect(call, function); });
+    if (!is_followed_last) on_call(call, domain, id);
   }
 }
 

@@ -6,7 +6,7 @@
 
 namespace gputap::cuda {
 
-// Those that stay on in a pause: graphs being built, the program's own start and stop, and CUPTI's failure.
+// Those that stay on in a pause: graphs being built, the calls with an effect, and CUPTI's failure.
 void enable_lasting_callbacks();
 bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);

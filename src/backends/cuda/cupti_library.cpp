@@ -16,6 +16,8 @@ namespace {
 // CUPTI counted its API versions singly up to CUDA 12.9, and as xxyyzz from 13.0. 18 is shared by 11.8 and
 // 12.0, which have the same records. The fields read here lie at the same offsets from 12.0 to 13.2.
 bool is_known_version(uint32_t version) { return (version >= 18 && version < 40) || version / 10000 == 13; }
+// gputap relies on behaviour that NVIDIA does not document, which tests/gpu checks.
+constexpr uint32_t kNewestChecked = 130299;
 
 void* find_cupti() {
   const std::string_view given = environment_value(counters::kProgramVariable);
@@ -43,6 +45,10 @@ void open_cupti(void* library) {
   if (!is_known_version(version)) {
     throw std::runtime_error(path + " has API version " + std::to_string(version) +
                              ", and gputap reads the records of CUDA 12 and 13 only");
+  }
+  if (version > kNewestChecked) {
+    agent::report_gap("CUPTI 13." + std::to_string(version / 100 % 100) +
+                      " is newer than any that gputap was checked with (13.2), so work may be missing");
   }
 }
 

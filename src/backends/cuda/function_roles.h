@@ -6,11 +6,12 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
+#include <utility>
 
 namespace gputap::cuda {
 
-// All but kOther are recorded by default.
-enum class Role : uint8_t { kOther, kMatters, kLoadsCode, kLaunchesKernel, kLaunchesGraph };
+// All but kOther are recorded by default, and kPolls only in a loop.
+enum class Role : uint8_t { kOther, kPolls, kMatters, kLoadsCode, kLaunchesKernel, kLaunchesGraph };
 
 inline Role role_of(std::string_view name) {
   for (const std::string_view prefix : {"__cuda", "cuda", "cu"}) {
@@ -26,15 +27,52 @@ inline Role role_of(std::string_view name) {
   };
   if (starts({"LaunchKernel"}) || name == "LaunchCooperativeKernel") return Role::kLaunchesKernel;
   if (name == "GraphLaunch") return Role::kLaunchesGraph;
+  if (name == "EventQuery" || name == "StreamQuery") return Role::kPolls;
   if (starts({"ModuleLoad", "LibraryLoad", "FuncLoad", "LinkComplete"})) return Role::kLoadsCode;
-  const bool gives_work =
-      starts({"Launch", "Memcpy", "Memset", "MemPrefetch", "GraphInstantiate", "GraphUpload"});
+  const bool gives_work = starts(
+      {"Launch", "Memcpy", "Memset", "MemPrefetch", "GraphInstantiate", "GraphUpload", "MemBatchDecompress"});
   const bool waits = name.ends_with("Synchronize") || starts({"StreamWait", "DeviceReset"});
   const bool allocates =
       starts({"Malloc", "Free", "HostAlloc", "HostRegister", "HostUnregister", "MemAlloc", "MemFree",
               "MemHostAlloc", "MemHostRegister", "MemHostUnregister", "MemCreate", "MemRelease", "MemMap",
               "MemUnmap", "ArrayCreate", "Array3DCreate", "ArrayDestroy"});
   return gives_work || waits || allocates ? Role::kMatters : Role::kOther;
+}
+
+// Calls of the driver that change what later records mean, and so are followed in a pause too.
+enum class Effect : uint8_t {
+  kNone,
+  kResumes,
+  kPauses,
+  kInstantiatesGraph,
+  kUpdatesGraph,
+  kCreatesMemory,
+  kMapsMemory,
+  kUnmapsMemory,
+  kRetainsMemory,
+  kReleasesMemory,
+  kManagesMemory,
+  kCreatesGreenContext,
+};
+
+inline Effect effect_of(std::string_view name) {
+  name = name.substr(0, name.find('_'));
+  if (name.starts_with("cuGraphInstantiate")) return Effect::kInstantiatesGraph;
+  if (name.starts_with("cuMemPrefetch") || name == "cuMemAdvise") return Effect::kManagesMemory;
+  constexpr std::pair<std::string_view, Effect> kEffects[] = {
+      // NOLINT(modernize-avoid-c-arrays)
+      {"cuProfilerStart", Effect::kResumes},
+      {"cuProfilerStop", Effect::kPauses},
+      {"cuGraphExecUpdate", Effect::kUpdatesGraph},
+      {"cuMemCreate", Effect::kCreatesMemory},
+      {"cuMemMap", Effect::kMapsMemory},
+      {"cuMemUnmap", Effect::kUnmapsMemory},
+      {"cuMemRetainAllocationHandle", Effect::kRetainsMemory},
+      {"cuMemRelease", Effect::kReleasesMemory},
+      {"cuMemAllocManaged", Effect::kManagesMemory},
+      {"cuGreenCtxCreate", Effect::kCreatesGreenContext}};
+  const auto* found = std::ranges::find(kEffects, name, &std::pair<std::string_view, Effect>::first);
+  return found != std::end(kEffects) ? found->second : Effect::kNone;
 }
 
 // Calls of the driver that counters must make way for.

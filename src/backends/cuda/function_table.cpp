@@ -5,7 +5,7 @@
 #include <mutex>
 #include <utility>
 
-#include "agent/agent.h"
+#include "agent/polling.h"
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/guest.h"
 
@@ -45,12 +45,14 @@ void enable_functions(CUpti_CallbackDomain domain, std::array<Function, kCallbac
     // Every launch passes through the driver, so it is announced there, once.
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && is_launch(role)) role = Role::kMatters;
     const TurningPoint turning_point = turning_point_of(name);
-    if (!is_launch(role) && turning_point == TurningPoint::kNone &&
-        !agent::may_call_be_wanted(api_of(domain), role != Role::kOther))
-      continue;
+    const bool is_wanted = is_launch(role) || turning_point != TurningPoint::kNone ||
+                           (role == Role::kPolls && agent::are_polls_wanted()) ||
+                           agent::may_call_be_wanted(api_of(domain), role > Role::kPolls);
+    if (!is_wanted) continue;
     function.role = role;
     function.turning_point = turning_point;
     function.returns_status = returns_status(name);
+    function.has_launch_config = std::string_view(name).starts_with("cuLaunchKernelEx");
     function.is_needed = true;
     cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
   }
@@ -60,6 +62,17 @@ void enable_functions(CUpti_CallbackDomain domain, std::array<Function, kCallbac
 
 const Function& function_at(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   return (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions)[id];
+}
+
+void enable_effect_callbacks() {
+  for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
+    const char* name = nullptr;
+    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
+      continue;
+    driver_functions[id].effect = effect_of(name);
+    if (driver_functions[id].effect != Effect::kNone)
+      cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  }
 }
 
 void enable_call_callbacks() {
@@ -83,8 +96,8 @@ void leave_in_pause(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   auto& retirement = agent::per_process<Retirement>();
   const std::lock_guard lock(retirement.mutex);
   Retirement::Callback& callback = retirement.callbacks[{domain, id}];
-  if (--callback.threads_inside != 0 || !retirement.has_begun || is_start_or_stop(domain, id) ||
-      has_guest_enabled(domain, id))
+  if (--callback.threads_inside != 0 || !retirement.has_begun ||
+      function_at(domain, id).effect != Effect::kNone || has_guest_enabled(domain, id))
     return;
   callback.is_off = true;
   cupti.cuptiEnableCallback(0, cupti.subscriber, domain, id);

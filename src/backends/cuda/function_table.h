@@ -22,19 +22,19 @@ inline constexpr uint32_t kCallbackIds = 2048;
 struct Function {
   Role role = Role::kOther;
   TurningPoint turning_point{};
+  Effect effect{};
   bool returns_status = true;
-  // Set after the others, and never cleared.
+  // Its first parameter is a CUlaunchConfig.
+  bool has_launch_config = false;
+  // Whether its calls are followed. Set after the others, and never cleared.
   std::atomic<bool> is_needed{false};
 };
 
 // Of the driver's domain or the runtime's.
 const Function& function_at(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
-inline bool is_start_or_stop(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  return domain == CUPTI_CB_DOMAIN_DRIVER_API &&
-         (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart || id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
-}
-
+// Those with an effect, which stay on for good. While the back end starts.
+void enable_effect_callbacks();
 // Those that the chosen API level needs. One thread at a time.
 void enable_call_callbacks();
 // Call it once every call of the window has ended.

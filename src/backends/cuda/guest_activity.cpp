@@ -1,32 +1,62 @@
+#include <array>
 #include <cstring>
 #include <utility>
 
-#include "agent/host.h"
+#include "agent/agent.h"
+#include "agent/libraries.h"
 #include "backends/cuda/cupti_library.h"
 #include "backends/cuda/guest.h"
 #include "backends/cuda/tracing.h"
 
 namespace gputap::cuda {
 
+namespace {
+
+// Attributes of CUPTI 13.2.
+constexpr uint32_t kChosenFieldsAttribute = 11;
+constexpr uint32_t kDeviceGraphAttribute = 19;
+constexpr uint32_t kThreadIdAttribute = 21;
+constexpr uint32_t kClockAttribute = 22;
+
+// They would be the only records that CUPTI writes, for gputap too.
+CUptiResult refuse_chosen_fields() {
+  agent::notice(
+      "a profiler in the program asked CUPTI for records with chosen fields, which it cannot have beside "
+      "gputap");
+  return CUPTI_ERROR_NOT_SUPPORTED;
+}
+
+}  // namespace
+
 Guest& guest() { return agent::per_process<Guest>(); }
 
 CUptiResult Guest::register_buffers(CUpti_BuffersCallbackRequestFunc request,
                                     CUpti_BuffersCallbackCompleteFunc complete) {
   if (request == nullptr || complete == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
-  const std::lock_guard lock(mutex_);
-  if (complete != complete_) return_buffer();
-  request_ = request;
-  complete_ = complete;
-  if (enabled_.any()) borrow_buffer();
+  set_callbacks({.request = request, .complete = complete});
   return CUPTI_SUCCESS;
 }
 
-CUptiResult Guest::enable(CUpti_ActivityKind kind) {
+CUptiResult Guest::register_buffers(Request request, Complete complete) {
+  if (request == nullptr || complete == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+  set_callbacks({.own_request = request, .own_complete = complete});
+  return CUPTI_SUCCESS;
+}
+
+void Guest::set_callbacks(Callbacks callbacks) {
+  const std::lock_guard lock(mutex_);
+  if (callbacks != callbacks_) return_buffer();
+  callbacks_ = callbacks;
+  if (enabled_.any()) borrow_buffer();
+}
+
+CUptiResult Guest::enable(CUpti_ActivityKind kind, bool dumps) {
   if (kind >= enabled_.size()) return CUPTI_ERROR_INVALID_KIND;
   trace_for_guest(true);
+  decltype(&cuptiActivityEnable) enable_kind = cupti.cuptiActivityEnable;
+  if (dumps) agent::find_function(cupti.library, "cuptiActivityEnableAndDump", enable_kind);
   // The flush keeps records from before the guest asked out of its buffers.
-  const CUptiResult result =
-      is_own_kind(kind) ? cupti.cuptiActivityFlushAll(0) : cupti.cuptiActivityEnable(kind);
+  const CUptiResult result = is_own_kind(kind) ? cupti.cuptiActivityFlushAll(0) : enable_kind(kind);
   if (result != CUPTI_SUCCESS && !is_own_kind(kind)) return result;
   const std::lock_guard lock(mutex_);
   enabled_.set(kind);
@@ -70,7 +100,49 @@ CUptiResult Guest::finalize() {
   lock.lock();
   return_buffer();
   owed_.reset();
-  request_ = nullptr;
+  callbacks_ = {};
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult Guest::set_attribute(CUpti_ActivityAttribute attribute, size_t* size, void* value) {
+  if (size == nullptr || value == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+  switch (static_cast<uint32_t>(attribute)) {
+    // gputap's buffers are the only ones that CUPTI sees, and device graphs are chosen before CUDA starts.
+    case CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER:
+    case CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER:
+    case kDeviceGraphAttribute:
+      return CUPTI_SUCCESS;
+    case kChosenFieldsAttribute:
+      return *static_cast<const uint8_t*>(value) != 0 ? refuse_chosen_fields() : CUPTI_SUCCESS;
+    case kThreadIdAttribute: {
+      decltype(&cuptiSetThreadIdType) set = nullptr;
+      if (!agent::find_function(cupti.library, "cuptiSetThreadIdType", set)) return CUPTI_ERROR_NOT_SUPPORTED;
+      return set(*static_cast<const CUpti_ActivityThreadIdType*>(value));
+    }
+    case kClockAttribute: {
+      const std::lock_guard lock(mutex_);
+      clock_.choose(*static_cast<const CUpti_TimestampCallbackFunc*>(value));
+      return CUPTI_SUCCESS;
+    }
+    default:
+      return cupti.cuptiActivitySetAttribute(attribute, size, value);
+  }
+}
+
+void Guest::count_dropped() {
+  size_t dropped = 0;
+  cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
+  if (dropped == 0) return;
+  agent::report_loss(LossCause::kVendorDropped, dropped);
+  const std::lock_guard lock(mutex_);
+  if (owed_.any()) dropped_ += dropped;
+}
+
+CUptiResult Guest::take_dropped(size_t* dropped) {
+  if (dropped == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+  count_dropped();
+  const std::lock_guard lock(mutex_);
+  *dropped = std::exchange(dropped_, 0);
   return CUPTI_SUCCESS;
 }
 
@@ -93,7 +165,7 @@ bool Guest::wants(CUpti_ActivityKind kind) const { return !is_own_kind(kind) || 
 
 void Guest::offer_records(std::span<uint8_t> records) {
   const std::lock_guard lock(mutex_);
-  if (request_ == nullptr) return;
+  if (callbacks_ == Callbacks()) return;
   clock_.synchronise();
   CUpti_Activity* next = nullptr;
   bool has_next = cupti.cuptiActivityGetNextRecord(records.data(), records.size(), &next) == CUPTI_SUCCESS;
@@ -115,18 +187,24 @@ void Guest::copy(std::span<const uint8_t> record) {
 }
 
 void Guest::borrow_buffer() {
-  if (request_ == nullptr || !buffer_.empty()) return;
+  if (callbacks_ == Callbacks() || !buffer_.empty()) return;
   uint8_t* data = nullptr;
   size_t size = 0;
   size_t max_records = 0;
-  request_(&data, &size, &max_records);
+  size_t info = sizeof info;
+  callbacks_.request != nullptr ? callbacks_.request(&data, &size, &max_records)
+                                : callbacks_.own_request(&data, &size, &max_records, &info);
   if (data != nullptr) buffer_ = {data, size};
 }
 
 void Guest::return_buffer() {
   if (buffer_.empty()) return;
   const std::span<uint8_t> buffer = std::exchange(buffer_, {});
-  complete_(nullptr, 0, buffer.data(), buffer.size(), std::exchange(used_, 0));
+  const size_t used = std::exchange(used_, 0);
+  // Its size, a thread, and no layouts of records with chosen fields.
+  std::array<size_t, 4> info{sizeof info};
+  callbacks_.complete != nullptr ? callbacks_.complete(nullptr, 0, buffer.data(), buffer.size(), used)
+                                 : callbacks_.own_complete(buffer.data(), buffer.size(), used, info.data());
 }
 
 }  // namespace gputap::cuda

@@ -1,5 +1,6 @@
 // The CUPTI functions that would disturb gputap. The agent is preloaded, so a guest that is linked to
-// libcupti calls these. They go straight to its own library where gputap is not using that one.
+// libcupti calls these, and guest_lookup.cpp hands them to one that asks for them by name. They go straight
+// to its own library where gputap is not using that one.
 
 #include <atomic>
 
@@ -10,7 +11,6 @@
 #include "backends/cuda/guest.h"
 
 namespace gputap::cuda {
-namespace {
 
 void* guest_library(const void* caller) {
   static std::atomic<void*> found{nullptr};
@@ -21,27 +21,22 @@ void* guest_library(const void* caller) {
   return found.load();
 }
 
+namespace {
+
 template <class Shared, class... Parameters>
 CUptiResult enter(const char* name, const void* caller, Shared&& shared, Parameters... arguments) {
   CUptiResult result = CUPTI_ERROR_NOT_INITIALIZED;
   agent::guarded([&] {
     void* library = guest_library(caller);
     if (library == nullptr) return;
+    static std::atomic<CUptiResult (*)(Parameters...)> known{nullptr};
+    auto* real = known.load();
+    if (real == nullptr && agent::find_function(library, name, real)) known = real;
     // A guest may come before CUDA has started. gputap then starts first, on the guest's library.
-    CUptiResult (*real)(Parameters...) = nullptr;
-    if (start_backend(library) == library) {
-      result = shared();
-    } else if (agent::find_function(library, name, real)) {
-      result = real(arguments...);
-    }
+    result = CUPTI_ERROR_NOT_SUPPORTED;
+    if (real != nullptr) result = start_backend(library) == library ? shared() : real(arguments...);
   });
   return result;
-}
-
-// gputap's buffers are the only ones that CUPTI sees.
-bool describes_buffers(CUpti_ActivityAttribute attribute) {
-  return attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER ||
-         attribute == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER;
 }
 
 }  // namespace
@@ -97,15 +92,31 @@ GPUTAP_EXPORT CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return GPUTAP_ENTER(guest().disable(kind), kind);
 }
 
+GPUTAP_EXPORT CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
+  return GPUTAP_ENTER(guest().enable(kind, true), kind);
+}
+
+// A guest gets the records of all contexts, as gputap does.
+GPUTAP_EXPORT CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind) {
+  return GPUTAP_ENTER(guest().enable(kind), context, kind);
+}
+
+GPUTAP_EXPORT CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind) {
+  return GPUTAP_ENTER(guest().disable(kind), context, kind);
+}
+
+GPUTAP_EXPORT CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream,
+                                                            size_t* dropped) {
+  return GPUTAP_ENTER(guest().take_dropped(dropped), context, stream, dropped);
+}
+
 GPUTAP_EXPORT CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   return GPUTAP_ENTER(guest().flush(flags), flags);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size,
                                                     void* value) {
-  return GPUTAP_ENTER(
-      describes_buffers(attribute) ? CUPTI_SUCCESS : cupti.cuptiActivitySetAttribute(attribute, size, value),
-      attribute, size, value);
+  return GPUTAP_ENTER(guest().set_attribute(attribute, size, value), attribute, size, value);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
@@ -117,3 +128,32 @@ GPUTAP_EXPORT CUptiResult cuptiGetTimestamp(uint64_t* time) {
 }
 
 GPUTAP_EXPORT CUptiResult cuptiFinalize() { return GPUTAP_ENTER(guest().finalize()); }
+
+// From 13.2 on, CUPTI has these for each subscriber, and refuses a mix of them and the others. They are
+// defined under names of their own, since only some toolkits declare them.
+#define GPUTAP_PER_SUBSCRIBER(name, shared, parameters, ...)                                    \
+  GPUTAP_EXPORT CUptiResult per_subscriber_##name parameters __asm__(#name "_v2");              \
+  CUptiResult per_subscriber_##name parameters {                                                \
+    return enter(                                                                               \
+        #name "_v2", __builtin_return_address(0), [&] { return shared; }, handle, __VA_ARGS__); \
+  }
+using Handle = CUpti_SubscriberHandle;
+
+GPUTAP_PER_SUBSCRIBER(cuptiActivityRegisterCallbacks, guest().register_buffers(request, complete),
+                      (Handle handle, Guest::Request request, Guest::Complete complete), request, complete)
+GPUTAP_PER_SUBSCRIBER(cuptiActivityEnable, guest().enable(kind),
+                      (Handle handle, CUpti_ActivityKind kind, void* fields), kind, fields)
+GPUTAP_PER_SUBSCRIBER(cuptiActivityEnableAndDump, guest().enable(kind, true),
+                      (Handle handle, CUpti_ActivityKind kind, void* fields), kind, fields)
+GPUTAP_PER_SUBSCRIBER(cuptiActivityDisable, guest().disable(kind),
+                      (Handle handle, CUpti_ActivityKind kind, void* fields), kind, fields)
+GPUTAP_PER_SUBSCRIBER(cuptiActivitySetAttribute, guest().set_attribute(attribute, size, value),
+                      (Handle handle, CUpti_ActivityAttribute attribute, size_t* size, void* value),
+                      attribute, size, value)
+GPUTAP_PER_SUBSCRIBER(cuptiActivityGetNextRecord, cupti.cuptiActivityGetNextRecord(buffer, size, record),
+                      (Handle handle, uint8_t* buffer, size_t size, CUpti_Activity** record), buffer, size,
+                      record)
+GPUTAP_PER_SUBSCRIBER(cuptiActivityGetNumDroppedRecords, guest().take_dropped(dropped),
+                      (Handle handle, CUcontext context, uint32_t stream, size_t* dropped), context, stream,
+                      dropped)
+GPUTAP_PER_SUBSCRIBER(cuptiGetTimestamp, guest().read_clock(time), (Handle handle, uint64_t* time), time)

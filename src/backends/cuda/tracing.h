@@ -16,13 +16,21 @@ void switch_tracing_on();
 void renew_callbacks();
 // A guest needs the records whatever the window, and graphs node by node.
 void trace_for_guest(bool has_guest);
+// Each holds from now on, in every window.
+void trace_page_migration();
+void trace_device_graphs();
+// Within InitializeInjection. Any later, CUPTI 13.0 crashes the program.
+void allow_device_graphs();
+// CUPTI keeps the newest migrations to itself until their kind is switched off.
+void flush_page_migration();
 bool is_own_kind(CUpti_ActivityKind kind);
 
 // Around a thread's outermost call. Where the first gives false, the call is in a pause.
 bool admit_call(uint32_t correlation);
 void dismiss_call();
-// Call it for each record. Any thread.
+// Any thread. The second is for each record of a kernel, copy or fill.
 bool is_unwanted(uint32_t correlation);
+bool is_unwanted_work(uint32_t correlation);
 
 // For the collector thread, before and after a flush.
 bool is_ready_to_rest();

@@ -2,17 +2,35 @@
 
 namespace gputap::markers {
 
-void start(const Domain& domain, uint64_t id, const char* name) {
+namespace {
+
+void describe_started(uint64_t id, const char* details) {
+  if (details == nullptr) return;
+  if (agent::Writer out; out) out.write_detail(wire::RangeDetails{.id = id, .details = out.text(details)});
+}
+
+}  // namespace
+
+void describe(const Domain& domain, const char* details) {
+  const Depth depth = depths[domain.stack];
+  if (depth.open == 0 || depth.open > depth.recorded) return;
+  if (agent::Writer out; out)
+    out.write_detail(wire::RangeDetails{0, domain.stack, depth.open - 1, out.text(details)});
+}
+
+void start(const Domain& domain, uint64_t id, const char* name, const char* details) {
   if (!is_wanted()) return;
+  describe_started(id, details);
   if (agent::Writer out; out)
     out.write(wire::RangeStart{agent::now(), id, out.text(name), out.text(domain.name)});
 }
 
-void stop(uint64_t id) {
+void stop(uint64_t id, const char* details) {
+  describe_started(id, details);
   if (agent::Writer out; out) out.write_detail(wire::RangeStop{agent::now(), id});
 }
 
-void mark(const Domain& domain, const char* name) {
+void mark(const Domain& domain, const char* name, const char* details) {
   if (!is_wanted()) return;
   if (agent::Writer out; out) {
     const Time time = agent::now();
@@ -20,7 +38,8 @@ void mark(const Domain& domain, const char* name) {
                     .end = time,
                     .name = out.text(name),
                     .domain = out.text(domain.name),
-                    .kind = RangeKind::kMark});
+                    .kind = RangeKind::kMark,
+                    .details = out.text(details)});
   }
 }
 

@@ -54,10 +54,13 @@ inline int pop(const Domain& domain) {
   return static_cast<int>(depth);
 }
 
+// Gives a JSON object to the innermost range that is open, in place of any that it had.
+void describe(const Domain& domain, const char* details);
+
 // `id` is unique in the process. Any thread may stop the range.
-void start(const Domain& domain, uint64_t id, const char* name);
-void stop(uint64_t id);
-void mark(const Domain& domain, const char* name);
+void start(const Domain& domain, uint64_t id, const char* name, const char* details = nullptr);
+void stop(uint64_t id, const char* details = nullptr);
+void mark(const Domain& domain, const char* name, const char* details = nullptr);
 void label(LabelKind kind, uint64_t object, const char* name);
 
 }  // namespace gputap::markers

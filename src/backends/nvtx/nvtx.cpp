@@ -2,64 +2,14 @@
 // name for ever. Each library that embeds NVTX calls the entry point below for its own table, on any
 // thread, and perhaps before CUDA has started.
 
-#include <iconv.h>
-
-#define NVTX_NO_IMPL
-#include <nvtx3/nvToolsExt.h>
-
-#include <atomic>
-#include <cwchar>
-#include <mutex>
-#include <span>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
 
-#include "backends/markers/markers.h"
+#include "backends/cuda/backend.h"
+#include "backends/nvtx/details.h"
+#include "backends/nvtx/handles.h"
 
-namespace gputap::markers {
+namespace gputap::nvtx {
 namespace {
-
-std::string to_utf8(const wchar_t* wide) {
-  if (wide == nullptr) return {};
-  const agent::SystemCallScope scope;
-  size_t in_size = std::wcslen(wide) * sizeof(wchar_t);
-  size_t out_size = in_size;
-  std::string text(out_size, '\0');
-  char* in = reinterpret_cast<char*>(const_cast<wchar_t*>(wide));
-  char* out = text.data();
-  iconv_t converter = iconv_open("UTF-8//IGNORE", "WCHAR_T");
-  iconv(converter, &in, &in_size, &out, &out_size);
-  iconv_close(converter);
-  text.resize(text.size() - out_size);
-  return text;
-}
-
-// A handle is the address of an entry. Entries are never removed, so handles need no look-up.
-class Handles {
- public:
-  nvtxStringHandle_t string(const char* text) {
-    const std::lock_guard lock(mutex_);
-    return reinterpret_cast<nvtxStringHandle_t>(const_cast<char*>(strings_.emplace(text).first->c_str()));
-  }
-
-  nvtxDomainHandle_t domain(const char* name) {
-    const std::lock_guard lock(mutex_);
-    const auto stack = static_cast<uint32_t>(domains_.size() % (kStackCount - kFirstNamedStack));
-    const auto [entry, is_new] = domains_.try_emplace(name);
-    if (is_new) entry->second = {entry->first.c_str(), kFirstNamedStack + stack};
-    return reinterpret_cast<nvtxDomainHandle_t>(&entry->second);
-  }
-
- private:
-  std::mutex mutex_;
-  std::unordered_set<std::string> strings_;
-  std::unordered_map<std::string, Domain> domains_;
-};
-
-const Domain& domain_of(nvtxDomainHandle_t handle) {
-  return handle != nullptr ? *reinterpret_cast<const Domain*>(handle) : kNvtxDomain;
-}
 
 // NVTX takes a name in three forms. Each overload calls `use` with it as UTF-8, or with null.
 template <class Use>
@@ -82,57 +32,79 @@ auto with_name(const nvtxEventAttributes_t* event, Use&& use) {
     case NVTX_MESSAGE_TYPE_UNICODE:
       return with_name(event->message.unicode, use);
     case NVTX_MESSAGE_TYPE_REGISTERED:
-      return use(reinterpret_cast<const char*>(event->message.registered));
+      return use(text_of(event->message.registered));
     default:
       return use(nullptr);
   }
 }
 
-std::atomic<nvtxRangeId_t> last_range_id{0};
+// Calls `use` with the name and the details, either of which may be null.
+template <class Name, class Use>
+auto with_event(nvtxDomainHandle_t domain, Name name, Use&& use) {
+  return with_name(name, [&](const char* text) {
+    if constexpr (std::is_same_v<Name, const nvtxEventAttributes_t*>) {
+      if (name != nullptr && has_details(domain, *name) && markers::is_wanted()) {
+        const Details details = details_of(domain, *name);
+        return use(text != nullptr ? text : details.name(), details.json());
+      }
+    }
+    return use(text, nullptr);
+  });
+}
 
 template <class Name>
 void mark_in(nvtxDomainHandle_t domain, Name name) {
-  with_name(name, [&](const char* text) { mark(domain_of(domain), text); });
+  with_event(domain, name,
+             [&](const char* text, const char* details) { markers::mark(domain_of(domain), text, details); });
 }
 
 template <class Name>
 int push_in(nvtxDomainHandle_t domain, Name name) {
-  return with_name(name, [&](const char* text) { return push(domain_of(domain), text); });
+  return with_event(domain, name, [&](const char* text, const char* details) {
+    const int level = markers::push(domain_of(domain), text);
+    if (details != nullptr) markers::describe(domain_of(domain), details);
+    return level;
+  });
 }
 
-int pop_in(nvtxDomainHandle_t domain) { return pop(domain_of(domain)); }
+int pop_in(nvtxDomainHandle_t domain) { return markers::pop(domain_of(domain)); }
 
 template <class Name>
 nvtxRangeId_t start_in(nvtxDomainHandle_t domain, Name name) {
-  const nvtxRangeId_t id = last_range_id.fetch_add(1, std::memory_order_relaxed) + 1;
-  with_name(name, [&](const char* text) { start(domain_of(domain), id, text); });
+  const nvtxRangeId_t id = next_range_id();
+  with_event(domain, name, [&](const char* text, const char* details) {
+    markers::start(domain_of(domain), id, text, details);
+  });
   return id;
 }
 
-void stop_in(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) { stop(id); }
+void stop_in(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) { markers::stop(id); }
 
 template <auto kFunction, class... Parameters>
 auto in_default_domain(Parameters... arguments) {
   return kFunction(nullptr, arguments...);
 }
 
-template <auto kMake, class Name>
-auto make_handle(Name name) {
-  return with_name(name, [](const char* text) {
-    std::invoke_result_t<decltype(kMake), Handles, const char*> handle = nullptr;
-    if (text != nullptr) agent::guarded([&] { handle = (agent::per_process<Handles>().*kMake)(text); });
-    return handle;
-  });
+template <class Name>
+nvtxDomainHandle_t make_domain(Name name) {
+  return with_name(name, register_domain);
 }
 
 template <class Name>
-nvtxStringHandle_t register_string(nvtxDomainHandle_t /*domain*/, Name name) {
-  return make_handle<&Handles::string>(name);
+nvtxStringHandle_t make_string(nvtxDomainHandle_t domain, Name name) {
+  return with_name(name, [&](const char* text) { return register_string(domain, text); });
 }
 
 template <LabelKind kKind, class Object, class Name>
 void name_object(Object object, Name name) {
-  with_name(name, [&](const char* text) { label(kKind, static_cast<uint64_t>(object), text); });
+  with_name(name, [&](const char* text) { markers::label(kKind, static_cast<uint64_t>(object), text); });
+}
+
+// By the number that its kernels have as their queue.
+template <class Name>
+void name_stream(void* stream, Name name) {
+  name_object<LabelKind::kStream>(cuda::queue_of_stream(stream).value_or(reinterpret_cast<uintptr_t>(stream)),
+                                  name);
 }
 
 // The slots of one NVTX module. Those left alone become no-ops.
@@ -171,7 +143,7 @@ void fill_tables(const NvtxExportTableCallbacks& callbacks) {
   set_core<Wide>(core, NVTX_CBID_CORE_MarkW, NVTX_CBID_CORE_RangeStartW, NVTX_CBID_CORE_RangePushW);
   set_core<Event>(core, NVTX_CBID_CORE_MarkEx, NVTX_CBID_CORE_RangeStartEx, NVTX_CBID_CORE_RangePushEx);
   core.set(NVTX_CBID_CORE_RangePop, &in_default_domain<pop_in>);
-  core.set(NVTX_CBID_CORE_RangeEnd, &stop);
+  core.set(NVTX_CBID_CORE_RangeEnd, &in_default_domain<stop_in, nvtxRangeId_t>);
   core.set(NVTX_CBID_CORE_NameOsThreadA, &name_object<LabelKind::kThread, uint32_t, Narrow>);
   core.set(NVTX_CBID_CORE_NameOsThreadW, &name_object<LabelKind::kThread, uint32_t, Wide>);
 
@@ -181,26 +153,29 @@ void fill_tables(const NvtxExportTableCallbacks& callbacks) {
   domains.set(NVTX_CBID_CORE2_DomainRangeEnd, &stop_in);
   domains.set(NVTX_CBID_CORE2_DomainRangePushEx, &push_in<Event>);
   domains.set(NVTX_CBID_CORE2_DomainRangePop, &pop_in);
-  domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, &register_string<Narrow>);
-  domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, &register_string<Wide>);
-  domains.set(NVTX_CBID_CORE2_DomainCreateA, &make_handle<&Handles::domain, Narrow>);
-  domains.set(NVTX_CBID_CORE2_DomainCreateW, &make_handle<&Handles::domain, Wide>);
+  domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, &make_string<Narrow>);
+  domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, &make_string<Wide>);
+  domains.set(NVTX_CBID_CORE2_DomainCreateA, &make_domain<Narrow>);
+  domains.set(NVTX_CBID_CORE2_DomainCreateW, &make_domain<Wide>);
 
-  // A stream's handle is a pointer, which is passed as an integer of its size is.
   Module driver(callbacks, NVTX_CB_MODULE_CUDA);
   driver.set(NVTX_CBID_CUDA_NameCuDeviceA, &name_object<LabelKind::kDevice, int, Narrow>);
-  driver.set(NVTX_CBID_CUDA_NameCuStreamA, &name_object<LabelKind::kStream, uintptr_t, Narrow>);
+  driver.set(NVTX_CBID_CUDA_NameCuDeviceW, &name_object<LabelKind::kDevice, int, Wide>);
+  driver.set(NVTX_CBID_CUDA_NameCuStreamA, &name_stream<Narrow>);
+  driver.set(NVTX_CBID_CUDA_NameCuStreamW, &name_stream<Wide>);
   Module runtime(callbacks, NVTX_CB_MODULE_CUDART);
   runtime.set(NVTX_CBID_CUDART_NameCudaDeviceA, &name_object<LabelKind::kDevice, int, Narrow>);
-  runtime.set(NVTX_CBID_CUDART_NameCudaStreamA, &name_object<LabelKind::kStream, uintptr_t, Narrow>);
+  runtime.set(NVTX_CBID_CUDART_NameCudaDeviceW, &name_object<LabelKind::kDevice, int, Wide>);
+  runtime.set(NVTX_CBID_CUDART_NameCudaStreamA, &name_stream<Narrow>);
+  runtime.set(NVTX_CBID_CUDART_NameCudaStreamW, &name_stream<Wide>);
 }
 
 }  // namespace
-}  // namespace gputap::markers
+}  // namespace gputap::nvtx
 
 GPUTAP_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
   const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(export_table(NVTX_ETID_CALLBACKS));
   if (callbacks == nullptr) return 0;
-  gputap::markers::fill_tables(*callbacks);
+  gputap::nvtx::fill_tables(*callbacks);
   return 1;
 }

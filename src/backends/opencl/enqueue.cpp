@@ -1,8 +1,11 @@
 #include "backends/opencl/enqueue.h"
 
+#include "agent/polling.h"
+
 namespace gputap::opencl {
 
 Enqueue::Enqueue(cl_command_queue handle, cl_event* event) : application_event_(event) {
+  agent::note_launching_thread();
   command_.record = Copy{};
   command_.correlation = claim_correlation();
   if (is_wanted_) agent::guarded([&] { queue_ = find_queue(handle); });

@@ -8,6 +8,7 @@
 
 #include "agent/api_call.h"
 #include "agent/libraries.h"
+#include "agent/polling.h"
 #include "backends/opencl/functions.h"
 
 namespace gputap::opencl {
@@ -88,6 +89,16 @@ struct Tracer<kEntry> {
   }
 };
 
+cl_int get_event_info(cl_event event, cl_event_info name, size_t capacity, void* value, size_t* size) {
+  const cl_int result = target.clGetEventInfo(event, name, capacity, value, size);
+  if (result == CL_SUCCESS && name == CL_EVENT_COMMAND_EXECUTION_STATUS && value != nullptr) {
+    const cl_int status = *static_cast<cl_int*>(value);
+    agent::note_query(
+        {"clGetEventInfo", event, claim_correlation(), agent::Api::kOpenCl, status > CL_COMPLETE, status});
+  }
+  return result;
+}
+
 template <auto kEntry>
 void trace(const char* name) {
   Tracer<kEntry>::name = name;
@@ -104,6 +115,7 @@ const cl_icd_dispatch* attach(const cl_icd_dispatch& next, size_t entries, const
   agent::pin_library_of(reinterpret_cast<const void*>(target.clGetEventInfo));
 
   hooked = target;
+  hooked.clGetEventInfo = get_event_info;
   hook_devices(hooked);
   hook_queues(hooked);
   hook_kernels(hooked);

@@ -15,6 +15,8 @@ constexpr int kGpuType = 1;
 bool has_kineto_key(const FlatTable& table, const FlatColumn& column) {
   const std::string_view name = column.name;
   if (column.field->type == ColumnType::kTime || column.use > FlatColumn::Use::kField) return true;
+  // A range's are the program's own, and may have any key.
+  if (name == "details" && table.stored->name == Range::kTable) return false;
   if (name == "id") return table.stored->name != Dispatch::kTable;
   return std::ranges::count(std::initializer_list<std::string_view>{"name", "details", "correlation", "queue",
                                                                     "lds_bytes", "vector_registers", "shapes",
@@ -25,6 +27,8 @@ bool has_kineto_key(const FlatTable& table, const FlatColumn& column) {
 bool is_zero(const Value& value, const FlatColumn& column) {
   return value.type == GPUTAP_VALUE_ABSENT ||
          (column.name == "timing" && value.as.text == name_of(Timing::kOrdinary)) ||
+         (column.name == "start" && value.as.text == name_of(Start::kInOrder)) ||
+         (column.name == "migration" && value.as.text == name_of(Migration::kNone)) ||
          ((column.name == "graph_node" || column.name == "result" || column.name == "depth" ||
            column.name == "frame" || column.name == "captured_ranges") &&
           value.as.unsigned_number == 0);

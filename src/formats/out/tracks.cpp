@@ -80,9 +80,12 @@ const Track& Tracks::queue(const analysis::AgentKey& device, uint32_t number) {
   const Track*& track = queues_[{device, number}];
   if (track != nullptr) return *track;
   const Track& parent = this->device(device);
-  const std::string_view word = parent.agent.backend == Backend::kCuda ? "stream" : "queue";
-  return *(track = &add_child(parent, Track::Kind::kQueue,
-                              fmt::format("GPU {} {} {}", parent.agent.index, word, number)));
+  const bool is_stream = parent.agent.backend == Backend::kCuda;
+  const std::string name = is_stream ? label(parent.process, LabelKind::kStream, number) : "";
+  return *(track =
+               &add_child(parent, Track::Kind::kQueue,
+                          fmt::format("GPU {} {} {}{}{}", parent.agent.index, is_stream ? "stream" : "queue",
+                                      number, name.empty() ? "" : ", ", name)));
 }
 
 const Track& Tracks::named(const Track& parent, Track::Kind kind, std::string_view name) {

@@ -1,0 +1,36 @@
+// What the recorder must know of CUDA's graphs: where each node came from, and which graphs CUPTI cannot see
+// into.
+#pragma once
+
+#include <cupti.h>
+
+#include <cstdint>
+
+#include "schema/records.h"
+
+namespace gputap::cuda {
+
+// The callback for new parameters of an executable graph's node. CUPTI has it from 12.8 on.
+inline constexpr CUpti_CallbackId kNodeParametersSet = 23;
+
+inline bool is_about_graph_node(CUpti_CallbackId id) {
+  return id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED ||
+         id == kNodeParametersSet;
+}
+
+// The program's call that is under way on this thread.
+struct GraphCall {
+  uint32_t frame = 0;
+  Start start{};
+};
+
+void note_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph, GraphCall call);
+void note_graph_launch(uint64_t correlation);
+void before_instantiating(const CUpti_CallbackData& call);
+void after_instantiating();
+void after_graph_update(const CUpti_CallbackData& call);
+
+// Whether some graph of this process can be launched and leave no record under that launch's correlation.
+bool may_graphs_be_empty();
+
+}  // namespace gputap::cuda

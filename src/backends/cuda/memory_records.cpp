@@ -1,0 +1,116 @@
+#include "backends/cuda/memory_records.h"
+
+#include <atomic>
+#include <map>
+
+#include "agent/agent.h"
+#include "backends/cuda/correlation.h"
+#include "backends/cuda/tracing.h"
+
+namespace gputap::cuda {
+namespace {
+
+std::atomic<bool> has_managed_record{false};
+
+struct Reserve {
+  uint64_t bytes = 0;
+  uint64_t time = 0;
+};
+// By the pool's address.
+using Reserves = std::map<uint64_t, Reserve>;
+
+// Writes by how much the pool has grown or shrunk. Threads' buffers are read in no fixed order.
+void record_reserve(const auto& activity, uint64_t pool, uint64_t bytes) {
+  Reserve& known = agent::per_process<Reserves>()[pool];
+  if (activity.timestamp < known.time) return;
+  const uint64_t before = std::exchange(known, {bytes, activity.timestamp}).bytes;
+  if (bytes == before) return;
+  if (agent::Writer out; out) {
+    out.write(Allocation{.time{activity.timestamp},
+                         .correlation = correlations.widen(activity.correlationId),
+                         .bytes = bytes > before ? bytes - before : before - bytes,
+                         .agent = activity.deviceId,
+                         .backend = Backend::kCuda,
+                         .kind = MemoryKind::kPoolReserve,
+                         .action = bytes > before ? MemoryAction::kAllocate : MemoryAction::kFree});
+  }
+}
+
+Migration cause_of(uint32_t flags) {
+  switch (flags) {
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_USER:
+      return Migration::kPrefetch;
+    // What CUPTI calls a prefetch is the driver moving the neighbours of a page that faulted.
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE:
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_PREFETCH:
+      return Migration::kPageFault;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_EVICTION:
+      return Migration::kEviction;
+    default:
+      return Migration::kOther;
+  }
+}
+
+}  // namespace
+
+void record_memory(const CUpti_ActivityMemory3& memory) {
+  if (is_unwanted(memory.correlationId)) return;
+  MemoryKind kind = MemoryKind::kDevice;
+  if (memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ||
+      memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE) {
+    kind = MemoryKind::kPinnedHost;
+  } else if (memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED ||
+             memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC) {
+    kind = MemoryKind::kManaged;
+    has_managed_record = true;
+  }
+  if (kind == MemoryKind::kDevice &&
+      memory.memoryPoolConfig.memoryPoolType == CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL)
+    record_reserve(memory, memory.memoryPoolConfig.address, memory.memoryPoolConfig.pool.size);
+  const bool is_free = memory.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+  if (agent::Writer out; out) {
+    out.write(Allocation{.time{memory.timestamp},
+                         .correlation = correlations.widen(memory.correlationId),
+                         .address = memory.address,
+                         .bytes = memory.bytes,
+                         .agent = kind == MemoryKind::kDevice ? Maybe32(memory.deviceId) : Maybe32(),
+                         .backend = Backend::kCuda,
+                         .kind = kind,
+                         .action = is_free ? MemoryAction::kFree : MemoryAction::kAllocate});
+  }
+}
+
+void record_pool(const CUpti_ActivityMemoryPool2& pool) {
+  if (is_unwanted(pool.correlationId) || pool.memoryPoolType != CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL) return;
+  const bool is_gone = pool.memoryPoolOperationType == CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_DESTROYED;
+  record_reserve(pool, pool.address, is_gone ? 0 : pool.size);
+}
+
+void record_migration(const CUpti_ActivityUnifiedMemoryCounter2& moved) {
+  Copy copy{.begin{moved.start},
+            .end{moved.end},
+            .bytes = moved.value,
+            .agent = moved.dstId,
+            .backend = Backend::kCuda,
+            .direction = Direction::kHostToDevice,
+            .migration = cause_of(moved.flags)};
+  if (moved.counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH) {
+    copy.agent = moved.srcId;
+    copy.direction = Direction::kDeviceToHost;
+  } else if (moved.counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD) {
+    copy.source_agent = moved.srcId;
+    copy.destination_agent = moved.dstId;
+    copy.direction = Direction::kPeerToPeer;
+  } else if (moved.counterKind != CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD) {
+    return;
+  }
+  if (moved.start == 0 || moved.end < moved.start) return agent::report_loss(LossCause::kNoTimes, 1);
+  if (agent::Writer out; out) {
+    copy.name = out.text("Page migration");
+    out.write(copy);
+  }
+}
+
+bool has_recorded_managed_memory() { return has_managed_record; }
+
+}  // namespace gputap::cuda
