@@ -13,7 +13,7 @@ namespace {
 struct Noun {
   std::string_view text;
   Secrecy alone;
-  // After a word that is in neither list below.
+  // After a word that is in none of the lists below.
   Secrecy qualified;
 };
 
@@ -39,15 +39,17 @@ constexpr std::string_view kSecretQualifiers =
     " refresh registry root sas secret security service session shared signing slack smtp ssh subscription "
     "user"
     " vault wandb ";
+// Of a tokenizer's tokens, and of a table's keys or a model's passes.
+constexpr std::string_view kTextQualifiers =
+    " audio bos by class cls drop end eod eom eos eot first image initializer last mask max min next num pad"
+    " padding per placeholder sep special start stop text think to top unk video ";
 constexpr std::string_view kDataQualifiers =
-    " audio backward bos by cache class cls column config data dataset drop end eod eom eos eot first forward"
-    " group image index initializer input instance json label last mask max metric min model multi new next "
-    "num"
-    " output pad padding partition per placeholder primary prompt public sep single sort special start stop"
-    " target text think to top unk video ";
+    " audio backward cache column config data dataset first forward group image index input json label last"
+    " metric model multi output partition primary prompt public run single sort target text ";
 // As a name's last word, they say that it is about a secret and does not hold one.
 constexpr std::string_view kDescribingWords =
-    " count dir endpoint env file folder header id ids len length method mode name path provider size source"
+    " count dir endpoint env file folder header id ids len length method mode name path provider size sock "
+    "source"
     " stdin timeout ttl type uri url var version ";
 constexpr std::string_view kSwitchWords =
     " allow ask disable enable no prompt require show skip use with without ";
@@ -98,7 +100,9 @@ Secrecy secrecy_of_word(std::string_view previous, std::string_view word, bool i
   // In --shared-tokens 512 they are counted.
   if (is_listed(kSecretQualifiers, qualifier))
     return noun->text == "tokens" ? Secrecy::kLikely : Secrecy::kSure;
-  if (is_listed(kDataQualifiers, qualifier) || noun->alone == Secrecy::kNone) return Secrecy::kNone;
+  if (noun->alone == Secrecy::kNone ||
+      is_listed(noun->qualified == Secrecy::kPossible ? kDataQualifiers : kTextQualifiers, qualifier))
+    return Secrecy::kNone;
   if (is_joined) return noun->text == "token" ? Secrecy::kLikely : Secrecy::kPossible;
   return is_variable ? Secrecy::kLikely : noun->qualified;
 }
@@ -114,7 +118,7 @@ struct TokenPrefix {
 
 // Short prefixes also begin ordinary names, such as hf_DistilBert and sk-learn.
 constexpr auto kTokenPrefixes = std::to_array<TokenPrefix>({
-    {"hf_", "", 16, 24},      {"sk-", "-_", 12, 16},     {"sk_live_", "", 4, 4}, {"sk_test_", "", 8, 16},
+    {"hf_", "", 16, 24},      {"sk-", "-_", 10, 16},     {"sk_live_", "", 4, 4}, {"sk_test_", "", 8, 16},
     {"rk_live_", "", 4, 4},   {"ghp_", "", 4, 16},       {"gho_", "", 8, 16},    {"ghu_", "", 8, 16},
     {"ghs_", "", 8, 16},      {"ghr_", "", 8, 16},       {"gsk_", "", 16, 24},   {"github_pat_", "_", 4, 4},
     {"glpat-", "-_.", 4, 4},  {"glrt-", "-_.", 4, 4},    {"xoxb-", "-", 4, 4},   {"xoxp-", "-", 4, 4},
@@ -153,6 +157,7 @@ Secrecy secrecy_of_name(std::string_view name) {
   name.remove_prefix(name.size() - std::min(name.size(), kJudgedBytes));
   // The shell's own PWD is a folder.
   if (!may_hold_noun(name) || name == "PWD" || name == "OLDPWD") return Secrecy::kNone;
+  if (name == "--token" || name == "TOKEN") return Secrecy::kSure;
   const std::vector<std::string> words = words_of_name(name);
   const bool is_variable = std::ranges::none_of(name, is_ascii_lower);
   const auto secrecy_at = [&](size_t at) {

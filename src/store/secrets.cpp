@@ -32,12 +32,14 @@ bool is_flag(std::string_view word) { return word.size() > 1 && word[0] == '-' &
 // One pass over one text. It looks ahead by a bounded stretch to judge a value, and further only to mask it.
 class Masker {
  public:
-  Masker(std::string_view text, bool is_command) : text_(text), is_command_(is_command) {}
+  Masker(std::string_view text, bool is_command)
+      : text_(text), is_command_(is_command), is_json_(text.starts_with("{\"") || text.starts_with("[\"")) {}
 
   // For one argument of a command, in which a blank is no end of a value unless the argument is a script.
   void follow(std::string_view previous) {
     if (comes_before_script(previous)) return;
     lead_end_ = std::min(text_.find_first_of(" \t\n\"'?&;,{([/"), text_.size());
+    first_blank_ = std::min(text_.find(' '), text_.size());
     is_argument_ = true;
     if (previous.ends_with(':')) previous.remove_suffix(1);
     if (std::ranges::all_of(previous, is_name_letter)) after_blank(previous, 0, text_.size());
@@ -78,7 +80,13 @@ class Masker {
 
   std::string_view quote_at(size_t place) const {
     size_t size = 0;
-    while (size < kMaxQuoteBytes && is_quoting(at(place + size))) ++size;
+    for (bool is_escaped = false; size < kMaxQuoteBytes && is_quoting(at(place + size)); ++size) {
+      if (is_json_ && !is_escaped && text_[place + size] == '"') {
+        size = std::max<size_t>(size, 1);
+        break;
+      }
+      is_escaped = !is_escaped && text_[place + size] == '\\';
+    }
     while (size != 0 && text_[place + size - 1] == '\\') --size;
     return text_.substr(std::min(place, text_.size()), size);
   }
@@ -123,7 +131,11 @@ class Masker {
     if ((at(sign) == '=' || at(sign) == ':') && at(sign + 1) != at(sign)) {
       after_sign(begin, name, key_quote, sign);
     } else if (at(sign) == ',' && !key_quote.empty() && is_flag(name)) {
-      if (!quote_at(past_blanks(sign + 1)).empty()) after_blank(name, past_blanks(sign + 1), 0);
+      // Not where it is the value of a key, and the next key follows.
+      const size_t opening = begin - quote_before(begin).size();
+      const bool is_item =
+          opening != begin && !contains(text_.substr(opening - std::min<size_t>(opening, 2), 2), ":");
+      if (is_item && !quote_at(past_blanks(sign + 1)).empty()) after_blank(name, past_blanks(sign + 1), 0);
     } else if (has_blank && (key_quote.empty() || is_flag(name))) {
       // A script's line can go on in the next.
       after_blank(name, at(sign) == '\\' && at(sign + 1) == '\n' ? past_blanks(sign + 1) : sign, 0);
@@ -149,11 +161,14 @@ class Masker {
       secrecy = secrecy == Secrecy::kLikely ? Secrecy::kPossible : Secrecy::kNone;
     }
 
-    Setting setting{is_in_query ? "&#" : is_spaced ? ",;}])" : ";&|)"};
+    const bool is_in_list = begin != 0 && text_[begin - 1] == ',';
+    Setting setting{is_in_query ? "&#" : is_spaced || is_in_list ? ",;}])" : ";&|)"};
+    // A token has no blank, so in `ssh host 'HF_TOKEN=... app'` a command follows it.
+    const bool is_one_word = !is_colon && (name.ends_with("TOKEN") || name.ends_with("KEY"));
     if (is_colon) setting.key_quote = key_quote;
     if (is_argument_ && sign < lead_end_) {
-      setting.end = text_.size();
-    } else if (key_quote.empty() && !comes_before_script(previous_word_)) {
+      setting.end = is_one_word ? first_blank_ : text_.size();
+    } else if (key_quote.empty() && !is_one_word && !comes_before_script(previous_word_)) {
       setting.enclosing = quote_before(begin);
     }
     read_value(secrecy, past_scheme(is_spaced ? past_blanks(sign + 1) : sign + 1), setting);
@@ -165,6 +180,8 @@ class Masker {
     const Setting setting{";&|)", end};
     if (equal_but_for_case(name, "bearer"))
       return read_value(is_command_ ? Secrecy::kLikely : Secrecy::kPossible, begin, setting);
+    // As in `wandb login VALUE`.
+    if (name == "login" && is_command_) return read_value(Secrecy::kPossible, begin, setting);
     const bool is_next_a_flag = at(begin) == '-' && (at(begin + 1) == '-' || !is_name_letter(at(begin + 2)));
     if (is_next_a_flag || (!is_flag(name) && !is_command_)) return;
     const Secrecy secrecy = secrecy_of_name(name);
@@ -185,13 +202,15 @@ class Masker {
   void read_value(Secrecy secrecy, size_t begin, Setting setting) {
     if (begin >= text_.size()) return;
     if (setting.end == 0) {
-      if (const std::string_view quote = quote_at(begin); !quote.empty()) {
+      if (std::string_view quote = quote_at(begin); !quote.empty()) {
+        const bool is_like_key = !setting.key_quote.empty() && quote.starts_with(setting.key_quote);
+        if (is_like_key) quote = setting.key_quote;
         // It closes something, or the value is empty.
         const char next = at(begin += quote.size());
-        if (next == '\0' || is_blank(next) || is_one_of(next, ",:}])")) return;
+        if (!is_like_key && (next == '\0' || is_blank(next) || is_one_of(next, ",:}])"))) return;
         setting = {.enclosing = quote};
-      } else if (at(begin) == '[' && secrecy == Secrecy::kSure && !quote_at(past_blanks(begin + 1)).empty()) {
-        return read_list(past_blanks(begin + 1));
+      } else if (at(begin) == '[' && secrecy == Secrecy::kSure && is_quoting(at(past_blanks(begin + 1)))) {
+        return read_list(past_blanks(begin + 1), setting.key_quote);
       } else if (is_one_of(at(begin), "[{") && !setting.key_quote.empty()) {
         return;
       }
@@ -206,10 +225,11 @@ class Masker {
     mask(begin, end_of_value(begin, text_.size(), setting), setting.key_quote);
   }
 
-  void read_list(size_t place) {
+  void read_list(size_t place, std::string_view key_quote) {
     for (std::string_view quote; !(quote = quote_at(place)).empty(); place = past_blanks(place + 1)) {
       const size_t begin = place + quote.size();
-      if (is_one_of(at(begin), ",]") || text_.substr(begin).starts_with(kMask)) return;
+      if ((quote != key_quote && is_one_of(at(begin), ",]}")) || text_.substr(begin).starts_with(kMask))
+        return;
       const size_t end = end_of_value(begin, text_.size(), {.enclosing = quote});
       mask(begin, end);
       if (at(place = past_blanks(end + quote.size())) != ',') return;
@@ -228,6 +248,7 @@ class Masker {
     if (setting.end != 0) return std::min(setting.end, limit);
     while (place < limit) {
       const char letter = text_[place];
+      if (is_json_ && letter == '"') break;
       if (setting.enclosing.empty() && (is_blank(letter) || is_one_of(letter, setting.stops))) break;
       // A quote that a letter follows is inside the value, as in 'it'\''s'.
       const std::string_view quote = quote_at(place);
@@ -276,9 +297,12 @@ class Masker {
 
   std::string_view text_;
   bool is_command_;
+  // Then nothing that is masked holds a bare double quote.
+  bool is_json_;
   bool is_argument_ = false;
   // Of the start of an argument that is only names and signs, as in --env=PASSWORD=.
   size_t lead_end_ = 0;
+  size_t first_blank_ = 0;
   std::string_view previous_word_;
 
   std::string out_;
