@@ -67,7 +67,8 @@ void write_gputap(Export& job) {
   // Without an end it does not pass for complete.
   const bool is_damaged =
       std::ranges::any_of(files, [](const auto& file) { return file.damage().places != 0; });
-  if (is_damaged) trace.add(Notice{.text = trace.intern("it was made from a damaged trace")});
+  if (is_damaged)
+    trace.add(Notice{.text = trace.intern("it was made from a damaged trace"), .kind = NoticeKind::kGap});
   if (is_damaged || run.all<RunEnd>().empty()) {
     trace.flush();
   } else {

@@ -160,3 +160,12 @@ def test_a_database_whose_views_never_end():
                            "create view HIP as select count(*) BeginNs from " + ", ".join(f"t t{index}" for index in range(20)))
     database.close()
     assert "more work than its size explains" in gputap("report", "input").stderr
+
+
+@pytest.mark.parametrize("table, header, row", [
+    ("ranges", "begin_ns,end_ns,duration_ns,process,pid,rank,thread,name,domain,depth,kind", "5,9,4,1,7,,7,step,,0,nested"),
+    ("notices", "time_ns,process,pid,rank,text", "5,1,7,,hello"),
+    ("copies", "begin_ns,end_ns,duration_ns,correlation,graph_node,bytes,process,pid,rank,agent,queue,source_agent,"
+               "destination_agent,name,backend,direction", "5,9,4,1,0,64,1,7,,0,0,,,,cuda,host to device")])
+def test_own_tables_from_before_they_gained_columns(table, header, row):
+    assert query(f"select pid from {table}", saved(f"{header}\n{row}\n")) == [(7,)]
