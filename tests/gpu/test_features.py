@@ -17,7 +17,8 @@ def feature(record):
 def test_kernels_that_may_start_early_are_marked_on_streams_and_in_graphs(feature):
     trace = feature("early-start").path
     assert query("select name, start, graph_node != 0, count(*) from kernels group by 1, 2, 3", trace) == [
-        ("dependent", "early", 0, 20), ("dependent", "early", 1, 5), ("primary", "in order", 0, 20), ("primary", "in order", 1, 5)]
+        ("dependent", "early", 0, 20), ("dependent", "early", 1, 5),
+        ("primary", "in order", 0, 20), ("primary", "in order", 1, 5)]
 
 
 def test_mapped_memory_is_held_until_its_handle_and_last_mapping_have_gone(feature):
@@ -53,7 +54,7 @@ def test_an_updated_graph_has_the_sites_of_its_update_from_its_next_launch_on(fe
 def test_graphs_that_the_device_launches_are_timed(feature):
     recording = feature("graph device-graph")
     launched, = (group for group in recording.report["kernels"] if "launched by" in group["name"])
-    assert (launched("count",), launched["total_ns"]) == (3, pytest.approx(30e6, rel=0.05))
+    assert (launched["count"], launched["total_ns"]) == (3, pytest.approx(30e6, rel=0.05))
     assert recording.counts()["tick"] == 1 and "only as a whole" in recording.stderr
 
 
@@ -70,5 +71,5 @@ def test_a_kernel_of_a_green_context_has_its_compute_units(feature):
 def test_streams_are_exported_under_their_names(feature):
     events = json.loads(export("chrome", "out.json", feature("stream-names green").path).read_text())["traceEvents"]
     tracks = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
-    named = [(event("name",), tracks[event("tid",)].split(", ")[-1]) for event in events if event.get("cat") == "kernel"]
+    named = [(event["name"], tracks[event["tid"]].split(", ")[-1]) for event in events if event.get("cat") == "kernel"]
     assert sorted(named) == [("spin", "compute"), ("spin", "green"), ("tick", "compute"), ("tick", "default")]

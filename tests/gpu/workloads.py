@@ -158,7 +158,8 @@ def proton():
         values.sin_()
     torch.cuda.synchronize()
     with open("profile.hatchet") as profile:
-        print(sum(node["metrics"]["count"] for node in json.load(profile)[0]["children"] if "sin_kernel" in node["frame"]["name"]))
+        kernels = json.load(profile)[0]["children"]
+    print(sum(node["metrics"]["count"] for node in kernels if "sin_kernel" in node["frame"]["name"]))
 
 
 def poll_event():
