@@ -79,7 +79,7 @@ if(GPUTAP_WITH_CUDA AND GPUTAP_CUDA_INCLUDE AND GPUTAP_NVTX_INCLUDE AND cupti_ve
   target_include_directories(gputap_cuda_headers SYSTEM INTERFACE
     ${GPUTAP_CUPTI_INCLUDE} ${GPUTAP_CUDA_INCLUDE} ${GPUTAP_NVTX_INCLUDE})
   find_program(GPUTAP_NVCC nvcc HINTS ${cuda_roots} PATH_SUFFIXES bin)
-else()
+elseif(GPUTAP_WITH_CUDA)
   gputap_leave_out("CUDA and NVTX" "set CUDA_HOME to a toolkit of 12.6 or newer, or run ./dev cuda-headers")
 endif()
 
@@ -98,7 +98,7 @@ if(GPUTAP_WITH_CUDA AND GPUTAP_NVML_INCLUDE)
   set(GPUTAP_HAS_NVML ON)
   add_library(gputap_nvml_headers INTERFACE)
   target_include_directories(gputap_nvml_headers SYSTEM INTERFACE ${GPUTAP_NVML_INCLUDE})
-else()
+elseif(GPUTAP_WITH_CUDA)
   gputap_leave_out("NVIDIA telemetry" "set CUDA_HOME to a toolkit with nvml.h, or run ./dev cuda-tools")
 endif()
 

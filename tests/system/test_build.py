@@ -8,12 +8,13 @@ ROCTX = {"roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA", "
 ROCTX_SDK = {"roctxNameOsThread", "roctxNameHsaAgent", "roctxNameHipDevice", "roctxNameHipStream",
              "roctxProfilerPause", "roctxProfilerResume"}
 LEAVING = {"_exit", "_Exit", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
-CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension", "dlsym", *("cupti" + name for name in (
+CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"}
+CUDA |= {"cupti" + name for name in (
     "Subscribe Subscribe_v2 Unsubscribe EnableCallback EnableDomain EnableAllDomains ActivityRegisterCallbacks "
     "ActivityEnable ActivityDisable ActivityFlushAll ActivitySetAttribute ActivityRegisterTimestampCallback "
     "GetTimestamp Finalize ActivityEnableAndDump ActivityEnableContext ActivityDisableContext ActivityGetNumDroppedRecords "
     "ActivityRegisterCallbacks_v2 ActivityEnable_v2 ActivityEnableAndDump_v2 ActivityDisable_v2 ActivitySetAttribute_v2 "
-    "ActivityGetNextRecord_v2 ActivityGetNumDroppedRecords_v2 GetTimestamp_v2").split())}
+    "ActivityGetNextRecord_v2 ActivityGetNumDroppedRecords_v2 GetTimestamp_v2").split()}
 TORCH_BACKWARD = "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbbbS7_"
 LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1",
              "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4"]
@@ -40,7 +41,7 @@ def exports(library):
 def test_the_agent_exports_a_fixed_list():
     opencl = set(re.findall(r"X\((cl\w+)", (ROOT / "src/backends/opencl/functions.h").read_text()))
     expected = ROCTX | ROCTX_SDK | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1",
-                                                       "gputap_agent_api_v1", TORCH_BACKWARD}
+                                                       "gputap_agent_api_v1", "dlsym", TORCH_BACKWARD}
     assert exports(LIBRARIES[0]) == expected | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
 
 

@@ -18,9 +18,6 @@
 
 namespace gputap::cuda {
 
-// The libcupti that guests use, or null. `caller` is an address in the first of them.
-void* guest_library(const void* caller);
-
 CUptiResult subscribe_guest(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user);
 CUptiResult unsubscribe_guest();
 CUptiResult enable_guest_callback(bool enable, CUpti_CallbackDomain domain, CUpti_CallbackId id);

@@ -1,5 +1,5 @@
 // The CUPTI functions that would disturb gputap. The agent is preloaded, so a guest that is linked to
-// libcupti calls these, and guest_lookup.cpp hands them to one that asks for them by name. They go straight
+// libcupti calls these, and agent/lookups.cpp hands them to one that asks for them by name. They go straight
 // to its own library where gputap is not using that one.
 
 #include <atomic>
@@ -11,6 +11,7 @@
 #include "backends/cuda/guest.h"
 
 namespace gputap::cuda {
+namespace {
 
 void* guest_library(const void* caller) {
   static std::atomic<void*> found{nullptr};
@@ -20,8 +21,6 @@ void* guest_library(const void* caller) {
   }
   return found.load();
 }
-
-namespace {
 
 template <class Shared, class... Parameters>
 CUptiResult enter(const char* name, const void* caller, Shared&& shared, Parameters... arguments) {

@@ -1,10 +1,13 @@
-// JAX's profiler, Triton's Proton and Python's ctypes ask libcupti's own handle for its functions, which
-// would pass the agent by. So the agent stands in front of dlsym too, for those names alone.
+// A program that asks a vendor library's own handle for a function would pass the agent's by, as JAX's
+// profiler, Triton's Proton and Python's ctypes do. So the agent stands in front of dlsym too, for those
+// names alone.
 
 #include <dlfcn.h>
 
+#include <string_view>
+
+#include "agent/host.h"
 #include "agent/libraries.h"
-#include "backends/cuda/guest.h"
 
 #if defined(__x86_64__)
 
@@ -12,20 +15,42 @@
 extern "C" const char __ehdr_start __attribute__((visibility("hidden")));
 extern "C" const char __etext __attribute__((visibility("hidden")));
 
-namespace gputap::cuda {
+namespace gputap::agent {
 namespace {
 
 using Lookup = void* (*)(void* handle, const char* name);
 // Libc's, or that of a library of the user's that stands in front of it too.
 Lookup next_lookup = nullptr;
 
-void* look_up_for_guest(void* handle, const char* name) {
+// Whether the agent's function of that name passes its calls on to `found`.
+bool stands_in_front_of(const void* found, const char* name) {
+  const std::string_view text = name;
+  // An OpenCL driver has some of the loader's names, and the loader looks those up.
+  const std::string path = library_path_of(found);
+  if (text.starts_with("cl") && !path.substr(path.rfind('/') + 1).starts_with("libOpenCL.")) return false;
+  const char* anchor = text.starts_with("cl")      ? "clGetPlatformIDs"
+                       : text.starts_with("cupti") ? "cuptiGetVersion"
+                                                   : name;
+  return find_shadowed(name, nullptr) == found && library_path_of(find_shadowed(anchor, nullptr)) == path;
+}
+
+void* look_up_interposed(void* handle, const char* name) {
   void* found = __atomic_load_n(&next_lookup, __ATOMIC_RELAXED)(handle, name);
   if (found == nullptr) return nullptr;
-  void* own = nullptr;
-  const bool is_shared = agent::find_function(agent::pin_library_of(&__etext - 1), name, own) &&
-                         agent::pin_library_of(found) == guest_library(found);
-  return is_shared ? own : found;
+  guarded([&] {
+    void* own = nullptr;
+    if (find_function(pin_library_of(&__etext - 1), name, own) && stands_in_front_of(found, name))
+      found = own;
+  });
+  return found;
+}
+
+__attribute__((no_sanitize("address", "thread", "undefined"))) bool starts_word(const char* name,
+                                                                                const char* prefix) {
+  for (; *prefix != '\0'; ++prefix, ++name) {
+    if (*name != *prefix) return false;
+  }
+  return *name >= 'A' && *name <= 'Z';
 }
 
 }  // namespace
@@ -43,14 +68,12 @@ extern "C" __attribute__((used, no_sanitize("address", "thread", "undefined"))) 
   }
   if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || (caller >= &__ehdr_start && caller < &__etext))
     return next;
-  const char* rest = name;
-  for (const char* prefix = "cupti"; *prefix != '\0'; ++prefix, ++rest) {
-    if (*rest != *prefix) return next;
-  }
-  return look_up_for_guest;
+  return starts_word(name, "cupti") || starts_word(name, "roctx") || starts_word(name, "cl")
+             ? look_up_interposed
+             : next;
 }
 
-}  // namespace gputap::cuda
+}  // namespace gputap::agent
 
 // It must end in a jump: libc tells from the return address where RTLD_NEXT and RTLD_DEFAULT begin.
 asm(R"(
