@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstddef>
 #include <iterator>
+#include <optional>
 
 #include "amdsim/events.h"
 #include "amdsim/kernels.h"
@@ -31,7 +32,15 @@ struct Packet {
   hsa_signal_t completion_signal;
 };
 
-enum VendorFormat { kPm4Buffer = 1, kBarrierValue = 2 };
+enum VendorFormat { kPm4Buffer = 1, kBarrierValue = 2, kClusterDispatch = 3, kReserved = 200 };
+
+// In the place of a dispatch's grid.
+struct ClusterGrid {
+  uint32_t clusters_x;
+  uint16_t clusters_y;
+  uint16_t clusters_z;
+  std::array<uint8_t, 4> workgroups_in_cluster;
+};
 
 struct BarrierValuePacket {
   uint64_t header;
@@ -91,15 +100,30 @@ uint64_t count_workgroups(const Dispatch& dispatch) {
          divide_up(dispatch.grid_size_z, dispatch.workgroup_size_z);
 }
 
+std::optional<Dispatch> dispatch_in(const Packet& packet) {
+  auto dispatch = std::bit_cast<Dispatch>(packet);
+  if (packet_type(packet.header) == HSA_PACKET_TYPE_KERNEL_DISPATCH) return dispatch;
+  if (packet_type(packet.header) != HSA_PACKET_TYPE_VENDOR_SPECIFIC ||
+      packet.vendor_format != kClusterDispatch)
+    return std::nullopt;
+  const auto grid = std::bit_cast<ClusterGrid>(
+      std::array{dispatch.grid_size_x, dispatch.grid_size_y, dispatch.grid_size_z});
+  dispatch.grid_size_x = grid.clusters_x * grid.workgroups_in_cluster[0] * dispatch.workgroup_size_x;
+  dispatch.grid_size_y =
+      uint32_t{grid.clusters_y} * grid.workgroups_in_cluster[1] * dispatch.workgroup_size_y;
+  dispatch.grid_size_z =
+      uint32_t{grid.clusters_z} * grid.workgroups_in_cluster[2] * dispatch.workgroup_size_z;
+  return dispatch;
+}
+
 class AqlProcessor {
  public:
   explicit AqlProcessor(const Ring& ring) : ring_(ring) {}
 
   void run_packet(uint64_t index) {
     const Packet packet = take_packet(index);
-    const Interval interval = packet_type(packet.header) == HSA_PACKET_TYPE_KERNEL_DISPATCH
-                                  ? run_dispatch(std::bit_cast<Dispatch>(packet), index)
-                                  : run_control_packet(packet, index);
+    const std::optional<Dispatch> dispatch = dispatch_in(packet);
+    const Interval interval = dispatch ? run_dispatch(*dispatch, index) : run_control_packet(packet, index);
     if (packet.completion_signal.handle != 0) complete(packet.completion_signal, interval);
   }
 
@@ -178,6 +202,7 @@ class AqlProcessor {
       run_pm4(ring_.gpu, join(pm4.address_low & ~3u, pm4.address_high & 0xffff), pm4.words & 0xfffff);
       return "pm4";
     }
+    if (type == HSA_PACKET_TYPE_VENDOR_SPECIFIC && packet.vendor_format == kReserved) return "nothing";
     fatal("queue %u: unknown AQL packet %#x", ring_.id, pm4.header);
   }
 

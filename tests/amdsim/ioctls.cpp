@@ -59,6 +59,9 @@ int set_xnack_mode(kfd_ioctl_set_xnack_mode_args& request) {
   return 0;
 }
 
+// AMDKFD_IOC_RUNTIME_ENABLE, which is newer than the system's headers.
+constexpr unsigned kRuntimeEnableRequest = 0x25;
+
 // AMDKFD_IOC_PROFILER, which only AMD's own driver has.
 constexpr unsigned kProfilerRequest = 0x86;
 struct ProfilerRequest {
@@ -92,7 +95,7 @@ Request& as(void* argument) {
 int answer_ioctl(unsigned long request, void* argument) {
   switch (_IOC_NR(request)) {
     case _IOC_NR(AMDKFD_IOC_GET_VERSION):
-      as<kfd_ioctl_get_version_args>(argument) = {.major_version = 1, .minor_version = 11};
+      as<kfd_ioctl_get_version_args>(argument) = {.major_version = 1, .minor_version = 13};
       return 0;
     case _IOC_NR(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW):
       return describe_apertures(as<kfd_ioctl_get_process_apertures_new_args>(argument));
@@ -128,6 +131,14 @@ int answer_ioctl(unsigned long request, void* argument) {
       return create_queue(as<kfd_ioctl_create_queue_args>(argument));
     case _IOC_NR(AMDKFD_IOC_DESTROY_QUEUE):
       return destroy_queue(as<kfd_ioctl_destroy_queue_args>(argument).queue_id);
+    case _IOC_NR(AMDKFD_IOC_UPDATE_QUEUE): {
+      const auto& update = as<kfd_ioctl_update_queue_args>(argument);
+      return log_setting(update.queue_id, "priority", update.queue_priority);
+    }
+    case _IOC_NR(AMDKFD_IOC_SET_CU_MASK): {
+      const auto& mask = as<kfd_ioctl_set_cu_mask_args>(argument);
+      return log_setting(mask.queue_id, "cu_mask", *host_pointer<uint32_t>(mask.cu_mask_ptr));
+    }
     case _IOC_NR(AMDKFD_IOC_ALLOC_QUEUE_GWS):
       as<kfd_ioctl_alloc_queue_gws_args>(argument).first_gws = 0;
       return 0;
@@ -136,13 +147,12 @@ int answer_ioctl(unsigned long request, void* argument) {
       return lock_for_profiler(as<ProfilerRequest>(argument));
 
     // These have no effect on the model.
+    case kRuntimeEnableRequest:
     case _IOC_NR(AMDKFD_IOC_ACQUIRE_VM):
     case _IOC_NR(AMDKFD_IOC_GET_TILE_CONFIG):
-    case _IOC_NR(AMDKFD_IOC_SET_CU_MASK):
     case _IOC_NR(AMDKFD_IOC_SET_MEMORY_POLICY):
     case _IOC_NR(AMDKFD_IOC_SET_SCRATCH_BACKING_VA):
     case _IOC_NR(AMDKFD_IOC_SET_TRAP_HANDLER):
-    case _IOC_NR(AMDKFD_IOC_UPDATE_QUEUE):
       return 0;
 
     default:

@@ -39,6 +39,8 @@ class Queue {
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   }
 
+  uint32_t id() const { return ring_.id; }
+
   ~Queue() {
     ring_.is_stopping = true;
     thread_.join();
@@ -85,6 +87,15 @@ int create_queue(kfd_ioctl_create_queue_args& request) {
   if (doorbell_position >= kDoorbellBytes) return ENOMEM;
   request.doorbell_offset = gpu * kDoorbellStride + doorbell_position;
   table.queues.try_emplace(request.queue_id, request, table.created++, gpu);
+  return 0;
+}
+
+int log_setting(uint32_t id, const char* kind, uint32_t value) {
+  auto& table = immortal<QueueTable>();
+  const std::lock_guard lock(table.mutex);
+  const auto queue = table.queues.find(id);
+  if (queue == table.queues.end()) return EINVAL;
+  log_line("%s queue=%u value=%u", kind, queue->second.id(), value);
   return 0;
 }
 

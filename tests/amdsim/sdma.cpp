@@ -20,18 +20,42 @@ enum SdmaOpcode {
   kTimestamp = 13,
 };
 constexpr uint32_t kLinearCopy = 0;
+constexpr uint32_t kSubWindowCopy = 4;
 constexpr uint32_t kAtomicAdd64 = 47;
 
 // Most commands have the address that they act on right after their header.
 uint64_t operand_address(const uint32_t* command) { return join(command[1], command[2]); }
 
+void end_copy(const Ring& ring, uint64_t start_ns, uint64_t bytes) {
+  ring.wait_until_ns(start_ns + kCopyBaseNs + bytes / kCopyBytesPerNs);
+  log_line("sdma_copy bytes=%lu gpu=%u queue=%u start=%lu end=%lu", bytes, ring.gpu, ring.id, start_ns,
+           now_ns());
+}
+
 void copy_linear(const Ring& ring, const uint32_t* command) {
   const uint64_t bytes = (command[1] & 0x3fffffff) + 1;
   const uint64_t start_ns = now_ns();
   gpu_copy(join(command[5], command[6]), join(command[3], command[4]), bytes);
-  ring.wait_until_ns(start_ns + kCopyBaseNs + bytes / kCopyBytesPerNs);
-  log_line("sdma_copy bytes=%lu gpu=%u queue=%u start=%lu end=%lu", bytes, ring.gpu, ring.id, start_ns,
-           now_ns());
+  end_copy(ring, start_ns, bytes);
+}
+
+// Positions, pitches and the extent count elements. Pitches and the extent are given less one.
+void copy_sub_window(const Ring& ring, const uint32_t* command) {
+  const uint64_t element = 1U << (command[0] >> 29);
+  const auto row_of = [&](const uint32_t* side, uint64_t y, uint64_t z) {
+    y += side[2] >> 16 & 0x3fff;
+    z += side[3] & 0x7ff;
+    return join(side[0], side[1]) +
+           element * ((side[2] & 0x3fff) + y * ((side[3] >> 13) + 1) + z * ((side[4] & 0xfffffff) + 1));
+  };
+  const uint64_t width = element * ((command[11] & 0x3fff) + 1);
+  const uint64_t start_ns = now_ns();
+  uint64_t bytes = 0;
+  for (uint64_t z = 0; z <= (command[12] & 0x7ff); ++z) {
+    for (uint64_t y = 0; y <= (command[11] >> 16 & 0x3fff); ++y, bytes += width)
+      gpu_copy(row_of(command + 6, y, z), row_of(command + 1, y, z), width);
+  }
+  end_copy(ring, start_ns, bytes);
 }
 
 void poll_until_equal(const Ring& ring, const uint32_t* command) {
@@ -48,6 +72,10 @@ uint32_t run_sdma_command(const Ring& ring, const uint32_t* command) {
     case kNoOperation:
       return 1 + (command[0] >> 16 & 0x3fff);
     case kCopy:
+      if ((command[0] >> 8 & 0xff) == kSubWindowCopy) {
+        copy_sub_window(ring, command);
+        return 13;
+      }
       if ((command[0] >> 8 & 0xff) != kLinearCopy) break;
       copy_linear(ring, command);
       return 7;

@@ -35,6 +35,8 @@ std::string cpu_node() {
 
 std::string gpu_node(uint32_t node) {
   constexpr uint64_t kDoorbellHolds64BitIndex = 2 << 12;
+// Without it and the driver's version 1.13, ROCm 6.4 and 7.2 never close the driver, and so cannot start again.
+constexpr uint64_t kFirmwareSupportsDebugger = 1 << 29;
   constexpr uint32_t kFirstRenderMinor = 128;
   const uint32_t gpu = node - 1;
   return properties({{"cpu_cores_count", 0},
@@ -65,7 +67,7 @@ std::string gpu_node(uint32_t node) {
                      {"max_engine_clk_fcompute", 1700},
                      {"fw_version", 78},
                      {"sdma_fw_version", 8},
-                     {"capability", kDoorbellHolds64BitIndex},
+                     {"capability", kDoorbellHolds64BitIndex | kFirmwareSupportsDebugger},
                      {"unique_id", 0x51d0000 + gpu},
                      {"num_xcc", 1}});
 }
