@@ -2,8 +2,18 @@
 // because it is preloaded into every process.
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "schema/agent_api.h"
+#include "schema/hsa_tools.h"
+
+namespace {
+
+// The runtime may start at any time from now on, and nothing of gputap runs between that and its choice of
+// tools.
+[[gnu::constructor]] void ask_to_be_loaded_beside_the_sdk() { setenv(gputap::kHsaKeepToolsVariable, "1", 0); }
+
+}  // namespace
 
 extern "C" {
 

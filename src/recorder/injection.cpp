@@ -83,6 +83,7 @@ Injection plan_injection(const std::string& socket_name, bool follows_roctracer)
     environment[kHsaToolsVariable] =
         fmt::format("{}{}{}", hsa_tools_entry(agent), others.empty() ? "" : " ", others);
     environment[kHsaKeepToolsVariable] = "1";
+    if (environment_value(kSdkInterpositionVariable).empty()) environment[kSdkInterpositionVariable] = "0";
   }
 
   if (has_cuda_backend()) {

@@ -11,6 +11,9 @@ inline constexpr const char* kHsaToolsVariable = "HSA_TOOLS_LIB";
 // Set to 1. From ROCm 6.1 on, the runtime otherwise loads no such tool once rocprofiler-sdk has one of its
 // own.
 inline constexpr const char* kHsaKeepToolsVariable = "HSA_TOOLS_ROCPROFILER_V1_TOOLS";
+// Set to 0. rocprofiler-sdk otherwise holds back the write indices of plain queues instead of intercepting
+// them, and an intercepted queue hangs while it does.
+inline constexpr const char* kSdkInterpositionVariable = "ROCPROFILER_QUEUE_INTERPOSITION";
 
 inline std::string hsa_tools_entry(std::filesystem::path agent_library) {
   std::string entry;

@@ -13,6 +13,7 @@
 #include "backends/hsa/runtime_library.h"
 #include "backends/hsa/samplers.h"
 #include "backends/hsa/tracker.h"
+#include "base/system.h"
 #include "schema/hsa_tools.h"
 
 namespace gputap::hsa {
@@ -52,6 +53,9 @@ void begin_intercepting() {
   agent::add_collector(collect_work);
   tracker().open();
   agent::set_property("hsa.way_in", "queues");
+  if (tool().layout.has_unknown_functions())
+    agent::report_gap(
+        "this HSA runtime is newer than any that gputap knows, so what its new functions do is missing");
 }
 
 // HIP may be loaded long after the runtime has started, and then starts it once more.
@@ -63,6 +67,16 @@ hsa_status_t init_again() {
   return runtime.hsa_init();
 }
 
+// From ROCm 7 on, the runtime no longer converts times or destroys signals by when it unloads its tools.
+hsa_status_t shut_down() {
+  agent::guarded([] {
+    tracker().collect();
+    tracker().destroy_spare_signals();
+    dispatch_counters().destroy_spare_profiles();
+  });
+  return runtime.hsa_shut_down();
+}
+
 void install(const RootTable& root) {
   tool().layout = Layout(root);
   runtime = read_tables(root, tool().layout);
@@ -71,7 +85,10 @@ void install(const RootTable& root) {
     throw std::runtime_error("the runtime has no loader extension");
   Functions hooked = runtime;
   hooked.hsa_init = init_again;
-  hook_queues(hooked, root.amd->major == 1);
+  hooked.hsa_shut_down = shut_down;
+  hook_queues(hooked);
+  hook_counted_queues(hooked);
+  hook_packets(hooked, root.amd->major == 1);
   hook_copies(hooked);
   hook_memory(hooked);
   hook_code(hooked);
@@ -85,21 +102,41 @@ void install(const RootTable& root) {
   tool().root = &root;
 }
 
+// Needs the tool's mutex.
+void try_install(void* table) {
+  if (tool().root != nullptr || serves_opencl_only()) return;
+  try {
+    install(*static_cast<const RootTable*>(table));
+  } catch (const std::runtime_error& error) {
+    agent::report_gap(std::string("HSA is not recorded: ") + error.what());
+  }
+  hip_follow_demand();
+}
+
+bool variable_is(const char* name, std::string_view value) { return environment_value(name) == value; }
+
 }  // namespace
 
 bool load_tool(void* table) {
   const agent::SystemCallScope scope;
   agent::guarded([&] {
     const std::lock_guard lock(tool().mutex);
-    if (tool().loads++ != 0 || serves_opencl_only()) return;
-    try {
-      install(*static_cast<const RootTable*>(table));
-    } catch (const std::runtime_error& error) {
-      agent::notice(std::string("HSA is not recorded: ") + error.what());
-    }
-    hip_follow_demand();
+    if (tool().loads++ == 0) try_install(table);
   });
   return true;
+}
+
+// Above the SDK, gputap's signals would be moved from kernels to barriers whenever the SDK traces.
+void go_beneath_sdk(void* table) {
+  const agent::SystemCallScope scope;
+  agent::guarded([&] {
+    // Only where OnLoad and OnUnload will follow, and the SDK will intercept queues as the runtime provides.
+    if (environment_value(kHsaToolsVariable).find("libgputap.so") == std::string_view::npos ||
+        !variable_is(kHsaKeepToolsVariable, "1") || !variable_is(kSdkInterpositionVariable, "0"))
+      return;
+    const std::lock_guard lock(tool().mutex);
+    try_install(table);
+  });
 }
 
 void unload_tool() {
@@ -144,6 +181,7 @@ void start_for_listener() {
   const agent::TemporaryVariable tools(kHsaToolsVariable, hsa_tools_entry(agent::library_path_of(&runtime)),
                                        ' ');
   const agent::TemporaryVariable keep_tools(kHsaKeepToolsVariable, "1");
+  const agent::TemporaryVariable interposition(kSdkInterpositionVariable, "0");
   if (library->functions().hsa_init() != HSA_STATUS_SUCCESS) return;
   lock.lock();
   tool().started = std::move(library);

@@ -8,6 +8,8 @@ namespace gputap::hsa {
 // The runtime's OnLoad and OnUnload, through each of gputap's libraries that it finds.
 bool load_tool(void* table);
 void unload_tool();
+// The runtime is about to offer its tables to rocprofiler-sdk, which it does before it loads any tool.
+void go_beneath_sdk(void* table);
 
 // For the C API. Starts the runtime with the tool, where the program has it loaded and has not started it
 // yet.

@@ -22,9 +22,9 @@ Importance importance_of(std::string_view name) {
                        [&](auto part) { return name.find(part) != std::string_view::npos; });
   };
   if (has({"executable_freeze", "executable_load_"})) return Importance::kLoadsCode;
-  return has({"signal_wait", "group_wait", "memory_async_copy", "hsa_memory_copy", "memory_fill", "_allocate",
-              "memory_free", "pool_free", "memory_lock", "memory_unlock", "prefetch", "vmem_handle",
-              "vmem_map", "vmem_unmap"})
+  return has({"signal_wait", "group_wait", "memory_async_copy", "batch_copy", "hsa_memory_copy",
+              "memory_fill", "_allocate", "memory_free", "pool_free", "memory_lock", "memory_unlock",
+              "prefetch", "vmem_handle", "vmem_map", "vmem_unmap"})
              ? Importance::kMatters
              : Importance::kOther;
 }

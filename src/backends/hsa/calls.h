@@ -5,11 +5,14 @@
 #include <cstdint>
 
 #include "agent/api_call.h"
+#include "backends/hsa/transfers.h"
 
 namespace gputap::hsa {
 
 struct OpenCall : agent::ApiCall {
   bool launches_graph = false;
+  // Of a HIP call that copies or fills.
+  Transfer* transfer = nullptr;
 };
 
 // The one that the application made. Those within it are the runtimes' own doing.
@@ -18,7 +21,16 @@ inline GPUTAP_THREAD_LOCAL OpenCall* outermost_call = nullptr;
 // The open HIP calls that began in a pause. Their work belongs to the pause, even if a window opens first.
 inline GPUTAP_THREAD_LOCAL uint32_t calls_from_pause = 0;
 
-inline bool is_own_work_wanted() { return calls_from_pause == 0 && agent::is_work_wanted(); }
+inline bool is_in_transfer() { return outermost_call != nullptr && outermost_call->transfer != nullptr; }
+
+// A transfer is recorded whole, even if a pause begins between its pieces.
+inline bool is_own_work_wanted() {
+  return (calls_from_pause == 0 && agent::is_work_wanted()) || is_in_transfer();
+}
+
+inline Transfer* hold_current_transfer() {
+  return is_in_transfer() ? outermost_call->transfer->hold() : nullptr;
+}
 
 inline uint64_t next_correlation() {
   static std::atomic<uint64_t> last{0};

@@ -125,11 +125,13 @@ void Devices::scan(const Functions& functions, bool numbers_as_hip) {
   }
   const std::lock_guard lock(mutex_);
   entries_ = std::move(entries);
+  pointer_info_ = functions.hsa_amd_pointer_info;
 }
 
 void Devices::clear() {
   const std::lock_guard lock(mutex_);
   entries_.clear();
+  pointer_info_ = nullptr;
 }
 
 template <class Predicate>
@@ -150,6 +152,16 @@ std::optional<Device> Devices::by_index(uint32_t index) {
 std::optional<Device> Devices::by_pool(uint64_t pool) {
   return find(
       [&](const Entry& entry) { return std::count(entry.pools.begin(), entry.pools.end(), pool) != 0; });
+}
+
+std::optional<Device> Devices::owner_of(const void* address) {
+  const auto ask = pointer_info_.load();
+  hsa_amd_pointer_info_t pointer{.size = sizeof pointer};
+  if (address == nullptr || ask == nullptr ||
+      ask(const_cast<void*>(address), &pointer, nullptr, nullptr, nullptr) != HSA_STATUS_SUCCESS ||
+      pointer.type == HSA_EXT_POINTER_TYPE_UNKNOWN)
+    return std::nullopt;
+  return pointer.type == HSA_EXT_POINTER_TYPE_LOCKED ? Device{} : by_handle(pointer.agentOwner);
 }
 
 template <class Predicate>

@@ -1,6 +1,7 @@
 // The runtime's agents: its CPUs and GPUs. Any thread.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -31,6 +32,8 @@ class Devices {
   std::optional<Device> by_index(uint32_t index);
   // A memory region has the handle of its pool.
   std::optional<Device> by_pool(uint64_t pool);
+  // Absent where the runtime does not know the address: pageable, managed and, before ROCm 7, mapped memory.
+  std::optional<Device> owner_of(const void* address);
   // Host memory that GPUs can be given, and that neither side caches.
   hsa_amd_memory_pool_t shared_pool();
   // The GPU's own memory.
@@ -49,6 +52,8 @@ class Devices {
 
   std::mutex mutex_;
   std::vector<Entry> entries_;
+  // The tool's, or the library's where there is no tool.
+  std::atomic<decltype(Functions::hsa_amd_pointer_info)> pointer_info_{nullptr};
 };
 
 Devices& devices();

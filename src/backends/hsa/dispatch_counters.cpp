@@ -92,6 +92,13 @@ void DispatchCounters::wrap(const Work& work, Packet packet, const std::shared_p
                                                                   1, kMaxOpenTraces)
                                              : 0;
   }
+  // HIP's own kernels are never chosen, but must not run beside one that is.
+  if (const auto* blit = std::get_if<Piece>(&work.record)) {
+    lines_[blit->queue].node = blit->agent;
+    if (obstacle_to(blit->queue, blit->turn, false) != 0)
+      add_gate(lines_[blit->queue], {blit->turn, false}, packets);
+    return packets.push_back(packet);
+  }
   const auto& dispatch = std::get<Dispatch>(work.record);
   Line& line = lines_[dispatch.queue];
   line.node = dispatch.agent;
@@ -186,6 +193,11 @@ void DispatchCounters::settle() {
   const std::lock_guard lock(mutex_);
   if (counting_ == agent::counting()) return;
   counting_ = nullptr;
+  spare_profiles_.clear();
+}
+
+void DispatchCounters::destroy_spare_profiles() {
+  const std::lock_guard lock(mutex_);
   spare_profiles_.clear();
 }
 

@@ -25,7 +25,7 @@ class DispatchCounters {
  public:
   // Held from when a dispatch gets its id until it is wrapped, since ids decide who waits for whom.
   std::unique_lock<std::mutex> take_turn() { return std::unique_lock(mutex_); }
-  // Appends the dispatch's packet, with whatever must stand around it.
+  // Appends the kernel's packet, with whatever must stand around it.
   void wrap(const Work& work, Packet packet, const std::shared_ptr<agent::Counting>& counting,
             std::vector<Packet>& packets);
 
@@ -37,6 +37,7 @@ class DispatchCounters {
 
   // Frees the spare buffers of a session that has stopped.
   void settle();
+  void destroy_spare_profiles();
   // Before it is destroyed, since its last counter packets come after the signal that the application awaits.
   void finish_queue(uint32_t queue);
   // Before the runtime shuts down.

@@ -10,6 +10,9 @@
 #include "agent/window.h"
 #include "backends/hsa/calls.h"
 #include "backends/hsa/hip_activity.h"
+#include "backends/hsa/hip_arguments.h"
+#include "backends/hsa/mode.h"
+#include "backends/hsa/runtime_library.h"
 
 namespace gputap::hsa {
 namespace {
@@ -17,6 +20,8 @@ namespace {
 constexpr uint32_t kActivityDomain = 2;
 constexpr uint32_t kCallDomain = 3;
 constexpr uint32_t kMaxFunctions = 1024;
+constexpr int kHipNotReady = 600;
+constexpr uintptr_t kStreamPerThread = 2;
 
 // The start of hip_api_data_t, which is the same in every release.
 struct CallData {
@@ -48,6 +53,9 @@ struct HipFunction {
   const char* name = nullptr;
   bool matters = false;
   Launches launches{};
+  const TransferFunction* transfers = nullptr;
+  // 1 where it begins a capture, and -1 where it ends one.
+  int captures = 0;
 };
 
 // Written once, before `is_found` is set.
@@ -61,9 +69,13 @@ struct Hip {
   const char* (*name_of_host_function)(const void*, void*);
   const char* (*name_of_module_function)(void*);
   int (*peek_error)();
-  size_t call_data_bytes;
-  // From HIP 7 on, the last error stays until it is fetched. Before, every call overwrites it.
-  bool keeps_errors;
+  // From HIP 7 on, where the last error stays until it is fetched. Before, every call overwrites it.
+  int (*take_last_result)();
+  int (*get_device)(int*);
+  int (*is_capturing)(void*, int*);
+  int major;
+  // Otherwise the work of a call is submitted by a thread of HIP's.
+  bool dispatches_directly;
   std::array<HipFunction, kMaxFunctions> functions;
 } hip;
 
@@ -73,7 +85,7 @@ std::atomic<bool> is_hooked{false};
 GPUTAP_THREAD_LOCAL bool is_own_call = false;
 
 struct HipCall : OpenCall {
-  int error_before = 0;
+  std::optional<void*> stream;
   // Before HIP 5.4, the tool provides the hip_api_data_t.
   alignas(8) std::array<std::byte, 1024> legacy_data{};
 };
@@ -82,6 +94,7 @@ struct HipCall : OpenCall {
 struct HipCalls {
   std::array<HipCall, 4> open;
   size_t depth = 0;
+  bool has_begun_capture = false;
 };
 
 template <class Function, class... Arguments>
@@ -111,6 +124,8 @@ HipFunction describe(const char* full_name) {
            "MemAllocHost", "MemAllocPitch", "MemCreate",     "MemRelease",   "MemMap",
            "MemUnmap",     "ArrayCreate",   "Array3DCreate", "ArrayDestroy", "ModuleLoad",
            "LibraryLoad"});
+  function.transfers = find_transfer_function(name);
+  function.captures = name.starts_with("hipStreamBeginCapture") ? 1 : name == "hipStreamEndCapture" ? -1 : 0;
   if (is({"hipLaunchKernel", "hipExtLaunchKernel", "hipLaunchCooperativeKernel", "hipLaunchByPtr"})) {
     function.launches = Launches::kHostFunction;
   } else if (is({"hipModuleLaunchKernel", "hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel"})) {
@@ -126,12 +141,13 @@ HipCall* begin_call(uint32_t function, const void* data) {
   auto* calls = is_own_call || function >= kMaxFunctions ? nullptr : agent::per_thread<HipCalls>();
   if (calls == nullptr || calls->depth == calls->open.size()) return nullptr;
   HipCall& call = calls->open[calls->depth++];
+  const HipFunction& described = hip.functions[function];
+  if (described.captures != 0) calls->has_begun_capture = described.captures > 0;
   if (calls_from_pause != 0 || agent::is_paused()) {
     ++calls_from_pause;
     call.correlation = 0;
     return &call;
   }
-  const HipFunction& described = hip.functions[function];
   static_cast<OpenCall&>(call) = {{.name = described.name,
                                    .arguments = data != nullptr ? data : call.legacy_data.data(),
                                    .correlation = next_correlation(),
@@ -139,7 +155,6 @@ HipCall* begin_call(uint32_t function, const void* data) {
                                    .api = agent::Api::kHip,
                                    .matters = described.matters},
                                   described.launches == Launches::kGraph};
-  call.error_before = hip.keeps_errors ? call_hip(hip.peek_error) : 0;
   return &call;
 }
 
@@ -148,47 +163,124 @@ HipCall& innermost_call() {
   return calls.open[calls.depth - 1];
 }
 
-void open_unless_from_pause(HipCall& call) {
-  if (calls_from_pause == 0) open_call(call);
+Device current_device() {
+  int index = 0;
+  call_hip(hip.get_device, &index);
+  return devices().by_index(static_cast<uint32_t>(index)).value_or(Device{});
 }
 
-// Neither interface gives the result, but HIP has just stored it as the thread's last error.
+Piece piece_for(const TransferRequest& request, uint64_t correlation) {
+  const auto device_of = [](const TransferRequest::Side& side) {
+    if (const std::optional<Device> owner = devices().owner_of(side.address)) return *owner;
+    return side.is_on_device ? current_device() : Device{};
+  };
+  const Device from = device_of(request.from);
+  const Device to = device_of(request.to);
+  Piece piece{{.correlation = correlation,
+               .bytes = request.bytes,
+               .agent = (from.is_gpu ? from
+                         : to.is_gpu ? to
+                                     : current_device())
+                            .node,
+               .backend = Backend::kHsa},
+              request.to.address,
+              request.from.address};
+  piece.is_fill = request.is_fill;
+  set_route(piece, from, to);
+  return piece;
+}
+
+void begin_transfer(HipCall& call, const TransferFunction& function) {
+  if (!is_intercepting()) describe_devices_once();
+  const TransferArguments arguments =
+      read_transfer(function, &static_cast<const CallData*>(call.arguments)->first_argument, hip.major);
+  std::vector<Piece> requests;
+  requests.reserve(arguments.requests.size());
+  for (const TransferRequest& request : arguments.requests)
+    requests.push_back(piece_for(request, call.correlation));
+  if (!is_intercepting()) {
+    if (requests.size() == 1) expect_hip_transfer(requests[0]);
+  } else if (hip.dispatches_directly) {
+    call.stream = arguments.stream;
+    call.transfer = new Transfer(std::move(requests));
+  }
+}
+
+// Once HIP has filled in the arguments, where they are needed.
+void open_unless_from_pause(HipCall& call) {
+  if (calls_from_pause != 0) return;
+  const TransferFunction* transfers = hip.functions[call.function].transfers;
+  if (transfers != nullptr && outermost_call == nullptr && agent::is_work_wanted())
+    agent::guarded([&] { begin_transfer(call, *transfers); });
+  open_call(call);
+}
+
+// Neither interface gives the result, but HIP has just stored it for the thread.
+int last_result() {
+  if (hip.take_last_result == nullptr) return call_hip(hip.peek_error);
+  const int result = call_hip(hip.take_last_result);
+  // That has cleared it, and this puts an error back.
+  if (result != 0 && result != kHipNotReady) call_hip(hip.peek_error);
+  return result;
+}
+
+// For a call that has succeeded.
+bool was_captured(const HipCall& call) {
+  if (call.gave_work || !call.stream) return false;
+  void* stream = *call.stream;
+  if (stream == nullptr) {
+    // The per-thread variants mean the thread's own stream by that. Asking about it would create it.
+    if (!agent::per_thread<HipCalls>()->has_begun_capture) return false;
+    stream = reinterpret_cast<void*>(kStreamPerThread);  // NOLINT(performance-no-int-to-ptr)
+  }
+  int status = 0;
+  call_hip(hip.is_capturing, stream, &status);
+  return status != 0;
+}
+
 void end_call() {
-  const HipCall& call = innermost_call();
+  HipCall& call = innermost_call();
   if (calls_from_pause != 0) {
     --calls_from_pause;
-  } else if (call.gave_work || agent::is_call_wanted(agent::Api::kHip, call.matters) || call.sessions != 0) {
-    const Time end = agent::now();
-    const int error = call_hip(hip.peek_error);
-    close_call(call, end, error != call.error_before ? error : 0);
+  } else if (call.gave_work || call.transfer != nullptr ||
+             agent::is_call_wanted(agent::Api::kHip, call.matters) || call.sessions != 0) {
+    const int result = last_result();
+    if (call.transfer != nullptr)
+      std::exchange(call.transfer, nullptr)->end_call(result == 0 && !was_captured(call));
+    close_call(call, agent::now(), result);
   } else if (outermost_call == &call) {
     outermost_call = nullptr;
   }
   --agent::per_thread<HipCalls>()->depth;
 }
 
-bool are_calls_followed() { return agent::is_call_wanted(agent::Api::kHip, true) || agent::is_paused(); }
+// Where only work is wanted too, since the calls say what its copies are.
+bool are_calls_followed() {
+  return agent::is_call_wanted(agent::Api::kHip, true) || agent::is_work_wanted() || agent::is_paused();
+}
 
 int on_trace(uint32_t domain, uint32_t function, void* data) {
   constexpr int kWanted = 0;
   constexpr int kUnwanted = -1;
   if (domain == kActivityDomain) {
     if (!is_hip_activity_wanted()) return kUnwanted;
-    if (data != nullptr) agent::guarded([&] { record_hip_activity(*static_cast<const HipActivity*>(data)); });
+    // With 0 HIP only asks, and from HIP 7 on it announces a record with 1.
+    if (reinterpret_cast<uintptr_t>(data) > 1)
+      agent::guarded([&] { record_hip_activity(*static_cast<const HipActivity*>(data)); });
     return kWanted;
   }
   HipCall* call =
       domain == kCallDomain && data != nullptr && are_calls_followed() ? begin_call(function, data) : nullptr;
   if (call == nullptr) return kUnwanted;
   *static_cast<CallData*>(data) = {.correlation = call->correlation};
-  auto& tail =
-      *reinterpret_cast<TraceTail*>(static_cast<std::byte*>(data) + hip.call_data_bytes - sizeof(void*));
+  const size_t data_bytes = hip.major == 5 ? kCallDataBytes5 : kCallDataBytes6;
+  auto& tail = *reinterpret_cast<TraceTail*>(static_cast<std::byte*>(data) + data_bytes - sizeof(void*));
   tail = {.client_word_pointer = &tail.client_word, .exit = [](uint32_t /*function*/, CallData* ending) {
             ending->phase = 1;
             end_call();
           }};
-  // HIP fills in the arguments only for an enter function, and only a listener reads them.
-  if (agent::listener() != nullptr) {
+  // HIP fills in the arguments only for an enter function, which takes time.
+  if (agent::listener() != nullptr || hip.functions[function].transfers != nullptr) {
     tail.enter = [](uint32_t /*function*/, CallData* /*data*/) { open_unless_from_pause(innermost_call()); };
   } else {
     open_unless_from_pause(*call);
@@ -264,7 +356,8 @@ bool find_hip() {
   };
   const char* (*name_of)(uint32_t) = nullptr;
   if (library.handle() == nullptr || !find("hipApiName", name_of) ||
-      !find("hipPeekAtLastError", hip.peek_error))
+      !find("hipPeekAtLastError", hip.peek_error) || !find("hipGetDevice", hip.get_device) ||
+      !find("hipStreamIsCapturing", hip.is_capturing))
     return false;
   const int major = major_version_of(library.handle());
   const bool has_hooks = find("hipRegisterTracerCallback", hip.register_tracer) ||
@@ -277,13 +370,14 @@ bool find_hip() {
   if (major == 0 || !has_hooks) {
     static bool has_said = false;
     if (!std::exchange(has_said, true))
-      agent::notice(
+      agent::report_gap(
           "HIP calls are not recorded: gputap knows the hooks of HIP 5.2 to 7, and this is another");
     return false;
   }
   agent::pin_library_of(reinterpret_cast<const void*>(name_of));
-  hip.call_data_bytes = major == 5 ? kCallDataBytes5 : kCallDataBytes6;
-  hip.keeps_errors = major >= 7;
+  hip.major = major;
+  if (major >= 7) find("hipExtGetLastError", hip.take_last_result);
+  hip.dispatches_directly = is_hip_flag_set("AMD_DIRECT_DISPATCH", true);
   for (uint32_t function = 1; function < kMaxFunctions; ++function) {
     if (const char* name = name_of(function); std::strcmp(name, "unknown") != 0)
       hip.functions[function] = describe(name);
@@ -297,7 +391,8 @@ bool find_hip() {
 bool is_hip_loaded() { return is_found || agent::LoadedLibrary("libamdhip64.").handle() != nullptr; }
 
 void hip_follow_demand() {
-  const bool wanted = agent::may_call_be_wanted(agent::Api::kHip, true) || is_hip_activity_wanted();
+  const bool wanted =
+      agent::may_call_be_wanted(agent::Api::kHip, true) || agent::is_work_wanted() || agent::is_paused();
   const std::lock_guard lock(agent::per_process<HipLock>().mutex);
   if ((!wanted && !is_hooked) || !find_hip()) return;
   if (hip.register_tracer == nullptr) {
@@ -310,6 +405,12 @@ void hip_follow_demand() {
 const char* hip_function_name(uint32_t function) {
   const std::lock_guard lock(agent::per_process<HipLock>().mutex);
   return function < kMaxFunctions && find_hip() ? hip.functions[function].name : nullptr;
+}
+
+bool is_hip_flag_set(const char* name, bool by_default) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::strcmp(value, "true") == 0 || std::strtol(value, nullptr, 10) != 0
+                          : by_default;
 }
 
 void note_launch_outside_hip() {

@@ -14,6 +14,9 @@ void hip_follow_demand();
 // Null where HIP is not loaded, or has no such function.
 const char* hip_function_name(uint32_t function);
 
+// One of the variables that HIP reads as true or false.
+bool is_hip_flag_set(const char* name, bool by_default);
+
 // Says once why kernels may lead to no call.
 void note_launch_outside_hip();
 

@@ -1,5 +1,6 @@
 #include "backends/hsa/hip_activity.h"
 
+#include <map>
 #include <mutex>
 #include <unordered_map>
 
@@ -38,6 +39,22 @@ struct LegacyCommands {
   std::unordered_map<uint64_t, LegacyCommand> open;
 };
 
+// The latest, by correlation. One call may have several commands, or none.
+struct ExpectedTransfers {
+  // More than the queues hold.
+  static constexpr size_t kCapacity = size_t{1} << 16;
+
+  std::mutex mutex;
+  std::map<uint64_t, Copy> requests;
+};
+
+std::optional<Copy> expected_transfer(uint64_t correlation) {
+  auto& expected = agent::per_process<ExpectedTransfers>();
+  const std::lock_guard lock(expected.mutex);
+  const auto found = expected.requests.find(correlation);
+  return found != expected.requests.end() ? std::optional(found->second) : std::nullopt;
+}
+
 std::atomic<uint64_t> last_dispatch_id{0};
 
 bool is_kernel(const HipActivity& activity) {
@@ -65,6 +82,14 @@ Record work_of(const HipActivity& activity) {
 
 bool is_hip_activity_wanted() { return !is_intercepting() && agent::is_work_wanted(); }
 
+void expect_hip_transfer(const Copy& request) {
+  auto& expected = agent::per_process<ExpectedTransfers>();
+  const std::lock_guard lock(expected.mutex);
+  if (expected.requests.size() == ExpectedTransfers::kCapacity)
+    expected.requests.erase(expected.requests.begin());
+  expected.requests[request.correlation] = request;
+}
+
 void record_hip_activity(const HipActivity& activity) {
   describe_devices_once();
   const Command command{activity.command};
@@ -73,9 +98,10 @@ void record_hip_activity(const HipActivity& activity) {
   if (activity.begin_ns == 0 || activity.end_ns < activity.begin_ns) {
     return agent::report_loss(LossCause::kNoTimes, is_kernel(activity) || is_transfer ? 1 : 0);
   }
+  const std::optional<Copy> request = is_transfer ? expected_transfer(activity.correlation) : std::nullopt;
   agent::Writer out;
   if (!out) return;
-  const Maybe64 bytes = activity.bytes != 0 ? Maybe64(activity.bytes) : Maybe64();
+  const Maybe64 bytes = activity.bytes != 0 ? Maybe64(activity.bytes) : request ? request->bytes : Maybe64();
   if (is_kernel(activity)) {
     auto dispatch = work_of<Dispatch>(activity);
     dispatch.id = ++last_dispatch_id;
@@ -88,7 +114,11 @@ void record_hip_activity(const HipActivity& activity) {
   } else if (is_transfer) {
     auto copy = work_of<Copy>(activity);
     copy.bytes = bytes;
-    copy.direction = direction_of(command);
+    copy.direction = request ? request->direction : direction_of(command);
+    if (request) {
+      copy.source_agent = request->source_agent;
+      copy.destination_agent = request->destination_agent;
+    }
     out.write(copy, wire::MessageHeader::kSystemTimes);
   } else {
     out.write(work_of<Barrier>(activity), wire::MessageHeader::kSystemTimes);

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "schema/records.h"
+
 namespace gputap::hsa {
 
 // roctracer's activity_record_t.
@@ -23,6 +25,9 @@ struct HipActivity {
 static_assert(sizeof(HipActivity) == 64);
 
 bool is_hip_activity_wanted();
+
+// What a call has asked for. HIP calls a copy from or to pinned memory one within the device.
+void expect_hip_transfer(const Copy& request);
 
 // From HIP 5.4 on.
 void record_hip_activity(const HipActivity& activity);

@@ -63,6 +63,7 @@ void add_kernel(hsa_executable_t executable, hsa_executable_symbol_t symbol, std
   kernel->name.resize(info<uint32_t>(get, symbol, HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH));
   get(symbol, HSA_EXECUTABLE_SYMBOL_INFO_NAME, kernel->name.data());
   if (kernel->name.ends_with(".kd")) kernel->name.resize(kernel->name.size() - 3);
+  kernel->blit = blit_named(kernel->name);
 
   // The handle is the descriptor's address on the device, where the CPU may not be able to read.
   const auto object = info<uint64_t>(get, symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT);
@@ -78,7 +79,7 @@ void add_kernel(hsa_executable_t executable, hsa_executable_symbol_t symbol, std
     kernel->lds_bytes = descriptor.lds_bytes;
     kernel->scratch_bytes = descriptor.scratch_bytes;
   }
-  if (needs_code(kernel->name)) {
+  if (kernel->blit == Blit::kNone && needs_code(kernel->name)) {
     if (code == nullptr || object < code->begin || object >= code->end) code = copy_code(executable, object);
     kernel->code = code;
   }

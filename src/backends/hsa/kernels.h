@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "backends/hsa/blits.h"
 #include "backends/hsa/kernel_descriptor.h"
 
 namespace gputap::hsa {
@@ -26,6 +27,7 @@ struct Kernel {
   KernelResources resources;
   uint32_t lds_bytes = 0;
   uint32_t scratch_bytes = 0;
+  Blit blit{};
   std::shared_ptr<Code> code;
 };
 

@@ -1,239 +1,16 @@
-// Makes each of the application's queues one whose packets pass through gputap on their way to the device.
-
 #include "backends/hsa/queues.h"
 
-#include <array>
-#include <atomic>
-#include <bit>
-#include <map>
 #include <span>
 
 #include "agent/libraries.h"
-#include "backends/hsa/devices.h"
 #include "backends/hsa/dispatch_counters.h"
 #include "backends/hsa/hip.h"
 #include "backends/hsa/mode.h"
-#include "backends/hsa/ring_room.h"
-#include "backends/hsa/samplers.h"
-#include "backends/hsa/tracker.h"
+#include "backends/hsa/packets.h"
+#include "backends/hsa/queue_table.h"
 
 namespace gputap::hsa {
 namespace {
-
-// In the byte after a vendor packet's header.
-constexpr uint8_t kBarrierValueFormat = 2;
-constexpr uint8_t kMarkerFormat = 0xfe;
-
-struct Queue {
-  struct Reservation {
-    uint64_t index = UINT64_MAX;
-    Origin origin;
-    // A packet may be submitted long after it was written, in another window.
-    bool is_wanted = false;
-  };
-
-  Lane& lane;
-  Device device;
-  uint32_t id;
-  // Who took each place in the ring. A packet is submitted by whichever thread rings the doorbell next, or by
-  // the runtime's own. Places are taken before they are free, so this is twice the ring. The packet's header
-  // publishes it.
-  std::vector<Reservation> reservations;
-  RingRoom room;
-};
-
-bool must_guard_rings = false;
-
-class Queues {
- public:
-  // Without a lock, for every packet. Null also where another queue has the same slot.
-  Queue* find(const hsa_queue_t* handle) {
-    const Slot& slot = slot_of(handle);
-    return slot.handle.load(std::memory_order_acquire) == handle ? slot.queue : nullptr;
-  }
-
-  Queue& add(const hsa_queue_t* handle, const Device& device) {
-    const std::lock_guard lock(mutex_);
-    std::unique_ptr<Queue>& queue = owned_[handle];
-    Lane& lane = tracker().add_lane();
-    queue = std::make_unique<Queue>(Queue{lane, device, ++last_id_,
-                                          std::vector<Queue::Reservation>(size_t{2} * handle->size),
-                                          RingRoom(lane, handle->size)});
-    if (Slot& slot = slot_of(handle); slot.handle.load() == nullptr) {
-      slot.queue = queue.get();
-      slot.handle.store(handle, std::memory_order_release);
-    }
-    return *queue;
-  }
-
-  std::unique_ptr<Queue> remove(const hsa_queue_t* handle) {
-    const std::lock_guard lock(mutex_);
-    auto removed = owned_.extract(handle);
-    if (!removed) return nullptr;
-    slot_of(handle).handle.compare_exchange_strong(handle, nullptr);
-    return std::move(removed.mapped());
-  }
-
-  bool contains(const hsa_queue_t* handle) {
-    const std::lock_guard lock(mutex_);
-    return owned_.contains(handle);
-  }
-
-  void clear() {
-    const std::lock_guard lock(mutex_);
-    for (Slot& slot : slots_) slot.handle.store(nullptr);
-    owned_.clear();
-  }
-
- private:
-  struct Slot {
-    std::atomic<const hsa_queue_t*> handle{nullptr};
-    Queue* queue = nullptr;
-  };
-
-  // The runtime counts its queues' ids up.
-  Slot& slot_of(const hsa_queue_t* handle) { return slots_[handle->id % slots_.size()]; }
-
-  std::array<Slot, 1024> slots_;
-  std::mutex mutex_;
-  std::map<const hsa_queue_t*, std::unique_ptr<Queue>> owned_;
-  uint32_t last_id_ = 0;
-};
-
-Queues& queues() { return agent::per_process<Queues>(); }
-
-Work dispatch_of(const Packet& packet, const Queue& queue, const Origin& origin) {
-  std::shared_ptr<const Kernel> kernel = find_kernel(packet.kernel_object);
-  const KernelResources resources = kernel != nullptr ? kernel->resources : KernelResources{};
-  // The packet adds what the launch asked for to what the code needs.
-  const Dispatch dispatch{
-      .correlation = origin.correlation,
-      .grid_x = packet.grid_size_x,
-      .grid_y = packet.grid_size_y,
-      .grid_z = packet.grid_size_z,
-      .workgroup_x = packet.workgroup_size_x,
-      .workgroup_y = packet.workgroup_size_y,
-      .workgroup_z = packet.workgroup_size_z,
-      .lds_bytes = std::max(packet.group_segment_size, kernel != nullptr ? kernel->lds_bytes : 0),
-      .scratch_bytes = std::max(packet.private_segment_size, kernel != nullptr ? kernel->scratch_bytes : 0),
-      .vector_registers = resources.vector_registers,
-      .accumulation_registers = resources.accumulation_registers,
-      .scalar_registers = resources.scalar_registers,
-      .wave_size = resources.wave_size,
-      .agent = queue.device.node,
-      .queue = queue.id,
-      .backend = Backend::kHsa};
-  return {dispatch, std::move(kernel), queue.device.handle};
-}
-
-void announce(const Work& work, const Origin& origin) {
-  const auto& dispatch = std::get<Dispatch>(work.record);
-  if (agent::Writer out; out) {
-    out.write_detail(Launch{.time = agent::now(),
-                            .correlation = dispatch.correlation,
-                            .graph_node = dispatch.graph_node,
-                            .thread = origin.thread,
-                            .name = work.kernel != nullptr ? out.text(work.kernel->name) : Text{},
-                            .backend = Backend::kHsa,
-                            .dispatch = dispatch.id,
-                            .frame = origin.frame});
-  }
-  if (!origin.is_in_hip_call) note_launch_outside_hip();
-}
-
-void pass_over(const Packet& packet) {
-  if (packet.completion_signal.handle != 0) tracker().release(packet.completion_signal, false);
-}
-
-// RingRoom must know how full the ring is in a pause as well.
-void follow_unrecorded(Packet& packet, Queue& queue) {
-  Work work{.record = Barrier{}, .agent = queue.device.handle, .is_recorded = false};
-  packet.completion_signal = tracker().follow(queue.lane, work, {}, packet.completion_signal);
-}
-
-// Gives the packet the signal to submit it with. `then` gets it if it is a dispatch.
-void follow(Packet& packet, Queue& queue, uint64_t index, const auto& then) {
-  const unsigned type = packet.header & 0xffU;
-  const auto format = static_cast<uint8_t>(packet.setup);
-  if (type == HSA_PACKET_TYPE_VENDOR_SPECIFIC && format == kMarkerFormat) return;
-  const bool is_dispatch = type == HSA_PACKET_TYPE_KERNEL_DISPATCH;
-  const bool is_barrier = type == HSA_PACKET_TYPE_BARRIER_AND || type == HSA_PACKET_TYPE_BARRIER_OR ||
-                          (type == HSA_PACKET_TYPE_VENDOR_SPECIFIC && format == kBarrierValueFormat);
-  const Queue::Reservation& reserved = queue.reservations[index & (queue.reservations.size() - 1)];
-  if (!is_dispatch && !is_barrier) return pass_over(packet);
-  if (reserved.index == index ? !reserved.is_wanted : !agent::is_work_wanted())
-    return must_guard_rings ? follow_unrecorded(packet, queue) : pass_over(packet);
-  const Origin origin = reserved.index == index ? reserved.origin : claim_origin();
-  Work work = is_dispatch ? dispatch_of(packet, queue, origin)
-                          : Work{Barrier{.correlation = origin.correlation,
-                                         .agent = queue.device.node,
-                                         .queue = queue.id,
-                                         .backend = Backend::kHsa},
-                                 nullptr, queue.device.handle};
-  packet.completion_signal = tracker().follow(queue.lane, work, origin, packet.completion_signal);
-  if (!is_dispatch) return;
-  announce(work, origin);
-  then(work);
-}
-
-std::vector<Packet> with_counters(std::span<const Packet> given, Queue& queue, uint64_t index,
-                                  const std::shared_ptr<agent::Counting>& counting) {
-  std::vector<Packet> packets;
-  const std::unique_lock turn = dispatch_counters().take_turn();
-  for (Packet packet : given) {
-    bool is_wrapped = false;
-    follow(packet, queue, index, [&](const Work& work) {
-      is_wrapped = !counting->is_sampling();
-      is_wrapped ? dispatch_counters().wrap(work, packet, counting, packets)
-                 : samplers().prepare(queue.device, queue.id, counting, packets);
-    });
-    if (!is_wrapped) packets.push_back(packet);
-  }
-  return packets;
-}
-
-// The runtime holds the queue's lock. ROCm 5 allows one call of `submit`.
-void on_packets(const void* packets, uint64_t count, uint64_t index, void* data,
-                hsa_amd_queue_intercept_packet_writer submit) {
-  const std::span given(static_cast<const Packet*>(packets), count);
-  Packet only{};
-  // There are several only where a tool above has added its own.
-  std::vector<Packet> several;
-  agent::guarded([&] {
-    if (const auto counting = agent::is_counting() ? agent::counting() : nullptr) [[unlikely]] {
-      several = with_counters(given, *static_cast<Queue*>(data), index, counting);
-      packets = several.data();
-      count = several.size();
-      return;
-    }
-    std::span<Packet> copies(&only, 1);
-    if (count == 1) {
-      only = given[0];
-    } else {
-      several.assign(given.begin(), given.end());
-      copies = several;
-    }
-    packets = copies.data();
-    for (Packet& packet : copies)
-      follow(packet, *static_cast<Queue*>(data), index, [](const Work& /*work*/) {});
-  });
-  if (must_guard_rings) agent::guarded([&] { static_cast<Queue*>(data)->room.wait_for(count); });
-  submit(packets, count);
-  if (tracker().is_behind()) agent::guarded([] { tracker().collect(); });
-  if (count > 1) agent::guarded([] { dispatch_counters().catch_up(); });
-}
-
-template <auto kEntry>
-uint64_t reserve(const hsa_queue_t* handle, uint64_t count) {
-  const uint64_t first = (runtime.*kEntry)(handle, count);
-  Queue* queue = count != 0 && is_intercepting() ? queues().find(handle) : nullptr;
-  if (queue == nullptr) return first;
-  const bool is_wanted = is_own_work_wanted();
-  const Origin origin = is_wanted ? claim_origin() : Origin{};
-  for (uint64_t index = first; index < first + std::min<uint64_t>(count, handle->size); ++index)
-    queue->reservations[index & (queue->reservations.size() - 1)] = {index, origin, is_wanted};
-  return first;
-}
 
 // False where the queue is not one that can be intercepted.
 bool try_intercept(hsa_agent_t agent, hsa_queue_t* handle) {
@@ -250,12 +27,46 @@ bool try_intercept(hsa_agent_t agent, hsa_queue_t* handle) {
   return is_done;
 }
 
-bool has_tool_beneath() {
-  return agent::library_path_of(reinterpret_cast<const void*>(runtime.hsa_queue_create)) !=
-         agent::library_path_of(reinterpret_cast<const void*>(loader.hsa_ven_amd_loader_query_host_address));
+// Whether a tool that was loaded before gputap has put itself in that function's place.
+template <class Function>
+bool is_hooked_beneath(Function* function) {
+  bool is_other = false;
+  agent::guarded([&] {
+    is_other =
+        agent::library_path_of(reinterpret_cast<const void*>(function)) !=
+        agent::library_path_of(reinterpret_cast<const void*>(loader.hsa_ven_amd_loader_query_host_address));
+  });
+  return is_other;
 }
 
-using ErrorCallback = void (*)(hsa_status_t, hsa_queue_t*, void*);
+// For a queue that a tool beneath has seen made. False where it is a plain one that gputap may replace.
+bool leave_to_tool_beneath(hsa_agent_t agent, hsa_queue_t* handle) {
+  if (try_intercept(agent, handle)) {
+    agent::guarded([] {
+      agent::notice(
+          "another tool intercepts the queues beneath gputap, so kernels' times are what it passes on");
+    });
+    return true;
+  }
+  if (!is_hooked_beneath(runtime.hsa_queue_add_write_index_relaxed)) return false;
+  // rocprofiler-sdk can keep the write index to itself until the doorbell rings. It does not recognise an
+  // intercepted queue's doorbell, so nothing on such a queue would ever run.
+  mode = Mode::kHipActivity;
+  agent::guarded([] {
+    agent::report_gap(
+        "another tool holds the queues' write indices, so only HIP's work is recorded, without kernels' "
+        "shapes "
+        "and counters. For rocprofiler-sdk, set ROCPROFILER_QUEUE_INTERPOSITION=0");
+    hip_follow_demand();
+  });
+  return true;
+}
+
+void report_plain_queue() {
+  agent::guarded([] {
+    agent::report_gap("the runtime would not let gputap intercept a queue, so its kernels are missing");
+  });
+}
 
 // Also what a tool above gputap calls.
 hsa_status_t create_intercepted(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
@@ -263,7 +74,8 @@ hsa_status_t create_intercepted(hsa_agent_t agent, uint32_t size, hsa_queue_type
                                 hsa_queue_t** queue) {
   const hsa_status_t status =
       runtime.hsa_amd_queue_intercept_create(agent, size, type, callback, data, scratch, lds, queue);
-  if (status == HSA_STATUS_SUCCESS && decide_to_intercept()) try_intercept(agent, *queue);
+  if (status == HSA_STATUS_SUCCESS && decide_to_intercept() && !try_intercept(agent, *queue))
+    report_plain_queue();
   return status;
 }
 
@@ -273,29 +85,55 @@ hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t t
     return runtime.hsa_queue_create(agent, size, type, callback, data, scratch, lds, queue);
   };
   if (!decide_to_intercept()) return create_plain();
-  bool is_shared = false;
-  agent::guarded([&] { is_shared = has_tool_beneath(); });
-  if (is_shared) {
-    // That tool must see the queue made, and has probably made it one that can be intercepted.
+  if (is_hooked_beneath(runtime.hsa_queue_create)) {
     const hsa_status_t status = create_plain();
-    if (status != HSA_STATUS_SUCCESS) return status;
-    if (try_intercept(agent, *queue)) {
-      agent::guarded([] {
-        agent::notice(
-            "another tool intercepts the queues beneath gputap, so kernels' times are what it passes on");
-      });
-      return status;
-    }
+    if (status != HSA_STATUS_SUCCESS || leave_to_tool_beneath(agent, *queue)) return status;
     runtime.hsa_queue_destroy(*queue);
   }
   if (create_intercepted(agent, size, type, callback, data, scratch, lds, queue) == HSA_STATUS_SUCCESS)
     return HSA_STATUS_SUCCESS;
   const hsa_status_t status = create_plain();
-  if (status == HSA_STATUS_SUCCESS)
-    agent::guarded([] {
-      agent::notice("the runtime would not let gputap intercept a queue, so its kernels are missing");
-    });
+  if (status == HSA_STATUS_SUCCESS) report_plain_queue();
   return status;
+}
+
+// The runtime checks the descriptors and makes its own queues first, so that every error stays as it was.
+hsa_status_t create_described(hsa_agent_t agent, QueueDescriptor* descriptors, uint32_t count) {
+  if (descriptors == nullptr || !decide_to_intercept())
+    return runtime.hsa_amd_queue_create(agent, descriptors, count);
+  const bool is_known = descriptors->version == QueueDescriptor::kVersion;
+  // The runtime leaves the output as it is where it refuses the call as a whole.
+  for (QueueDescriptor& descriptor : std::span(descriptors, is_known ? count : 0)) descriptor.queue = nullptr;
+  const hsa_status_t status = runtime.hsa_amd_queue_create(agent, descriptors, count);
+  if (!is_known && status == HSA_STATUS_SUCCESS) report_plain_queue();
+  for (QueueDescriptor& descriptor : std::span(descriptors, is_known ? count : 0)) {
+    if (descriptor.queue == nullptr) continue;
+    if (descriptor.engine != QueueDescriptor::kComputeEngine) {
+      agent::guarded([] {
+        agent::report_gap(
+            "the program drives a copy engine through a queue of its own, whose work is missing");
+      });
+    } else if (is_intercepting() && !(is_hooked_beneath(runtime.hsa_queue_create) &&
+                                      leave_to_tool_beneath(agent, descriptor.queue))) {
+      if (hsa_queue_t* substitute = create_substitute(agent, descriptor))
+        runtime.hsa_queue_destroy(std::exchange(descriptor.queue, substitute));
+    }
+  }
+  return status;
+}
+
+// The runtime shares one cooperative queue for each GPU, and counts its users. Destroying a wrapper would
+// free the queue itself, and keeping the wrapper's use makes ROCm 7 crash as it shuts down. So the wrapper is
+// left, and its use is given back through a plain handle.
+hsa_status_t release_cooperative(const Queue& queue) {
+  hsa_queue_t* shared = nullptr;
+  if (!is_hooked_beneath(runtime.hsa_queue_create) &&
+      runtime.hsa_queue_create(queue.device.handle, queue.handle->size, HSA_QUEUE_TYPE_COOPERATIVE, nullptr,
+                               nullptr, UINT32_MAX, UINT32_MAX, &shared) == HSA_STATUS_SUCCESS) {
+    runtime.hsa_queue_destroy(shared);
+    runtime.hsa_queue_destroy(shared);
+  }
+  return HSA_STATUS_SUCCESS;
 }
 
 hsa_status_t destroy_queue(hsa_queue_t* handle) {
@@ -303,34 +141,54 @@ hsa_status_t destroy_queue(hsa_queue_t* handle) {
   agent::guarded([&] { queue = queues().remove(handle); });
   if (queue == nullptr) return runtime.hsa_queue_destroy(handle);
   agent::guarded([&] { dispatch_counters().finish_queue(queue->id); });
-  // The runtime shares one cooperative queue for each GPU, and would free it along with its wrapper. So that
-  // one is left until the runtime shuts down.
-  const hsa_status_t status =
-      handle->type == HSA_QUEUE_TYPE_COOPERATIVE ? HSA_STATUS_SUCCESS : runtime.hsa_queue_destroy(handle);
+  const hsa_status_t status = handle->type == HSA_QUEUE_TYPE_COOPERATIVE ? release_cooperative(*queue)
+                                                                         : runtime.hsa_queue_destroy(handle);
   agent::guarded([&] { tracker().remove_lane(queue->lane); });
   return status;
 }
 
+hsa_status_t get_queue_info(hsa_queue_t* queue, uint32_t attribute, void* value) {
+  constexpr uint32_t kDoorbellId = 1;
+  constexpr uint32_t kUseCount = 2;
+  // With this flag, HIP asks for the hardware's doorbell and rings that, which would leave its packets in the
+  // intercepted ring for ever. Where it gets none, it rings the queue's signal.
+  if (attribute == kDoorbellId && is_hip_flag_set("DEBUG_CLR_DIRECT_DOORBELL", false) &&
+      queues().contains(queue))
+    return HSA_STATUS_ERROR_INVALID_QUEUE;
+  hsa_queue_t* counted = attribute == kUseCount ? counted_queue_behind(queue) : nullptr;
+  return runtime.hsa_amd_queue_get_info(counted != nullptr ? counted : queue, attribute, value);
+}
+
 }  // namespace
 
-void forget_queues() { queues().clear(); }
+hsa_queue_t* create_substitute(hsa_agent_t agent, const QueueDescriptor& descriptor) {
+  hsa_queue_t* queue = nullptr;
+  if (create_intercepted(agent, descriptor.ring_bytes / sizeof(Packet), descriptor.type, descriptor.callback,
+                         descriptor.callback_data, descriptor.scratch_bytes, UINT32_MAX,
+                         &queue) != HSA_STATUS_SUCCESS) {
+    report_plain_queue();
+    return nullptr;
+  }
+  const auto priority = static_cast<hsa_amd_queue_priority_t>(descriptor.priority);
+  if (priority != HSA_AMD_QUEUE_PRIORITY_NORMAL) runtime.hsa_amd_queue_set_priority(queue, priority);
+  if (descriptor.cu_mask_bits != 0)
+    runtime.hsa_amd_queue_cu_set_mask(queue, descriptor.cu_mask_bits, descriptor.cu_mask);
+  return queue;
+}
 
-void hook_queues(Functions& functions, bool is_rocm5) {
-  must_guard_rings = is_rocm5;
+void forget_queues() {
+  forget_counted_queues();
+  queues().clear();
+}
+
+void hook_queues(Functions& functions) {
   functions.hsa_queue_create = create_queue;
+  functions.hsa_amd_queue_create = create_described;
   functions.hsa_amd_queue_intercept_create = create_intercepted;
   functions.hsa_queue_destroy = destroy_queue;
-  functions.hsa_queue_add_write_index_relaxed = reserve<&Functions::hsa_queue_add_write_index_relaxed>;
-  functions.hsa_queue_add_write_index_scacquire = reserve<&Functions::hsa_queue_add_write_index_scacquire>;
-  functions.hsa_queue_add_write_index_screlease = reserve<&Functions::hsa_queue_add_write_index_screlease>;
-  functions.hsa_queue_add_write_index_scacq_screl =
-      reserve<&Functions::hsa_queue_add_write_index_scacq_screl>;
+  functions.hsa_amd_queue_get_info = get_queue_info;
   functions.hsa_amd_profiling_set_profiler_enabled = [](hsa_queue_t* queue, int enable) {
     return runtime.hsa_amd_profiling_set_profiler_enabled(queue, queues().contains(queue) ? 1 : enable);
-  };
-  functions.hsa_signal_destroy = [](hsa_signal_t signal) {
-    if (is_intercepting()) agent::guarded([&] { tracker().release(signal, true); });
-    return runtime.hsa_signal_destroy(signal);
   };
 }
 

@@ -22,7 +22,7 @@ RuntimeLibrary::RuntimeLibrary() {
 #define GPUTAP_FIND(name) agent::find_function(library_.handle(), #name, functions_.name)
   if (GPUTAP_FIND(hsa_shut_down) && GPUTAP_FIND(hsa_system_get_info) && GPUTAP_FIND(hsa_iterate_agents) &&
       GPUTAP_FIND(hsa_agent_get_info) && GPUTAP_FIND(hsa_amd_agent_iterate_memory_pools) &&
-      GPUTAP_FIND(hsa_amd_memory_pool_get_info)) {
+      GPUTAP_FIND(hsa_amd_memory_pool_get_info) && GPUTAP_FIND(hsa_amd_pointer_info)) {
     GPUTAP_FIND(hsa_init);
   }
 #undef GPUTAP_FIND

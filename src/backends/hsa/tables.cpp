@@ -68,9 +68,10 @@ Layout::Layout(const RootTable& root) {
     throw std::runtime_error(
         "the runtime's tables have an unknown layout (root " + describe(&root.header) +
         (has_tables ? ", core " + describe(root.core) + ", AMD extension " + describe(root.amd) : "") +
-        "); gputap knows those of ROCm 5.2 to 7");
+        "); gputap knows those of ROCm 5.2 to 10");
   }
   names_ = names_for(count_in(*root.amd));
+  has_unknown_functions_ = count_in(*root.core) + count_in(*root.amd) > names_.size();
 }
 
 uint32_t Layout::number(std::string_view name) const {

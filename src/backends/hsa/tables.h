@@ -33,9 +33,12 @@ class Layout {
   uint32_t number(std::string_view name) const;
   // Null where it has none.
   void** slot(const RootTable& root, uint32_t function) const;
+  // The runtime is newer than any that is known.
+  bool has_unknown_functions() const { return has_unknown_functions_; }
 
  private:
   std::vector<const char*> names_;
+  bool has_unknown_functions_ = false;
 };
 
 }  // namespace gputap::hsa

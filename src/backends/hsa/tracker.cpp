@@ -32,7 +32,42 @@ void set_times(Work& work, uint64_t begin, uint64_t end) {
       work.record);
 }
 
-bool is_copy(const Work& work) { return std::holds_alternative<Copy>(work.record); }
+// One that the runtime does, and times.
+bool is_copy(const Work& work) {
+  const auto* piece = std::get_if<Piece>(&work.record);
+  return piece != nullptr && !piece->is_kernel;
+}
+
+// A copy engine's stamps lie behind the signal's public part. This only tells when to ask for them.
+uint64_t engine_end_of(hsa_signal_t signal) {
+  constexpr size_t kWord = 12;
+  return observe(reinterpret_cast<const uint64_t*>(&fields_of(signal))[kWord]);
+}
+
+bool runs_kernel(const Pending& entry) {
+  return !is_copy(entry) && !std::holds_alternative<Barrier>(entry.record);
+}
+
+// For a kernel, a number that is its own, if it comes before dispatch `id` on another queue of that GPU.
+uint64_t mark_if_in_the_way(const Pending& entry, uint64_t id, uint32_t node, uint32_t queue) {
+  const auto is_beside = [&](const auto& other) { return other.agent == node && other.queue != queue; };
+  if (const auto* other = std::get_if<Dispatch>(&entry.record))
+    return is_beside(*other) && other->id < id ? other->id : 0;
+  const auto* blit = std::get_if<Piece>(&entry.record);
+  return blit != nullptr && blit->is_kernel && is_beside(*blit) && blit->turn <= id ? ~blit->turn : 0;
+}
+
+void write_dispatch(Dispatch& dispatch, const Kernel* kernel, bool is_timed) {
+  if (dispatch_counters().write_results(dispatch, kernel)) dispatch.timing = Timing::kSerialized;
+  agent::Writer out;
+  if (!out) return;
+  if (!is_timed) {
+    out.write_detail(LaunchEnd{dispatch.correlation, dispatch.graph_node, 0, Backend::kHsa, dispatch.id});
+    return;
+  }
+  if (kernel != nullptr) dispatch.name = out.text(kernel->name);
+  out.write(dispatch, wire::MessageHeader::kSystemTimes);
+}
 
 hsa_signal_t take_signal(std::vector<hsa_signal_t>& spare, uint64_t attributes) {
   hsa_signal_t signal{};
@@ -62,13 +97,19 @@ void Tracker::open() {
   is_open_ = true;
 }
 
-void Tracker::close() {
-  collect();
-  const std::scoped_lock lock(writing_, mutex_);
-  is_open_ = false;
-  // The device may yet write to the signals of work that is still running, so those go with the runtime.
+void Tracker::destroy_spare_signals() {
+  const std::lock_guard lock(mutex_);
   for (Lane& lane : lanes_) destroy_signals(lane.spare_signals);
   destroy_signals(spare_forwarding_signals_);
+}
+
+void Tracker::close() {
+  collect();
+  // The device may yet write to the signals of work that is still running, so those go with the runtime.
+  destroy_spare_signals();
+  const std::scoped_lock lock(writing_, mutex_);
+  is_open_ = false;
+  spare_forwarding_signals_.clear();
   for (Pending& entry : forwarded_) entry.forward_to = {};
   lanes_.clear();
   copies_ = {};
@@ -93,17 +134,25 @@ void Tracker::remove_lane(Lane& lane) {
   lanes_.remove_if([&](const Lane& each) { return &each == &lane; });
 }
 
-void Tracker::number(Dispatch& dispatch, const Origin& origin) {
-  dispatch.id = ++last_dispatch_id_;
-  if (!origin.is_in_graph) return;
-  GraphProgress& graph = graph_of_thread_[origin.thread];
-  if (graph.correlation != origin.correlation) graph = {origin.correlation};
-  dispatch.graph_node = ++graph.kernels;
+void Tracker::number(Work& work, const Origin& origin) {
+  const auto next_node = [&]() -> uint64_t {
+    if (!origin.is_in_graph) return 0;
+    GraphProgress& graph = graph_of_thread_[origin.thread];
+    if (graph.correlation != origin.correlation) graph = {origin.correlation};
+    return ++graph.nodes;
+  };
+  if (auto* dispatch = std::get_if<Dispatch>(&work.record)) {
+    dispatch->id = ++last_dispatch_id_;
+    dispatch->graph_node = next_node();
+  } else if (auto* piece = std::get_if<Piece>(&work.record)) {
+    piece->turn = last_dispatch_id_ + 1;
+    piece->graph_node = next_node();
+  }
 }
 
 hsa_signal_t Tracker::follow(Lane& lane, Work& work, const Origin& origin, hsa_signal_t signal) {
   const std::lock_guard lock(mutex_);
-  if (auto* dispatch = std::get_if<Dispatch>(&work.record)) number(*dispatch, origin);
+  number(work, origin);
   if (spare_.empty()) spare_.emplace_back();
   const auto entry = spare_.begin();
   static_cast<Work&>(*entry) = work;
@@ -141,7 +190,9 @@ bool Tracker::try_borrow(Ticket entry, hsa_signal_t signal) {
   entry->signal = signal;
   entry->stale_end = observe(fields_of(signal).end_ts);
   entry->first_value = observe(fields_of(signal).value);
-  if (is_copy(*entry)) entry->submitted_ns = clock_ns();
+  if (!is_copy(*entry)) return true;
+  entry->stale_engine_end = engine_end_of(signal);
+  entry->submitted_ns = clock_ns();
   return true;
 }
 
@@ -186,13 +237,22 @@ void Tracker::forward(Pending& entry) {
 }
 
 void Tracker::cancel_copy(hsa_signal_t given, hsa_signal_t original) {
+  // HIP tries another way after a refusal. Its call still holds the transfer, so nothing is written here.
+  const auto let_go = [](Pending& entry) {
+    if (entry.transfer != nullptr) std::exchange(entry.transfer, nullptr)->release();
+  };
   const std::lock_guard lock(mutex_);
   if (given.handle == original.handle) {
-    if (const std::optional<Ticket> entry = borrowers_[given.handle]) retire(*entry, spare_);
+    if (const std::optional<Ticket> entry = borrowers_[given.handle]) {
+      let_go(**entry);
+      retire(*entry, spare_);
+    }
     return;
   }
   for (Pending& entry : forwarded_) {
-    if (entry.signal.handle == given.handle) entry.forward_to = {};
+    if (entry.signal.handle != given.handle) continue;
+    let_go(entry);
+    entry.forward_to = {};
   }
   runtime.hsa_signal_store_screlease(given, 0);
 }
@@ -209,7 +269,13 @@ void Tracker::release(hsa_signal_t signal, bool is_destroyed) {
 // A copy's stamps lie where only the runtime can read them, and it gives earlier ones while the copy is
 // running.
 bool Tracker::read_copy_times(Pending& entry) const {
-  const bool has_fallen = observe(fields_of(entry.signal).value) < entry.first_value;
+  const int64_t value = observe(fields_of(entry.signal).value);
+  const bool has_fallen = value < entry.first_value;
+  const auto is_new = [](uint64_t stamp, uint64_t stale) { return stamp != 0 && stamp != stale; };
+  // A runtime that was built with assertions complains on stderr when it is asked too early.
+  if (value > 0 && !is_new(engine_end_of(entry.signal), entry.stale_engine_end) &&
+      !is_new(observe(fields_of(entry.signal).end_ts), entry.stale_end))
+    return false;
   hsa_amd_profiling_async_copy_time_t time{};
   if (runtime.hsa_amd_profiling_get_async_copy_time(entry.signal, &time) != HSA_STATUS_SUCCESS) return false;
   const uint64_t begin = clock_.to_ns(time.start);
@@ -272,20 +338,14 @@ size_t Tracker::count_open(Lane& lane) {
 
 uint64_t Tracker::open_dispatch_before(uint64_t id, uint32_t node, uint32_t queue) {
   const std::lock_guard lock(mutex_);
-  const auto id_if_in_the_way = [&](const Pending& entry) -> uint64_t {
-    const auto* other = std::get_if<Dispatch>(&entry.record);
-    return other != nullptr && other->id < id && other->agent == node && other->queue != queue ? other->id
-                                                                                               : 0;
-  };
+  const auto mark = [&](const Pending& entry) { return mark_if_in_the_way(entry, id, node, queue); };
   for (Lane& lane : lanes_) {
     while (!lane.pending.empty() && try_finish(lane.pending.begin())) continue;
-    const auto first = std::find_if(lane.pending.begin(), lane.pending.end(), [](const Pending& entry) {
-      return std::holds_alternative<Dispatch>(entry.record);
-    });
-    if (first != lane.pending.end() && id_if_in_the_way(*first) != 0) return id_if_in_the_way(*first);
+    const auto first = std::find_if(lane.pending.begin(), lane.pending.end(), runs_kernel);
+    if (first != lane.pending.end() && mark(*first) != 0) return mark(*first);
   }
-  const auto forwarded = std::find_if(forwarded_.begin(), forwarded_.end(), id_if_in_the_way);
-  return forwarded != forwarded_.end() ? id_if_in_the_way(*forwarded) : 0;
+  const auto forwarded = std::find_if(forwarded_.begin(), forwarded_.end(), mark);
+  return forwarded != forwarded_.end() ? mark(*forwarded) : 0;
 }
 
 Time Tracker::to_ns(const Pending& entry, Time time) const {
@@ -308,20 +368,18 @@ void Tracker::write(Pending& entry) const {
         if (!is_timed)
           agent::report_loss(record.begin && record.end ? LossCause::kReversedTimes : LossCause::kNoTimes, 1);
         if constexpr (std::is_same_v<Record, Dispatch>) {
-          if (dispatch_counters().write_results(record, entry.kernel.get()))
-            record.timing = Timing::kSerialized;
+          write_dispatch(record, entry.kernel.get(), is_timed);
+        } else if constexpr (std::is_same_v<Record, Piece>) {
+          if (!is_timed) record.begin = {};
+          if (entry.transfer != nullptr) return entry.transfer->add(record);
+          if (is_timed) write_piece(record);
+        } else if (agent::Writer out; out && is_timed) {
+          out.write(record, wire::MessageHeader::kSystemTimes);
         }
-        agent::Writer out;
-        if (!out) return;
-        if constexpr (std::is_same_v<Record, Dispatch>) {
-          if (!is_timed)
-            out.write_detail(LaunchEnd{record.correlation, record.graph_node, 0, Backend::kHsa, record.id});
-          if (entry.kernel != nullptr) record.name = out.text(entry.kernel->name);
-        }
-        if (is_timed) out.write(record, wire::MessageHeader::kSystemTimes);
       },
       entry.record);
   entry.kernel = nullptr;
+  if (entry.transfer != nullptr) entry.transfer->release();
 }
 
 bool Tracker::collect() {

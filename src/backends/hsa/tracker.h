@@ -26,9 +26,11 @@ namespace gputap::hsa {
 
 struct Work {
   // Holds the device's ticks once it has finished, or no times where they could not be had.
-  std::variant<Dispatch, Barrier, Copy> record;
+  std::variant<Dispatch, Barrier, Piece> record;
   std::shared_ptr<const Kernel> kernel;
   hsa_agent_t agent{};
+  // Held until it is written, if a HIP call that copies or fills has submitted it.
+  Transfer* transfer = nullptr;
   // False for a packet that is followed only to know when it has left the ring.
   bool is_recorded = true;
 };
@@ -45,6 +47,7 @@ struct Pending : Work {
   hsa_signal_t forward_to{};
   // How a borrowed signal was at submission.
   uint64_t stale_end = 0;
+  uint64_t stale_engine_end = 0;
   int64_t first_value = 0;
   uint64_t submitted_ns = 0;
 };
@@ -62,13 +65,15 @@ class Tracker {
   void open();
   // Writes what has finished, and forgets the rest.
   void close();
+  void destroy_spare_signals();
 
   Lane& add_lane();
   // After its queue has been destroyed.
   void remove_lane(Lane& lane);
   Lane& copy_lane() { return copies_; }
 
-  // Gives the completion signal to submit with. A dispatch gets its id and its place in its graph.
+  // Gives the completion signal to submit with. A dispatch gets its id, and all but a barrier their
+  // place in their graph.
   hsa_signal_t follow(Lane& lane, Work& work, const Origin& origin, hsa_signal_t signal);
   // For a copy that the runtime refused, with the signal that follow() gave.
   void cancel_copy(hsa_signal_t given, hsa_signal_t original);
@@ -76,7 +81,7 @@ class Tracker {
   void release(hsa_signal_t signal, bool is_destroyed);
 
   size_t count_open(Lane& lane);
-  // The id of an unfinished dispatch on another queue of that GPU, if there is one before `id`. Else 0.
+  // Names an unfinished kernel on another queue of that GPU, if there is one before dispatch `id`. Else 0.
   uint64_t open_dispatch_before(uint64_t id, uint32_t node, uint32_t queue);
 
   // Writes all that has finished. Returns whether work is still under way.
@@ -89,11 +94,11 @@ class Tracker {
 
   struct GraphProgress {
     uint64_t correlation = 0;
-    uint64_t kernels = 0;
+    uint64_t nodes = 0;
   };
 
   // These need `mutex_`.
-  void number(Dispatch& dispatch, const Origin& origin);
+  void number(Work& work, const Origin& origin);
   bool try_borrow(Ticket entry, hsa_signal_t signal);
   bool use_pooled(Pending& entry);
   bool use_forwarded(Pending& entry, hsa_signal_t original);

@@ -1,7 +1,6 @@
 #include "compat/roctracer/records.h"
 
 #include <array>
-#include <string_view>
 #include <utility>
 
 namespace gputap::roctracer {
@@ -31,16 +30,9 @@ constexpr std::array<std::pair<uint32_t, const char*>, 11> kCommandNames{{
 
 void describe_dispatch(const gputap_dispatch_t& dispatch, activity_record_t& record) {
   record.queue_id = dispatch.queue;
-  // An intercepted queue shows the kernels with which HIP copies and fills. Clients expect the commands.
-  const std::string_view name = dispatch.symbol != nullptr ? dispatch.symbol : "";
-  if (name.starts_with("__amd_rocclr_copy") || name.starts_with("__amd_rocclr_fill")) {
-    record.op = HIP_OP_ID_COPY;
-    record.kind = name.starts_with("__amd_rocclr_copy") ? kDeviceToDevice : kFill;
-  } else {
-    record.op = HIP_OP_ID_DISPATCH;
-    record.kind = kKernel;
-    record.kernel_name = dispatch.symbol;
-  }
+  record.op = HIP_OP_ID_DISPATCH;
+  record.kind = kKernel;
+  record.kernel_name = dispatch.symbol;
 }
 
 void describe_transfer(const gputap_transfer_t& transfer, activity_record_t& record) {
@@ -49,7 +41,10 @@ void describe_transfer(const gputap_transfer_t& transfer, activity_record_t& rec
   record.bytes = transfer.bytes != GPUTAP_ABSENT64 ? transfer.bytes : 0;
   record.kind = transfer.header.kind == GPUTAP_KIND_FILL ? kFill : kDeviceToDevice;
   if (transfer.direction == GPUTAP_DIRECTION_HOST_TO_DEVICE) record.kind = kHostToDevice;
-  if (transfer.direction == GPUTAP_DIRECTION_DEVICE_TO_HOST) record.kind = kDeviceToHost;
+  // There is no kind for host to host, and HIP goes by the destination.
+  if (transfer.direction == GPUTAP_DIRECTION_DEVICE_TO_HOST ||
+      transfer.direction == GPUTAP_DIRECTION_HOST_TO_HOST)
+    record.kind = kDeviceToHost;
 }
 
 activity_record_t timed_record(activity_domain_t domain, const gputap_record_t& header) {
