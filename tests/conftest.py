@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("counting", "harness", "perfetto", "planted_faults", "rocm", "traces", "watching")
 from harness import REAL, STAND_IN, Job, needs_gpu, script  # noqa: E402
-from rocm import Rocm  # noqa: E402
+from rocm import Rocm, versions_to_test  # noqa: E402
 from watching import Server  # noqa: E402
 
 # A shell's background job, or nohup, ignores these, and the programs under test would inherit that.
@@ -59,15 +59,15 @@ def serve():
         server.process.wait()
 
 
-@pytest.fixture(params=["system", "rocm6"])
+@pytest.fixture(params=versions_to_test())
 def rocm(request, record):
-    return Rocm(request.param == "rocm6", record)
+    return Rocm(request.param, record)
 
 
 @pytest.fixture
 def one_rocm(record):
     """For what does not depend on the runtime's version."""
-    return Rocm(False, record)
+    return Rocm("system", record)
 
 
 @pytest.fixture

@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import BUILD, HAS_GPU, PROGRAMS, ROOT, program, run
+from harness import BUILD, HAS_GPU, IS_SANITIZED, PROGRAMS, ROOT, program, run
 
-ROCM6 = ROOT / "build-rocm6/lib"
+# Those that `./dev rocm VERSION` fetches, oldest first.
+FETCHABLE = ("6.3", "6.4", "7.2")
 # The folder of AMD's own library can take the stand-in's place, for the tests that count only in the SQ block.
 AQLPROFILE = os.environ.get("GPUTAP_TEST_AQLPROFILE", PROGRAMS / "aqlprofile")
 # This machine's would join the simulated ones. HIP reads CUDA's variable too, unless it has its own.
@@ -14,20 +15,48 @@ NO_NVIDIA_GPUS = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "0,1,2,3"} 
 TICK = "_Z4tickPi"
 
 
-class Rocm:
-    """The system's ROCm, or 6.3.3. `log` is the device's own account of the latest run."""
+def folder_of(version):
+    return ROOT / f"build-rocm-{version}"
 
-    def __init__(self, is_rocm6, record):
-        if is_rocm6 and BUILD.name.endswith("tsan"):
-            pytest.skip("one runtime is enough for ThreadSanitizer, which cannot see into either")
-        if is_rocm6 and not (ROCM6.exists() and (PROGRAMS / "hip_app_rocm6").exists()):
-            pytest.skip("ROCm 6 is not here; ./dev rocm6 fetches it")
-        self.is_rocm6 = is_rocm6
+
+def is_fetched(version):
+    return (folder_of(version) / "lib/libamdhip64.so").exists()
+
+
+def versions_to_test():
+    """The system's and the newest that has been fetched, or those that GPUTAP_TEST_ROCM lists."""
+    newest = next((version for version in reversed(FETCHABLE) if is_fetched(version)), FETCHABLE[-1])
+    chosen = os.environ.get("GPUTAP_TEST_ROCM", f"system {newest}").replace(",", " ").split()
+    known = ["system", *FETCHABLE]
+    if chosen != ["all"] and not set(chosen) <= set(known):
+        raise ValueError(f"GPUTAP_TEST_ROCM is all, or some of {', '.join(known)}")
+    return known if chosen == ["all"] else chosen
+
+
+def is_blit(name):
+    """The runtimes' own kernels are recorded as the copies and fills that they are."""
+    return name.startswith(("<rocr", "__amd_rocclr_copy", "__amd_rocclr_fill"))
+
+
+class Rocm:
+    """The system's ROCm, or a fetched one. `log` is the device's own account of the latest run."""
+
+    def __init__(self, version, record):
+        self.version = version
+        self.is_fetched = version != "system"
+        if self.is_fetched and BUILD.name.endswith("tsan"):
+            pytest.skip("one runtime is enough for ThreadSanitizer, which cannot see into any")
+        if self.is_fetched and IS_SANITIZED and (folder_of(version) / "root").exists():
+            pytest.skip(f"ROCm {version} needs another C library than the one that the sanitizers were built for")
+        if self.is_fetched and not (is_fetched(version) and (PROGRAMS / f"hip_app_rocm{version}").exists()):
+            pytest.skip(f"ROCm {version} is not here; ./dev rocm {version} fetches it")
+        # The programs of the other releases find their libraries themselves. gputap's probe cannot load those.
+        self.libraries = str(folder_of(version) / "lib") if version == "6.3" else ""
         self._record = record
         self._runs = itertools.count()
 
     def command(self, name, text):
-        return [program(name + ("_rocm6" if self.is_rocm6 and name == "hip_app" else "")), *text.split()]
+        return [program(name + (f"_rocm{self.version}" if self.is_fetched else "")), *text.split()]
 
     def env(self, preload="", **more):
         self._log = Path(f"device{next(self._runs)}.log").resolve()
@@ -36,7 +65,7 @@ class Rocm:
         return {"LD_PRELOAD": f"{first}{program('libamdsim.so')} {preload}", "AMDSIM_LOG": self._log,
                 "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0:use_sigaltstack=0",
                 "TSAN_OPTIONS": f"ignore_noninstrumented_modules=1:suppressions={ROOT}/tests/amdsim/tsan.supp",
-                "LD_LIBRARY_PATH": f"{AQLPROFILE}:{ROCM6}" if self.is_rocm6 else AQLPROFILE, **NO_NVIDIA_GPUS, **more}
+                "LD_LIBRARY_PATH": f"{AQLPROFILE}:{self.libraries}".rstrip(":"), **NO_NVIDIA_GPUS, **more}
 
     def record(self, name, text, *flags, **env):
         return self._record(self.command(name, text), *flags, env=self.env(**env))
@@ -52,8 +81,7 @@ class Rocm:
         return [{key: int(value) if value.isdigit() else value for key, value in row.items()} for row in rows]
 
     def dispatches(self):
-        """ROCr's own kernels run on queues that no tool sees. They are recorded as the copies that they are."""
-        return [row for row in self.log("dispatch") if not row["name"].startswith("<rocr")]
+        return [row for row in self.log("dispatch") if not is_blit(row["name"])]
 
     def assert_matches_log(self, recording):
         ours = sorted(recording.tables["dispatch"], key=lambda row: (row["agent"], row["name"], row["end"]))

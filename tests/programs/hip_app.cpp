@@ -2,12 +2,14 @@
 
 #include <hip/hip_ext.h>
 #include <hip/hip_runtime_api.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 
 #include "programs/hip_kernels.h"
+#include "programs/hip_transfers.h"
 #include "programs/script.h"
 
 namespace gputap::test {
@@ -114,6 +116,7 @@ void wait_across_streams() {
 
 Verbs make_hip_verbs() {
   Verbs verbs;
+  add_transfer_verbs(verbs);
   verbs["device"] = [](auto& device) { use_device(std::stoi(device)); };
   verbs["next-device"] = [](auto&) {
     static std::atomic<int> taken{0};
@@ -131,6 +134,17 @@ Verbs make_hip_verbs() {
     const hipError_t status = hipLaunchKernel(kHipKernels.tick, 1, 5000, words.data(), 0, stream);
     expect(status != hipSuccess && hipGetLastError() == status, "the launch fails, and is the last error");
     say(std::to_string(status));
+  };
+  verbs["cooperative"] = repeated([] {
+    auto words = arguments();
+    check(hipLaunchCooperativeKernel(kHipKernels.tick, dim3(2), dim3(64), words.data(), 0, stream));
+  });
+  // Each thread has a grid of its own, and says "THREAD BLOCKS".
+  verbs["own-grid"] = [](auto& count) {
+    static std::atomic<unsigned> taken{0};
+    const unsigned blocks = ++taken;
+    say(std::to_string(gettid()) + " " + std::to_string(blocks));
+    repeated([&] { launch(kHipKernels.tick, blocks); })(count);
   };
   verbs["every-way"] = [](auto&) { launch_every_way(); };
   verbs["cross-wait"] = [](auto&) { wait_across_streams(); };

@@ -16,6 +16,8 @@ __global__ void slow(int* /*counter*/) {}
 
 __global__ void forever(int* /*counter*/) {}
 
+__device__ char table[256];
+
 #ifndef __HIP_DEVICE_COMPILE__
 // The simulated device runs no GPU code, and calls this instead.
 extern "C" void amdsim_host__Z4tickPi(const uint64_t* counter, void* (*translate)(uint64_t, uint64_t)) {
@@ -24,5 +26,5 @@ extern "C" void amdsim_host__Z4tickPi(const uint64_t* counter, void* (*translate
 
 const gputap::test::HipKernels gputap::test::kHipKernels{
     reinterpret_cast<const void*>(tick), reinterpret_cast<const void*>(shaped),
-    reinterpret_cast<const void*>(slow), reinterpret_cast<const void*>(forever)};
+    reinterpret_cast<const void*>(slow), reinterpret_cast<const void*>(forever), table};
 #endif

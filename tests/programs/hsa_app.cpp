@@ -1,5 +1,6 @@
 // A program that drives the HSA runtime itself; see script.h.
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
@@ -8,10 +9,12 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <thread>
 
 #include "../bench/peak_memory.h"
 #include "programs/script.h"
+#include "stand_ins/hsa_tool_tables.h"
 
 namespace gputap::test {
 namespace {
@@ -95,8 +98,8 @@ void start() {
 
 // The header comes last, since it publishes the packet. Returns its index, for the doorbell.
 template <class Packet>
-int64_t write_packet(Packet packet, hsa_packet_type_t type) {
-  const uint64_t index = hsa_queue_add_write_index_relaxed(hsa.queue, 1);
+int64_t write_packet(Packet packet, hsa_packet_type_t type, std::optional<uint64_t> place = {}) {
+  const uint64_t index = place ? *place : hsa_queue_add_write_index_relaxed(hsa.queue, 1);
   while (index - hsa_queue_load_read_index_scacquire(hsa.queue) >= hsa.queue->size) std::this_thread::yield();
   Packet* slot = static_cast<Packet*>(hsa.queue->base_address) + index % hsa.queue->size;
   packet.header = HSA_PACKET_TYPE_INVALID;
@@ -108,7 +111,7 @@ int64_t write_packet(Packet packet, hsa_packet_type_t type) {
 
 void ring(int64_t index) { hsa_signal_store_screlease(hsa.queue->doorbell_signal, index); }
 
-int64_t write_dispatch(uint64_t kernel, hsa_signal_t signal = {}) {
+int64_t write_dispatch(uint64_t kernel, hsa_signal_t signal = {}, std::optional<uint64_t> place = {}) {
   return write_packet(hsa_kernel_dispatch_packet_t{.setup = 1,
                                                    .workgroup_size_x = 64,
                                                    .workgroup_size_y = 1,
@@ -118,7 +121,7 @@ int64_t write_dispatch(uint64_t kernel, hsa_signal_t signal = {}) {
                                                    .grid_size_z = 1,
                                                    .kernel_object = kernel,
                                                    .completion_signal = signal},
-                      HSA_PACKET_TYPE_KERNEL_DISPATCH);
+                      HSA_PACKET_TYPE_KERNEL_DISPATCH, place);
 }
 
 void synchronise() {
@@ -163,6 +166,110 @@ void run_counted(const std::string& count) {
   check(hsa_signal_destroy(left));
 }
 
+// They take their places at once, and have one doorbell.
+void launch_together(const std::string& text) {
+  const uint64_t count = std::stoul(text);
+  const uint64_t first = hsa_queue_add_write_index_relaxed(hsa.queue, count);
+  for (uint64_t index = first; index < first + count; ++index) write_dispatch(hsa.tick, {}, index);
+  ring(static_cast<int64_t>(first + count - 1));
+}
+
+// What follows is ROCm 10's, as in its hsa_ext_amd.h; see stand_ins/rocm10.cpp.
+
+template <class... Arguments>
+hsa_status_t call_rocm10(AmdTable::Place place, Arguments... arguments) {
+  const auto find = reinterpret_cast<void* (*)(uint32_t)>(dlsym(RTLD_DEFAULT, "rocm10_function"));
+  return reinterpret_cast<hsa_status_t (*)(Arguments...)>(find(place))(arguments...);
+}
+
+// One of high priority on four compute units, which is used from then on, and one that cannot be made.
+void create_described(const std::string& engine) {
+  struct Descriptor {
+    uint16_t version, flags;
+    uint8_t engine;
+    uint32_t bytes, priority;
+    void *callback, *data;
+    hsa_queue_t* queue;
+    const uint32_t* mask;
+    uint32_t type, scratch, mask_bits;
+    std::array<uint32_t, 9> reserved;
+  };
+  const uint32_t mask = 0xf0;
+  std::array descriptors{Descriptor{.version = 1, .bytes = 3 * 64, .priority = 1},
+                         Descriptor{.version = 1,
+                                    .engine = static_cast<uint8_t>(std::stoi(engine)),
+                                    .bytes = 256 * 64,
+                                    .priority = HSA_AMD_QUEUE_PRIORITY_HIGH,
+                                    .mask = &mask,
+                                    .mask_bits = 32}};
+  expect(call_rocm10(AmdTable::kQueueCreate, hsa.gpu, descriptors.data(), 2U) ==
+                 HSA_STATUS_ERROR_INVALID_ARGUMENT &&
+             descriptors[0].queue == nullptr && descriptors[1].queue->size == 256,
+         "the first error is returned, and the other queue is made");
+  hsa.queue = descriptors[1].queue;
+}
+
+// Says the use count.
+void acquire_counted() {
+  uint32_t users = 0;
+  check(call_rocm10(AmdTable::kCountedAcquire, hsa.gpu, HSA_QUEUE_TYPE_MULTI, HSA_AMD_QUEUE_PRIORITY_HIGH,
+                    nullptr, nullptr, uint64_t{0}, &hsa.queue));
+  check(call_rocm10(AmdTable::kQueueGetInfo, hsa.queue, 2U, &users));
+  say(std::to_string(users));
+}
+
+// 1,000 bytes up, and a list of 200 and 300 down, under one signal.
+void copy_batch(const std::string& type) {
+  struct Operation {
+    uint16_t version, type, entries;
+    hsa_signal_t signal;
+    void* from;
+    uint64_t from_agent, to_agent;
+    void* to;
+    uint64_t bytes;
+    std::array<uint64_t, 9> rest;
+  };
+  const auto word = [](const auto& list) { return reinterpret_cast<uint64_t>(list.data()); };
+  const auto two = [](void* base) { return std::array<void*, 2>{base, static_cast<char*>(base) + 200}; };
+  auto from = two(hsa.device_memory);
+  auto to = two(hsa.host_memory);
+  const std::array agents{hsa.cpu, hsa.cpu};
+  const std::array<size_t, 2> sizes{200, 300};
+  const hsa_signal_t left = new_signal(2);
+  const std::array operations{
+      Operation{1, static_cast<uint16_t>(std::stoi(type)), 0, left, hsa.host_memory, hsa.cpu.handle,
+                hsa.gpu.handle, hsa.device_memory, 1000},
+      Operation{1, 0, 2, left, from.data(), hsa.gpu.handle, word(agents), to.data(), word(sizes)}};
+  check(call_rocm10(AmdTable::kBatchCopy, operations.data(), 2U, 0U, nullptr));
+  wait_for(left);
+}
+
+// 5 by 3 by 2 clusters, each of 2 by 1 by 4 workgroups.
+void launch_clusters(const std::string& format) {
+  struct Packet {
+    uint16_t header;
+    uint8_t format, dimensions;
+    std::array<uint16_t, 4> workgroup;
+    uint32_t clusters_x;
+    uint16_t clusters_y, clusters_z;
+    std::array<uint8_t, 4> cluster;
+    uint64_t segments, kernel;
+    std::array<uint64_t, 3> rest;
+  };
+  ring(write_packet(
+      Packet{0, static_cast<uint8_t>(std::stoi(format)), 3, {8, 4, 2}, 5, 3, 2, {2, 1, 4}, 0, hsa.tick},
+      HSA_PACKET_TYPE_VENDOR_SPECIFIC));
+}
+
+// As HIP does with DEBUG_CLR_DIRECT_DOORBELL.
+void launch_with_hardware_doorbell() {
+  volatile int64_t* doorbell = nullptr;
+  const int64_t index = write_dispatch(hsa.tick);
+  if (call_rocm10(AmdTable::kQueueGetInfo, hsa.queue, 1U, &doorbell) != HSA_STATUS_SUCCESS)
+    return ring(index);
+  *doorbell = index;
+}
+
 // For the benchmark, which leaves the device's part out.
 uint64_t simulator_cpu_ns() {
   uint64_t total = 0;
@@ -188,6 +295,18 @@ Verbs make_hsa_verbs() {
   verbs["free"] = [](auto&) { check(hsa_amd_memory_pool_free(hsa.device_memory)); };
   verbs["launch"] = repeated([] { ring(write_dispatch(hsa.tick)); });
   verbs["write-only"] = [](auto&) { write_dispatch(hsa.tick); };
+  verbs["batch"] = [](auto& count) {
+    int64_t last = 0;
+    repeated([&] { last = write_dispatch(hsa.tick); })(count);
+    ring(last);
+  };
+  verbs["together"] = launch_together;
+  verbs["described-queue"] = create_described;
+  verbs["acquire"] = [](auto&) { acquire_counted(); };
+  verbs["release"] = [](auto&) { check(call_rocm10(AmdTable::kCountedRelease, hsa.queue)); };
+  verbs["batch-copy"] = copy_batch;
+  verbs["clusters"] = launch_clusters;
+  verbs["direct-doorbell"] = [](auto&) { launch_with_hardware_doorbell(); };
   verbs["hang"] = [](auto&) { ring(write_dispatch(kernel_named("_Z7foreverPi.kd"))); };
   verbs["sync"] = [](auto&) { synchronise(); };
   verbs["timed"] = [](auto& count) { run_timed(count, false); };

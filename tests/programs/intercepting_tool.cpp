@@ -58,9 +58,7 @@ Timed* take() {
   return timed;
 }
 
-void on_packet(const void* given, uint64_t /*count*/, uint64_t /*index*/, void* agent,
-               hsa_amd_queue_intercept_packet_writer submit) {
-  auto packet = *static_cast<const hsa_kernel_dispatch_packet_t*>(given);
+void time_packet(hsa_kernel_dispatch_packet_t& packet, void* agent) {
   if ((packet.header & 0xff) == HSA_PACKET_TYPE_KERNEL_DISPATCH) {
     Timed* timed = take();
     *timed = {{reinterpret_cast<uint64_t>(agent)}, timed->ours, packet.completion_signal};
@@ -68,7 +66,16 @@ void on_packet(const void* given, uint64_t /*count*/, uint64_t /*index*/, void* 
     runtime.hsa_amd_signal_async_handler(timed->ours, HSA_SIGNAL_CONDITION_LT, 1, on_finished, timed);
     ++dispatches;
   }
-  submit(&packet, 1);
+}
+
+void on_packet(const void* given, uint64_t count, uint64_t /*index*/, void* agent,
+               hsa_amd_queue_intercept_packet_writer submit) {
+  const auto* first = static_cast<const hsa_kernel_dispatch_packet_t*>(given);
+  // ROCm 7 gives several at once.
+  thread_local std::vector<hsa_kernel_dispatch_packet_t> packets;
+  packets.assign(first, first + count);
+  for (hsa_kernel_dispatch_packet_t& packet : packets) time_packet(packet, agent);
+  submit(packets.data(), count);
 }
 
 hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, PROGRAMS, ROOT, folder_of_layered_loader, needs_gpu, program, run, script, unsanitized
-from rocm import Rocm
+from rocm import Rocm, versions_to_test
 
 DISPATCH, COPY, FILL, BARRIER, ALLOCATION, CODE_OBJECT, CALL = (1 << bit for bit in range(7))
 COUNTER, SAMPLE, THREAD_TRACE = 1 << 8, 1 << 9, 1 << 10
@@ -30,13 +30,14 @@ def without_simulator(**env):
     return lambda preload="": {"LD_PRELOAD": preload, "ASAN_OPTIONS": "verify_asan_link_order=0", **env}
 
 
-@pytest.fixture(params=["pocl", "amd", "amd-rocm6", "cuda-stand-in", pytest.param("cuda-gpu", marks=needs_gpu)])
+@pytest.fixture(params=["pocl", *(f"amd-{version}" for version in versions_to_test()), "cuda-stand-in",
+                        pytest.param("cuda-gpu", marks=needs_gpu)])
 def device(request, record):
     if request.param == "pocl":
         env = without_simulator(LD_LIBRARY_PATH=str(folder_of_layered_loader()))
         return Device(lambda text: script("opencl_app", text), env, "tick", "clEnqueueNDRangeKernel", "clSetKernelArg", 1)
     if request.param.startswith("amd"):
-        rocm = Rocm(request.param == "amd-rocm6", record)
+        rocm = Rocm(request.param.removeprefix("amd-"), record)
         return Device(lambda text: rocm.command("hip_app", text), rocm.env, "tick(int*)", "hipLaunchKernel", "hipSetDevice", 4)
     name, env = "cuda_app", without_simulator()
     if request.param == "cuda-stand-in":
@@ -117,7 +118,7 @@ def test_devices_code_objects_and_barriers_on_amd(rocm):
     text = f"""open:{program('libapi_client.so')} call:initialize {session(kinds=DISPATCH | BARRIER | CODE_OBJECT, devices=[0])}
         device:0 shaped sync device:1 launch:3 sync call:finalize launch:1 sync"""
     rows = parse(rocm.run("hip_app", text, AMDSIM_GPUS=2, HIP_VISIBLE_DEVICES="1,0"))
-    assert [(row["name"], row["grid"], row["lds"]) for row in of_session(rows, 0, DISPATCH) if "rocclr" not in row["name"]] == [
+    assert [(row["name"], row["grid"], row["lds"]) for row in of_session(rows, 0, DISPATCH)] == [
         ("shaped(int*)", [40, 12, 4], 1536)]
     assert {row["device"] for row in rows} == {0} and {BARRIER, CODE_OBJECT} <= {row["kind"] for row in rows}
 

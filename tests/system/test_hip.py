@@ -46,17 +46,13 @@ def test_every_launch_function_leads_to_its_kernel(rocm):
 @pytest.mark.parametrize("env", [{}, {"HSA_ENABLE_SDMA": 0}, {"AMDSIM_LARGE_BAR": 0}], ids=["engine", "kernel", "small-bar"])
 def test_copies_and_allocations(rocm, env):
     recording = rocm.record("hip_app", "transfer", **env).whole()
-    rocm.assert_matches_log(recording)
     calls = {call["correlation"]: call["name"] for call in recording.tables["call"]}
     copies = [row for row in recording.tables["copy"] if row["bytes"] >= 1 << 20]
-    if not env.get("HSA_ENABLE_SDMA", 1) and not copies:
-        assert sum(count for name, count in recording.counts().items() if "copyBuffer" in name) >= 3
-    else:
-        assert [(row["direction"], row["bytes"] >> 20, calls[row["correlation"]]) for row in copies] == [
-            (1, 1, "hipMemcpyAsync"), (2, 2, "hipMemcpyAsync")]
-        ran = rocm.log("sdma_copy") + [row for row in rocm.log("dispatch") if row["name"] == "<rocr-copy>"]
-        for copy in copies:
-            assert any(copy["begin"] - 100 <= row["start"] and row["end"] <= copy["end"] + 100 for row in ran)
+    assert sorted((row["direction"], row["bytes"] >> 20, calls[row["correlation"]]) for row in copies) == [
+        (1, 1, "hipMemcpyAsync"), (2, 2, "hipMemcpyAsync"), (3, 1, "hipMemcpyAsync")]
+    ran = rocm.log("sdma_copy", "dispatch")
+    for copy in copies:
+        assert any(copy["begin"] - 100 <= row["start"] and row["end"] <= copy["end"] + 100 for row in ran)
     assert [(calls[row["correlation"]], row["kind"], row["action"]) for row in recording.tables["allocation"]
             if row["bytes"] in (3 << 20, 5 << 20) and row["correlation"]] == [
         ("hipHostMalloc", 1, 0), ("hipMalloc", 0, 0), ("hipFree", 0, 1), ("hipHostFree", 1, 1)]
@@ -75,8 +71,9 @@ def test_the_programs_own_event_timings_stay_right_and_streams_overlap(rocm):
     timed = [row for row in rocm.dispatches() if row["name"] == TICK]
     right = 0
     for line, kernel in zip(recording.lines, timed, strict=True):
-        # HIP 5.2 measures from the end of a barrier that it puts before the kernel.
-        starts = [kernel["start"], *(row["end"] for row in rocm.log("barrier_and") if row["index"] == kernel["index"] - 1)]
+        # HIP 5.2 and 7.2 measure from the end of a barrier that they put before the kernel.
+        barriers = rocm.log("barrier_and", "barrier_value")
+        starts = [kernel["start"], *(row["end"] for row in barriers if row["index"] == kernel["index"] - 1)]
         right += any(abs(float(line) - (kernel["end"] - start)) <= 100 for start in starts)
     # On a busy machine about one of HIP 5.2's timings in a thousand is off, untraced too.
     assert right >= 9

@@ -19,11 +19,11 @@ def assert_every_kernel_is_tied_to_its_call(rocm, output, skipped):
     kernels.sort(key=lambda row: row[2] == "hipGraphLaunch")
     assert Counter(call for _, _, call, *_ in kernels) == {"hipLaunchKernel:1": 700, "hipGraphLaunch": 6}
     for (_, name, call, node, begin, end), truth in zip(kernels, ran, strict=True):
-        # HIP 5.2 does not say which kernel a graph's node is.
-        assert name == TICK or (name, call, rocm.is_rocm6) == ("-", "hipGraphLaunch", False)
+        # HIP 5.2 does not say which kernel a graph's node is, and HIP 7.2 demangles its name.
+        assert name == TICK or (call, name) == ("hipGraphLaunch", {"system": "-", "7.2": "tick(int*)"}.get(rocm.version))
         # HIP 6.3 can give a graph's kernel the times of its neighbour.
         is_timed = abs(int(begin) - truth["start"]) <= 200 and abs(int(end) - truth["end"]) <= 200
-        assert node == "1" and (is_timed or (call, rocm.is_rocm6) == ("hipGraphLaunch", True))
+        assert node == "1" and (is_timed or (call, rocm.version) == ("hipGraphLaunch", "6.3"))
     commands = {(row[0], row[2]) for row in rows(output, "work")}
     assert {("CopyHostToDevice", "hipMemcpyAsync"), ("CopyDeviceToHost", "hipMemcpyAsync"),
             ("FillBuffer", "hipMemsetAsync")} <= commands

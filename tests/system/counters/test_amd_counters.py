@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from counting import FIXTURES, NINE, by_dispatch, kernel, waves_of
 from harness import IS_SANITIZED, gputap, report
-from rocm import ROCM6, TICK
+from rocm import TICK
 from traces import export, query
 
 
@@ -51,6 +51,14 @@ def test_only_the_chosen_sq_dispatches_are_serialised(rocm):
     assert list(by_dispatch(recording).values()) == [{"SQ_WAVES": 30}] * 3
     assert "serialized" not in kernel(recording, "tick")
     assert "* timed while serialised" in gputap("report", recording.path).stdout
+
+
+def test_hips_own_sq_kernels_do_not_run_beside_a_counted_one(rocm):
+    recording = rocm.record("hip_app", "threads:3{ times:8{ shaped device:0 } sync }", "--counters", "SQ_WAVES",
+                            AMDSIM_KERNEL_NS=2_000_000).whole()
+    fills = [row for row in rocm.log("dispatch") if "rocclr_fill" in row["name"]]
+    assert len(fills) == 27 and list(by_dispatch(recording).values()) == [{"SQ_WAVES": 30}] * 24
+    assert not any(row["start"] < fill["end"] and fill["start"] < row["end"] for row in rocm.dispatches() for fill in fills)
 
 
 def test_a_kernel_that_never_ends_costs_counters_and_holds_nothing_up(one_rocm):
@@ -145,7 +153,10 @@ def test_sq_samples_of_the_whole_device_add_up_and_serialise_nothing(rocm):
                             "--sample-interval", "2ms").whole()
     samples = sorted(recording.tables["counter_sample"], key=lambda row: row["begin"])
     assert len(samples) > 1 and all(one["end"] == following["begin"] for one, following in zip(samples, samples[1:]))
-    assert recording.report["devices"][0]["samples"]["SQ_WAVES"]["value"] == sum(map(waves_of, recording.tables["dispatch"]))
+    # HIP's fills have workgroups of four waves.
+    filling = sum(4 * row["workgroups"] for row in rocm.log("dispatch") if "rocclr_fill" in row["name"])
+    waves = sum(map(waves_of, recording.tables["dispatch"])) + filling
+    assert recording.report["devices"][0]["samples"]["SQ_WAVES"]["value"] == waves
     assert Counter(row["timing"] for row in recording.tables["dispatch"]).keys() == {0}
     assert export("chrome", "out.json", recording.path).read_text().count('"name":"GPU 0 SQ_WAVES"') == len(samples)
 
@@ -166,7 +177,7 @@ def test_what_cannot_be_counted_is_refused_before_the_program_starts(one_rocm, f
 def test_without_aqlprofile_the_trace_is_written_and_the_remedy_said_once(rocm):
     """Fault: unavailable counters read 0."""
     recording = rocm.record("hsa_app", "fork{ init launch:2 sync } init launch:3 sync wait", "--counters", ",".join(NINE),
-                            LD_LIBRARY_PATH=ROCM6 if rocm.is_rocm6 else "").whole()
+                            LD_LIBRARY_PATH=rocm.libraries).whole()
     assert recording.counts() == {"tick(int*)": 5} and recording.stderr.count("Install ROCm's hsa-amd-aqlprofile") == 1
     assert "run 2" not in recording.stderr and not recording.tables["counter"]
 
