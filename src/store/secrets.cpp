@@ -10,8 +10,8 @@
 namespace gputap::store {
 namespace {
 
-// Each level of `sh -c` adds to the quotes and backslashes that stand for one quote.
-constexpr size_t kMaxQuoteBytes = 32;
+// Each level of `sh -c` triples the quotes and backslashes that stand for one quote.
+constexpr size_t kMaxQuoteBytes = 128;
 
 constexpr bool is_quoting(char letter) { return letter == '"' || letter == '\'' || letter == '\\'; }
 constexpr bool is_blank(char letter) {
