@@ -14,6 +14,8 @@ void trace_block(std::string_view input);
 void messages(std::string_view input);
 // A kernel's name.
 void name(std::string_view input);
+// A command line or a name, in which credentials are looked for.
+void secrets(std::string_view input);
 
 // The importers. What they accept goes through a report and one of the exports.
 void kineto(std::string_view input);

@@ -150,3 +150,26 @@ def test_other_peoples_input_files_mean_what_they_meant(one_rocm, name, flags, i
     named = re.findall(r"[\w\[\]]+", " ".join(re.findall(r"pmc *:(.*)", (INPUTS / name).read_text())))
     assert (len(recording.lines), len(named) if ids else 0) == (runs, columns)
     assert {id: sorted(values) for id, values in by_dispatch(recording).items()} == {id: sorted(named) for id in ids}
+
+
+def test_an_earlier_runs_passes_and_kinds_go_aside(tool):
+    Path("input.txt").write_text("pmc: SQ_WAVES\npmc: SQ_INSTS_VALU\n")
+    tool("rocprofv2 -i input.txt -d out --hsa-trace")
+    Path("input.txt").write_text("pmc: SQ_INSTS_SALU\n")
+    tool("rocprofv2 -i input.txt -d out", "init launch:2 sync")
+    assert sorted(os.listdir("out")) == [".gputap-earlier", "pmc_1"] and len(os.listdir("out/pmc_1")) == 1
+    for folder, expected in (("out", (2, ["SQ_INSTS_SALU"])), ("out/.gputap-earlier/1", (3, ["SQ_INSTS_VALU", "SQ_WAVES"]))):
+        assert [(kernel["count"], sorted(kernel["counters"])) for kernel in report(folder)["kernels"]] == [expected]
+    tool("rocprof --sys-trace")
+    tool("rocprof")
+    assert [path.name for path in Path().glob("results*")] == ["results.csv"]
+
+
+@pytest.mark.parametrize("first", ["rocprofv3 -d out --att --att-buffer-size 0x1000000 --",
+                                   f"rocprofv2 -d out -i {FIXTURES}/att.txt --plugin att auto --mode csv"])
+def test_an_earlier_runs_thread_traces_go_aside(tool, first):
+    tool(first, "shaped sync", "hip_app")
+    earlier = {path.relative_to("out") for path in Path("out").rglob("*") if path.is_file()}
+    assert ".att" in {path.suffix for path in earlier}
+    tool(first.partition(" -d")[0] + " -d out --kernel-trace" + " --" * ("v3" in first))
+    assert all((Path("out/.gputap-earlier/1") / path).exists() for path in earlier) and report("out")["inspections"] == []
