@@ -46,14 +46,14 @@ void execute(const std::string& source) {
 
 void start() {
   constexpr int kOneArgument = 8;
-  static const struct {
+  static struct {
     const char* name = "run";
     void* (*function)(void*, void*) = run_from_python;
     int flags = kOneArgument;
     const char* doc = nullptr;
-  } kMethod;
+  } method;
   call<void>("Py_Initialize");
-  call<int>("PySys_SetObject", "run", call<void*>("PyCFunction_NewEx", &kMethod, nullptr, nullptr));
+  call<int>("PySys_SetObject", "run", call<void*>("PyCFunction_NewEx", &method, nullptr, nullptr));
   execute("import sys; sys.modules['scripted'] = sys; sys.words = lambda text: [text]");
 }
 

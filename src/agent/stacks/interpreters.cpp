@@ -170,7 +170,7 @@ void find_loaded_interpreters() {
     settled.push_back(path);
   }
   const SearchLock lock;
-  Search& search = per_process<Search>();
+  auto& search = per_process<Search>();
   search.counts = listing->first;
   search.unstarted = std::move(unstarted);
   search.settled.insert(search.settled.end(), settled.begin(), settled.end());
