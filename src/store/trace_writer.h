@@ -21,10 +21,16 @@ class TraceWriter {
  public:
   explicit TraceWriter(UniqueFd file) : file_(std::move(file)) {}
   // Call it after a flush. The copy's rows may use this trace's strings, and it cannot add its own.
-  TraceWriter continued_in(UniqueFd file) const { return TraceWriter(BlockFile(std::move(file), file_)); }
+  TraceWriter continued_in(UniqueFd file) const;
+  // So that `finish` can say what was lost, even where the disk stays full.
+  void keep_room_for_ending();
+  // For a trace that is to take the place of `earlier`, and has been given its Loss rows.
+  void inherit_losses(const TraceWriter& earlier) { losses_ = earlier.losses_; }
 
   // Equal strings mostly get one number. Readers must not rely on it, as the table is bounded.
   Text intern(std::string_view text);
+  // Always a new number. It still takes some strings when a full disk has made `intern` give up.
+  Text define(std::string_view text);
 
   template <class Record>
   void add(const Record& record) {
@@ -35,17 +41,23 @@ class TraceWriter {
   // The same for a record of stored_tables()[table].
   void add_row(size_t table, std::span<const std::byte> row);
   // For an event that the caller has no room for.
-  void count_unwritten();
+  void count_unwritten(size_t table, uint64_t rows = 1);
 
   void flush();
-  // Ends a whole file. Nothing may be added afterwards.
-  void finish(const RunEnd& end);
+  // Ends a whole file, and says whether there was room for that. Nothing may be added afterwards.
+  bool finish(const RunEnd& end);
 
   uint64_t size() const { return file_.size(); }
   int descriptor() const { return file_.descriptor(); }
   // The first write error, and the events that write errors have cost.
   std::error_code error() const { return error_; }
-  uint64_t lost_events() const { return lost_events_; }
+  uint64_t lost_events() const;
+  template <class Record>
+  uint64_t lost_rows() const {
+    return losses_.by_table[table_number<Record>()];
+  }
+  // Whether the last flush failed.
+  bool is_failing() const { return is_failing_; }
 
  private:
   struct Rows {
@@ -62,6 +74,14 @@ class TraceWriter {
     size_t used = 0;
   };
 
+  static constexpr size_t kTableCount = Descriptions::kSize + Events::kSize;
+
+  struct Losses {
+    std::array<uint64_t, kTableCount> by_table{};
+    // Those that no Loss row in the file counts yet.
+    uint64_t unreported = 0;
+  };
+
   // Small enough for a block's rows to stay in the processor's cache while they are encoded.
   static constexpr size_t kBlockRows = 8192;
 
@@ -72,6 +92,13 @@ class TraceWriter {
   bool write_descriptions();
   bool write_tables(BlockKind kind);
   void clear_tables(BlockKind kind);
+  void report_losses();
+  void drop_events();
+  void drop_descriptions(size_t kept_notices);
+  void drop_unused_strings();
+  bool write_what_explains();
+  template <class Record>
+  void replace_rows(const std::vector<Record>& rows);
   template <class Record>
   std::span<const Record> rows_of() const;
 
@@ -86,13 +113,12 @@ class TraceWriter {
   uint32_t text_count_ = 0;
 
   // As in stored_tables().
-  std::array<Rows, Descriptions::kSize + Events::kSize> tables_;
+  std::array<Rows, kTableCount> tables_;
   size_t description_rows_ = 0;
   size_t event_rows_ = 0;
 
   std::error_code error_;
-  uint64_t lost_events_ = 0;
-  uint64_t unreported_lost_events_ = 0;
+  Losses losses_;
   bool is_failing_ = false;
 };
 

@@ -40,7 +40,8 @@ class Redecoder {
     std::set<std::string> notices;
     for (const auto& [key, inspection] : undecoded_) decode(inspection, trace, notices);
     for (const std::string& notice : notices) trace.add(Notice{.text = trace.intern(notice)});
-    end ? trace.finish(*end) : trace.flush();
+    trace.flush();
+    if (end) trace.finish(*end);
   }
 
  private:
