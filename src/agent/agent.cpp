@@ -10,9 +10,11 @@
 
 #include "agent/connection.h"
 #include "agent/counting.h"
+#include "agent/environment.h"
 #include "agent/stacks/stacks.h"
 #include "agent/window.h"
 #include "schema/job.h"
+#include "schema/note.h"
 
 namespace gputap::agent {
 namespace {
@@ -56,6 +58,8 @@ void describe_process() {
 bool link_once() {
   if (link_state.load(std::memory_order_relaxed) != Link::kUntried) return false;
   has_thread_key = has_thread_key || pthread_key_create(&thread_key, end_thread) == 0;
+  if (!has_thread_key)
+    note_to_recorder(wire::kGapNote, "a process is not recorded: it has used up its thread keys");
   const std::optional<Connection> connection = has_thread_key ? connect_to_recorder() : std::nullopt;
   if (connection) {
     shared_chunks.emplace(*connection->pool, connection->recorder);

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "agent/agent.h"
+#include "agent/children.h"
 #include "agent/collector.h"
 
 namespace gputap::agent {
@@ -20,6 +21,7 @@ struct LibC {
   decltype(&::execve) execve;
   decltype(&::execvpe) execvpe;
   decltype(&::fexecve) fexecve;
+  decltype(&::execveat) execveat;
 } libc;
 
 template <class Function>
@@ -33,6 +35,7 @@ const LibC& next() {
     find_next(libc.execve, "execve");
     find_next(libc.execvpe, "execvpe");
     find_next(libc.fexecve, "fexecve");
+    find_next(libc.execveat, "execveat");
     find_next(libc.exit, "_exit");
   }
   return libc;
@@ -50,20 +53,28 @@ __attribute__((constructor)) void watch_exits() {
 
 __attribute__((destructor)) void at_unload() { say_farewell(wire::Farewell::kExit); }
 
-template <class Function, class... Arguments>
-int replace_process(Function exec, Arguments... arguments) {
+template <class Exec>
+int replace_process(const Program& program, char* const* environment, const Exec& exec) {
   collect_before_leaving();
   say_farewell(wire::Farewell::kExec);
-  const int result = exec(arguments...);
+  const int error = start_followed(program, environment, [&](char* const* mended) {
+    exec(mended);
+    return errno;
+  });
   say_farewell(wire::Farewell::kNone);
   resume_collecting();
-  return result;
+  errno = error;
+  return -1;
+}
+
+int replace_with_array(const Program& program, char* const* arguments, char* const* environment) {
+  const auto exec = program.is_searched ? next().execvpe : next().execve;
+  return replace_process(program, environment,
+                         [&](char* const* mended) { exec(program.path, arguments, mended); });
 }
 
 // Gathers the arguments of the execl family on the stack, as the heap is off limits after vfork.
-template <class Function>
-int replace_with_list(Function exec, const char* path, const char* first, va_list rest,
-                      bool has_environment) {
+int replace_with_list(const Program& program, const char* first, va_list rest, bool has_environment) {
   va_list counting;
   va_copy(counting, rest);
   size_t count = 0;
@@ -73,7 +84,7 @@ int replace_with_list(Function exec, const char* path, const char* first, va_lis
   auto** arguments = static_cast<char**>(alloca((count + 1) * sizeof(char*)));
   arguments[0] = const_cast<char*>(first);
   for (size_t index = 1; index <= count; ++index) arguments[index] = va_arg(rest, char*);
-  return replace_process(exec, path, arguments, has_environment ? va_arg(rest, char**) : environ);
+  return replace_with_array(program, arguments, has_environment ? va_arg(rest, char**) : environ);
 }
 
 }  // namespace
@@ -81,6 +92,7 @@ int replace_with_list(Function exec, const char* path, const char* first, va_lis
 
 using gputap::agent::next;
 using gputap::agent::replace_process;
+using gputap::agent::replace_with_array;
 using gputap::agent::replace_with_list;
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
@@ -94,36 +106,44 @@ GPUTAP_EXPORT void _exit(int status) {
 GPUTAP_EXPORT void _Exit(int status) noexcept { _exit(status); }
 
 GPUTAP_EXPORT int execve(const char* path, char* const* arguments, char* const* environment) noexcept {
-  return replace_process(next().execve, path, arguments, environment);
+  return replace_with_array({path}, arguments, environment);
 }
 
 GPUTAP_EXPORT int execv(const char* path, char* const* arguments) noexcept {
-  return replace_process(next().execve, path, arguments, environ);
+  return replace_with_array({path}, arguments, environ);
 }
 
 GPUTAP_EXPORT int execvpe(const char* file, char* const* arguments, char* const* environment) noexcept {
-  return replace_process(next().execvpe, file, arguments, environment);
+  return replace_with_array({file, true}, arguments, environment);
 }
 
 GPUTAP_EXPORT int execvp(const char* file, char* const* arguments) noexcept {
-  return replace_process(next().execvpe, file, arguments, environ);
+  return replace_with_array({file, true}, arguments, environ);
 }
 
 GPUTAP_EXPORT int fexecve(int file, char* const* arguments, char* const* environment) noexcept {
-  return replace_process(next().fexecve, file, arguments, environment);
+  return replace_process({"", false, file}, environment,
+                         [&](char* const* mended) { next().fexecve(file, arguments, mended); });
 }
 
-#define GPUTAP_DEFINE_EXECL(name, exec, has_environment)                                   \
-  GPUTAP_EXPORT int name(const char* path, const char* first, ...) noexcept {              \
-    va_list rest;                                                                          \
-    va_start(rest, first);                                                                 \
-    const int result = replace_with_list(next().exec, path, first, rest, has_environment); \
-    va_end(rest);                                                                          \
-    return result;                                                                         \
+GPUTAP_EXPORT int execveat(int folder, const char* path, char* const* arguments, char* const* environment,
+                           int flags) noexcept {
+  return replace_process({path, false, folder}, environment, [&](char* const* mended) {
+    next().execveat(folder, path, arguments, mended, flags);
+  });
+}
+
+#define GPUTAP_DEFINE_EXECL(name, is_searched, has_environment)                              \
+  GPUTAP_EXPORT int name(const char* path, const char* first, ...) noexcept {                \
+    va_list rest;                                                                            \
+    va_start(rest, first);                                                                   \
+    const int result = replace_with_list({path, is_searched}, first, rest, has_environment); \
+    va_end(rest);                                                                            \
+    return result;                                                                           \
   }
 
-GPUTAP_DEFINE_EXECL(execl, execve, false)
-GPUTAP_DEFINE_EXECL(execle, execve, true)
-GPUTAP_DEFINE_EXECL(execlp, execvpe, false)
+GPUTAP_DEFINE_EXECL(execl, false, false)
+GPUTAP_DEFINE_EXECL(execle, false, true)
+GPUTAP_DEFINE_EXECL(execlp, true, false)
 
 // NOLINTEND(bugprone-reserved-identifier)

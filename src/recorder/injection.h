@@ -23,9 +23,11 @@ bool has_warp_patches();
 struct Injection {
   Environment environment;
   std::vector<std::string> notices;
+  std::vector<std::string> gaps;
 };
 
-// Adds the agent to the variables that load tools, and keeps what the user has in them.
+// Adds the agent to the variables that load tools, and keeps what the user has in them. The agent does the
+// same for each program that the command starts.
 Injection plan_injection(const std::string& socket_name, bool follows_roctracer);
 
 }  // namespace gputap::recorder

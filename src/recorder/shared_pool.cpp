@@ -2,22 +2,44 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/system.h"
 
 namespace gputap::recorder {
+namespace {
 
-SharedPool::SharedPool(wire::Settings settings)
-    : memory_(memfd_create("gputap", MFD_CLOEXEC | MFD_ALLOW_SEALING)) {
+void* map_memfd(wire::PoolMessage& message) {
+  UniqueFd memory(memfd_create("gputap", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   // The seals stop the application from shrinking the memory, which would kill the recorder with SIGBUS.
-  if (!memory_ || ftruncate(memory_.get(), sizeof(wire::Pool)) != 0 ||
-      fcntl(memory_.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-    throw_errno("cannot create shared memory");
-  }
-  void* mapping = mmap(nullptr, sizeof(wire::Pool), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
-  if (mapping == MAP_FAILED) throw_errno("cannot map shared memory");
+  if (!memory || ftruncate(memory.get(), sizeof(wire::Pool)) != 0 ||
+      fcntl(memory.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+    return MAP_FAILED;
+  void* mapping = mmap(nullptr, sizeof(wire::Pool), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
+  if (mapping != MAP_FAILED) message.memory = std::move(memory);
+  return mapping;
+}
+
+// A file size limit holds for a memfd too, and not for this. It needs no descriptor and cannot change its
+// size.
+void* map_segment(wire::PoolMessage& message) {
+  message.segment = shmget(IPC_PRIVATE, sizeof(wire::Pool), S_IRUSR | S_IWUSR | SHM_NORESERVE);
+  if (message.segment < 0) return MAP_FAILED;
+  void* mapping = shmat(message.segment, nullptr, 0);
+  // It then goes with its last mapping, and until that Linux lets the application attach it.
+  shmctl(message.segment, IPC_RMID, nullptr);
+  return mapping;
+}
+
+}  // namespace
+
+SharedPool::SharedPool(wire::Settings settings) {
+  void* mapping = map_memfd(message_);
+  if (mapping == MAP_FAILED) mapping = map_segment(message_);
+  if (mapping == MAP_FAILED) throw_errno("cannot create shared memory");
   // The pages are zero, and stay untouched until a thread writes to them.
   pool_ = static_cast<wire::Pool*>(mapping);
   pool_->version = wire::kVersion;

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "base/unique_fd.h"
+#include "schema/socket.h"
 #include "schema/wire.h"
 
 namespace gputap::recorder {
@@ -34,8 +34,11 @@ class SharedPool {
   ~SharedPool();
 
   // For the application. It can be taken once.
-  UniqueFd take_descriptor() { return std::move(memory_); }
+  wire::PoolMessage take_message() { return std::move(message_); }
   wire::Pool& pool() const { return *pool_; }
+
+  // As of the last drain.
+  bool is_used() const { return taken_ != 0; }
 
   // Passes on what has been published since the last call, and returns how many bytes that was.
   size_t drain(ChunkConsumer& consumer);
@@ -51,7 +54,7 @@ class SharedPool {
   // Whether the chunk has been sealed and is used up.
   bool read(OpenChunk& open, ChunkConsumer& consumer, size_t& bytes);
 
-  UniqueFd memory_;
+  wire::PoolMessage message_;
   wire::Pool* pool_ = nullptr;
   // The recorder's own copies.
   std::array<uint16_t, wire::kChunkCount> ring_{};

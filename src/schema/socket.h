@@ -1,4 +1,4 @@
-// The handshake: the recorder answers a connection with one byte that carries the pool's descriptor.
+// The handshake: the recorder answers a connection with one PoolMessage.
 #pragma once
 
 #include <sys/socket.h>
@@ -18,9 +18,11 @@ namespace gputap::wire {
 // An abstract name needs no folder, and leaves nothing behind when the recorder is killed.
 class SocketAddress {
  public:
-  explicit SocketAddress(std::string_view name) {
+  explicit SocketAddress(std::string_view name, std::string_view suffix = {}) {
     address_.sun_family = AF_UNIX;
-    const size_t copied = name.copy(address_.sun_path + 1, sizeof address_.sun_path - 1);
+    size_t copied = 0;
+    for (const std::string_view part : {name, suffix})
+      copied += part.copy(address_.sun_path + 1 + copied, sizeof address_.sun_path - 1 - copied);
     size_ = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + copied);
   }
 
@@ -39,40 +41,47 @@ inline std::optional<ucred> peer_of(int socket) {
   return peer;
 }
 
-class DescriptorMessage {
+// The pool's memfd, or else its System V segment.
+class PoolMessage {
  public:
-  DescriptorMessage() {
-    header_.msg_iov = &data_;
-    header_.msg_iovlen = 1;
-    header_.msg_control = control_.data();
-    header_.msg_controllen = control_.size();
-  }
-  DescriptorMessage(const DescriptorMessage&) = delete;
-  DescriptorMessage& operator=(const DescriptorMessage&) = delete;
-
-  bool send(int socket, int descriptor) {
-    cmsghdr* control = CMSG_FIRSTHDR(&header_);
-    control->cmsg_level = SOL_SOCKET;
-    control->cmsg_type = SCM_RIGHTS;
-    control->cmsg_len = CMSG_LEN(sizeof descriptor);
-    std::memcpy(CMSG_DATA(control), &descriptor, sizeof descriptor);
-    return sendmsg(socket, &header_, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
+  bool send(int socket) const {
+    Envelope envelope;
+    envelope.segment = segment;
+    if (const int descriptor = memory.get(); memory) {
+      cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
+      control->cmsg_level = SOL_SOCKET;
+      control->cmsg_type = SCM_RIGHTS;
+      control->cmsg_len = CMSG_LEN(sizeof descriptor);
+      std::memcpy(CMSG_DATA(control), &descriptor, sizeof descriptor);
+    } else {
+      envelope.header.msg_controllen = 0;
+    }
+    return sendmsg(socket, &envelope.header, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof segment;
   }
 
-  UniqueFd receive(int socket) {
-    if (recvmsg(socket, &header_, MSG_CMSG_CLOEXEC) != 1) return {};
-    const cmsghdr* control = CMSG_FIRSTHDR(&header_);
-    if (control == nullptr || control->cmsg_type != SCM_RIGHTS) return {};
+  static std::optional<PoolMessage> receive(int socket) {
+    Envelope envelope;
+    if (recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC) <= 0) return std::nullopt;
+    const cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
     int descriptor = -1;
-    std::memcpy(&descriptor, CMSG_DATA(control), sizeof descriptor);
-    return UniqueFd(descriptor);
+    if (control != nullptr && control->cmsg_type == SCM_RIGHTS)
+      std::memcpy(&descriptor, CMSG_DATA(control), sizeof descriptor);
+    if (descriptor < 0 && envelope.segment < 0) return std::nullopt;
+    return PoolMessage{UniqueFd(descriptor), envelope.segment};
   }
+
+  UniqueFd memory;
+  int segment = -1;
 
  private:
-  char byte_ = 0;
-  iovec data_{&byte_, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control_{};
-  msghdr header_{};
+  // It points into itself.
+  struct Envelope {
+    int segment = -1;
+    iovec data{&segment, sizeof segment};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    msghdr header{
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  };
 };
 
 }  // namespace gputap::wire

@@ -171,7 +171,8 @@ def test_a_profiler_that_starts_before_cuda(cuda):
 
 
 def test_a_profiler_is_passed_through_where_there_is_no_recorder(record):
-    command = ["env", "-u", "GPUTAP_SOCKET", *script("cuda_app_stand_in", "guest-start launch:10 sync guest-stop")]
+    command = ["env", "-u", "GPUTAP_SOCKET", "GPUTAP_INJECTION=off",
+               *script("cuda_app_stand_in", "guest-start launch:10 sync guest-stop")]
     assert record(command, env=STAND_IN).lines == ["10 10 10"]
 
 

@@ -7,13 +7,14 @@ import pytest
 from harness import BUILD, folder_of_layered_loader, gputap, needs_gpu, program, run, script, unsanitized
 
 ON_GPU = {"GPUTAP_TEST_OPENCL_GPU": 1}
+WITHOUT_LAYERS = ["env", "-u", "OPENCL_LAYERS", "GPUTAP_INJECTION=off"]
 
 
 @pytest.fixture(params=["layer", "preload", pytest.param("gpu", marks=needs_gpu)])
 def opencl(request, record):
     """Records a script. With OPENCL_LAYERS taken away, the loader is as one that lacks layers."""
     def record_script(text, *flags):
-        prefix = ["env", "-u", "OPENCL_LAYERS"] if request.param == "preload" else []
+        prefix = WITHOUT_LAYERS if request.param == "preload" else []
         recording = record(prefix + script("opencl_app", text), *flags, env=ON_GPU if request.param == "gpu" else {})
         if request.param == "preload":
             assert recording.report["processes"][0]["properties"]["opencl.way_in"] == "preload"
@@ -78,7 +79,7 @@ def test_forced_profiling_does_not_show(opencl):
     assert opencl("inspect").whole().stdout == run(*script("opencl_app", "inspect"), env=opencl.env).stdout
 
 
-@pytest.mark.parametrize("prefix", [[], ["env", "-u", "OPENCL_LAYERS"]])
+@pytest.mark.parametrize("prefix", [[], WITHOUT_LAYERS])
 def test_a_module_outside_the_global_scope(record, prefix):
     command = [*prefix, program("module_host"), program("libopencl_module.so"), "launch:9", "ranges:2", "count"]
     recording = record(command).whole()
