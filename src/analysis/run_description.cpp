@@ -103,7 +103,18 @@ void RunDescription::add_windows(uint64_t end_ns, Summary& summary) const {
     const auto ended = process_ends.find(number);
     const WindowTotals totals = each.totals(process(number).begin.value,
                                             ended != process_ends.end() ? ended->second.end.value : end_ns);
+    // Of such a process a flight recorder has kept only how it ended.
+    if (totals.of(Coverage::kForgotten) == lifetime(totals)) continue;
     if (!summary.windows || lifetime(totals) > lifetime(*summary.windows)) summary.windows = totals;
+  }
+  // It also forgets whole processes, so it says where the run as a whole begins.
+  if (const auto whole = windows.find(0); whole != windows.end()) {
+    const WindowTotals totals = whole->second.totals(run.begin.value, end_ns);
+    if (const uint64_t forgotten = totals.of(Coverage::kForgotten); forgotten != 0) {
+      if (!summary.windows) summary.windows = totals;
+      summary.windows->ns[Coverage::kForgotten] =
+          std::max(summary.windows->of(Coverage::kForgotten), forgotten);
+    }
   }
 }
 

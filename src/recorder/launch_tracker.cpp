@@ -147,6 +147,14 @@ uint64_t LaunchTracker::count_open_before(Backend backend, Time time) const {
 
 void LaunchTracker::visit_texts(const TextVisitor& visit) const {
   for (const auto& [key, open] : open_) visit(open.launch.name);
+  for (const auto* completions : {&early_, &early_last_drain_}) {
+    for (const Completion& completion : *completions) {
+      if (const auto* dispatch = std::get_if<Dispatch>(&completion)) {
+        visit(dispatch->name);
+        visit(dispatch->details);
+      }
+    }
+  }
   graph_nodes_.visit_texts(visit);
 }
 

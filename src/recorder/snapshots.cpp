@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/whole_file.h"
+#include "recorder/hidden_file.h"
 
 namespace gputap::recorder {
 namespace {
@@ -21,17 +22,14 @@ std::optional<std::filesystem::path> trace_of_snapshot(const std::filesystem::pa
   return path.parent_path() / (path.stem().stem().string() + path.extension().string());
 }
 
-void Snapshots::begin(const store::TraceWriter& trace, std::span<const Range> open_ranges, Ending cause) {
+void Snapshots::begin(std::span<const Range> open_ranges, Ending cause) {
   struct stat status {};
-  if (fstat(trace.descriptor(), &status) != 0 || !S_ISREG(status.st_mode))
+  if (fstat(trace_.descriptor(), &status) != 0 || !S_ISREG(status.st_mode))
     throw std::runtime_error("a snapshot needs a trace that goes to a regular file");
   try {
     working_path_ = trace_path_.parent_path() / ("." + trace_path_.filename().string() + ".snapshot");
-    unlink(working_path_.c_str());
-    copy_ =
-        UniqueFd(open(working_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0777));
-    if (!copy_) throw_errno("cannot create " + working_path_.string());
-    store::TraceWriter ending = trace.continued_in(copy_.duplicate());
+    copy_ = create_hidden_file(working_path_);
+    store::TraceWriter ending = trace_.continued_in(copy_.duplicate());
     for (const Range& range : open_ranges) ending.add(range);
     ending.finish({.end{clock_ns()}, .ending = cause});
     if (ending.error()) throw std::system_error(ending.error(), "cannot write the snapshot");
@@ -40,8 +38,8 @@ void Snapshots::begin(const store::TraceWriter& trace, std::span<const Range> op
     throw;
   }
   // A flight recorder may let this file go meanwhile.
-  source_ = UniqueFd(fcntl(trace.descriptor(), F_DUPFD_CLOEXEC, 0));
-  size_ = trace.size();
+  source_ = UniqueFd(fcntl(trace_.descriptor(), F_DUPFD_CLOEXEC, 0));
+  size_ = trace_.size();
   copied_ = 0;
   cause_ = cause;
 }
@@ -71,15 +69,29 @@ std::filesystem::path Snapshots::publish() {
   for (int number = 1; path.empty(); ++number) {
     const auto next =
         trace_path_.parent_path() / fmt::format("{}{}{}{}", name, kSnapshotMark, number, store::kExtension);
-    if (UniqueFd(open(next.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600))) {
+    if (UniqueFd(open(next.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IWUSR))) {
       path = next;
     } else if (errno != EEXIST) {
       throw_errno("cannot create " + next.string());
     }
   }
+  follow_trace_mode();
+  copy_access(trace_.descriptor(), copy_.get());
   std::filesystem::rename(working_path_, path);
+  published_.insert(path);
   if (is_automatic) last_automatic_ = path;
   return path;
+}
+
+void Snapshots::follow_trace_mode() {
+  struct stat status {};
+  if (fstat(trace_.descriptor(), &status) != 0 ||
+      std::exchange(trace_mode_, status.st_mode) == status.st_mode)
+    return;
+  for (const std::filesystem::path& path : published_) {
+    if (lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode))
+      fchmodat(AT_FDCWD, path.c_str(), status.st_mode & trace_mode_ & ACCESSPERMS, AT_SYMLINK_NOFOLLOW);
+  }
 }
 
 void Snapshots::give_up() {

@@ -20,7 +20,7 @@ Steering::Steering(const SteeringPlan& plan, const std::string& joining_socket,
       tell_(std::move(tell)),
       control_(joining_socket, path),
       schedule_(plan.windows, clock_ns()),
-      snapshots_(path) {}
+      snapshots_(path, trace) {}
 
 void Steering::give_orders(Clients& clients) {
   order_ = schedule_.order_at(clock_ns(), clock_ns(CLOCK_REALTIME));
@@ -58,6 +58,7 @@ void Steering::confirm_switches(const Clients& clients) {
 }
 
 void Steering::look_for_trouble(Clients& clients, uint64_t elapsed_ns, bool is_ending) {
+  snapshots_.follow_trace_mode();
   const bool has_kill = clients.take_kills() != 0 && plan_.flight_bytes != 0;
   const bool is_stalled =
       plan_.stall_ns != 0 && clients.longest_stall(std::min(elapsed_ns, kLongestLook)) >= plan_.stall_ns;
@@ -69,14 +70,15 @@ void Steering::begin_snapshot(Clients& clients) {
   cause_ = next_callers_.empty() ? *std::exchange(next_trouble_, std::nullopt) : Ending::kRequest;
   callers_ = std::exchange(next_callers_, {});
   clients.write_pending();
-  std::vector<Range> open = clients.lasting_ranges();
+  std::vector<Range> open = clients.open_ranges();
   for (Range& range : open) {
-    range.name = out_.stored(range.name);
-    range.domain = out_.stored(range.domain);
+    for_each_field(range, [&]<class Field>(Field& field) {
+      if constexpr (std::is_same_v<Field, Text>) field = out_.stored(field);
+    });
   }
   trace_.flush();
   try {
-    snapshots_.begin(trace_, open, cause_);
+    snapshots_.begin(open, cause_);
   } catch (const std::runtime_error& error) {
     conclude_snapshot({false, error.what()});
   }

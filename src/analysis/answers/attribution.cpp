@@ -140,8 +140,11 @@ void Attribution::finish_steps() {
   for (const auto& process : processes_) {
     const uint64_t most = steps_.count;
     const bool has_ranges = !process->step_range.empty();
-    for (StepRecord& step : process->steps.finish(has_ranges ? process->host.whole_steps()
-                                                             : process->steps.whole_steps_of_pattern()))
+    uint32_t whole = has_ranges ? process->host.whole_steps() : process->steps.whole_steps_of_pattern();
+    // A snapshot can have a step's range before the last of its work has been collected.
+    if (process->rank.is_running && process->steps.latest() > 1)
+      whole = std::min(whole, process->steps.whole_steps_of_pattern());
+    for (StepRecord& step : process->steps.finish(whole))
       slow.emplace_back(process->rank.who, std::move(step));
     if (steps_.count == most) continue;
     steps_.is_from_ranges = has_ranges;

@@ -2,6 +2,8 @@
 import os
 import resource
 import signal
+import stat
+from bisect import bisect_right
 from pathlib import Path
 
 import pytest
@@ -45,6 +47,92 @@ def test_what_is_needed_to_read_the_latest_events_outlasts_the_old_ones(start):
     assert [[row["name"] for row in summary[key]] for key in ("unfinished", "open_ranges")] == [["stuck"], ["epoch"]]
     assert summary["processes"][0]["rank"] == 3 and summary["devices"][0]["name"]
     assert "opencl_app" in summary["traces"][0]["command"]
+
+
+def assert_begins_at_one_instant(recording, is_snapshot=False):
+    tables = recording.tables
+    cut = max(row["time"] for row in tables["switch"])
+    assert all(row["end"] >= cut for name in ("call", "range", "dispatch") for row in tables[name] if row["end"])
+    calls = {call["correlation"]: call for call in tables["call"] if "Launch" in call["name"] or "NDRange" in call["name"]}
+    steps = sorted((row["begin"], row["end"] or float("inf")) for row in tables["range"] if row["name"] == "step")
+    kernels = [0] * len(steps)
+    for kernel in tables["dispatch"]:
+        launched = calls[kernel["correlation"]]["begin"]
+        step = bisect_right(steps, (launched, float("inf"))) - 1
+        assert step >= 0 and launched <= steps[step][1]
+        kernels[step] += 1
+    assert len(steps) > 20 and set(kernels[1:-1] if is_snapshot else kernels[1:]) == {10}
+    assert len(steps) - 2 <= recording.report["steps"]["count"] <= len(steps)
+    # From the end of one step's work to the end of the next one's.
+    assert max(recording.report["steps"]["durations_ns"]) <= max(b[1] - a[0] for a, b in zip(steps, steps[1:]) if b[1] < 1e30)
+
+
+def test_every_table_begins_at_one_instant_and_no_step_is_made_up(start_on_device):
+    job = start_on_device("times:600{ push:step launch:10 noisy-marks:50 sync pop } "
+                          "push:step launch:4 sync sleep:300 say:ready read launch:6 sync pop", *FLIGHT)
+    assert job.line() == "ready"
+    assert_begins_at_one_instant(snapshot_of(job), is_snapshot=True)
+    assert_begins_at_one_instant(job.finish().whole())
+
+
+def test_a_recorder_that_is_far_behind_still_keeps_the_latest_events(start):
+    job = start(script("marker_app", f"mark:first say:ready read threads:1{{ {FILL} }} mark:last say:done"), *FLIGHT)
+    assert job.line() == "ready"
+    os.kill(job.pid, signal.SIGSTOP)
+    job.resume()
+    assert job.line() == "done"
+    os.kill(job.pid, signal.SIGCONT)
+    marks = job.finish().whole().counts("marks")
+    assert marks.pop("last") == 1 and len(marks) > 5000
+    assert sorted(int(name.split()[0]) for name in marks) == list(range(80000 - len(marks), 80000))
+
+
+def test_a_killed_process_is_remembered_with_what_it_left_open(record):
+    recording = record(script("opencl_app", f"spawn{{ setenv:RANK=2 push:epoch launch:9 sync hang flush raise:9 }} wait {FILL}"),
+                       *FLIGHT)
+    summary = recording.report
+    assert (recording.counts(), recording.unfinished, summary["open_ranges"][0]["name"]) == ({}, ["stuck"], "epoch")
+    assert summary["problems"] == [f"process {summary['unfinished'][0]['pid']} (rank 2) was killed"]
+    assert summary["windows"]["recorded_ns"] > 0 and summary["windows"]["forgotten_ns"] > 0
+
+
+def test_many_killed_processes_do_not_outgrow_the_size_and_it_says_what_it_forgot(record):
+    doomed = "times:300{ fork{ times:200{ push:deep } raise:9 } wait }"
+    recording = record(script("marker_app", f"times:50{{ fork{{ marks:1 _exit }} wait }} {doomed} {FILL}"), *FLIGHT)
+    problems = recording.report["problems"]
+    forgotten, = (int(problem.split()[4]) for problem in problems if "forgot" in problem)
+    assert forgotten + sum("was killed" in problem and "forgot" not in problem for problem in problems) == 300 > forgotten
+    assert "forgot 50 of the processes that had ended" in str(recording.report["notices"])
+    assert f"forgot {forgotten} of" in recording.stderr and recording.path.stat().st_size <= 4 * MIB
+
+
+def test_gaps_and_losses_outlast_their_time(start):
+    job = start(script("marker_app", f"marks:1 say:ready read marks:2000000 say:done read {FILL}"), *FLIGHT,
+                env={"NVTX_INJECTION64_PATH": "/my/tool.so"})
+    assert job.line() == "ready"
+    os.kill(job.pid, signal.SIGSTOP)
+    job.resume()
+    assert job.line() == "done"
+    os.kill(job.pid, signal.SIGCONT)
+    wait_until(lambda: report(job.path)["lost_events"])
+    recording = job.finish()
+    assert "mark" not in recording.counts("marks") and f"; {recording.report['lost_events']:,} lost" in recording.stderr
+    assert ("/my/tool.so" in recording.stderr) == ("/my/tool.so" in str(recording.report["problems"]))
+
+
+def test_no_file_is_more_readable_than_the_trace_is_now(start):
+    def modes():
+        return {path.name: stat.S_IMODE(path.stat().st_mode) for path in Path().iterdir()}
+
+    job = start(script("marker_app", f"{FILL} mark:last say:ready read {FILL}"), *FLIGHT, umask=0o022)
+    assert job.line() == "ready"
+    wait_until(lambda: "last" in counts(report(job.path), "marks"))
+    first = snapshot_of(job).path
+    assert modes() == {job.path.name: 0o644, first.name: 0o644, f".{job.path.name}.next": 0o200}
+    job.path.chmod(0o600)
+    second = snapshot_of(job).path
+    assert "last" not in job.finish().counts("marks")
+    assert modes() == {path.name: 0o600 for path in (job.path, first, second)}
 
 
 def test_a_killed_flight_recorder_leaves_a_trace_that_opens(start):
