@@ -1,48 +1,33 @@
 #include "cli/diagnosis.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
-#include <algorithm>
-#include <array>
 #include <filesystem>
 
+#include "base/program_file.h"
 #include "base/system.h"
-#include "base/words.h"
 #include "recorder/injection.h"
+#include "recorder/runtime_signs.h"
 
 namespace gputap::cli {
 namespace {
 
 bool exists(const char* path) { return access(path, F_OK) == 0; }
 
-bool is_set_id(const std::string& program) {
-  struct stat status {};
-  return stat(find_program(program).c_str(), &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)) != 0;
-}
-
 std::string about_command(const std::vector<std::string>& command) {
   const std::string name = std::filesystem::path(command[0]).filename();
-  constexpr std::array kLaunchers{"docker",  "podman", "ssh", "srun",       "sbatch",
-                                  "kubectl", "sudo",   "su",  "systemd-run"};
-  if (std::find(kLaunchers.begin(), kLaunchers.end(), name) != kLaunchers.end()) {
+  if (recorder::is_launcher(name)) {
     return fmt::format(
         "{0} starts the program out of gputap's reach; swap them: {0} ... gputap record -- PROGRAM", name);
   }
-  if (is_set_id(command[0]))
-    return fmt::format("{} is set-uid or set-gid, so the system loads no tool into it", name);
-  return "the program used no device or marker, is linked statically, or was started with a cleared "
-         "environment";
+  return "the program used no device or marker that gputap could reach";
 }
 
 }  // namespace
 
 std::string find_program(const std::string& program) {
-  if (contains(program, "/")) return program;
-  for (const std::string_view folder : split(environment_value("PATH"), ":")) {
-    if (std::string path = std::filesystem::path(folder) / program; exists(path.c_str())) return path;
-  }
-  return program;
+  PathBuffer buffer;
+  return search_path(program.c_str(), std::getenv("PATH"), buffer);
 }
 
 // The second is where WSL has it.

@@ -40,8 +40,11 @@ std::filesystem::path choose_output(const RecordArguments& arguments, pid_t pid)
 }
 
 std::string losses_text(const recorder::Totals& totals) {
-  if (totals.lost == 0) return totals.gaps == 0 ? "nothing lost" : "some work is not recorded";
-  return count_text(totals.lost) + (totals.gaps == 0 ? " lost" : " lost, and more work is not recorded");
+  if (totals.lost != 0)
+    return count_text(totals.lost) + (totals.gaps == 0 ? " lost" : " lost, and more work is not recorded");
+  if (totals.gaps != 0) return "some work is not recorded";
+  if (totals.killed != 0) return counted(totals.killed, "process", "processes") + " killed";
+  return totals.processes != 0 ? "nothing lost" : "nothing attached";
 }
 
 void print_summary(const recorder::RecordResult& result, const std::string& path) {
@@ -101,12 +104,12 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
     for (const std::string& line : why_nothing_attached(arguments.options.command)) tell(line);
   }
   trace = destination.path();
-  if (arguments.is_followed) {
-    recorder.let_go();
-  } else if (!arguments.is_quiet) {
+  if (arguments.is_followed) recorder.let_go();
+  if (!arguments.is_followed && !arguments.is_quiet) {
     print_summary(result, destination.path());
   } else if (result.totals.lost != 0) {
-    tell(counted(result.totals.lost, "event") + " lost; `gputap report` says why");
+    tell(counted(result.totals.lost, "event") + " lost" +
+         (arguments.is_followed ? "" : "; `gputap report` says why"));
   }
   run_plugins(arguments.plugins, destination.path(), recorder.inherited_signals());
   return WIFSIGNALED(result.wait_status) ? 128 + WTERMSIG(result.wait_status)

@@ -241,7 +241,7 @@ Json summary_json(const analysis::Summary& summary) {
   for (const Group& group : summary.kernels) kernel_ns += group.durations.total();
 
   Json json;
-  json["complete"] = summary.is_complete();
+  json["complete"] = summary.is_complete() && summary.lost_events() == 0;
   json["lost_events"] = summary.lost_events();
   json["problems"] = summary.problems;
   json["losses"] = list_of(summary.losses, [](const auto& loss) {

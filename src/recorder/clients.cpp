@@ -33,42 +33,51 @@ void Clients::Client::count_dropped() {
   translator.add_dropped(added);
 }
 
-void Clients::accept_waiting(const Listener& listener) {
-  // A bounded batch, so that a stream of new processes cannot starve the others.
+std::vector<pid_t> Clients::accept_waiting(const Listener& listener) {
+  std::vector<pid_t> callers;
   for (int count = 0; count < 64; ++count) {
     const UniqueFd socket(accept4(listener.descriptor(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (!socket) return;
+    if (!socket) {
+      const bool is_short = errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS;
+      // The kernel looks for a free descriptor before it looks for a caller.
+      if (is_short && count == 0 && !std::exchange(has_failed_to_accept_, true))
+        out_.add_gap(
+            0, "processes may not be recorded, because the recorder cannot answer them: " + error_text());
+      break;
+    }
+    const std::optional<ucred> peer = wire::peer_of(socket.get());
+    if (!peer) continue;
+    callers.push_back(peer->pid);
     try {
-      admit(socket.get());
+      admit(socket.get(), *peer);
     } catch (const std::system_error& error) {
-      out_.add_notice(0, fmt::format("a process is not recorded: {}", error.what()));
+      out_.add_gap(0, fmt::format("a process is not recorded: {}", error.what()));
     }
   }
+  return callers;
 }
 
-void Clients::admit(int socket) {
-  const std::optional<ucred> peer = wire::peer_of(socket);
-  if (!peer) return;
-  if (peer->uid != geteuid()) {
+void Clients::admit(int socket, const ucred& peer) {
+  if (peer.uid != geteuid()) {
     // Once, or another user could fill the trace.
-    if (!strangers_.insert(peer->uid).second) return;
-    return out_.add_notice(
-        0, fmt::format("a process of user {} is not recorded; run gputap as that user", peer->uid));
+    if (!strangers_.insert(peer.uid).second) return;
+    return out_.add_gap(
+        0, fmt::format("a process of user {} is not recorded; run gputap as that user", peer.uid));
   }
-  const std::optional<ProcessStatus> status = process_status(peer->pid);
+  const std::optional<ProcessStatus> status = process_status(peer.pid);
   // It gave up waiting and has ended, or /proc is not that of the recorder's pid namespace.
   const uint64_t start_time = status ? status->start_time : 0;
-  if (const auto earlier = find(peer->pid); earlier != clients_.end()) {
+  if (const auto earlier = find(peer.pid); earlier != clients_.end()) {
     const bool is_same_process = earlier->start_time == start_time;
     remove(earlier, {.fate = is_same_process ? Fate::kReplaced : fate_after(earlier->farewell())});
   }
-  const std::string command = stored_command(command_line_of(peer->pid));
-  const Identity identity{++last_process_, static_cast<uint32_t>(peer->pid), out_.intern(command)};
+  const std::string command = stored_command(command_line_of(peer.pid));
+  const Identity identity{++last_process_, static_cast<uint32_t>(peer.pid), out_.intern(command)};
   Client& client = clients_.emplace_back(identity, start_time, settings_, clock_, out_, consumers_);
   client.pool.pool().order.store(order_.bits(), std::memory_order_relaxed);
-  if (!wire::DescriptorMessage().send(socket, client.pool.take_descriptor().get())) {
+  if (!client.pool.take_message().send(socket)) {
     clients_.pop_back();
-    out_.add_notice(0, "a process is not recorded, because the recorder was too slow to answer it");
+    out_.add_gap(0, "a process is not recorded, because the recorder was too slow to answer it");
   }
 }
 
@@ -104,13 +113,10 @@ uint64_t Clients::longest_stall(uint64_t elapsed_ns) {
   return longest;
 }
 
-std::vector<Range> Clients::lasting_ranges() const {
+std::vector<Range> Clients::open_ranges() const {
   std::vector<Range> ranges;
-  const uint64_t before = clock_ns() - kLongOpen;
   for (const Client& client : clients_) {
-    client.translator.visit_open_ranges([&](const Range& range) {
-      if (range.begin.value < before) ranges.push_back(range);
-    });
+    client.translator.visit_open_ranges([&](const Range& range) { ranges.push_back(range); });
   }
   return ranges;
 }
@@ -129,6 +135,11 @@ Clients::Iterator Clients::remove(Iterator client, ProcessEnd end) {
   client->drain();
   client->count_dropped();
   client->translator.finish();
+  if (!client->pool.is_used()) {
+    out_.add_gap(0,
+                 "a process is not recorded: it could not map the recorder's memory, or ended before it had");
+    return clients_.erase(client);
+  }
   end.end = {clock_ns()};
   end.process = client->identity.process;
   out_.add(end);
@@ -159,13 +170,16 @@ void Clients::remove_dead() {
   }
 }
 
-void Clients::abandon_all() {
+size_t Clients::abandon_all() {
   remove_dead();
+  size_t running = 0;
   while (!clients_.empty()) {
     const wire::Farewell farewell = clients_.front().farewell();
+    running += farewell == wire::Farewell::kNone ? 1 : 0;
     remove(clients_.begin(),
            {.fate = farewell == wire::Farewell::kNone ? Fate::kLeftRunning : fate_after(farewell)});
   }
+  return running;
 }
 
 }  // namespace gputap::recorder

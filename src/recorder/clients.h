@@ -34,7 +34,8 @@ class Clients {
   Clients(wire::Settings settings, Output& out, Consumers consumers)
       : settings_(settings), clock_(calibrate_clock(settings.clock)), out_(out), consumers_(consumers) {}
 
-  void accept_waiting(const Listener& listener);
+  // A bounded batch, so that a stream of new processes cannot starve the others. Gives those that called.
+  std::vector<pid_t> accept_waiting(const Listener& listener);
   // Returns the bytes read.
   size_t drain();
   void write_pending();
@@ -43,7 +44,8 @@ class Clients {
   void on_reaped(pid_t pid, int wait_status);
   // For the others. There is no connection to watch, since programs close descriptors they do not know.
   void remove_dead();
-  void abandon_all();
+  // Gives the number of those that are still running.
+  size_t abandon_all();
 
   bool empty() const { return clients_.empty(); }
 
@@ -53,8 +55,7 @@ class Clients {
   // Since the last call.
   size_t take_kills() { return std::exchange(kills_, 0); }
   uint64_t longest_stall(uint64_t elapsed_ns);
-  // Those that have been open for a while.
-  std::vector<Range> lasting_ranges() const;
+  std::vector<Range> open_ranges() const;
   void visit_texts(const TextVisitor& visit) const;
 
  private:
@@ -75,7 +76,7 @@ class Clients {
   };
   using Iterator = std::list<Client>::iterator;
 
-  void admit(int socket);
+  void admit(int socket, const ucred& peer);
   Iterator find(pid_t pid);
   Iterator remove(Iterator client, ProcessEnd end);
 
@@ -88,6 +89,7 @@ class Clients {
   wire::Order order_;
   size_t kills_ = 0;
   std::set<uid_t> strangers_;
+  bool has_failed_to_accept_ = false;
 };
 
 // Fills the two fields that ProcessEnd and RunEnd share.

@@ -54,11 +54,24 @@ void Output::add_loss(uint32_t process, LossCause cause, uint64_t events) {
   if (events != 0) add(Loss{.time{clock_ns()}, .process = process, .cause = cause, .count = events});
 }
 
+Totals Output::written_totals() const {
+  Totals totals = totals_;
+  const auto take = [](uint64_t& total, uint64_t lost) { total -= std::min(total, lost); };
+  take(totals.kernels, trace_.lost_rows<Dispatch>());
+  take(totals.transfers, trace_.lost_rows<Copy>() + trace_.lost_rows<Fill>());
+  take(totals.calls, trace_.lost_rows<Call>());
+  take(totals.ranges, trace_.lost_rows<Range>());
+  totals.counted_kernels = std::min(totals.counted_kernels, totals.kernels);
+  totals.lost += trace_.lost_events();
+  return totals;
+}
+
 void Output::add_notice(uint32_t process, std::string_view text, NoticeKind kind) {
   constexpr size_t kMaxTold = 50;
   totals_.gaps += kind == NoticeKind::kGap ? 1 : 0;
-  add_always(
-      Notice{.time{clock_ns()}, .process = is_later_run_ ? 0 : process, .text = intern(text), .kind = kind});
+  Text stored = intern(text);
+  if (!stored) stored = trace_.define(text);
+  add_always(Notice{.time{clock_ns()}, .process = is_later_run_ ? 0 : process, .text = stored, .kind = kind});
   if (told_.size() < kMaxTold && told_.emplace(text).second) tell_(text);
 }
 

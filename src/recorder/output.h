@@ -17,6 +17,7 @@ namespace gputap::recorder {
 
 struct Totals {
   uint64_t processes = 0;
+  uint64_t killed = 0;
   uint64_t agents = 0;
   uint64_t kernels = 0;
   uint64_t counted_kernels = 0;
@@ -77,6 +78,8 @@ class Output {
   void add_gap(uint32_t process, std::string_view text) { add_notice(process, text, NoticeKind::kGap); }
 
   const Totals& totals() const { return totals_; }
+  // What could not be written counts as lost, and no longer as recorded.
+  Totals written_totals() const;
 
  private:
   // By value, so that the caller's can stay in registers.
@@ -101,6 +104,7 @@ class Output {
 
   void count(const auto& /*record*/) {}
   void count(const Process& /*record*/) { ++totals_.processes; }
+  void count(const ProcessEnd& end) { totals_.killed += end.fate == Fate::kKilled ? 1 : 0; }
   void count(const Agent& /*record*/) { ++totals_.agents; }
   void count(const Dispatch& dispatch) {
     ++totals_.kernels;

@@ -17,7 +17,6 @@ namespace {
 // The fastest thread fills a tenth of the pool in one nap.
 constexpr int kNapMs = 2;
 constexpr int kIdleNapMs = 10;
-constexpr int kEmptyNapMs = 50;
 constexpr size_t kBusyBytes = size_t{1} << 20;
 constexpr uint64_t kFlushEvery = 100 * kMillisecond;
 constexpr uint64_t kAnchorEvery = 10 * kSecond;
@@ -48,13 +47,7 @@ std::string request_for(const RecordOptions& options, size_t run) {
 
 int nap_after(size_t drained_bytes, const Clients& clients) {
   if (drained_bytes != 0) return drained_bytes > kBusyBytes ? 0 : kNapMs;
-  return clients.empty() ? kEmptyNapMs : kIdleNapMs;
-}
-
-void tend_flight_log(FlightLog& flight, const Clients& clients, Output& out) {
-  if (const std::optional<std::string> trouble = flight.keep_size()) out.add_notice(0, *trouble);
-  if (flight.has_many_texts())
-    flight.sweep_texts([&](const TextVisitor& visit) { clients.visit_texts(visit); });
+  return clients.empty() ? TreeWatch::kPeriodMs : kIdleNapMs;
 }
 
 bool has_any_child() {
@@ -63,6 +56,18 @@ bool has_any_child() {
 }
 
 }  // namespace
+
+Recorder::Recording::Recording(UniqueFd file, const std::filesystem::path& path, uint64_t flight_bytes,
+                               Messenger warn)
+    : trace(std::move(file)),
+      flight(flight_bytes == 0 ? nullptr
+                               : std::make_unique<FlightLog>(trace, path, flight_bytes,
+                                                             [this](const TextVisitor& visit) {
+                                                               if (clients) clients->visit_texts(visit);
+                                                             })),
+      out(trace, std::move(warn), flight.get()) {
+  trace.keep_room_for_ending();
+}
 
 Recorder::Recorder(RecordOptions options, Messenger warn, Messenger remark)
     : options_(std::move(options)),
@@ -106,6 +111,8 @@ void Recorder::start(UniqueFd file, const std::filesystem::path& path) {
       recording_.emplace(std::move(file), path, options_.steering.flight_bytes, warn_);
   options_.steering.can_pause = options_.plans == nullptr && !options_.inspection;
   steering_.emplace(options_.steering, listener_.name(), path, trace, out, warn_);
+  unrecorded_.emplace(listener_.name(), options_.command, command_pid(), out);
+  is_probe_ = path.empty();
   if (options_.plans != nullptr) counters.emplace(*options_.plans, out);
   if (options_.inspection) inspections.emplace(*options_.inspection, out, trace);
   if (counters || inspections || !options_.kept.is_everything() || options_.stacks == wire::Stacks::kNative)
@@ -115,21 +122,26 @@ void Recorder::start(UniqueFd file, const std::filesystem::path& path) {
   for (const auto* notices : {&injection_.notices, &options_.notices}) {
     for (const std::string& notice : *notices) out.add_notice(0, notice);
   }
+  for (const std::string& gap : injection_.gaps) out.add_gap(0, gap);
   if (!options_.kept.is_everything())
     out.add(Notice{{clock_ns()}, 0, out.intern("only the chosen kernels and GPUs were recorded")});
   if (telemetry_) telemetry_->begin(out);
   start_command();
+  unrecorded_->examine_command();
 }
 
 void Recorder::finish_run() {
   serve(*recording_->clients);
-  recording_->clients->abandon_all();
+  // Those that called while the recorder was stopped have given up, and must still be named.
+  for (int batch = 0; batch < SOMAXCONN && admit_waiting(*recording_->clients);) ++batch;
+  abandoned_ += recording_->clients->abandon_all();
+  unrecorded_->finish();
 }
 
 bool Recorder::run_again(size_t run, size_t runs, std::string_view what) {
   Output& out = recording_->out;
   if (*wait_status_ != 0 || is_asked_to_stop_) {
-    out.add_notice(0, fmt::format("run {} of {} failed or was stopped, so {} are missing", run, runs, what));
+    out.add_gap(0, fmt::format("run {} of {} failed or was stopped, so {} are missing", run, runs, what));
     return false;
   }
   remark_(fmt::format("run {} of {}", run + 1, runs));
@@ -139,8 +151,7 @@ bool Recorder::run_again(size_t run, size_t runs, std::string_view what) {
     hold_command(run);
     start_command();
   } catch (const std::runtime_error& error) {
-    out.add_notice(0,
-                   fmt::format("run {} did not start, so {} are missing: {}", run + 1, what, error.what()));
+    out.add_gap(0, fmt::format("run {} did not start, so {} are missing: {}", run + 1, what, error.what()));
     return false;
   }
   finish_run();
@@ -182,10 +193,15 @@ RecordResult Recorder::finish() {
   if (counters) finish_counting();
   if (inspections) finish_inspecting();
   steering_.reset();
-  trace.finish(end);
-  RecordResult result{wait_status_.value_or(first_status), out.totals(), trace.size()};
+  const bool has_ended = trace.finish(end);
+  warn_of_write_error();
+  if (!has_ended) warn_("cannot write the end of the trace, so it lacks the count of what was lost");
+  const std::optional<std::string> forgotten = flight != nullptr ? flight->gap() : std::nullopt;
+  if (forgotten) warn_(*forgotten);
+  if (abandoned_ != 0 && out.totals().gaps == 0) warn_("stopped recording with processes still running");
+  RecordResult result{wait_status_.value_or(first_status), out.written_totals(), trace.size()};
+  result.totals.gaps += abandoned_ + (has_ended && !forgotten ? 0 : 1);
   if (inspections) result.inspections = inspections->count();
-  result.totals.lost += trace.lost_events();
   return result;
 }
 
@@ -195,10 +211,11 @@ void Recorder::let_go() const {
 }
 
 void Recorder::serve(Clients& clients) {
-  std::array<pollfd, 4> watched{{{signals_.descriptor(), POLLIN, 0},
+  std::array<pollfd, 5> watched{{{signals_.descriptor(), POLLIN, 0},
                                  {listener_.descriptor(), POLLIN, 0},
                                  {telemetry_ ? telemetry_->descriptor() : -1, POLLIN, 0},
-                                 {steering_->descriptor(), POLLIN, 0}}};
+                                 {steering_->descriptor(), POLLIN, 0},
+                                 {unrecorded_->descriptor(), POLLIN, 0}}};
   flushed_ns_ = anchored_ns_ = clock_ns();
   for (int nap_ms = 0;;) {
     poll(watched.data(), watched.size(), nap_ms);
@@ -207,16 +224,25 @@ void Recorder::serve(Clients& clients) {
       reap(clients);
     }
     steering_->give_orders(clients);
-    if (watched[1].revents != 0) clients.accept_waiting(listener_);
+    if (watched[1].revents != 0) admit_waiting(clients);
+    if (watched[4].revents != 0) unrecorded_->take_notes();
     if (telemetry_) telemetry_->advance(recording_->out, watched[2].revents != 0);
     const size_t bytes = clients.drain();
 
     const uint64_t now = clock_ns();
+    unrecorded_->tree().look(now);
     if (now - flushed_ns_ >= kFlushEvery) flush(now);
     steering_->serve(clients, watched[3].revents != 0);
     if (is_over(clients, now)) return;
     nap_ms = steering_->is_busy() ? 0 : nap_after(bytes, clients);
   }
+}
+
+bool Recorder::admit_waiting(Clients& clients) {
+  const std::vector<pid_t> callers = clients.accept_waiting(listener_);
+  for (const pid_t pid : callers) unrecorded_->tree().on_joined(pid);
+  if (!callers.empty() && !is_probe_ && !std::exchange(has_told_outer_recorder_, true)) tell_outer_recorder();
+  return !callers.empty();
 }
 
 void Recorder::flush(uint64_t now) {
@@ -229,9 +255,15 @@ void Recorder::flush(uint64_t now) {
     anchored_ns_ = now;
   }
   trace.flush();
-  if (flight != nullptr) tend_flight_log(*flight, *clients, out);
+  if (const auto trouble = flight != nullptr ? flight->keep_size() : std::nullopt)
+    out.add_notice(0, *trouble);
   steering_->look_for_trouble(*clients, now - flushed_ns_, wait_status_ || is_asked_to_stop_);
   flushed_ns_ = now;
+  warn_of_write_error();
+}
+
+void Recorder::warn_of_write_error() {
+  const store::TraceWriter& trace = recording_->trace;
   if (trace.error() && !std::exchange(has_warned_of_writing_, true)) {
     warn_(fmt::format("cannot write the trace: {}; the command runs on, and events are lost",
                       trace.error().message()));
@@ -271,8 +303,10 @@ bool Recorder::is_over(const Clients& clients, uint64_t now) {
   const bool is_stopping = is_asked_to_stop_ || WIFSIGNALED(*wait_status_);
   if (is_stopping ? now - ended_ns_ >= kStopGrace
                   : clients.empty() && now - last_client_ns_ >= options_.linger_ns) {
-    remark_(fmt::format("stopped recording with {} still running{}", who,
-                        is_stopping ? "" : "; --linger waits longer"));
+    if (!is_probe_) {
+      recording_->out.add_gap(0, fmt::format("stopped recording with {} still running{}", who,
+                                             is_stopping ? "" : "; --linger waits longer"));
+    }
     return true;
   }
   if (now - ended_ns_ >= kSecond && !std::exchange(has_said_waiting_, true)) {

@@ -15,6 +15,7 @@
 #include "recorder/signal_relay.h"
 #include "recorder/steering.h"
 #include "recorder/telemetry_records.h"
+#include "recorder/unrecorded.h"
 
 namespace gputap::recorder {
 
@@ -74,10 +75,7 @@ class Recorder {
 
  private:
   struct Recording {
-    Recording(UniqueFd file, const std::filesystem::path& path, uint64_t flight_bytes, Messenger warn)
-        : trace(std::move(file)),
-          flight(flight_bytes != 0 ? std::make_unique<FlightLog>(trace, path, flight_bytes) : nullptr),
-          out(trace, std::move(warn), flight.get()) {}
+    Recording(UniqueFd file, const std::filesystem::path& path, uint64_t flight_bytes, Messenger warn);
 
     store::TraceWriter trace;
     std::unique_ptr<FlightLog> flight;
@@ -96,7 +94,9 @@ class Recorder {
   void finish_counting();
   void finish_inspecting();
   void serve(Clients& clients);
+  bool admit_waiting(Clients& clients);
   void flush(uint64_t now);
+  void warn_of_write_error();
   void reap(Clients& clients);
   bool is_over(const Clients& clients, uint64_t now);
 
@@ -115,10 +115,16 @@ class Recorder {
   std::optional<HeldCommand> command_;
   std::optional<Recording> recording_;
   std::optional<Steering> steering_;
+  std::optional<Unrecorded> unrecorded_;
 
   // Where standard input is a file, each run reads it from here.
   off_t input_offset_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
   std::optional<int> wait_status_;
+  // It has no path, and runs gputap's own program.
+  bool is_probe_ = false;
+  bool has_told_outer_recorder_ = false;
+  // Processes that were still running when recording stopped.
+  size_t abandoned_ = 0;
   bool has_children_ = true;
   bool is_asked_to_stop_ = false;
   bool has_said_waiting_ = false;

@@ -190,12 +190,12 @@ def test_a_full_disk_costs_events_and_not_the_job(start, room_again):
     assert recording.status == 0 and recording.stderr.count("cannot write the trace") == 1
     lost = 500000 - recording.counts("ranges")["range"]
     assert lost > 0 and f"{lost:,}" in recording.stderr
-    if room_again or recording.report["complete"]:
-        assert recording.report["lost_events"] == lost
+    assert (recording.report["lost_events"], recording.report["problems"]) == (lost, [])
 
 
 def test_says_why_nothing_attached(record, tmp_path):
-    assert "no back end attached: the program used no device" in record(["true"]).stderr
+    said = record(["true"]).stderr
+    assert "no back end attached: the program used no device" in said and "nothing lost" not in said
     (tmp_path / "docker").symlink_to(shutil.which("true"))
     assert "docker ... gputap record -- PROGRAM" in record([tmp_path / "docker"]).stderr
 

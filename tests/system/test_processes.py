@@ -49,8 +49,9 @@ def test_a_daemon_is_followed_to_its_end(record):
 
 
 def test_a_daemon_without_a_device_is_not_waited_for_long(record):
-    recording = record(["sh", "-c", "sleep 600 >&- 2>&- &"], "--linger", "100ms")
+    recording = record(["sh", "-c", "sleep 600 >&- 2>&- &"], "--linger", "100ms", "-q")
     assert recording.status == 0 and "stopped recording with sleep" in recording.stderr
+    assert not recording.report["complete"], "it may yet use one"
 
 
 def test_a_signal_ends_the_wait_for_a_daemon(start):
@@ -82,7 +83,7 @@ def test_a_program_killed_at_full_speed_keeps_every_launch(record):
 def test_a_killed_grandchild_makes_the_trace_incomplete(record):
     recording = record(markers("fork{ push:work marks:5 raise:9 } wait"))
     assert (recording.status, recording.report["complete"]) == (0, False)
-    assert recording.counts("marks") == {"mark": 5}
+    assert recording.counts("marks") == {"mark": 5} and "; 1 process killed" in recording.stderr
     assert [item["name"] for item in recording.report["open_ranges"]] == ["work"]
 
 
@@ -116,7 +117,7 @@ def test_a_stopped_recorder_costs_counted_events_and_not_the_job(start):
     os.kill(job.pid, signal.SIGCONT)
     recording = job.finish()
     assert 0 < recording.report["lost_events"] == 2000011 - recording.counts("marks")["mark"]
-    assert " lost" in recording.stderr and "nothing lost" not in recording.stderr
+    assert " lost" in recording.stderr and "nothing lost" not in recording.stderr and not recording.report["complete"]
 
 
 def test_sigterm_ends_the_job_promptly_with_a_readable_trace(start):
