@@ -96,6 +96,26 @@ def memory(scratch: Path, rounds: int) -> None:
     target("MiB more at 50 million than at 5", mib["50 million"] - mib["5 million"], 1)
 
 
+def flight_memory(scratch: Path, rounds: int) -> None:
+    """Peak memory of a flight recorder, with a new name for each range. Fault: it took 70 times its size"""
+    def recorder_mib(count: int, way: str, size_mib: int) -> float:
+        trace = scratch / "flight.gputap"
+        trace.unlink(missing_ok=True)
+        output = run(GPUTAP, "record", "-o", trace, "--flight-recorder", f"{size_mib}M", "--",
+                     "sh", "-c", '"$@"; sleep 2; grep VmHWM /proc/$PPID/status', "-", LOOP, count, way)
+        return figure(output, "kB") / 1024
+
+    mib = in_turns(rounds, "MiB", {
+        "one name, 4M": partial(recorder_mib, 3_000_000, "roctx", 4),
+        "3 million, 4M": partial(recorder_mib, 3_000_000, "distinct", 4),
+        "9 million, 4M": partial(recorder_mib, 9_000_000, "distinct", 4),
+        "9 million, 32M": partial(recorder_mib, 9_000_000, "distinct", 32),
+    })
+    for size in (4, 32):
+        target(f"what the names add, over a size of {size}M", (mib[f"9 million, {size}M"] - mib["one name, 4M"]) / size, 8)
+    target("9 million names over 3 million", mib["9 million, 4M"] / mib["3 million, 4M"], 1.15)
+
+
 def report(scratch: Path, rounds: int) -> None:
     """A report on 20 million events"""
     if not shutil.which("sqlite3"):

@@ -1,5 +1,5 @@
-// range_loop COUNT floor|roctx|nvtx|lttng: empty ranges in a row. Prints nanoseconds for each, and peak
-// memory.
+// range_loop COUNT floor|roctx|distinct|nvtx|lttng: empty ranges in a row. Prints nanoseconds for each, and
+// peak memory.
 
 #include <array>
 #include <cstdio>
@@ -43,6 +43,10 @@ int main(int /*argc*/, char** argv) {
   const long count = std::stol(argv[1]);
   const std::string way = argv[2];
   if (way == "roctx") return measure(count, roctxRangePushA, roctxRangePop);
+  auto push_request = [id = uint64_t{0}](const char* /*name*/) mutable {
+    roctxRangePushA(("request " + std::to_string(id += 0x9e3779b97f4a7c15)).c_str());
+  };
+  if (way == "distinct") return measure(count, push_request, roctxRangePop);
 #ifdef GPUTAP_HAS_NVTX
   if (way == "nvtx") return measure(count, nvtxRangePushA, nvtxRangePop);
 #endif

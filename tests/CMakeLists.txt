@@ -8,7 +8,7 @@ include_directories(. ../src ../include)
 add_compile_options(-O0)
 
 add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/foreign_targets.cpp fuzz/counter_targets.cpp fuzz/wave_targets.cpp
-  fuzz/telemetry_targets.cpp fuzz/secret_targets.cpp)
+  fuzz/telemetry_targets.cpp fuzz/secret_targets.cpp fuzz/injection_targets.cpp)
 target_link_libraries(fuzz_targets PUBLIC gputap_cli)
 
 add_executable(unit_tests ../src/agent/chunk_writer.cpp ../src/agent/thread_texts.cpp)
@@ -32,7 +32,7 @@ add_test(NAME unit COMMAND unit_tests)
 
 if(GPUTAP_SANITIZE MATCHES fuzzer)
   foreach(target trace_file trace_block messages name kineto rocprof_json csv database formula metrics input period
-      tokens warp_log listing decoded telemetry_input secrets)
+      tokens warp_log listing decoded telemetry_input secrets injection)
     add_executable(fuzz_${target} fuzz/main.cpp)
     target_compile_definitions(fuzz_${target} PRIVATE GPUTAP_FUZZ_TARGET=${target})
     target_link_libraries(fuzz_${target} PRIVATE fuzz_targets -fsanitize=fuzzer)

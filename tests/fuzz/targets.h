@@ -16,6 +16,8 @@ void messages(std::string_view input);
 void name(std::string_view input);
 // A command line or a name, in which credentials are looked for.
 void secrets(std::string_view input);
+// The recorder's list of settings, whose rest also serves as a variable's value.
+void injection(std::string_view input);
 
 // The importers. What they accept goes through a report and one of the exports.
 void kineto(std::string_view input);

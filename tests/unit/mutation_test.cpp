@@ -39,6 +39,11 @@ TEST(Importers, SurviveSeededMutations) {
   mutate(fuzz::csv, contents_of(fixtures / "results.csv"), 100);
 }
 
+TEST(Injection, SurvivesSeededMutations) {
+  mutate(fuzz::injection,
+         "l,LD_PRELOAD=/a.so:f,LAYERS=/a.so:w,TOOLS=/b\\ c.so:s,SOCKET=x:o,CUPTI=:c,CUDA=/a.so:");
+}
+
 TEST(CounterFiles, SurviveSeededMutations) {
   const std::filesystem::path fixtures = GPUTAP_FIXTURES "/counters";
   mutate(fuzz::formula, contents_of(fixtures / "formula.txt"));
