@@ -42,6 +42,7 @@ def test_the_agent_exports_a_fixed_list():
     opencl = set(re.findall(r"X\((cl\w+)", (ROOT / "src/backends/opencl/functions.h").read_text()))
     expected = ROCTX | ROCTX_SDK | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1",
                                                        "gputap_agent_api_v1", "dlsym", TORCH_BACKWARD}
+    expected |= {"rocprofiler_register_library_api_table"} if (BUILD / LIBRARIES[4]).exists() else set()
     assert exports(LIBRARIES[0]) == expected | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
 
 
