@@ -85,11 +85,15 @@ void Attribution::book_gap(const Work& work, const Launcher* launcher, uint32_t 
     if (begin < late_until) blame.divide(begin, late_until, late, book);
   }
   if (begin >= work.begin) return;
+  const bool is_held_up = work.begin - begin > kLongestStartDelay;
   const Part part = launcher == nullptr                        ? Part::kUnknown
-                    : work.begin - begin <= kLongestStartDelay ? Part::kQueue
-                    : caller.follows_stream_wait               ? Part::kStreamWait
-                                                               : Part::kUnknown;
-  book({caller.context, caller.name, part}, work.begin - begin);
+                    : is_held_up && caller.follows_stream_wait ? Part::kStreamWait
+                                                               : Part::kQueue;
+  book({.context = caller.context,
+        .name = caller.name,
+        .part = part,
+        .is_held_up = is_held_up && part == Part::kQueue},
+       work.begin - begin);
 }
 
 void Attribution::book(const Work& work) {

@@ -38,7 +38,7 @@ std::optional<Finding::Kind> kind_of(const Cell& cell) {
                  : Kind::kExposedCopies;
     case Part::kLateLaunch:
     case Part::kQueue:
-      return Kind::kSmallKernels;
+      return cell.cause.is_held_up ? std::nullopt : std::optional(Kind::kSmallKernels);
     case Part::kHostBusy:
       return Kind::kHostBusy;
     case Part::kSynchronization:

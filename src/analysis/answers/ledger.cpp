@@ -41,7 +41,7 @@ void Ledger::enter(uint32_t cell) {
 
 uint32_t Ledger::add_cell(const Cause& cause) {
   if (cells.size() >= kMaxCells && cause.context != Context())
-    return cell_of({{}, cause.name, cause.part, cause.is_pageable});
+    return cell_of({{}, cause.name, cause.part, cause.is_pageable, false, cause.is_held_up});
   const auto added = static_cast<uint32_t>(cells.size());
   cells.push_back({cause});
   if (3 * cells.size() > index_.size()) {

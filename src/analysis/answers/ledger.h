@@ -55,6 +55,8 @@ struct Cause {
   bool is_pageable = false;
   // No sample showed what the host was doing, so the stack is that of its next call.
   bool is_guess = false;
+  // In the queue for longer than a start takes, as behind another process. Larger kernels would not help.
+  bool is_held_up = false;
 };
 
 struct Amount {

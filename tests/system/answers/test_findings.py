@@ -64,6 +64,18 @@ def test_each_cause_of_idling_gets_its_own_time_and_line(rank):
     assert idle(summary)["late_launch_ns"] == 5 * US and summary["steps"] is None
 
 
+@pytest.mark.parametrize("delay, found", [(40 * US, ["small_kernels"]), (3 * MS, [])])
+def test_work_that_starts_late_is_in_the_queue_and_only_work_without_a_call_has_no_reason(rank, delay, found):
+    rank.launch("first", 500 * US)
+    for _ in range(4):
+        rank.launch("next", 100 * US, not_before=rank.busy_until[0] + delay)
+    rank.correlation += 1
+    rank.work("kernels", 100 * US, name="stray", id=rank.correlation, not_before=rank.busy_until[0] + 70 * US)
+    summary = report_of(rank)
+    assert idle(summary) == {"queue_ns": 4 * delay, "unknown_ns": 70 * US}
+    assert [finding["kind"] for finding in summary["findings"]] == found
+
+
 def test_a_synchronisation_is_blamed_for_no_more_than_it_waited(rank):
     for _ in rank.steps(10):
         rank.sleep(20 * MS, 5)
