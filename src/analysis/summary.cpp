@@ -234,6 +234,7 @@ class FileEvents {
     if (!transfer.bytes) return;
     group.has_bytes = true;
     group.bytes += *transfer.bytes;
+    if (duration_of(transfer) != 0) group.timed_bytes += *transfer.bytes;
     group.sized_ns += duration_of(transfer);
   }
 

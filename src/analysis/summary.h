@@ -92,8 +92,9 @@ struct Group {
   // Of a range or mark.
   std::string domain;
   Durations durations;
-  // Of copies and fills: the bytes of those whose size is known, and their time.
+  // Of copies and fills: the bytes of those whose size is known, and of those that also took a device's time.
   uint64_t bytes = 0;
+  uint64_t timed_bytes = 0;
   uint64_t sized_ns = 0;
   bool has_bytes = false;
   // Of calls.

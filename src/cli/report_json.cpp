@@ -67,7 +67,7 @@ Json kernel(const Group& group, uint64_t all_kernels_ns) {
 
 Json transfer(const Group& group) {
   Json json = timing_with(group, "bytes", group.has_bytes ? Json(group.bytes) : Json());
-  json["bytes_per_second"] = ratio(static_cast<double>(group.bytes) * 1e9, group.sized_ns);
+  json["bytes_per_second"] = ratio(static_cast<double>(group.timed_bytes) * 1e9, group.sized_ns);
   return json;
 }
 

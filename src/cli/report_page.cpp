@@ -242,7 +242,7 @@ class Page {
               analysis::truncate, [](const Group& group) {
                 return Row{duration_text(group.durations.total()), count_text(group.durations.count()),
                            group.has_bytes ? bytes_text(group.bytes) : "-",
-                           bandwidth_text(group.bytes, group.sized_ns), group.name};
+                           bandwidth_text(group.timed_bytes, group.sized_ns), group.name};
               });
   }
 

@@ -2,7 +2,7 @@
 from collections import Counter
 
 import pytest
-from harness import gputap, program
+from harness import program
 from rocm import is_blit
 
 ROUTES = {1: "up", 2: "down", 3: "device", 4: "host", 5: "peer"}
@@ -38,7 +38,10 @@ def test_every_copy_and_fill_is_one_record_with_its_size_and_direction(rocm, env
 
     assert all(any(holds(record, row) for record in records) for row in ran if "rocclr" in row.get("name", ""))
     assert all(record["begin"] == record["end"] or any(holds(record, row) for row in ran) for record in records)
-    assert "inf" not in gputap("report", recording.path).stdout.split()
+    timed = [row for row in recording.tables["copy"] if row["direction"] == 1 and row["end"] > row["begin"]]
+    uploads, = (group for group in recording.report["copies"] if group["name"] == "host to device")
+    assert uploads["bytes_per_second"] == pytest.approx(
+        1e9 * sum(row["bytes"] for row in timed) / sum(row["end"] - row["begin"] for row in timed))
 
 
 def test_a_graphs_copies_and_fills_are_recorded_at_each_launch_and_not_at_capture(rocm):
