@@ -1,5 +1,6 @@
 // An ordinary HIP program; see script.h. Each thread has its own device and stream.
 
+#include <dlfcn.h>
 #include <hip/hip_ext.h>
 #include <hip/hip_runtime_api.h>
 #include <unistd.h>
@@ -88,6 +89,29 @@ void launch_timed() {
   say(std::to_string(static_cast<double>(milliseconds) * 1e6));
 }
 
+// Says how often it has asked.
+void poll(bool uses_event) {
+  hipEvent_t event = nullptr;
+  if (uses_event) {
+    check(hipEventCreate(&event));
+    check(hipEventRecord(event, stream));
+  }
+  int polls = 1;
+  for (; (uses_event ? hipEventQuery(event) : hipStreamQuery(stream)) == hipErrorNotReady; ++polls)
+    usleep(1000);
+  say(std::to_string(polls));
+}
+
+// Twice, so that the first error has not been fetched.
+void fail_twice() {
+  auto words = arguments();
+  const hipError_t status = hipLaunchKernel(kHipKernels.tick, 1, 5000, words.data(), 0, stream);
+  expect(hipLaunchKernel(kHipKernels.tick, 1, 5000, words.data(), 0, stream) == status, "it fails alike");
+  if (auto* last_result = reinterpret_cast<hipError_t (*)()>(dlsym(RTLD_DEFAULT, "hipExtGetLastError")))
+    expect(last_result() == status, "that is the last call's result");
+  say(std::to_string(status));
+}
+
 void instantiate() {
   hipGraph_t captured = nullptr;
   check(hipStreamEndCapture(stream, &captured));
@@ -146,6 +170,8 @@ Verbs make_hip_verbs() {
     say(std::to_string(gettid()) + " " + std::to_string(blocks));
     repeated([&] { launch(kHipKernels.tick, blocks); })(count);
   };
+  verbs["bad-launches"] = [](auto&) { fail_twice(); };
+  verbs["poll"] = [](auto& what) { poll(what == "event"); };
   verbs["every-way"] = [](auto&) { launch_every_way(); };
   verbs["cross-wait"] = [](auto&) { wait_across_streams(); };
   verbs["transfer"] = [](auto&) { transfer(); };

@@ -108,6 +108,24 @@ def test_results_and_api_levels(rocm):
     assert none.counts("calls") == {} and none.counts() == usual.counts()
 
 
+def test_an_error_that_was_never_fetched_changes_no_later_result(rocm):
+    recording = rocm.record("hip_app", "bad-launches launch:1 sync").whole()
+    error = int(recording.stdout)
+    assert error != 0 and [call["result"] for call in recording.tables["call"] if call["name"] == "hipLaunchKernel"] == [
+        error, error, 0]
+
+
+@pytest.mark.parametrize("what", ["event", "stream"])
+def test_a_polling_loop_is_one_call(rocm, what):
+    recording = rocm.record("hip_app", f"launch:1 sync times:3{{ slow }} poll:{what} poll:{what}").whole()
+    queries = [row for row in recording.tables["call"] if "Query" in row["name"]]
+    loop, = (row for row in queries if row["polls"])
+    assert (loop["name"], loop["result"]) == (f"hip{what.title()}Query", 0)
+    # A query that submits a barrier is recorded on its own.
+    assert loop["polls"] + sum(row["begin"] < loop["begin"] for row in queries) == int(recording.lines[0])
+    assert loop["begin"] < max(row["end"] for row in recording.tables["dispatch"]) <= loop["end"] + 1e6
+
+
 def test_devices_have_the_applications_numbers(rocm):
     """Fault: GPUs numbered 2 to 9 where HIP says 0 to 7."""
     recording = rocm.record("hip_app", "device:0 launch:1 device:1 launch:4 sync device:0 sync",

@@ -56,6 +56,7 @@ struct HipFunction {
   const TransferFunction* transfers = nullptr;
   // 1 where it begins a capture, and -1 where it ends one.
   int captures = 0;
+  bool is_query = false;
 };
 
 // Written once, before `is_found` is set.
@@ -124,6 +125,7 @@ HipFunction describe(const char* full_name) {
            "MemAllocHost", "MemAllocPitch", "MemCreate",     "MemRelease",   "MemMap",
            "MemUnmap",     "ArrayCreate",   "Array3DCreate", "ArrayDestroy", "ModuleLoad",
            "LibraryLoad"});
+  function.is_query = is({"hipEventQuery", "hipStreamQuery"});
   function.transfers = find_transfer_function(name);
   function.captures = name.starts_with("hipStreamBeginCapture") ? 1 : name == "hipStreamEndCapture" ? -1 : 0;
   if (is({"hipLaunchKernel", "hipExtLaunchKernel", "hipLaunchCooperativeKernel", "hipLaunchByPtr"})) {
@@ -238,18 +240,38 @@ bool was_captured(const HipCall& call) {
   return status != 0;
 }
 
+void note_poll(const HipCall& call, int result) {
+  agent::note_query({.name = call.name,
+                     .object = static_cast<const CallData*>(call.arguments)->first_argument,
+                     .correlation = call.correlation,
+                     .api = agent::Api::kHip,
+                     .is_pending = result == kHipNotReady,
+                     .result = result});
+}
+
+void end_open_call(HipCall& call) {
+  const bool is_outermost = outermost_call == &call;
+  // A query that had to submit a barrier is a call of its own.
+  const bool is_poll = hip.functions[call.function].is_query && is_outermost && !call.gave_work;
+  const bool is_kept = call.gave_work || call.transfer != nullptr || call.sessions != 0 ||
+                       agent::is_call_wanted(agent::Api::kHip, call.matters);
+  const int result = is_kept || is_poll ? last_result() : 0;
+  if (call.transfer != nullptr)
+    std::exchange(call.transfer, nullptr)->end_call(result == 0 && !was_captured(call));
+  if (is_poll) note_poll(call, result);
+  if (is_kept) {
+    close_call(call, agent::now(), result);
+  } else if (is_outermost) {
+    outermost_call = nullptr;
+  }
+}
+
 void end_call() {
-  HipCall& call = innermost_call();
   if (calls_from_pause != 0) {
     --calls_from_pause;
-  } else if (call.gave_work || call.transfer != nullptr ||
-             agent::is_call_wanted(agent::Api::kHip, call.matters) || call.sessions != 0) {
-    const int result = last_result();
-    if (call.transfer != nullptr)
-      std::exchange(call.transfer, nullptr)->end_call(result == 0 && !was_captured(call));
-    close_call(call, agent::now(), result);
-  } else if (outermost_call == &call) {
-    outermost_call = nullptr;
+    agent::note_other_call();
+  } else {
+    end_open_call(innermost_call());
   }
   --agent::per_thread<HipCalls>()->depth;
 }
@@ -280,7 +302,8 @@ int on_trace(uint32_t domain, uint32_t function, void* data) {
             end_call();
           }};
   // HIP fills in the arguments only for an enter function, which takes time.
-  if (agent::listener() != nullptr || hip.functions[function].transfers != nullptr) {
+  if (agent::listener() != nullptr || hip.functions[function].transfers != nullptr ||
+      hip.functions[function].is_query) {
     tail.enter = [](uint32_t /*function*/, CallData* /*data*/) { open_unless_from_pause(innermost_call()); };
   } else {
     open_unless_from_pause(*call);

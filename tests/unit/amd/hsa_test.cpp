@@ -44,6 +44,15 @@ TEST(HsaLayout, PlacesTheFunctionsOfEveryRelease) {
   }
 }
 
+TEST(HsaLayout, KnowsRocm10AndNothingNewer) {
+  const auto with_functions = [](uint32_t count) { return layout_of(3, 2, 16 + 8 * count); };
+  EXPECT_EQ(place(with_functions(76), "hsa_amd_queue_create"), 0U);
+  EXPECT_EQ(place(with_functions(93), "hsa_amd_queue_create"), 87U);
+  EXPECT_EQ(place(with_functions(93), "hsa_amd_memory_async_batch_copy"), 79U);
+  EXPECT_FALSE(with_functions(93).has_unknown_functions());
+  EXPECT_TRUE(with_functions(94).has_unknown_functions());
+}
+
 TEST(HsaLayout, RefusesAnUnknownOne) {
   for (const auto& [root, major, size] :
        {std::array{1U, 1U, 408U}, {3U, 3U, 608U}, {3U, 2U, 400U}, {4U, 2U, 608U}, {1U, 1U, 0U}})
