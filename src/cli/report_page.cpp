@@ -106,9 +106,10 @@ class Page {
                          has_many_hosts_ || !first.host.empty() ? " on " : "",
                          has_many_hosts_ ? counted(hosts.size(), "host") : first.host,
                          counted(summary_.processes.size(), "process", "processes"),
-                         lost != 0                ? counted(lost, "event") + " lost"
-                         : summary_.is_complete() ? "nothing lost"
-                                                  : "incomplete"));
+                         lost != 0                                         ? counted(lost, "event") + " lost"
+                         : !summary_.is_complete()                         ? "incomplete"
+                         : summary_.processes.empty() && !summary_.windows ? "nothing attached"
+                                                                           : "nothing lost"));
   }
 
   void add_messages(std::string_view label, const std::vector<std::string>& messages) {

@@ -7,7 +7,8 @@ from harness import BUILD, PROGRAMS, ROOT, run, unsanitized
 ROCTX = {"roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA", "roctxRangeStop"}
 ROCTX_SDK = {"roctxNameOsThread", "roctxNameHsaAgent", "roctxNameHipDevice", "roctxNameHipStream",
              "roctxProfilerPause", "roctxProfilerResume"}
-LEAVING = {"_exit", "_Exit", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve"}
+LEAVING = {"_exit", "_Exit", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve", "execveat"}
+FOLLOWING = {"posix_spawn", "posix_spawnp", "system", "popen", "getenv", "secure_getenv"}
 CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"}
 CUDA |= {"cupti" + name for name in (
     "Subscribe Subscribe_v2 Unsubscribe EnableCallback EnableDomain EnableAllDomains ActivityRegisterCallbacks "
@@ -43,7 +44,7 @@ def test_the_agent_exports_a_fixed_list():
     expected = ROCTX | ROCTX_SDK | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1",
                                                        "gputap_agent_api_v1", "dlsym", TORCH_BACKWARD}
     expected |= {"rocprofiler_register_library_api_table"} if (BUILD / LIBRARIES[4]).exists() else set()
-    assert exports(LIBRARIES[0]) == expected | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
+    assert exports(LIBRARIES[0]) == expected | FOLLOWING | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
 
 
 def test_the_roctx_libraries_have_amds_symbols_and_versions():
