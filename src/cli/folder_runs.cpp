@@ -147,17 +147,22 @@ std::vector<std::filesystem::path> traces_to_read(const std::string& folder,
   return FolderRuns(folder, traces).choose(choice);
 }
 
-std::string mixture_of(std::span<store::TraceFile> files) {
+std::string mixture_of(std::span<store::TraceFile> files, const std::set<std::string>& native) {
   if (files.size() < 2) return {};
   std::vector<RunFacts> recordings;
   std::vector<RunFacts> imports;
   std::set<std::string> seen;
   for (store::TraceFile& file : files) {
     RunFacts facts(file);
-    if (facts.is_recording && holds_any(seen, facts.recordings))
+    // An export can spread one recording over several files.
+    if (!facts.is_recording || !native.contains(file.name())) {
+      imports.push_back(std::move(facts));
+      continue;
+    }
+    if (holds_any(seen, facts.recordings))
       return file.name() + " is from the same recording as another trace, so what both hold counts twice";
     seen.insert(facts.recordings.begin(), facts.recordings.end());
-    (facts.is_recording ? recordings : imports).push_back(std::move(facts));
+    recordings.push_back(std::move(facts));
   }
   if (const size_t runs = formats::separate_runs(recordings).size(); runs > 1)
     return fmt::format("these traces are of {} separate runs, which are added up as if they were one", runs);

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,7 +22,8 @@ std::vector<std::filesystem::path> traces_to_read(const std::string& folder,
                                                   std::span<const std::filesystem::path> traces,
                                                   RunChoice choice);
 
-// For the user, where the traces that add up are not of one run. Else empty.
-std::string mixture_of(std::span<store::TraceFile> files);
+// For the user, where the traces that add up are not of one run. Else empty. `native` has the names of
+// the .gputap files among them.
+std::string mixture_of(std::span<store::TraceFile> files, const std::set<std::string>& native);
 
 }  // namespace gputap::cli

@@ -128,9 +128,13 @@ Traces open_traces(const std::vector<std::string>& operands, RunChoice run) {
       return source.content == formats::Content::kStatistics;
     });
 
-  for (const formats::Source& source : sources) traces.paths.push_back(source.path);
+  std::set<std::string> native;
+  for (const formats::Source& source : sources) {
+    traces.paths.push_back(source.path);
+    if (source.format == formats::Source::Format::kGputap) native.insert(source.path);
+  }
   traces.files = import_all(sources);
-  traces.mixture = mixture_of(traces.files);
+  traces.mixture = mixture_of(traces.files, native);
   if (!traces.mixture.empty()) tell(traces.mixture);
   return traces;
 }

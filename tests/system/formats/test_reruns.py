@@ -118,6 +118,13 @@ def test_traces_that_were_gathered_or_named_add_up_aloud(record):
     assert "counts twice" in gputap("report", "a.gputap", "both/a.gputap").stderr
 
 
+def test_exports_are_warned_of_only_where_they_are_of_separate_runs(record):
+    ranks = [record(marking("a"), env={"RANK": rank}).path for rank in range(3)]
+    assert len(os.listdir(export("chrome", "out/", *ranks))) == 3 and gputap("report", "out").stderr == ""
+    export("sqlite", "out/later.db", record(marking("b")).path)
+    assert "did not all run at the same time" in gputap("report", "out").stderr
+
+
 def test_diff_compares_the_latest_runs(record):
     for folder, launches in (("main/", 5), ("branch/", 50), ("branch/", 5)):
         record(script("opencl_app", f"launch:{launches} sync"), path=folder)
