@@ -32,6 +32,18 @@ struct Notes {
     listed.push_back(path);
   }
 
+  void add_all_in(const std::filesystem::path& root) {
+    for (const std::filesystem::path& path :
+         formats::files_matching(root / fmt::format("{}{}", kNotePrefix, formats::kAnyNumber))) {
+      try {
+        add(store::TraceFile(path), path);
+      } catch (const std::runtime_error& error) {
+        // Unless another rank has just moved it.
+        if (std::filesystem::exists(path)) tell(error.what());
+      }
+    }
+  }
+
   std::vector<store::RunFacts> facts;
   // Each ends with the note itself.
   std::vector<std::vector<std::filesystem::path>> files;
@@ -39,9 +51,8 @@ struct Notes {
 
 }  // namespace
 
-RocprofPlace::RocprofPlace(Names names, const std::vector<std::filesystem::path>& inputs,
-                           bool writes_shared_files)
-    : names_(std::move(names)), inputs_(inputs) {
+RocprofPlace::RocprofPlace(Names names, std::vector<std::filesystem::path> inputs, bool writes_shared_files)
+    : names_(std::move(names)), inputs_(std::move(inputs)) {
   if (find_earlier(names_.patterns) || writes_shared_files) find_earlier(names_.shared_patterns);
 }
 
@@ -101,15 +112,7 @@ void RocprofPlace::set_earlier_aside() {
   UniqueFd own = temporary_file();
   write_note(own.get());
   notes.add({std::move(own), "this run's note"}, {});
-  for (const std::filesystem::path& path :
-       formats::files_matching(names_.root / fmt::format("{}{}", kNotePrefix, formats::kAnyNumber))) {
-    try {
-      notes.add(store::TraceFile(path), path);
-    } catch (const std::runtime_error& error) {
-      // Unless another rank has just moved it.
-      if (std::filesystem::exists(path)) tell(error.what());
-    }
-  }
+  notes.add_all_in(names_.root);
 
   std::set<std::filesystem::path> aside;
   for (const auto& [file, version] : earlier_) {

@@ -30,7 +30,7 @@ class RocprofPlace {
   };
 
   // Before the command runs. `inputs` are never moved.
-  RocprofPlace(Names names, const std::vector<std::filesystem::path>& inputs, bool writes_shared_files);
+  RocprofPlace(Names names, std::vector<std::filesystem::path> inputs, bool writes_shared_files);
 
   // Gives a pass's files their names. Where one is taken, they get those in `alternatives`, by their own.
   void commit(formats::Staging& staging, store::TraceFile& trace,

@@ -29,6 +29,12 @@ bool comes_before_script(std::string_view word) {
 
 bool is_flag(std::string_view word) { return word.size() > 1 && word[0] == '-' && !is_ascii_digit(word[1]); }
 
+// What ends a value in a URL's query, in a list, and in a script. `opening` is the sign before its name.
+std::string_view stops_after(char opening, bool is_spaced) {
+  if (!is_spaced && is_one_of(opening, "?&")) return "&#";
+  return is_spaced || opening == ',' ? ",;}])" : ";&|)";
+}
+
 // One pass over one text. It looks ahead by a bounded stretch to judge a value, and further only to mask it.
 class Masker {
  public:
@@ -142,6 +148,12 @@ class Masker {
     }
   }
 
+  // As against a label, such as a range's "token: hello" or an image's "auth:latest".
+  bool is_setting(std::string_view name, size_t sign) const {
+    if (text_[sign] == ':') return is_command_ && is_blank(at(sign + 1));
+    return is_command_ || is_flag(name) || std::ranges::none_of(name, is_ascii_lower);
+  }
+
   void after_sign(size_t begin, std::string_view name, std::string_view key_quote, size_t sign) {
     if (name == "--user") return read_login(sign + 1);
     Secrecy secrecy = secrecy_of_name(name);
@@ -151,18 +163,13 @@ class Masker {
     const bool is_in_query = !is_colon && begin != 0 && is_one_of(text_[begin - 1], "?&");
     // A URL's scheme, or a volume such as secrets:/run/secrets.
     if (is_colon && at(sign + 1) == '/') return;
-    const bool is_setting =
-        !key_quote.empty() || is_in_query ||
-        (is_colon ? is_command_ && is_blank(at(sign + 1))
-                  : is_command_ || is_flag(name) || std::ranges::none_of(name, is_ascii_lower));
     if (secrecy == Secrecy::kPossible && is_in_query) {
       secrecy = Secrecy::kLikely;
-    } else if (secrecy != Secrecy::kSure && !is_setting) {
+    } else if (secrecy != Secrecy::kSure && key_quote.empty() && !is_in_query && !is_setting(name, sign)) {
       secrecy = secrecy == Secrecy::kLikely ? Secrecy::kPossible : Secrecy::kNone;
     }
 
-    const bool is_in_list = begin != 0 && text_[begin - 1] == ',';
-    Setting setting{is_in_query ? "&#" : is_spaced || is_in_list ? ",;}])" : ";&|)"};
+    Setting setting{stops_after(begin != 0 ? text_[begin - 1] : ' ', is_spaced)};
     // A token has no blank, so in `ssh host 'HF_TOKEN=... app'` a command follows it.
     const bool is_one_word = !is_colon && (name.ends_with("TOKEN") || name.ends_with("KEY"));
     if (is_colon) setting.key_quote = key_quote;

@@ -173,12 +173,12 @@ TEST(Secrets, AReaderGetsThemMaskedAndRawBytesAsTheyAre) {
   store::TraceWriter trace(memory.open());
   trace.add(gputap::Run{.command = trace.intern("app token=abc")});
   trace.add(Property{1, trace.intern("HF_TOKEN"), trace.intern("abc")});
-  trace.add(Attachment{.packed = trace.intern("\x28 password=abc")});
+  trace.add(Attachment{.packed = trace.intern("( password=abc")});
   trace.finish({});
   store::TraceFile file = memory.open_trace();
   EXPECT_EQ(file.text(read_all<gputap::Run>(file).at(0).command), "app token=REDACTED");
   EXPECT_EQ(file.text(read_all<Property>(file).at(0).value), "REDACTED");
-  EXPECT_EQ(file.text(read_all<Attachment>(file).at(0).packed), "\x28 password=abc");
+  EXPECT_EQ(file.text(read_all<Attachment>(file).at(0).packed), "( password=abc");
 }
 
 }  // namespace
