@@ -39,10 +39,10 @@ void succeeds(hipError_t status, const std::string& what) {
   expect(status == hipSuccess, what + " succeeds, not " + std::to_string(status));
 }
 
-int runtime_major() {
+int runtime_version() {
   int version = 0;
   succeeds(hipRuntimeGetVersion(&version), "HIP's version");
-  return version / 10'000'000;
+  return version;
 }
 
 void announce(const std::string& function, const std::string& route, size_t bytes) {
@@ -187,7 +187,7 @@ void transfer_every_way() {
   for (const size_t bytes : {size_t{4099}, size_t{5} << 20}) transfer_linear(b, bytes);
   transfer_symbols(b);
   for (const size_t width : {size_t{33}, size_t{256}}) transfer_pitched(b, width);
-  if (runtime_major() == HIP_VERSION_MAJOR) transfer_typed(b);
+  if (runtime_version() / 10'000'000 == HIP_VERSION_MAJOR) transfer_typed(b);
   transfer_peers(b);
   transfer_newest(b);
   transfer_nothing(b);
@@ -201,8 +201,9 @@ void transfer_in_graph() {
   hipGraphExec_t runnable = nullptr;
   succeeds(hipStreamBeginCapture(b.stream, hipStreamCaptureModeGlobal), "capturing");
   TRANSFER("fill", 4096, hipMemsetAsync, b.device, 1, 4096, b.stream);
-  // HIP 5.2 cannot capture it.
-  if (runtime_major() > 5) TRANSFER("fill", 256 * 7, hipMemset2DAsync, b.device, kPitch, 1, 256, 7, b.stream);
+  // HIP up to 6.1 cannot capture it.
+  if (runtime_version() >= 60'200'000)
+    TRANSFER("fill", 256 * 7, hipMemset2DAsync, b.device, kPitch, 1, 256, 7, b.stream);
   for (const size_t n : {size_t{4099}, size_t{2} << 20}) {
     TRANSFER("up", n, hipMemcpyAsync, b.device, b.pinned, n, hipMemcpyHostToDevice, b.stream);
     TRANSFER("device", n, hipMemcpyAsync, b.other, b.device, n, hipMemcpyDeviceToDevice, b.stream);

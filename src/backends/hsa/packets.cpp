@@ -17,6 +17,7 @@ namespace {
 // The quirks of ring_room.h and ring_wrap.h.
 bool must_keep_room = false;
 bool must_guard_wrap = false;
+bool has_batches = false;
 
 enum class PacketKind : uint8_t { kDispatch, kClusterDispatch, kBarrier, kMarker, kOther, kUnknown };
 
@@ -128,7 +129,8 @@ Queue::Reservation take_reservation(const Packet& packet, Queue& queue) {
   Queue::Reservation& reserved = queue.reservation(index);
   if (reserved.index == index)
     return {index, reserved.origin, is_next ? std::exchange(reserved.transfer, nullptr) : nullptr};
-  return {index, agent::is_work_wanted() ? claim_origin() : Origin{}};
+  if (!agent::is_work_wanted()) return {index};
+  return {index, claim_origin(), hold_current_transfer()};
 }
 
 // Gives the packet to submit. `then` gets it first, with its work, if it runs a kernel.
@@ -175,6 +177,22 @@ std::vector<Packet> with_counters(std::span<const Packet> given, Queue& queue,
   return packets;
 }
 
+// A batch would otherwise need the buffers of all its kernels at once. The runtime keeps the order of several
+// submissions only while the device's ring has room, so this leaves the rest in `given` when that is in
+// doubt.
+void submit_singly(std::span<const Packet>& given, Queue& queue,
+                   const std::shared_ptr<agent::Counting>& counting,
+                   hsa_amd_queue_intercept_packet_writer submit) {
+  // Twice what one packet can become.
+  constexpr size_t kPlacesForEach = 10;
+  while (given.size() > 1 && (tracker().count_open(queue.lane) + 2) * kPlacesForEach < queue.handle->size) {
+    const std::vector<Packet> packets = with_counters(given.first(1), queue, counting);
+    submit(packets.data(), packets.size());
+    given = given.subspan(1);
+    agent::guarded([] { dispatch_counters().catch_up(); });
+  }
+}
+
 Queue* find_intercepted(const hsa_queue_t* handle) {
   return is_intercepting() ? queues().find(handle) : nullptr;
 }
@@ -212,34 +230,36 @@ void on_packets(const void* packets, uint64_t count, uint64_t index, void* data,
   Queue& queue = *static_cast<Queue*>(data);
   // A tool above may pass one batch on in several calls.
   if (std::exchange(queue.batch_index, index) != index) queue.next_index = index;
-  const std::span given(static_cast<const Packet*>(packets), count);
+  // What is left to submit.
+  std::span given(static_cast<const Packet*>(packets), count);
   const auto nothing = [](const Work& /*work*/, const Packet& /*packet*/) {};
   Packet only{};
   std::vector<Packet> several;
   agent::guarded([&] {
     if (const auto counting = agent::is_counting() ? agent::counting() : nullptr) [[unlikely]] {
+      if (has_batches) submit_singly(given, queue, counting, submit);
       several = with_counters(given, queue, counting);
     } else if (count == 1) {
       only = follow(given[0], queue, nothing);
-      packets = &only;
+      given = {&only, 1};
       return;
     } else {
       several.reserve(count);
       for (const Packet& packet : given) several.push_back(follow(packet, queue, nothing));
     }
-    packets = several.data();
-    count = several.size();
+    given = several;
   });
-  if (must_keep_room) agent::guarded([&] { queue.room.wait_for(count); });
-  submit(packets, count);
+  if (must_keep_room) agent::guarded([&] { queue.room.wait_for(given.size()); });
+  submit(given.data(), given.size());
   if (tracker().is_behind()) agent::guarded([] { tracker().collect(); });
-  if (count > 1) agent::guarded([] { dispatch_counters().catch_up(); });
+  if (given.size() > 1) agent::guarded([] { dispatch_counters().catch_up(); });
 }
 
 void hook_packets(Functions& functions, bool is_rocm5) {
   must_keep_room = is_rocm5;
   // The tables tell ROCm 7.1 and 7.2 from the releases around them.
-  must_guard_wrap = runtime.hsa_amd_ais_file_write != nullptr && runtime.hsa_amd_queue_create == nullptr;
+  has_batches = runtime.hsa_amd_ais_file_write != nullptr;
+  must_guard_wrap = has_batches && runtime.hsa_amd_queue_create == nullptr;
 #define GPUTAP_HOOK(name, hook) functions.name = hook<&Functions::name>
   GPUTAP_HOOK(hsa_queue_add_write_index_relaxed, reserve);
   GPUTAP_HOOK(hsa_queue_add_write_index_scacquire, reserve);

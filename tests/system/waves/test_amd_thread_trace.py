@@ -58,6 +58,11 @@ def test_sqtt_buffers_are_freed_with_the_runtime_and_after_a_queue_is_gone(one_r
     assert buffers <= {row["address"] for row in one_rocm.log("free")}
 
 
+def test_sqtt_of_a_batch_of_packets_needs_few_buffers(rocm):
+    recording = rocm.record("hsa_app", "init together:60 sync", *SMALL, "--launch", "1-").whole()
+    assert len(recording.report["inspections"]) == 60 and len({row["buffer"] for row in rocm.log("thread_trace")}) <= 20
+
+
 def test_sqtt_takes_each_kernels_first_launch_and_decodes_its_waves(one_rocm):
     recording = one_rocm.record("hip_app", "launch:3 shaped shaped sync", *SMALL, "--kernel", "tick|shaped",
                                 "--att-shader-engine-mask", "255").whole()
