@@ -22,7 +22,7 @@ struct LibC {
   decltype(&::execvpe) execvpe;
   decltype(&::fexecve) fexecve;
   decltype(&::execveat) execveat;
-} libc;
+} of_libc;
 
 template <class Function>
 void find_next(Function& function, const char* name) {
@@ -31,14 +31,14 @@ void find_next(Function& function, const char* name) {
 
 // Another library's constructor may exec before this one's has run.
 const LibC& next() {
-  if (libc.exit == nullptr) {
-    find_next(libc.execve, "execve");
-    find_next(libc.execvpe, "execvpe");
-    find_next(libc.fexecve, "fexecve");
-    find_next(libc.execveat, "execveat");
-    find_next(libc.exit, "_exit");
+  if (of_libc.exit == nullptr) {
+    find_next(of_libc.execve, "execve");
+    find_next(of_libc.execvpe, "execvpe");
+    find_next(of_libc.fexecve, "fexecve");
+    find_next(of_libc.execveat, "execveat");
+    find_next(of_libc.exit, "_exit");
   }
-  return libc;
+  return of_libc;
 }
 
 void before_exit() {

@@ -39,9 +39,9 @@ std::string_view why_unloadable(Linking linking) {
 
 }  // namespace
 
-Unrecorded::Unrecorded(const std::string& joining_socket, const std::vector<std::string>& command,
-                       pid_t command_pid, Output& out)
-    : command_(command),
+Unrecorded::Unrecorded(const std::string& joining_socket, std::vector<std::string> command, pid_t command_pid,
+                       Output& out)
+    : command_(std::move(command)),
       out_(out),
       notes_(open_for_notes(joining_socket)),
       tree_(command_pid, [this](const TreeWatch::Finding& finding) { add(finding); }) {}

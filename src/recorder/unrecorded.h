@@ -14,7 +14,7 @@ namespace gputap::recorder {
 class Unrecorded {
  public:
   // Before the command starts. `joining_socket` is where processes join.
-  Unrecorded(const std::string& joining_socket, const std::vector<std::string>& command, pid_t command_pid,
+  Unrecorded(const std::string& joining_socket, std::vector<std::string> command, pid_t command_pid,
              Output& out);
   Unrecorded(const Unrecorded&) = delete;
   Unrecorded& operator=(const Unrecorded&) = delete;

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from counting import CUDA_STAND_IN, by_dispatch
 from harness import (GPUTAP, STAND_IN, counts, folder_of_layered_loader, program, report, run, script, ticks, unsanitized,
                      wait_until)
 
@@ -74,6 +75,12 @@ def test_each_runtime_under_a_cleared_environment(record, one_rocm):
     for name, env in (("opencl_app", {"PATH": os.environ["PATH"]}), ("hip_app", one_rocm.env()), ("cuda_app_stand_in", STAND_IN)):
         command = ["env", "-i", *(f"{key}={value}" for key, value in env.items()), *script(name, "launch:5 sync")]
         assert ticks(record(command).whole().report) == 5
+
+
+def test_counters_follow_a_child_too(record):
+    command = ["env", "-i", *(f"{key}={value}" for key, value in CUDA_STAND_IN.items())]
+    recording = record(command + script("cuda_app_stand_in", "launch:3 sync"), "--counters", "waves", env=CUDA_STAND_IN)
+    assert len(by_dispatch(recording.whole())) == 3
 
 
 @unsanitized

@@ -214,7 +214,8 @@ def test_a_moved_tree_works_even_under_a_name_with_spaces(tmp_path):
     moved = tmp_path / "my tools"
     for folder in ("bin", "lib"):
         shutil.copytree(BUILD / folder, moved / folder, symlinks=True)
-    done = run(moved / "bin/gputap", "record", "-o", "t.gputap", "--", "sh", "-c", "grep agent /proc/$$/maps; $0 marks:3",
+    done = run(moved / "bin/gputap", "record", "-o", "t.gputap", "--", "env", "-i", "/bin/sh", "-c",
+               "grep agent /proc/$$/maps; $0 marks:3",
                program("marker_app"))
     assert f"{moved}/lib/libgputap-agent.so" in done.stdout
     assert counts(report("t.gputap"), "marks") == {"mark": 3}
