@@ -159,9 +159,9 @@ void transfer_peers(const Buffers& b) {
 
 void transfer_newest([[maybe_unused]] const Buffers& b) {
 #if HIP_VERSION >= 70100000
-  TRANSFER("fill", 64 * 5, hipMemsetD2D8, b.device, kPitch, 1, 64, 5);
-  TRANSFER("fill", 64 * 5, hipMemsetD2D16, b.device, kPitch, 1, 64, 5);
-  TRANSFER("fill", 64 * 5, hipMemsetD2D32Async, b.device, kPitch, 1, 64, 5, b.stream);
+  TRANSFER("fill", 320, hipMemsetD2D8, b.device, kPitch, 1, 64, 5);
+  TRANSFER("fill", 320, hipMemsetD2D16, b.device, kPitch, 1, 64, 5);
+  TRANSFER("fill", 320, hipMemsetD2D32Async, b.device, kPitch, 1, 64, 5, b.stream);
   std::array<void*, 3> to{b.device, b.pinned, b.pageable + kRoom};
   std::array<void*, 3> from{b.pageable, b.other, b.pageable};
   std::array<size_t, 3> sizes{3 << 20, 200, 300};
@@ -203,17 +203,32 @@ void transfer_in_graph() {
   TRANSFER("fill", 4096, hipMemsetAsync, b.device, 1, 4096, b.stream);
   // HIP up to 6.1 cannot capture it.
   if (runtime_version() >= 60'200'000)
-    TRANSFER("fill", 256 * 7, hipMemset2DAsync, b.device, kPitch, 1, 256, 7, b.stream);
+    TRANSFER("fill", 1792, hipMemset2DAsync, b.device, kPitch, 1, 256, 7, b.stream);
   for (const size_t n : {size_t{4099}, size_t{2} << 20}) {
     TRANSFER("up", n, hipMemcpyAsync, b.device, b.pinned, n, hipMemcpyHostToDevice, b.stream);
     TRANSFER("device", n, hipMemcpyAsync, b.other, b.device, n, hipMemcpyDeviceToDevice, b.stream);
     TRANSFER("down", n, hipMemcpyAsync, b.pinned, b.other, n, hipMemcpyDeviceToHost, b.stream);
   }
   const hipMemcpy3DParms within = box(b.other, b.device, {256, 7, 3});
-  TRANSFER("device", 256 * 21, hipMemcpy3DAsync, &within, b.stream);
+  TRANSFER("device", 5376, hipMemcpy3DAsync, &within, b.stream);
   succeeds(hipStreamEndCapture(b.stream, &graph), "the capture");
   succeeds(hipGraphInstantiate(&runnable, graph, nullptr, nullptr, 0), "the graph");
   for (int twice = 0; twice < 2; ++twice) succeeds(hipGraphLaunch(runnable, b.stream), "its launch");
+  succeeds(hipStreamSynchronize(b.stream), "waiting");
+}
+
+// 5 rows of 64 words.
+void fill_words_in_graph() {
+  const Buffers b;
+  hipGraph_t graph = nullptr;
+  hipGraphNode_t node = nullptr;
+  hipGraphExec_t runnable = nullptr;
+  const hipMemsetParams fill{
+      .dst = b.device, .elementSize = 4, .height = 5, .pitch = kPitch, .value = 1, .width = 64};
+  succeeds(hipGraphCreate(&graph, 0), "a graph");
+  succeeds(hipGraphAddMemsetNode(&node, graph, nullptr, 0, &fill), "its node");
+  succeeds(hipGraphInstantiate(&runnable, graph, nullptr, nullptr, 0), "the graph");
+  succeeds(hipGraphLaunch(runnable, b.stream), "its launch");
   succeeds(hipStreamSynchronize(b.stream), "waiting");
 }
 
@@ -225,6 +240,7 @@ void add_transfer_verbs(Verbs& verbs) {
     transfer_linear(Buffers(), std::stoul(bytes));
     succeeds(hipDeviceSynchronize(), "waiting");
   };
+  verbs["graph-words"] = [](auto&) { fill_words_in_graph(); };
   verbs["graph-transfers"] = [](auto&) { transfer_in_graph(); };
 }
 

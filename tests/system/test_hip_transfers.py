@@ -49,6 +49,12 @@ def test_a_graphs_copies_and_fills_are_recorded_at_each_launch_and_not_at_captur
     assert transfers_of(recording) == ["hipGraphLaunch " + line for line in without_calls(recording.lines)] * 2
 
 
+def test_a_graphs_fill_of_words_is_counted_in_bytes(rocm):
+    fill, = rocm.record("hip_app", "graph-words").whole().tables["fill"]
+    # HIP 5.2 takes the width for bytes, and fills no more.
+    assert fill["bytes"] == 5 * 64 * (4 if rocm.is_fetched else 1)
+
+
 def test_copies_are_whole_without_their_calls(rocm):
     recording = rocm.record("hip_app", "linear-transfers:4099 linear-transfers:5000000", "--api", "none").whole()
     assert without_calls(transfers_of(recording)) == without_calls(recording.lines) and recording.tables["call"] == []

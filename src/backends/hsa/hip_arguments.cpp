@@ -270,7 +270,7 @@ class TransferReader {
 const TransferFunction* find_transfer_function(std::string_view name) {
   const std::string_view plain = name.substr(0, std::min(name.find("Async"), name.find("WithStream")));
   const auto& functions = plain == name ? kPlainFunctions : kStreamFunctions;
-  const auto found = std::ranges::find(functions, plain, &TransferFunction::name);
+  const auto* const found = std::ranges::find(functions, plain, &TransferFunction::name);
   return found != functions.end() ? &*found : nullptr;
 }
 

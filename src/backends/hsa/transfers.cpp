@@ -65,6 +65,8 @@ void write_piece(const Piece& piece) {
 }
 
 void Transfer::add(const Piece& piece) {
+  // Pairs with hold(). The packet's header orders them too, but inside the runtimes, where no sanitizer sees.
+  (void)holders_.load(std::memory_order_acquire);
   const std::lock_guard lock(mutex_);
   pieces_.push_back(piece);
 }

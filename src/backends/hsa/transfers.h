@@ -35,7 +35,7 @@ class Transfer {
   explicit Transfer(std::vector<Piece> requests) : requests_(std::move(requests)) {}
 
   Transfer* hold() {
-    holders_.fetch_add(1, std::memory_order_relaxed);
+    holders_.fetch_add(1, std::memory_order_release);
     return this;
   }
   void release() noexcept;
