@@ -294,6 +294,7 @@ Verbs make_hsa_verbs() {
   };
   verbs["free"] = [](auto&) { check(hsa_amd_memory_pool_free(hsa.device_memory)); };
   verbs["launch"] = repeated([] { ring(write_dispatch(hsa.tick)); });
+  verbs["launch-other"] = repeated([] { ring(write_dispatch(kernel_named("_Z6shapedPi.kd"))); });
   verbs["write-only"] = [](auto&) { write_dispatch(hsa.tick); };
   verbs["batch"] = [](auto& count) {
     int64_t last = 0;

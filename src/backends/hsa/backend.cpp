@@ -9,6 +9,7 @@
 #include "backends/hsa/hip.h"
 #include "backends/hsa/memory.h"
 #include "backends/hsa/mode.h"
+#include "backends/hsa/opencl_caller.h"
 #include "backends/hsa/queues.h"
 #include "backends/hsa/runtime_library.h"
 #include "backends/hsa/samplers.h"
@@ -34,11 +35,6 @@ struct Tool {
 
 Tool& tool() { return agent::per_process<Tool>(); }
 
-// AMD's OpenCL runs on HSA, and its work must not be recorded by both back ends.
-bool serves_opencl_only() {
-  return agent::LoadedLibrary("libamdocl64.").handle() != nullptr && !is_hip_loaded();
-}
-
 bool collect_work(agent::Round round) {
   const AfterCall collect_at_once = [] { agent::guarded([] { tracker().collect(); }); };
   after_call = round == agent::Round::kLast ? collect_at_once : nullptr;
@@ -60,6 +56,7 @@ void begin_intercepting() {
 
 // HIP may be loaded long after the runtime has started, and then starts it once more.
 hsa_status_t init_again() {
+  look_for_opencl();
   agent::guarded([] {
     if (is_intercepting() && is_hip_loaded()) devices().scan(runtime, true);
     hip_follow_demand();
@@ -104,7 +101,8 @@ void install(const RootTable& root) {
 
 // Needs the tool's mutex.
 void try_install(void* table) {
-  if (tool().root != nullptr || serves_opencl_only()) return;
+  if (tool().root != nullptr) return;
+  look_for_opencl();
   try {
     install(*static_cast<const RootTable*>(table));
   } catch (const std::runtime_error& error) {

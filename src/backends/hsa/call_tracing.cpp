@@ -7,6 +7,7 @@
 #include <new>
 
 #include "backends/hsa/calls.h"
+#include "backends/hsa/opencl_caller.h"
 
 namespace gputap::hsa {
 namespace {
@@ -121,7 +122,7 @@ struct Tracer<kEntry> {
   static inline Function function;
 
   static Result call(Parameters... arguments) {
-    if (!agent::is_call_wanted(agent::Api::kHsa, matters_here(function)))
+    if (!agent::is_call_wanted(agent::Api::kHsa, matters_here(function)) || is_called_by_opencl())
       return (hooked.*kEntry)(arguments...);
     return call_timed(function, hooked.*kEntry, arguments...);
   }

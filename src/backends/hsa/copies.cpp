@@ -5,6 +5,7 @@
 
 #include "backends/hsa/devices.h"
 #include "backends/hsa/mode.h"
+#include "backends/hsa/opencl_caller.h"
 #include "backends/hsa/tracker.h"
 
 namespace gputap::hsa {
@@ -31,7 +32,8 @@ std::optional<hsa_signal_t> begin_copy(uint64_t bytes, hsa_signal_t signal, Desc
   // The runtime ignores an empty copy, and never lowers its signal.
   if (!is_intercepting() || bytes == 0 || signal.handle == 0) return given;
   agent::guarded([&] {
-    std::optional<Piece> piece = is_own_work_wanted() ? describe_copy() : std::nullopt;
+    std::optional<Piece> piece =
+        is_own_work_wanted() && !is_called_by_opencl() ? describe_copy() : std::nullopt;
     if (!piece) return tracker().release(signal, false);
     const Origin origin = claim_origin();
     piece->correlation = origin.correlation;

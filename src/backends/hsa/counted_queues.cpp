@@ -6,6 +6,7 @@
 
 #include "agent/host.h"
 #include "backends/hsa/mode.h"
+#include "backends/hsa/opencl_caller.h"
 #include "backends/hsa/profile.h"
 #include "backends/hsa/queues.h"
 
@@ -56,7 +57,7 @@ hsa_status_t acquire_counted(hsa_agent_t agent, hsa_queue_type32_t type, uint32_
                              ErrorCallback callback, void* data, uint64_t flags, hsa_queue_t** queue) {
   const hsa_status_t status =
       runtime.hsa_amd_counted_queue_acquire(agent, type, priority, callback, data, flags, queue);
-  if (status != HSA_STATUS_SUCCESS || !decide_to_intercept()) return status;
+  if (status != HSA_STATUS_SUCCESS || !decide_to_intercept() || is_called_by_opencl()) return status;
   agent::guarded([&] {
     *queue = substitute_for(*queue, agent,
                             {.ring_bytes = static_cast<uint32_t>((*queue)->size * sizeof(Packet)),

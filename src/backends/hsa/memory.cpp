@@ -9,6 +9,7 @@
 #include "backends/hsa/calls.h"
 #include "backends/hsa/devices.h"
 #include "backends/hsa/mode.h"
+#include "backends/hsa/opencl_caller.h"
 
 namespace gputap::hsa {
 namespace {
@@ -28,7 +29,7 @@ void write_allocation(Allocation record, MemoryAction action) {
 }
 
 void note_allocated(uint64_t pool, uint64_t address, size_t bytes) {
-  if (!is_intercepting()) return;
+  if (!is_intercepting() || is_called_by_opencl()) return;
   agent::guarded([&] {
     const std::optional<Device> owner = devices().by_pool(pool);
     const bool on_gpu = owner && owner->is_gpu;

@@ -6,6 +6,7 @@
 #include "backends/hsa/dispatch_counters.h"
 #include "backends/hsa/hip.h"
 #include "backends/hsa/mode.h"
+#include "backends/hsa/opencl_caller.h"
 #include "backends/hsa/packets.h"
 #include "backends/hsa/queue_table.h"
 
@@ -84,7 +85,7 @@ hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t t
   const auto create_plain = [&] {
     return runtime.hsa_queue_create(agent, size, type, callback, data, scratch, lds, queue);
   };
-  if (!decide_to_intercept()) return create_plain();
+  if (!decide_to_intercept() || is_called_by_opencl()) return create_plain();
   if (is_hooked_beneath(runtime.hsa_queue_create)) {
     const hsa_status_t status = create_plain();
     if (status != HSA_STATUS_SUCCESS || leave_to_tool_beneath(agent, *queue)) return status;
@@ -99,7 +100,7 @@ hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t t
 
 // The runtime checks the descriptors and makes its own queues first, so that every error stays as it was.
 hsa_status_t create_described(hsa_agent_t agent, QueueDescriptor* descriptors, uint32_t count) {
-  if (descriptors == nullptr || !decide_to_intercept())
+  if (descriptors == nullptr || !decide_to_intercept() || is_called_by_opencl())
     return runtime.hsa_amd_queue_create(agent, descriptors, count);
   const bool is_known = descriptors->version == QueueDescriptor::kVersion;
   // The runtime leaves the output as it is where it refuses the call as a whole.
