@@ -102,6 +102,7 @@ if(GPUTAP_OPENCL_LOADER)
   test_program(opencl_app SOURCES programs/opencl_app.cpp USES ${opencl})
   target_compile_options(opencl_app PRIVATE -g1)
   test_program(opencl_module TYPE MODULE SOURCES programs/opencl_app.cpp USES ${opencl})
+  test_program(opencl_extensions TYPE MODULE SOURCES stand_ins/opencl_extensions.cpp USES gputap_opencl_headers)
   test_program(user_tool TYPE MODULE SOURCES stand_ins/user_tool.cpp USES gputap_opencl_headers)
 endif()
 

@@ -1,6 +1,7 @@
 // Runs on the first device, or the first GPU where GPUTAP_TEST_OPENCL_GPU is set.
 
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@ namespace {
 
 constexpr const char* kSource = R"(
 kernel void tick(global int* count) { if (get_global_id(0) == 0) atomic_inc(count); }
+kernel void spin(volatile global int* count) { for (int i = 0; i < 20000000; ++i) count[3] = i; }
 kernel void stuck(global int* count) { count[1] = 1; }
 kernel void all_reduce(volatile global int* arrived, int goal) { atomic_inc(arrived); while (*arrived < goal); }
 kernel void shaped(global int* count, local int* scratch) { scratch[get_local_id(0)] = 1; count[2] = scratch[0]; }
@@ -170,8 +172,93 @@ void all_reduce(const std::string& ranks) {
   check(clFlush(cl().queue));
 }
 
+template <class Function>
+Function* extension(const char* name) {
+  cl_platform_id platform = nullptr;
+  check(clGetDeviceInfo(cl().device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, nullptr));
+  void* function = clGetExtensionFunctionAddressForPlatform(platform, name);
+  expect(function != nullptr && function == clGetExtensionFunctionAddressForPlatform(platform, name),
+         std::string("there is one ") + name);
+  return reinterpret_cast<Function*>(function);
+}
+
+#define EXTENSION(name) extension<decltype(name)>(#name)
+
+// Runs a buffer of a slow kernel and a tick three times: on the queue given, on its own, and on its own after
+// the program has let go of that. Says what the runtime measures for the slow kernel alone.
+void run_command_buffer() {
+  cl_command_queue queue = new_queue(CL_QUEUE_PROFILING_ENABLE);
+  cl_kernel spin = cl().kernel("spin");
+  cl_event event = nullptr;
+  check(launch(queue, spin, &event));
+  check(clWaitForEvents(1, &event));
+  cl_ulong start = 0;
+  cl_ulong end = 0;
+  check(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr));
+  check(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr));
+  say(std::to_string(end - start));
+  const size_t items = 1;
+  for (int run = 0; run < 3; ++run) {
+    cl_command_buffer_khr buffer = EXTENSION(clCreateCommandBufferKHR)(1, &queue, nullptr, nullptr);
+    for (cl_kernel kernel : {spin, cl().tick}) {
+      check(EXTENSION(clCommandNDRangeKernelKHR)(buffer, nullptr, nullptr, kernel, 1, nullptr, &items, &items,
+                                                 0, nullptr, nullptr, nullptr));
+    }
+    auto* enqueue = EXTENSION(clEnqueueCommandBufferKHR);
+    expect(enqueue(0, nullptr, buffer, 0, nullptr, &event) == CL_INVALID_OPERATION, "it must be finalized");
+    check(EXTENSION(clFinalizeCommandBufferKHR)(buffer));
+    if (run == 2) check(clReleaseCommandQueue(queue));
+    check(enqueue(run == 0 ? 1 : 0, run == 0 ? &queue : nullptr, buffer, 0, nullptr, &event));
+    check(clWaitForEvents(1, &event));
+    check(EXTENSION(clReleaseCommandBufferKHR)(buffer));
+  }
+}
+
+// Needs the stand-in for the vendors' functions, as does the next.
+void transfer_by_extensions() {
+  cl_command_queue queue =
+      EXTENSION(clCreateCommandQueueWithPropertiesKHR)(cl().context, cl().device, nullptr, nullptr);
+  void* memory = EXTENSION(clDeviceMemAllocINTEL)(cl().context, cl().device, nullptr, 4096, 0, nullptr);
+  std::vector<char> host(4096);
+  auto* copy = EXTENSION(clEnqueueMemcpyINTEL);
+  auto* copy_elsewhere = reinterpret_cast<decltype(copy)>(
+      clGetExtensionFunctionAddressForPlatform(nullptr, "clEnqueueMemcpyINTEL"));
+  check(EXTENSION(clEnqueueMemFillINTEL)(queue, memory, "a", 1, 300, 0, nullptr, nullptr));
+  check(EXTENSION(clEnqueueMemsetINTEL)(queue, memory, 'b', 200, 0, nullptr, nullptr));
+  check(EXTENSION(clEnqueueSVMMemFillARM)(queue, memory, "c", 1, 100, 0, nullptr, nullptr));
+  check(copy(queue, CL_TRUE, host.data(), memory, 1000, 0, nullptr, nullptr));
+  say({host[99], host[199], host[299]});
+  check(copy_elsewhere(queue, CL_TRUE, host.data(), memory, 2000, 0, nullptr, nullptr));
+  check(EXTENSION(clEnqueueSVMMemcpyARM)(queue, CL_FALSE, memory, host.data(), 3000, 0, nullptr, nullptr));
+  check(EXTENSION(clEnqueueMigrateMemINTEL)(queue, memory, 400, 0, 0, nullptr, nullptr));
+  check(EXTENSION(clEnqueueMemAdviseINTEL)(queue, memory, 500, 0, 0, nullptr, nullptr));
+  check(EXTENSION(clEnqueueMigrateMemObjectEXT)(queue, 1, &cl().counter, 0, 0, nullptr, nullptr));
+  check(EXTENSION(clEnqueueSVMMapARM)(queue, CL_TRUE, CL_MAP_READ, memory, 600, 0, nullptr, nullptr));
+  check(EXTENSION(clEnqueueSVMUnmapARM)(queue, memory, 0, nullptr, nullptr));
+  check(clFinish(queue));
+  check(EXTENSION(clMemFreeINTEL)(cl().context, memory));
+}
+
+// Reads the count that often, through a function of 14 parameters that gputap cannot know.
+void count_by_unknown_extension(const std::string& times) {
+  auto* read = extension<decltype(clEnqueueReadBufferRect)>("clEnqueueReadRectACME");
+  const std::array<size_t, 3> origin{};
+  const std::array<size_t, 3> region{sizeof(int), 1, 1};
+  repeated([&] {
+    int count = 0;
+    cl_event event = nullptr;
+    check(read(cl().queue, cl().counter, CL_FALSE, origin.data(), origin.data(), region.data(), 0, 0, 0, 0,
+               &count, 0, nullptr, &event));
+    check(clWaitForEvents(1, &event));
+    say(std::to_string(count));
+  })(times);
+}
+
 Verbs make_verbs() {
   Verbs verbs;
+  verbs["command-buffer"] = [](auto&) { run_command_buffer(); };
+  verbs["extension-transfer"] = [](auto&) { transfer_by_extensions(); };
+  verbs["unknown-extension"] = count_by_unknown_extension;
   verbs["launch"] = repeated([] { check(launch(cl().queue, cl().tick)); });
   verbs["flush"] = [](auto&) { check(clFlush(cl().queue)); };
   verbs["sync"] = [](auto&) { check(clFinish(cl().queue)); };

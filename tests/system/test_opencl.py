@@ -93,6 +93,45 @@ def test_the_users_own_layer_stays(record):
     assert recording.report["processes"][0]["properties"]["opencl.way_in"] == "layer"
 
 
+@pytest.mark.parametrize("prefix", [[], WITHOUT_LAYERS])
+def test_a_command_buffer_is_one_kernel_that_spans_its_commands(record, prefix):
+    recording = record(prefix + script("opencl_app", "command-buffer count")).whole()
+    alone, ticks = map(int, recording.lines)
+    assert (ticks, recording.counts()) == (3, {"spin": 1, "command buffer": 3})
+    calls = {call["correlation"]: call for call in recording.tables["call"]}
+    for kernel in recording.tables["dispatch"]:
+        if kernel["name"] == "command buffer":
+            assert calls[kernel["correlation"]]["name"] == "clEnqueueCommandBufferKHR"
+            assert kernel["end"] - kernel["begin"] > alone / 100, "PoCL's own event lasts a microsecond"
+
+
+def with_vendor_extensions(record, text):
+    """gputap comes in by preload, so that the stand-in is beneath it."""
+    layer = f"OPENCL_LAYERS={program('libopencl_extensions.so')}"
+    return record([*WITHOUT_LAYERS, layer, *script("opencl_app", text)], env={"LD_LIBRARY_PATH": folder_of_layered_loader()})
+
+
+def test_the_copies_fills_and_memory_of_extensions(record):
+    recording = with_vendor_extensions(record, "extension-transfer").whole()
+    assert recording.lines == ["cba", "the second platform copies"]
+    calls = {call["correlation"]: call["name"].removeprefix("clEnqueue") for call in recording.tables["call"]}
+    sizes = {table: [(calls[row["correlation"]], row["bytes"]) for row in recording.tables[table]] for table in ("copy", "fill")}
+    assert sizes == {
+        "fill": [("MemFillINTEL", 300), ("MemsetINTEL", 200), ("SVMMemFillARM", 100)],
+        "copy": [("MemcpyINTEL", 1000), ("MemcpyINTEL", 2000), ("SVMMemcpyARM", 3000), ("MigrateMemINTEL", 400),
+                 ("MigrateMemObjectEXT", 16), ("SVMMapARM", 600), ("SVMUnmapARM", None)]}
+    assert recording.report["allocations"] == [{"name": "device", "count": 2, "bytes": 16 + 4096, "freed": 1}]
+
+
+def test_an_unknown_extension_is_a_gap_only_once_it_is_called(record):
+    assert with_vendor_extensions(record, "launch:7 unknown-extension:0 sync").whole().counts() == {"tick": 7}
+    recording = with_vendor_extensions(record, "launch:7 unknown-extension:2")
+    assert recording.lines == ["7", "7"]
+    assert recording.stderr.count("clEnqueueReadRectACME, so its work is missing") == 1
+    with pytest.raises(AssertionError):
+        recording.whole()
+
+
 @unsanitized
 @pytest.mark.skipif(not shutil.which("clpeak"), reason="clpeak is not installed")
 def test_clpeak(record):

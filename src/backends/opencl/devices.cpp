@@ -72,6 +72,7 @@ Device describe(cl_device_id handle, uint32_t id) {
       .memory_bytes = property<cl_ulong>(handle, CL_DEVICE_GLOBAL_MEM_SIZE),
   };
   const std::string platform_name = query_text(target.clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+  device.times_only_buffers_end = platform_name == "Portable Computing Language";
   const std::string name = text(CL_DEVICE_NAME);
   const std::string vendor = text(CL_DEVICE_VENDOR);
   const std::string architecture = text(CL_DEVICE_VERSION);

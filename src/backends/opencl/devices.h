@@ -9,6 +9,8 @@ struct Device {
   cl_device_id handle = nullptr;
   uint32_t agent = 0;
   Maybe32 wave_size;
+  // PoCL's event for a command buffer is that of a marker behind its commands.
+  bool times_only_buffers_end = false;
 };
 
 // Writes the device's Agent record the first time it is seen. Any thread.

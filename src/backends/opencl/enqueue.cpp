@@ -4,11 +4,37 @@
 
 namespace gputap::opencl {
 
-Enqueue::Enqueue(cl_command_queue handle, cl_event* event) : application_event_(event) {
+uint64_t next_dispatch_id() {
+  static std::atomic<uint64_t> last{0};
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+Enqueue::Enqueue(std::shared_ptr<Queue> queue, cl_event* event) : application_event_(event) {
   agent::note_launching_thread();
   command_.record = Copy{};
   command_.correlation = claim_correlation();
+  if (is_wanted_) queue_ = std::move(queue);
+}
+
+Enqueue::Enqueue(cl_command_queue handle, cl_event* event) : Enqueue(std::shared_ptr<Queue>(), event) {
   if (is_wanted_) agent::guarded([&] { queue_ = find_queue(handle); });
+}
+
+void Enqueue::announce(cl_kernel kernel, const char* otherwise) {
+  if (queue_ == nullptr) return;
+  command_.record = Dispatch{};
+  agent::guarded([&] {
+    command_.kernel_name =
+        kernel != nullptr ? query_text(target.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) : otherwise;
+  });
+  const uint32_t frame = claim_frame();
+  if (agent::Writer out; out) {
+    out.write_detail(Launch{.time = agent::now(),
+                            .correlation = command_.correlation,
+                            .name = out.text(command_.kernel_name),
+                            .backend = Backend::kOpenCl,
+                            .frame = frame});
+  }
 }
 
 cl_event* Enqueue::begin() {

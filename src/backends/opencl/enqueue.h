@@ -7,15 +7,21 @@
 
 namespace gputap::opencl {
 
+uint64_t next_dispatch_id();
+
 // Follows one command from the call that enqueues it.
 class Enqueue {
  public:
   // `event` is the application's own parameter, and may be null.
   Enqueue(cl_command_queue handle, cl_event* event);
+  Enqueue(std::shared_ptr<Queue> queue, cl_event* event);
 
   // Null in a pause, and for a queue that gputap did not see created.
   const Queue* queue() const { return queue_.get(); }
-  Command& command() { return command_; }
+
+  // Makes it a kernel, which is called `otherwise` where `kernel` is null. The launch is written before the
+  // runtime is called, because some run the kernel within the call.
+  void announce(cl_kernel kernel, const char* otherwise);
 
   // Call it last before the runtime, and pass the result in place of the application's parameter.
   cl_event* begin();

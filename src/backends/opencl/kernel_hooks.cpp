@@ -6,28 +6,6 @@
 namespace gputap::opencl {
 namespace {
 
-std::atomic<uint64_t> last_dispatch_id{0};
-
-// Written before the runtime is called, because some run the kernel within the call.
-void announce(Enqueue& enqueue, cl_kernel kernel) {
-  if (enqueue.queue() == nullptr) return;
-  Command& command = enqueue.command();
-  command.record = Dispatch{};
-  agent::guarded([&] {
-    command.kernel_name = kernel != nullptr
-                              ? query_text(target.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME)
-                              : "native kernel";
-  });
-  const uint32_t frame = claim_frame();
-  if (agent::Writer out; out) {
-    out.write_detail(Launch{.time = agent::now(),
-                            .correlation = command.correlation,
-                            .name = out.text(command.kernel_name),
-                            .backend = Backend::kOpenCl,
-                            .frame = frame});
-  }
-}
-
 Dispatch describe(const Device& device, cl_kernel kernel, cl_uint dimensions, const size_t* grid,
                   const size_t* workgroup) {
   const auto extent = [&](const size_t* sizes, cl_uint axis) { return axis < dimensions ? sizes[axis] : 1; };
@@ -35,8 +13,7 @@ Dispatch describe(const Device& device, cl_kernel kernel, cl_uint dimensions, co
     const auto value = query<cl_ulong>(target.clGetKernelWorkGroupInfo, kernel, device.handle, name);
     return value ? Maybe32(static_cast<uint32_t>(*value)) : Maybe32();
   };
-  Dispatch dispatch{.id = last_dispatch_id.fetch_add(1, std::memory_order_relaxed) + 1,
-                    .wave_size = device.wave_size};
+  Dispatch dispatch{.id = next_dispatch_id(), .wave_size = device.wave_size};
   // OpenCL 2.1 allows a null grid, which runs nothing.
   if (grid != nullptr) {
     dispatch.grid_x = extent(grid, 0);
@@ -60,7 +37,7 @@ template <class Call>
 cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* grid,
               const size_t* workgroup, cl_event* event, Call&& call) {
   Enqueue enqueue(queue, event);
-  announce(enqueue, kernel);
+  enqueue.announce(kernel, "native kernel");
   return enqueue.end(call(enqueue.begin()), false, [&](Command& command) {
     command.record = describe(enqueue.queue()->device(), kernel, dimensions, grid, workgroup);
   });

@@ -1,8 +1,11 @@
 // Allocations. OpenCL gives memory to a context, not a device, and shows a handle, not an address.
 
+#include <mutex>
+#include <unordered_map>
+
 #include "agent/agent.h"
 #include "agent/window.h"
-#include "backends/opencl/runtime.h"
+#include "backends/opencl/extensions.h"
 
 namespace gputap::opencl {
 namespace {
@@ -26,10 +29,10 @@ void on_freed(cl_mem object, void* /*user*/) {
   record(MemoryAction::kFree, kKind, object, {}, 0);
 }
 
-template <auto kEntry, class... Parameters>
-cl_mem create(Parameters... arguments) {
+template <class... Parameters>
+cl_mem create(cl_mem (*next)(Parameters...), Parameters... arguments) {
   const uint64_t correlation = claim_correlation();
-  cl_mem object = (target.*kEntry)(arguments...);
+  cl_mem object = next(arguments...);
   if (object == nullptr) return object;
   // An image made from a buffer takes no memory of its own.
   if (query<cl_mem>(target.clGetMemObjectInfo, object, CL_MEM_ASSOCIATED_MEMOBJECT).value_or(nullptr) !=
@@ -48,32 +51,92 @@ cl_mem create(Parameters... arguments) {
   return object;
 }
 
-template <auto... kEntries>
-void hook_creators(cl_icd_dispatch& table) {
-  ((table.*kEntries = create<kEntries>), ...);
+template <auto kEntry, class... Parameters>
+cl_mem create_core(Parameters... arguments) {
+  return create(target.*kEntry, arguments...);
 }
 
-void* allocate_shared(cl_context context, cl_svm_mem_flags flags, size_t size, unsigned alignment) {
+template <auto... kEntries>
+void hook_creators(cl_icd_dispatch& table) {
+  ((table.*kEntries = create_core<kEntries>), ...);
+}
+
+void* allocate_shared(decltype(&clSVMAlloc) next, cl_context context, cl_svm_mem_flags flags, size_t size,
+                      unsigned alignment) {
   const uint64_t correlation = claim_correlation();
-  void* address = target.clSVMAlloc(context, flags, size, alignment);
+  void* address = next(context, flags, size, alignment);
   if (address != nullptr) record(MemoryAction::kAllocate, MemoryKind::kManaged, address, size, correlation);
   return address;
 }
 
-void free_shared(cl_context context, void* address) {
+void free_shared(decltype(&clSVMFree) next, cl_context context, void* address) {
   if (address != nullptr) record(MemoryAction::kFree, MemoryKind::kManaged, address, {}, claim_correlation());
-  target.clSVMFree(context, address);
+  next(context, address);
+}
+
+// Intel's unified shared memory, which one function frees whatever its kind.
+struct UnifiedMemory {
+  std::mutex mutex;
+  std::unordered_map<void*, MemoryKind> kinds;
+};
+
+template <MemoryKind kKind, class... Leading>
+struct UnifiedAllocator {
+  static void* call(void* (*next)(Leading..., size_t, cl_uint, cl_int*), Leading... leading, size_t size,
+                    cl_uint alignment, cl_int* status) {
+    const uint64_t correlation = claim_correlation();
+    void* address = next(leading..., size, alignment, status);
+    if (address == nullptr) return address;
+    record(MemoryAction::kAllocate, kKind, address, size, correlation);
+    agent::guarded([&] {
+      auto& memory = agent::per_process<UnifiedMemory>();
+      const std::lock_guard lock(memory.mutex);
+      memory.kinds[address] = kKind;
+    });
+    return address;
+  }
+};
+
+cl_int free_unified(cl_int (*next)(cl_context, void*), cl_context context, void* address) {
+  agent::guarded([&] {
+    auto& memory = agent::per_process<UnifiedMemory>();
+    std::unique_lock lock(memory.mutex);
+    const auto freed = memory.kinds.extract(address);
+    lock.unlock();
+    if (freed) record(MemoryAction::kFree, freed.mapped(), address, {}, claim_correlation());
+  });
+  return next(context, address);
 }
 
 }  // namespace
+
+std::span<const Extension> memory_extensions() {
+  using Properties = const cl_ulong*;
+  static constexpr std::array kAll{
+      extension<UnifiedAllocator<MemoryKind::kPinnedHost, cl_context, Properties>::call>(
+          "clHostMemAllocINTEL"),
+      extension<UnifiedAllocator<MemoryKind::kDevice, cl_context, cl_device_id, Properties>::call>(
+          "clDeviceMemAllocINTEL"),
+      extension<UnifiedAllocator<MemoryKind::kManaged, cl_context, cl_device_id, Properties>::call>(
+          "clSharedMemAllocINTEL"),
+      extension<free_unified>("clMemFreeINTEL"),
+      extension<free_unified>("clMemBlockingFreeINTEL"),
+      extension<allocate_shared>("clSVMAllocARM"),
+      extension<free_shared>("clSVMFreeARM"),
+      extension<create<cl_context, Properties, cl_mem_flags, size_t, void*, cl_int*>>(
+          "clCreateBufferWithPropertiesINTEL"),
+      extension<create<cl_context, cl_mem_flags, cl_bitfield, size_t, void*, cl_int*>>("clCreateBufferNV"),
+  };
+  return kAll;
+}
 
 void hook_memory(cl_icd_dispatch& table) {
   using Table = cl_icd_dispatch;
   hook_creators<&Table::clCreateBuffer, &Table::clCreateBufferWithProperties, &Table::clCreateImage,
                 &Table::clCreateImageWithProperties, &Table::clCreateImage2D, &Table::clCreateImage3D,
                 &Table::clCreatePipe>(table);
-  table.clSVMAlloc = allocate_shared;
-  table.clSVMFree = free_shared;
+  table.clSVMAlloc = [](auto... arguments) { return allocate_shared(target.clSVMAlloc, arguments...); };
+  table.clSVMFree = [](auto... arguments) { free_shared(target.clSVMFree, arguments...); };
 }
 
 }  // namespace gputap::opencl

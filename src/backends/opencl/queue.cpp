@@ -77,19 +77,24 @@ bool Queue::try_finish(Command& command) const {
   const cl_int status = query<cl_int>(target.clGetEventInfo, command.event, CL_EVENT_COMMAND_EXECUTION_STATUS)
                             .value_or(CL_INVALID_EVENT);
   if (status > CL_COMPLETE) return false;
-  const auto time = [&](cl_profiling_info which) {
-    return query<cl_ulong>(target.clGetEventProfilingInfo, command.event, which).value_or(0);
+  const auto time = [](cl_event event, cl_profiling_info which) {
+    return query<cl_ulong>(target.clGetEventProfilingInfo, event, which).value_or(0);
   };
-  const uint64_t start = status == CL_COMPLETE ? time(CL_PROFILING_COMMAND_START) : 0;
-  const uint64_t end = start != 0 ? time(CL_PROFILING_COMMAND_END) : 0;
+  const bool has_marker = command.start_marker != nullptr;
+  cl_event first = has_marker ? command.start_marker : command.event;
+  const uint64_t start = status == CL_COMPLETE
+                             ? time(first, has_marker ? CL_PROFILING_COMMAND_END : CL_PROFILING_COMMAND_START)
+                             : 0;
+  const uint64_t end = start != 0 ? time(command.event, CL_PROFILING_COMMAND_END) : 0;
   if (start != 0 && end >= start) {
-    write(command, time(CL_PROFILING_COMMAND_QUEUED), start, end);
+    write(command, time(first, CL_PROFILING_COMMAND_QUEUED), start, end);
   } else {
     end_launch(command);
     // A negative status means that the command failed, or was cancelled with an event it waited for.
     if (status == CL_COMPLETE)
       agent::report_loss(end == 0 ? LossCause::kNoTimes : LossCause::kReversedTimes, 1);
   }
+  if (has_marker) target.clReleaseEvent(first);
   target.clReleaseEvent(command.event);
   return true;
 }

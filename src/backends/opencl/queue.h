@@ -23,6 +23,8 @@ struct Command {
   Time call_end;
   // One reference, owned.
   cl_event event = nullptr;
+  // Likewise, where `event` does not tell the start: a marker that ends then.
+  cl_event start_marker = nullptr;
 };
 
 // What the application asked for, where gputap switched profiling on behind its back.

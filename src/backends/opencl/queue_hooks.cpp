@@ -5,6 +5,7 @@
 #include <span>
 
 #include "agent/agent.h"
+#include "backends/opencl/extensions.h"
 #include "backends/opencl/queue.h"
 
 namespace gputap::opencl {
@@ -29,7 +30,8 @@ cl_command_queue create_queue(cl_context context, cl_device_id device, cl_comman
   return queue;
 }
 
-cl_command_queue create_queue_with_properties(cl_context context, cl_device_id device,
+cl_command_queue create_queue_with_properties(decltype(&clCreateCommandQueueWithProperties) next,
+                                              cl_context context, cl_device_id device,
                                               const cl_queue_properties* list, cl_int* status) {
   // Pairs of name and value, then 0.
   std::array<cl_queue_properties, 64> changed{};
@@ -42,11 +44,11 @@ cl_command_queue create_queue_with_properties(cl_context context, cl_device_id d
   const cl_command_queue_properties flags = flags_at ? list[*flags_at] : 0;
   // The host never enqueues to a queue on the device.
   if ((flags & CL_QUEUE_ON_DEVICE) != 0 || (list != nullptr && list[size] != 0)) {
-    return target.clCreateCommandQueueWithProperties(context, device, list, status);
+    return next(context, device, list, status);
   }
   if (!flags_at) changed[size] = CL_QUEUE_PROPERTIES;
   changed[flags_at.value_or(size + 1)] = flags | kProfiling;
-  cl_command_queue queue = target.clCreateCommandQueueWithProperties(context, device, changed.data(), status);
+  cl_command_queue queue = next(context, device, changed.data(), status);
   follow(queue, device, flags, {list, list != nullptr ? size + 1 : 0});
   return queue;
 }
@@ -118,9 +120,17 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
 
 }  // namespace
 
+std::span<const Extension> queue_extensions() {
+  static constexpr std::array kAll{
+      extension<create_queue_with_properties>("clCreateCommandQueueWithPropertiesKHR")};
+  return kAll;
+}
+
 void hook_queues(cl_icd_dispatch& table) {
   table.clCreateCommandQueue = create_queue;
-  table.clCreateCommandQueueWithProperties = create_queue_with_properties;
+  table.clCreateCommandQueueWithProperties = [](auto... arguments) {
+    return create_queue_with_properties(target.clCreateCommandQueueWithProperties, arguments...);
+  };
   table.clRetainCommandQueue = retain;
   table.clReleaseCommandQueue = release;
   table.clGetCommandQueueInfo = get_queue_info;

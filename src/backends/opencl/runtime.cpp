@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <string_view>
-#include <tuple>
 
-#include "agent/api_call.h"
 #include "agent/libraries.h"
 #include "agent/polling.h"
+#include "backends/opencl/call_tracing.h"
 #include "backends/opencl/functions.h"
 
 namespace gputap::opencl {
@@ -25,36 +23,6 @@ GPUTAP_THREAD_LOCAL uint32_t current_frame = 0;
 
 uint64_t next_correlation() { return last_correlation.fetch_add(1, std::memory_order_relaxed) + 1; }
 
-// Those that give the device work, wait for it, allocate, or load code.
-bool matters_by_default(std::string_view name) {
-  constexpr std::array kPrefixes{"clEnqueue",      "clFinish",       "clFlush",          "clWaitForEvents",
-                                 "clCreateBuffer", "clCreateImage",  "clCreatePipe",     "clReleaseMemObject",
-                                 "clSVM",          "clBuildProgram", "clCompileProgram", "clLinkProgram",
-                                 "clCreateProgram"};
-  return std::any_of(kPrefixes.begin(), kPrefixes.end(),
-                     [&](const char* prefix) { return name.starts_with(prefix); });
-}
-
-class CallScope {
- public:
-  CallScope(const char* name, bool matters)
-      : call_{
-            .name = name, .correlation = next_correlation(), .api = agent::Api::kOpenCl, .matters = matters} {
-    agent::enter_call(call_);
-    current_correlation = call_.correlation;
-    current_frame = call_.frame;
-  }
-
-  void finish(cl_int result) {
-    current_correlation = 0;
-    current_frame = 0;
-    agent::leave_call(call_, agent::now(), result);
-  }
-
- private:
-  agent::ApiCall call_;
-};
-
 template <auto kEntry>
 struct Tracer;
 
@@ -64,28 +32,7 @@ struct Tracer<kEntry> {
   static inline bool matters = false;
 
   static Result call(Parameters... arguments) {
-    if (!agent::is_call_wanted(agent::Api::kOpenCl, matters)) return (hooked.*kEntry)(arguments...);
-    CallScope scope(name, matters);
-    if constexpr (std::is_same_v<Result, cl_int>) {
-      const cl_int status = (hooked.*kEntry)(arguments...);
-      scope.finish(status);
-      return status;
-    } else if constexpr (std::is_void_v<Result>) {
-      (hooked.*kEntry)(arguments...);
-      scope.finish(CL_SUCCESS);
-    } else {
-      // A function that returns an object gives its status through an optional last parameter.
-      cl_int own_status = CL_SUCCESS;
-      const cl_int* status = &own_status;
-      auto& last = std::get<sizeof...(Parameters) - 1>(std::tie(arguments...));
-      if constexpr (std::is_same_v<decltype(last), cl_int*&>) {
-        if (last == nullptr) last = &own_status;
-        status = last;
-      }
-      const Result result = (hooked.*kEntry)(arguments...);
-      scope.finish(*status);
-      return result;
-    }
+    return call_traced(name, matters, hooked.*kEntry, arguments...);
   }
 };
 
@@ -108,6 +55,30 @@ void trace(const char* name) {
 
 }  // namespace
 
+bool matters_by_default(std::string_view name) {
+  constexpr std::array kPrefixes{"clEnqueue",        "clFinish",           "clFlush",
+                                 "clWaitForEvents",  "clCreateBuffer",     "clCreateImage",
+                                 "clCreatePipe",     "clReleaseMemObject", "clSVM",
+                                 "clBuildProgram",   "clCompileProgram",   "clLinkProgram",
+                                 "clCreateProgram",  "clHostMemAlloc",     "clDeviceMemAlloc",
+                                 "clSharedMemAlloc", "clMemFree",          "clMemBlockingFree"};
+  return std::any_of(kPrefixes.begin(), kPrefixes.end(),
+                     [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+CallScope::CallScope(const char* name, bool matters)
+    : call_{.name = name, .correlation = next_correlation(), .api = agent::Api::kOpenCl, .matters = matters} {
+  agent::enter_call(call_);
+  current_correlation = call_.correlation;
+  current_frame = call_.frame;
+}
+
+void CallScope::finish(cl_int result) {
+  current_correlation = 0;
+  current_frame = 0;
+  agent::leave_call(call_, agent::now(), result);
+}
+
 const cl_icd_dispatch* attach(const cl_icd_dispatch& next, size_t entries, const char* way_in) {
   if (!agent::is_recording() || attached.exchange(true)) return nullptr;
   std::memcpy(&target, &next, std::min(sizeof target, entries * sizeof(void*)));
@@ -121,6 +92,7 @@ const cl_icd_dispatch* attach(const cl_icd_dispatch& next, size_t entries, const
   hook_kernels(hooked);
   hook_transfers(hooked);
   hook_memory(hooked);
+  hook_extensions(hooked);
   traced = hooked;
 #define GPUTAP_TRACE(function, arity) trace<&cl_icd_dispatch::function>(#function);
   GPUTAP_OPENCL_FUNCTIONS(GPUTAP_TRACE)

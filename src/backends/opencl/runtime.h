@@ -29,6 +29,7 @@ void hook_queues(cl_icd_dispatch& table);
 void hook_kernels(cl_icd_dispatch& table);
 void hook_transfers(cl_icd_dispatch& table);
 void hook_memory(cl_icd_dispatch& table);
+void hook_extensions(cl_icd_dispatch& table);
 
 // The names of properties are macros of type int, and the functions take them unsigned.
 template <class Argument>

@@ -1,10 +1,13 @@
 // Copies, fills, maps and migrations. They differ only in which parameters give the size, so one template
 // serves them all.
 
+#include <CL/cl_ext.h>
+
 #include <span>
 #include <tuple>
 
 #include "backends/opencl/enqueue.h"
+#include "backends/opencl/extensions.h"
 
 namespace gputap::opencl {
 namespace {
@@ -52,13 +55,12 @@ constexpr size_t kNeverBlocks = 0;
 // Stands for a fill among the directions.
 constexpr auto kFill = static_cast<Direction>(0xff);
 
-template <auto kEntry, Direction kDirection, class Size, size_t kBlocking>
+template <class Function, Direction kDirection, class Size, size_t kBlocking>
 struct Transfer;
 
-template <class Result, class... Parameters, Result (*cl_icd_dispatch::*kEntry)(Parameters...),
-          Direction kDirection, class Size, size_t kBlocking>
-struct Transfer<kEntry, kDirection, Size, kBlocking> {
-  static Result call(Parameters... parameters) {
+template <class Result, class... Parameters, Direction kDirection, class Size, size_t kBlocking>
+struct Transfer<Result (*)(Parameters...), kDirection, Size, kBlocking> {
+  static Result call(Result (*next)(Parameters...), Parameters... parameters) {
     std::tuple arguments(parameters...);
     Enqueue enqueue(std::get<0>(arguments), std::get<cl_event*>(arguments));
     bool blocking = false;
@@ -73,12 +75,12 @@ struct Transfer<kEntry, kDirection, Size, kBlocking> {
 
     std::get<cl_event*>(arguments) = enqueue.begin();
     if constexpr (std::is_same_v<Result, cl_int>) {
-      return enqueue.end(std::apply(target.*kEntry, arguments), blocking, describe);
+      return enqueue.end(std::apply(next, arguments), blocking, describe);
     } else {
       cl_int own_status = CL_SUCCESS;
       auto& status = std::get<cl_int*>(arguments);
       if (status == nullptr) status = &own_status;
-      void* mapping = std::apply(target.*kEntry, arguments);
+      void* mapping = std::apply(next, arguments);
       enqueue.end(*status, blocking, describe);
       return mapping;
     }
@@ -87,10 +89,34 @@ struct Transfer<kEntry, kDirection, Size, kBlocking> {
 
 template <auto kEntry, Direction kDirection, class Size, size_t kBlocking = kNeverBlocks>
 void hook(cl_icd_dispatch& table) {
-  table.*kEntry = Transfer<kEntry, kDirection, Size, kBlocking>::call;
+  using Hook = Transfer<std::remove_reference_t<decltype(table.*kEntry)>, kDirection, Size, kBlocking>;
+  table.*kEntry = [](auto... arguments) { return Hook::call(target.*kEntry, arguments...); };
+}
+
+template <class Function, Direction kDirection, class Size, size_t kBlocking = kNeverBlocks>
+constexpr Extension transfer(const char* name) {
+  return extension<Transfer<Function*, kDirection, Size, kBlocking>::call>(name);
 }
 
 }  // namespace
+
+std::span<const Extension> transfer_extensions() {
+  using enum Direction;
+#define GPUTAP_TRANSFER(function, ...) transfer<decltype(function), __VA_ARGS__>(#function)
+  static constexpr std::array kAll{
+      GPUTAP_TRANSFER(clEnqueueMemcpyINTEL, kUnknown, SizeAt<4>, 1),
+      GPUTAP_TRANSFER(clEnqueueMemFillINTEL, kFill, SizeAt<4>),
+      GPUTAP_TRANSFER(clEnqueueMemsetINTEL, kFill, SizeAt<3>),
+      GPUTAP_TRANSFER(clEnqueueMigrateMemINTEL, kMigrate, SizeAt<2>),
+      GPUTAP_TRANSFER(clEnqueueMigrateMemObjectEXT, kMigrate, ObjectsAt<1, 2>),
+      GPUTAP_TRANSFER(clEnqueueSVMMemcpyARM, kUnknown, SizeAt<4>, 1),
+      GPUTAP_TRANSFER(clEnqueueSVMMemFillARM, kFill, SizeAt<4>),
+      GPUTAP_TRANSFER(clEnqueueSVMMapARM, kMap, SizeAt<4>, 1),
+      GPUTAP_TRANSFER(clEnqueueSVMUnmapARM, kUnmap, UnknownSize),
+  };
+#undef GPUTAP_TRANSFER
+  return kAll;
+}
 
 void hook_transfers(cl_icd_dispatch& table) {
   using enum Direction;
