@@ -1,5 +1,8 @@
 // Runs on the first device, or the first GPU where GPUTAP_TEST_OPENCL_GPU is set.
 
+// Newer headers have command buffers only with this.
+#define CL_ENABLE_BETA_EXTENSIONS
+
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
 #include <fcntl.h>

@@ -13,8 +13,9 @@ namespace {
 bool may_give_work(std::string_view name) {
   constexpr std::array kIdle{"Acquire", "Release", "Semaphore", "Signal", "Wait",
                              "Barrier", "Marker",  "Advise",    "Free"};
-  return name.starts_with("clEnqueue") &&
-         std::ranges::none_of(kIdle, [&](const char* part) { return name.find(part) != name.npos; });
+  return name.starts_with("clEnqueue") && std::ranges::none_of(kIdle, [&](const char* part) {
+           return name.find(part) != std::string_view::npos;
+         });
 }
 
 // A function whose work gputap cannot follow. All but `is_named` is written before the program can call it.
