@@ -70,6 +70,11 @@ class Rocm:
     def record(self, name, text, *flags, **env):
         return self._record(self.command(name, text), *flags, env=self.env(**env))
 
+    def record_above(self, tool, name, text, **env):
+        """The runtime loads that tool before gputap, and the program can call its functions."""
+        app, *verbs = self.command(name, f"open:{tool} {text}")
+        return self._record([app, f"setenv:HSA_TOOLS_LIB={tool} {BUILD}/lib/libgputap.so.1", *verbs], env=self.env(**env))
+
     def run(self, name, text, **env):
         done = run(*self.command(name, text), env=self.env(**env))
         assert done.returncode == 0, done.stderr

@@ -1,9 +1,9 @@
-// What ROCm 10's HSA runtime has gained, on top of a real runtime of ROCm 6 or 7. It is loaded as the only
+// What ROCm 10's HSA runtime has gained, on top of a real runtime of ROCm 6 or 7. It is loaded as the first
 // tool, and loads gputap with a longer table. Programs find the new functions with rocm10_function.
 // The structures are read by their offsets in AMD's hsa_ext_amd.h.
 //
 //   STAND_IN_FUNCTIONS     how many functions the AMD extension's table has
-//   STAND_IN_HIDES_QUEUES  queues are made by a way that no tool sees; works on any ROCm
+//   STAND_IN_HIDES_QUEUES  queues are made by a way that no tool sees
 
 #include <dlfcn.h>
 #include <hsa/hsa_ext_amd.h>

@@ -1,6 +1,6 @@
 """ROCm 10's HSA runtime and rocprofiler-sdk, which cannot run here. Stand-ins play them on top of a real runtime."""
 import pytest
-from harness import BUILD, program
+from harness import program
 from rocm import TICK, Rocm, versions_to_test
 
 
@@ -13,8 +13,7 @@ def newer(record):
 
 
 def on_rocm10(rocm, text, name="hsa_app", **env):
-    library = program("libstand_in_rocm10.so")
-    return rocm.record(name, f"open:{library} setenv:HSA_TOOLS_LIB={library} {text}", **env)
+    return rocm.record_above(program("libstand_in_rocm10.so"), name, text, **env)
 
 
 def assert_has_gap(recording, text):
@@ -70,22 +69,25 @@ def test_what_cannot_be_followed_is_a_gap(newer, verbs, env, text):
     assert recording.counts() == {"tick(int*)": 2}
 
 
-def beside_sdk(rocm, record, text, **env):
-    sdk = program("libstand_in_sdk.so")
-    app, *verbs = rocm.command("hip_app", f"open:{sdk} {text} call:say_sdk_kernels")
-    return record([app, f"setenv:HSA_TOOLS_LIB={sdk} {BUILD}/lib/libgputap.so.1", *verbs], env=rocm.env(**env))
+def test_launches_on_a_queue_that_no_tool_sees_are_only_calls(newer):
+    recording = on_rocm10(newer, "launch:101 count", "hip_app", STAND_IN_HIDES_QUEUES=1)
+    assert (recording.lines, recording.counts(), recording.counts("calls")["hipLaunchKernel"]) == (["101"], {}, 101)
 
 
-def test_gputap_and_the_sdk_both_get_every_kernel(newer, record):
-    recording = beside_sdk(newer, record, "threads:3{ own-grid:200 sync }", GPU_MAX_HW_QUEUES=1).whole()
+def beside_sdk(rocm, text, **env):
+    return rocm.record_above(program("libstand_in_sdk.so"), "hip_app", f"{text} call:say_sdk_kernels", **env)
+
+
+def test_gputap_and_the_sdk_both_get_every_kernel(newer):
+    recording = beside_sdk(newer, "threads:3{ own-grid:200 sync }", GPU_MAX_HW_QUEUES=1).whole()
     newer.assert_matches_log(recording)
     recording.assert_work_follows_its_launch()
     assert len({row["correlation"] for row in recording.tables["dispatch"]}) == 600 and recording.report["notices"] == []
     assert recording.lines[-1] == f"the SDK saw {sum('rocr' not in row['name'] for row in newer.log('dispatch'))} kernels"
 
 
-def test_an_sdk_that_holds_the_write_indices_keeps_its_queues(newer, record):
-    recording = beside_sdk(newer, record, "launch:20 sync sleep:200", ROCPROFILER_QUEUE_INTERPOSITION=1)
+def test_an_sdk_that_holds_the_write_indices_keeps_its_queues(newer):
+    recording = beside_sdk(newer, "launch:20 sync sleep:200", ROCPROFILER_QUEUE_INTERPOSITION=1)
     assert_has_gap(recording, "ROCPROFILER_QUEUE_INTERPOSITION=0")
     assert recording.counts() == {"tick(int*)": 20}
     assert recording.lines == [f"the SDK saw {sum('rocr' not in row['name'] for row in newer.log('dispatch'))} kernels"]

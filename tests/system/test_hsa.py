@@ -43,6 +43,7 @@ def test_a_packet_belongs_to_the_thread_that_wrote_it(rocm):
 
 def test_the_programs_own_signals_keep_their_times(rocm):
     recording = rocm.record("hsa_app", "init timed:50 timed-copies:50").whole()
+    assert "time stamps" not in recording.stderr
     rocm.assert_matches_log(recording)
     ours = recording.tables["dispatch"] + [copy for copy in recording.tables["copy"] if copy["bytes"] == 1 << 20]
     assert len(ours) == len(recording.lines) == 100
