@@ -22,22 +22,41 @@ using Lookup = void* (*)(void* handle, const char* name);
 // Libc's, or that of a library of the user's that stands in front of it too.
 Lookup next_lookup = nullptr;
 
+uint32_t cupti_version_of(void* library) {
+  int (*get_version)(uint32_t*) = nullptr;
+  uint32_t version = 0;
+  if (find_function(library, "cuptiGetVersion", get_version)) get_version(&version);
+  return version;
+}
+
+// Proton brings a libcupti of its own, and the driver serves only one. The first takes its place unless it is
+// older.
+void* in_first_cupti(void* found, const char* name) {
+  void* first = pin_library_of(find_shadowed("cuptiGetVersion", nullptr));
+  void* same = nullptr;
+  const bool serves = first != nullptr &&
+                      cupti_version_of(first) >= cupti_version_of(pin_library_of(found)) &&
+                      find_function(first, name, same);
+  return serves ? same : found;
+}
+
 // Whether the agent's function of that name passes its calls on to `found`.
 bool stands_in_front_of(const void* found, const char* name) {
-  const std::string_view text = name;
-  // An OpenCL driver has some of the loader's names, and the loader looks those up.
+  if (find_shadowed(name, nullptr) != found) return false;
   const std::string path = library_path_of(found);
-  if (text.starts_with("cl") && !path.substr(path.rfind('/') + 1).starts_with("libOpenCL.")) return false;
-  const char* anchor = text.starts_with("cl")      ? "clGetPlatformIDs"
-                       : text.starts_with("cupti") ? "cuptiGetVersion"
-                                                   : name;
-  return find_shadowed(name, nullptr) == found && library_path_of(find_shadowed(anchor, nullptr)) == path;
+  if (std::string_view(name).starts_with("cupti"))
+    return library_path_of(find_shadowed("cuptiGetVersion", nullptr)) == path;
+  // An OpenCL driver has some of the loader's names, and the loader looks those up.
+  return !std::string_view(name).starts_with("cl") ||
+         (path.substr(path.rfind('/') + 1).starts_with("libOpenCL.") &&
+          library_path_of(find_shadowed("clGetPlatformIDs", nullptr)) == path);
 }
 
 void* look_up_interposed(void* handle, const char* name) {
   void* found = __atomic_load_n(&next_lookup, __ATOMIC_RELAXED)(handle, name);
   if (found == nullptr) return nullptr;
   guarded([&] {
+    if (std::string_view(name).starts_with("cupti")) found = in_first_cupti(found, name);
     void* own = nullptr;
     if (find_function(pin_library_of(&__etext - 1), name, own) && stands_in_front_of(found, name))
       found = own;

@@ -21,7 +21,7 @@ def test_kernels_that_may_start_early_are_marked_on_streams_and_in_graphs(featur
         ("primary", "in order", 0, 20), ("primary", "in order", 1, 5)]
 
 
-def test_mapped_memory_is_held_until_its_handle_and_last_mapping_have_gone(feature):
+def test_mapped_memory_is_held_for_as_long_as_it_is_mapped(feature):
     recording = feature("mapped tick")
     assert [peak["bytes"] for peak in recording.report["peak_memory"]] == [GIB]
     assert query(f"""select action from (select time_ns, action from allocations where bytes = {GIB} union all
@@ -45,6 +45,12 @@ def test_page_migration_is_recorded_within_the_kernel_that_caused_it(feature):
                     from kernels k order by id""", trace) == [(pytest.approx(GIB, rel=0.01),), (0,)]
 
 
+def test_a_burst_of_migrations_is_whole_or_said_not_to_be(record):
+    recording = record(script("cuda_features", "managed-burst"))
+    (moved,), = query("select sum(bytes) from copies where migration = 'page fault'", recording.path)
+    assert moved > GIB / 2 and (moved == GIB or "migrations may be missing" in recording.report["problems"][0])
+
+
 def test_an_updated_graph_has_the_sites_of_its_update_from_its_next_launch_on(feature):
     assert query("""select k.name, f.function from kernels k join frames f on f.id = k.captured_ranges
                     order by k.begin_ns""", feature("graph-update").path) == [
@@ -53,8 +59,8 @@ def test_an_updated_graph_has_the_sites_of_its_update_from_its_next_launch_on(fe
 
 def test_graphs_that_the_device_launches_are_timed(feature):
     recording = feature("graph device-graph")
-    launched, = (group for group in recording.report["kernels"] if "launched by" in group["name"])
-    assert (launched["count"], launched["total_ns"]) == (3, pytest.approx(30e6, rel=0.05))
+    assert query("select count(*), min(duration_ns) from kernels where name like '%launched by%'", recording.path) == [
+        (3, pytest.approx(10e6, rel=0.05))]
     assert recording.counts()["tick"] == 1 and "only as a whole" in recording.stderr
 
 

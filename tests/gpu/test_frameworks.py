@@ -101,9 +101,11 @@ def test_jaxs_own_profiler_and_gputap_both_get_every_kernel(record):
 
 @needs("triton")
 def test_proton_and_gputap_both_get_every_kernel(record):
-    recording = record([sys.executable, WORKLOADS, "proton"]).whole()
-    assert recording.lines == ["7"]
+    recording = record([sys.executable, WORKLOADS, "proton"])
+    assert (recording.status, recording.lines) == (0, ["7"])
     assert [count for name, count in recording.counts().items() if "sin_kernel" in name] == [7 + 3]
+    has_every_launch = all(kernel["thread"] for kernel in recording.tables["dispatch"])
+    assert recording.report["complete"] == has_every_launch != ("stopped reporting the driver's calls" in recording.stderr)
 
 
 @needs("torch")

@@ -95,33 +95,6 @@ def jax_steps():
     print(time.clock_gettime_ns(time.CLOCK_BOOTTIME))
 
 
-def jax_recompiles(count):
-    """Prints the seconds and the resident bytes that each compilation adds."""
-    import jax
-    import jax.numpy as jnp
-    import numpy
-
-    def resident():
-        with open("/proc/self/statm") as sizes:
-            return int(sizes.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
-    def layers(x):
-        for _ in range(8):
-            x = jnp.tanh(x - x.mean()) * jnp.exp(-x) + jnp.sin(x).max()
-        return x
-
-    def compile_for(sizes):
-        for size in sizes:
-            jax.jit(layers)(numpy.ones(size, "float32")).block_until_ready()
-            jax.clear_caches()
-
-    count = int(count)
-    compile_for(range(2, 22))
-    began, before = time.perf_counter(), resident()
-    compile_for(range(100, 100 + count))
-    print((time.perf_counter() - began) / count, (resident() - before) // count)
-
-
 def jax_profiler(folder):
     """Prints how many kernels JAX's own profiler saw, and how many of them with their operation."""
     import glob

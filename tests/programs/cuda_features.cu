@@ -117,12 +117,12 @@ void map_memory() {
   for (int round = 0; round < 2; ++round) {
     CUmemGenericAllocationHandle handle = 0;
     DRIVER(cuMemCreate, &handle, kGiB, &properties, 0);
-    // Two views of the same memory, which lasts until its handle and the last of them have gone.
     DRIVER(cuMemMap, address, kGiB, 0, handle, 0);
-    DRIVER(cuMemMap, address + kGiB, kGiB, 0, handle, 0);
+    const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    DRIVER(cuMemSetAccess, address, kGiB, &access, 1);
     DRIVER(cuMemRelease, handle);
     nvtxMarkA("still mapped");
-    DRIVER(cuMemUnmap, address, 2 * kGiB);
+    DRIVER(cuMemUnmap, address, kGiB);
   }
 }
 
@@ -142,7 +142,8 @@ void use_pool() {
   CHECK(cudaMemPoolTrimTo(pool, 0));
 }
 
-void migrate() {
+// Many threads fault at once, and make many more and smaller migrations than one does.
+void migrate(int blocks, int threads) {
   size_t free = 0;
   size_t total = 0;
   CHECK(cudaMemGetInfo(&free, &total));
@@ -152,7 +153,7 @@ void migrate() {
   CHECK(cudaMallocManaged(&bytes, kGiB));
   std::memset(bytes, 1, kGiB);
   for (int round = 0; round < 2; ++round) {
-    touch<<<128, 128, 0, stream>>>(bytes, kGiB);
+    touch<<<blocks, threads, 0, stream>>>(bytes, kGiB);
     CHECK(cudaStreamSynchronize(stream));
   }
   CHECK(cudaMemPrefetchAsync(bytes, kGiB / 4, {cudaMemLocationTypeHost, 0}, 0, stream));
@@ -255,7 +256,8 @@ int main(int argc, char** argv) {
       {"early-start", start_early},
       {"mapped", map_memory},
       {"pool", use_pool},
-      {"managed", migrate},
+      {"managed", [] { migrate(1, 1); }},
+      {"managed-burst", [] { migrate(128, 128); }},
       {"graph-update", update_graph},
       {"device-graph", launch_from_device},
       {"device-loop", loop_on_device},

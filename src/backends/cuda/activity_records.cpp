@@ -148,14 +148,12 @@ struct DeviceGraph {
   uint64_t start;
   uint64_t end;
   uint32_t graph;
-  uint32_t launcher_graph;
 };
 
 // It has neither a call nor a stream of the host's.
 void record_device_graph(const DeviceGraph& graph, bool is_leaving) {
   if (!is_own_kind(graph.kind) || (is_leaving && graph.end == 0) || !check_times(graph)) return;
-  const std::string name = "CUDA graph " + std::to_string(graph.graph) + ", launched by graph " +
-                           std::to_string(graph.launcher_graph);
+  const std::string name = "CUDA graph " + std::to_string(graph.graph) + ", launched by the device";
   if (agent::Writer out; out) {
     out.write(Dispatch{.begin{graph.start},
                        .end{graph.end},

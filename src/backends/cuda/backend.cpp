@@ -89,6 +89,7 @@ bool Collection::run(agent::Round round) {
   buffers().set_leaving(false);
   const ActivityBuffers::Held held = buffers().read_held();
   guest().count_dropped();
+  watch_for_lost_migrations();
 
   has_open_graphs_ = has_open_graphs_ || launches.graphs;
   if (has_open_graphs_ && held.buffers == 0 && !is_last) {

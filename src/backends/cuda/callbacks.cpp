@@ -18,7 +18,6 @@
 #include "backends/cuda/green_contexts.h"
 #include "backends/cuda/guest.h"
 #include "backends/cuda/inspection.h"
-#include "backends/cuda/mapped_memory.h"
 #include "backends/cuda/tracing.h"
 
 namespace gputap::cuda {
@@ -42,6 +41,7 @@ struct ThreadCalls {
   uint32_t nesting = 0;
   bool is_in_pause = false;
   // Of the launch that is under way.
+  bool is_launching = false;
   bool made_graph_node = false;
   Start start{};
   std::optional<LossCause> loss;
@@ -72,6 +72,7 @@ void begin_launch(const CUpti_CallbackData& call, const Function& function, Time
   const bool is_graph = function.role == Role::kLaunchesGraph;
   if (is_graph) note_graph_launch(correlations.widen(call.correlationId));
   agent::note_launching_thread();
+  calls.is_launching = !is_graph;
   calls.made_graph_node = false;
   calls.start = function.has_launch_config ? start_of(call) : Start::kInOrder;
   calls.loss.reset();
@@ -92,6 +93,7 @@ void begin_launch(const CUpti_CallbackData& call, const Function& function, Time
 }
 
 void end_launch(const CUpti_CallbackData& call, Role role, int32_t result) {
+  calls.is_launching = false;
   calls.start = Start::kInOrder;
   if (after_launch(call, result)) return;
   // On a stream under capture, a launch makes a graph node and runs nothing.
@@ -191,6 +193,8 @@ void follow_effect(const CUpti_CallbackData& call, const Function& function) {
     case Effect::kUpdatesGraph:
       if (is_done) after_graph_update(call);
       return;
+    case Effect::kMakesNodesOptional:
+      return allow_empty_graphs();
     case Effect::kManagesMemory:
       if (call.callbackSite == CUPTI_API_ENTER) trace_page_migration();
       return;
@@ -198,8 +202,6 @@ void follow_effect(const CUpti_CallbackData& call, const Function& function) {
       if (is_done)
         note_green_context(*static_cast<const cuGreenCtxCreate_params*>(call.functionParams)->phCtx);
       return;
-    default:
-      if (is_done) follow_mapped_memory(function.effect, call);
   }
 }
 
@@ -241,17 +243,15 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
     calls.made_graph_node = calls.made_graph_node || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
     if (!is_about_graph_node(id)) return;
     const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
-    note_graph_node(id, *static_cast<const CUpti_GraphData*>(graph), {calling_frame(), calls.start});
+    note_graph_node(id, *static_cast<const CUpti_GraphData*>(graph),
+                    {calling_frame(), calls.start, calls.is_launching});
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
     agent::guarded([&] { on_fatal_error(*static_cast<const CUpti_StateData*>(data)); });
   } else if (!agent::on_collector_thread()) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    const Function& function = function_at(domain, id);
-    // A call that pauses or resumes belongs to the time before it.
-    const bool is_followed_last = function.effect == Effect::kResumes || function.effect == Effect::kPauses;
-    if (is_followed_last) on_call(call, domain, id);
-    if (function.effect != Effect::kNone) agent::guarded([&] { follow_effect(call, function); });
-    if (!is_followed_last) on_call(call, domain, id);
+    on_call(call, domain, id);
+    if (const Function& function = function_at(domain, id); function.effect != Effect::kNone)
+      agent::guarded([&] { follow_effect(call, function); });
   }
 }
 

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
-#include <utility>
 
 namespace gputap::cuda {
 
@@ -46,33 +45,22 @@ enum class Effect : uint8_t {
   kPauses,
   kInstantiatesGraph,
   kUpdatesGraph,
-  kCreatesMemory,
-  kMapsMemory,
-  kUnmapsMemory,
-  kRetainsMemory,
-  kReleasesMemory,
+  kMakesNodesOptional,
   kManagesMemory,
   kCreatesGreenContext,
 };
 
 inline Effect effect_of(std::string_view name) {
   name = name.substr(0, name.find('_'));
+  if (name == "cuProfilerStart") return Effect::kResumes;
+  if (name == "cuProfilerStop") return Effect::kPauses;
   if (name.starts_with("cuGraphInstantiate")) return Effect::kInstantiatesGraph;
-  if (name.starts_with("cuMemPrefetch") || name == "cuMemAdvise") return Effect::kManagesMemory;
-  constexpr std::pair<std::string_view, Effect> kEffects[] = {
-      // NOLINT(modernize-avoid-c-arrays)
-      {"cuProfilerStart", Effect::kResumes},
-      {"cuProfilerStop", Effect::kPauses},
-      {"cuGraphExecUpdate", Effect::kUpdatesGraph},
-      {"cuMemCreate", Effect::kCreatesMemory},
-      {"cuMemMap", Effect::kMapsMemory},
-      {"cuMemUnmap", Effect::kUnmapsMemory},
-      {"cuMemRetainAllocationHandle", Effect::kRetainsMemory},
-      {"cuMemRelease", Effect::kReleasesMemory},
-      {"cuMemAllocManaged", Effect::kManagesMemory},
-      {"cuGreenCtxCreate", Effect::kCreatesGreenContext}};
-  const auto* found = std::ranges::find(kEffects, name, &std::pair<std::string_view, Effect>::first);
-  return found != std::end(kEffects) ? found->second : Effect::kNone;
+  if (name == "cuGraphExecUpdate") return Effect::kUpdatesGraph;
+  if (name == "cuGraphConditionalHandleCreate" || name == "cuGraphNodeSetEnabled")
+    return Effect::kMakesNodesOptional;
+  if (name == "cuMemAllocManaged" || name == "cuMemAdvise" || name.starts_with("cuMemPrefetch"))
+    return Effect::kManagesMemory;
+  return name == "cuGreenCtxCreate" ? Effect::kCreatesGreenContext : Effect::kNone;
 }
 
 // Calls of the driver that counters must make way for.

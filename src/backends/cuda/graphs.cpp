@@ -14,12 +14,10 @@ namespace {
 std::atomic<bool> has_empty_graph{false};
 std::atomic<uint64_t> latest_graph_launch{0};
 
-// Of the graph that this thread is instantiating.
-struct Instantiation {
-  bool has_work = false;
-  bool has_condition = false;
-};
-GPUTAP_THREAD_LOCAL Instantiation instantiation;
+// The id of the graph into which a kernel was last captured, and whether this thread is instantiating that
+// one.
+std::atomic<uint64_t> graph_with_kernel{0};
+GPUTAP_THREAD_LOCAL bool instantiates_kernel = false;
 
 uint64_t instantiation_flags(const CUpti_CallbackData& call) {
   const std::string_view name = call.functionName;
@@ -46,25 +44,25 @@ uint64_t every_node_of(const char* id_function, Graph graph) {
 void note_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph, GraphCall call) {
   wire::GraphNode node{.frame = call.frame, .start = call.start};
   if (cupti.cuptiGetGraphNodeId(graph.node, &node.node) != CUPTI_SUCCESS) return;
+  if (call.is_launch) graph_with_kernel = node.node >> 32;
   if (id == kNodeParametersSet) node.correlation = latest_graph_launch.load(std::memory_order_relaxed) + 1;
   if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
     cupti.cuptiGetGraphNodeId(graph.originalNode, &node.original);
-    instantiation.has_work = instantiation.has_work || graph.nodeType <= CU_GRAPH_NODE_TYPE_MEMSET;
-    instantiation.has_condition =
-        instantiation.has_condition || graph.nodeType == CU_GRAPH_NODE_TYPE_CONDITIONAL;
+    instantiates_kernel = instantiates_kernel || node.original >> 32 == graph_with_kernel;
   }
   if (agent::Writer out; out) out.write_detail(node);
 }
 
 void before_instantiating(const CUpti_CallbackData& call) {
-  instantiation = {};
+  instantiates_kernel = false;
   if ((instantiation_flags(call) & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) trace_device_graphs();
 }
 
-// The kernels in the body of a conditional node have no correlation, and need not run at all.
 void after_instantiating() {
-  if (!instantiation.has_work || instantiation.has_condition) has_empty_graph = true;
+  if (!instantiates_kernel) allow_empty_graphs();
 }
+
+void allow_empty_graphs() { has_empty_graph = true; }
 
 // CUPTI 13.0 reports no node of an update. The driver pairs the nodes of the two graphs in their order.
 void after_graph_update(const CUpti_CallbackData& call) {

@@ -10,7 +10,7 @@
 
 namespace gputap::cuda {
 
-// The callback for new parameters of an executable graph's node. CUPTI has it from 12.8 on.
+// The callback for new parameters of an executable graph's node. CUPTI makes it from 13.0 on.
 inline constexpr CUpti_CallbackId kNodeParametersSet = 23;
 
 inline bool is_about_graph_node(CUpti_CallbackId id) {
@@ -22,6 +22,7 @@ inline bool is_about_graph_node(CUpti_CallbackId id) {
 struct GraphCall {
   uint32_t frame = 0;
   Start start{};
+  bool is_launch = false;
 };
 
 void note_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph, GraphCall call);
@@ -32,5 +33,7 @@ void after_graph_update(const CUpti_CallbackData& call);
 
 // Whether some graph of this process can be launched and leave no record under that launch's correlation.
 bool may_graphs_be_empty();
+// Nodes can be switched off, and the body of a conditional one need not run and has no correlation.
+void allow_empty_graphs();
 
 }  // namespace gputap::cuda

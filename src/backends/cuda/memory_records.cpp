@@ -1,7 +1,10 @@
 #include "backends/cuda/memory_records.h"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <map>
+#include <numeric>
 
 #include "agent/agent.h"
 #include "backends/cuda/correlation.h"
@@ -11,6 +14,7 @@ namespace gputap::cuda {
 namespace {
 
 std::atomic<bool> has_managed_record{false};
+std::atomic<uint32_t> recent_migrations{0};
 
 struct Reserve {
   uint64_t bytes = 0;
@@ -104,11 +108,26 @@ void record_migration(const CUpti_ActivityUnifiedMemoryCounter2& moved) {
   } else if (moved.counterKind != CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD) {
     return;
   }
+  recent_migrations.fetch_add(1, std::memory_order_relaxed);
   if (moved.start == 0 || moved.end < moved.start) return agent::report_loss(LossCause::kNoTimes, 1);
   if (agent::Writer out; out) {
     copy.name = out.text("Page migration");
     out.write(copy);
   }
+}
+
+// The driver queues migrations until CUPTI fetches them. With CUPTI 13.0 the queue overflowed at about
+// 12,000, and nothing counted those that were dropped.
+void watch_for_lost_migrations() {
+  constexpr uint32_t kNearlyFull = 8192;
+  // One fetch can reach gputap over several rounds.
+  static std::array<uint32_t, 4> rounds{};
+  static bool has_said = false;
+  std::shift_right(rounds.begin(), rounds.end(), 1);
+  rounds[0] = recent_migrations.exchange(0, std::memory_order_relaxed);
+  if (std::reduce(rounds.begin(), rounds.end()) >= kNearlyFull && !std::exchange(has_said, true))
+    agent::report_gap(
+        "pages migrated in bursts that can overflow the driver's queue, so some migrations may be missing");
 }
 
 bool has_recorded_managed_memory() { return has_managed_record; }
