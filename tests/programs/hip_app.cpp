@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <mutex>
+#include <shared_mutex>
 
 #include "programs/hip_kernels.h"
 #include "programs/hip_transfers.h"
@@ -22,9 +24,17 @@ thread_local hipGraphExec_t graph = nullptr;
 
 void check(hipError_t status) { expect(status == hipSuccess, "HIP succeeds, not " + std::to_string(status)); }
 
+// HIP 7.2 crashes by itself where a stream comes or goes during a call that waits for all streams.
+std::shared_mutex stream_list;
+
+void create_stream(hipStream_t& made) {
+  const std::lock_guard lock(stream_list);
+  check(hipStreamCreate(&made));
+}
+
 void use_device(int device) {
   check(hipSetDevice(device));
-  check(hipStreamCreate(&stream));
+  create_stream(stream);
   check(hipMalloc(&counter, 8));
   check(hipMemsetAsync(counter, 0, 8, stream));
 }
@@ -62,6 +72,7 @@ void launch_every_way() {
 void transfer() {
   constexpr size_t kMiB = 1 << 20;
   arguments();
+  const std::shared_lock lock(stream_list);
   char* host = nullptr;
   char* device = nullptr;
   check(hipHostMalloc(&host, 3 * kMiB));
@@ -124,7 +135,7 @@ void wait_across_streams() {
   hipStream_t other = nullptr;
   hipEvent_t event = nullptr;
   std::atomic<bool> has_run{false};
-  check(hipStreamCreate(&other));
+  create_stream(other);
   check(hipEventCreate(&event));
   check(hipLaunchKernel(kHipKernels.shaped, {5, 3, 2}, {8, 4, 2}, words.data(), 512, other));
   check(hipEventRecord(event, other));
@@ -135,6 +146,7 @@ void wait_across_streams() {
   check(hipStreamAddCallback(stream, note, &has_run, 0));
   check(hipStreamSynchronize(stream));
   expect(has_run, "the callback has run");
+  const std::lock_guard lock(stream_list);
   check(hipStreamDestroy(other));
 }
 
@@ -149,6 +161,13 @@ Verbs make_hip_verbs() {
     use_device(taken++ % count);
   };
   verbs["launch"] = repeated([] { launch(kHipKernels.tick); });
+  verbs["launch-beside"] = repeated([] {
+    thread_local hipStream_t other = nullptr;
+    if (other == nullptr) create_stream(other);
+    std::swap(stream, other);
+    launch(kHipKernels.tick);
+    std::swap(stream, other);
+  });
   verbs["shaped"] = [](auto&) { launch(kHipKernels.shaped, {5, 3, 2}, {8, 4, 2}, 512); };
   verbs["wide"] = [](auto&) { launch(kHipKernels.tick, 125'000, 1024); };
   verbs["slow"] = [](auto&) { launch(kHipKernels.slow); };
@@ -181,6 +200,7 @@ Verbs make_hip_verbs() {
   verbs["count"] = [](auto&) {
     int count = 0;
     check(hipStreamSynchronize(stream));
+    const std::shared_lock lock(stream_list);
     check(hipMemcpy(&count, counter, sizeof count, hipMemcpyDeviceToHost));
     say(std::to_string(count));
   };

@@ -7,6 +7,7 @@
 #include <hip/hip_runtime_api.h>
 
 #include <array>
+#include <barrier>
 #include <vector>
 
 #include "programs/hip_kernels.h"
@@ -239,6 +240,17 @@ void add_transfer_verbs(Verbs& verbs) {
   verbs["linear-transfers"] = [](auto& bytes) {
     transfer_linear(Buffers(), std::stoul(bytes));
     succeeds(hipDeviceSynchronize(), "waiting");
+  };
+  // For four threads. HIP 7.2 crashes by itself where a stream comes or goes during a call on the null
+  // stream.
+  verbs["transfers-together"] = [](auto& bytes) {
+    static std::barrier all(4);
+    const Buffers buffers;
+    succeeds(hipStreamSynchronize(hipStreamPerThread), "making the thread's stream");
+    all.arrive_and_wait();
+    transfer_linear(buffers, std::stoul(bytes));
+    succeeds(hipDeviceSynchronize(), "waiting");
+    all.arrive_and_wait();
   };
   verbs["graph-words"] = [](auto&) { fill_words_in_graph(); };
   verbs["graph-transfers"] = [](auto&) { transfer_in_graph(); };

@@ -61,7 +61,7 @@ def test_copies_are_whole_without_their_calls(rocm):
 
 
 def test_threads_that_share_a_queue_keep_their_copies_apart(rocm):
-    recording = rocm.record("hip_app", "threads:4{ linear-transfers:70001 }", GPU_MAX_HW_QUEUES=1).whole()
+    recording = rocm.record("hip_app", "threads:4{ transfers-together:70001 }", GPU_MAX_HW_QUEUES=1).whole()
     assert Counter(transfers_of(recording)) == Counter(recording.lines)
 
 

@@ -27,7 +27,7 @@ def test_pause_and_resume_from_outside_hold_once_they_return(start_on_device):
 
 def test_threads_that_launch_while_windows_flicker_leave_no_half_records(start_on_device):
     # A sanitized tool is slow to start, and the threads must still be launching when it asks.
-    nap = "sleep:30" if IS_SANITIZED else "sleep:4"
+    nap = "sleep:30" if IS_SANITIZED else "sleep:12"
     job = start_on_device("launch:1 say:ready threads:3{ times:150{ launch:5 ranges:2 " + nap + " } } sync")
     assert job.line() == "ready"
     for request in ("pause", "resume") * 4:
