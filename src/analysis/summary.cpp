@@ -12,6 +12,8 @@
 #include "analysis/names.h"
 #include "analysis/open_launches.h"
 #include "analysis/run_description.h"
+#include "base/words.h"
+#include "schema/launch_calls.h"
 #include "store/block_reader.h"
 
 namespace gputap::analysis {
@@ -283,6 +285,23 @@ std::vector<QueuedBlock> in_order_of_time(std::deque<FileEvents>& files) {
   return queue;
 }
 
+// A recorder checks this as it goes. Imports and the traces of earlier releases have not been checked.
+void look_for_silence(Summary& summary) {
+  if (!summary.kernels.empty() || !summary.unfinished.empty() || !summary.losses.empty() || summary.windows)
+    return;
+  const auto is_recorded = [](const TraceSummary& trace) { return trace.source.empty(); };
+  if (!summary.notices.empty() && std::ranges::any_of(summary.traces, is_recorded)) return;
+  uint64_t calls = 0;
+  for (const Group& group : summary.calls) {
+    // A launch into a capture runs nothing.
+    if (contains(group.name, "GraphInstantiate") || contains(group.name, "BeginCapture")) return;
+    if (launches_kernel(group.name)) calls += group.count() - group.failed;
+  }
+  if (calls != 0)
+    summary.problems.push_back(
+        fmt::format("{} launch call{} led to no kernel in the trace", calls, calls == 1 ? "" : "s"));
+}
+
 Summary conclude(Totals& totals) {
   Summary& summary = totals.summary;
   summary.answers = totals.attribution.finish();
@@ -375,6 +394,7 @@ Summary summarise(std::span<store::TraceFile> files, const Selection& selection,
   }
   for (FileEvents& file : events) file.finish(reader);
   Summary summary = conclude(totals);
+  if (selection.is_whole()) look_for_silence(summary);
   if (!selection.step_range.empty() && !summary.answers.steps) {
     throw std::runtime_error(fmt::format(
         "no range named \"{}\" launches any work; `gputap report` lists the ranges", selection.step_range));

@@ -22,6 +22,15 @@ std::string capitalised(std::string text) {
 }
 
 FindingText hang_text(const Answers& answers) {
+  if (const auto stuck = std::ranges::find_if(answers.last_states, &LastState::is_stuck);
+      stuck != answers.last_states.end()) {
+    return {"hang",
+            "Work has stalled at " + analysis::shorten(stuck->first_unfinished->name, kNameWidth) + ", in " +
+                who_text(stuck->who),
+            "It is the oldest launch that has not ended. Look for a loop in it that never ends, or for an "
+            "event, flag or "
+            "peer that it or its stream waits for. If it is meant to run this long, raise --stall."};
+  }
   std::string strays;
   size_t stray_count = 0;
   const LastState* waiter = nullptr;
@@ -119,7 +128,9 @@ std::string cost_text(const Finding& finding, const Answers& answers) {
 const analysis::Who* culprit_of(const Finding& finding, const Answers& answers) {
   if (finding.kind == Finding::Kind::kStraggler) return &answers.straggler->who;
   if (finding.kind != Finding::Kind::kHang) return nullptr;
-  return &std::ranges::find_if(answers.last_states, &LastState::is_out_of_step)->who;
+  return &std::ranges::find_if(answers.last_states, [](const LastState& state) {
+            return state.is_out_of_step || state.is_stuck;
+          })->who;
 }
 
 std::string place_text(const analysis::Place& place) {

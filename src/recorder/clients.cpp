@@ -107,10 +107,10 @@ size_t Clients::count_late_for(wire::Order order) const {
   }));
 }
 
-uint64_t Clients::longest_stall(uint64_t elapsed_ns) {
-  uint64_t longest = 0;
-  for (Client& client : clients_) longest = std::max(longest, client.translator.stalled_ns(elapsed_ns));
-  return longest;
+bool Clients::is_any_stalled(uint64_t elapsed_ns, uint64_t limit_ns) {
+  bool is_any = false;
+  for (Client& client : clients_) is_any = client.translator.is_stalled(elapsed_ns, limit_ns) || is_any;
+  return is_any;
 }
 
 std::vector<Range> Clients::open_ranges() const {
@@ -134,7 +134,7 @@ Clients::Iterator Clients::find(pid_t pid) {
 Clients::Iterator Clients::remove(Iterator client, ProcessEnd end) {
   client->drain();
   client->count_dropped();
-  client->translator.finish();
+  client->translator.finish(end.fate == Fate::kExited || end.fate == Fate::kReplaced);
   if (!client->pool.is_used()) {
     out_.add_gap(0,
                  "a process is not recorded: it could not map the recorder's memory, or ended before it had");

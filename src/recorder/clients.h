@@ -54,7 +54,7 @@ class Clients {
   size_t count_late_for(wire::Order order) const;
   // Since the last call.
   size_t take_kills() { return std::exchange(kills_, 0); }
-  uint64_t longest_stall(uint64_t elapsed_ns);
+  bool is_any_stalled(uint64_t elapsed_ns, uint64_t limit_ns);
   std::vector<Range> open_ranges() const;
   void visit_texts(const TextVisitor& visit) const;
 

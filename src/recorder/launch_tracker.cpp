@@ -127,7 +127,7 @@ void LaunchTracker::write_launches_before(Time time) {
   }
 }
 
-uint64_t LaunchTracker::stalled_ns(uint64_t elapsed_ns) {
+bool LaunchTracker::is_stalled(uint64_t elapsed_ns, uint64_t limit_ns) {
   stalled_ns_ = std::exchange(has_progress_, false) || open_.empty() ? 0 : stalled_ns_ + elapsed_ns;
   const auto oldest = std::ranges::min_element(open_, {}, [](const auto& open) {
     return std::tuple(open.second.launch.time.value, open.first.dispatch, open.first.graph_node);
@@ -135,8 +135,10 @@ uint64_t LaunchTracker::stalled_ns(uint64_t elapsed_ns) {
   const LaunchKey key = oldest != open_.end() ? oldest->first : LaunchKey();
   const bool is_stuck = std::exchange(oldest_, key) == key && !open_.empty() && !has_oldest_progress_;
   has_oldest_progress_ = false;
+  is_oldest_overtaken_ =
+      is_stuck && (is_oldest_overtaken_ || (oldest_stalled_ns_ >= limit_ns && stalled_ns_ == 0));
   oldest_stalled_ns_ = is_stuck ? oldest_stalled_ns_ + elapsed_ns : 0;
-  return std::max(stalled_ns_, oldest_stalled_ns_);
+  return stalled_ns_ >= limit_ns || (oldest_stalled_ns_ >= limit_ns && !is_oldest_overtaken_);
 }
 
 uint64_t LaunchTracker::count_open_before(Backend backend, Time time) const {

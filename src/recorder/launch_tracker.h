@@ -42,9 +42,10 @@ class LaunchTracker {
   // the next drain is sure to bring that.
   void end_of_drain();
   void write_launches_before(Time time);
-  // For how long the oldest open launch has been the oldest, with no earlier work completing. Other
-  // queues may run on meanwhile. `elapsed_ns` has passed since the last call.
-  uint64_t stalled_ns(uint64_t elapsed_ns);
+  // Whether no work has completed for `limit_ns`, or none that the oldest open launch may be queued behind.
+  // Once other queues have run on past that, only the first counts: a kernel that is meant to run for ever
+  // must not hide a later hang. `elapsed_ns` has passed since the last call.
+  bool is_stalled(uint64_t elapsed_ns, uint64_t limit_ns);
   // Launches that were made before `time` and are still open.
   uint64_t count_open_before(Backend backend, Time time) const;
   // Launches of graphs that hold work, and ended with none of it recorded.
@@ -86,6 +87,7 @@ class LaunchTracker {
   uint64_t stalled_ns_ = 0;
   uint64_t oldest_stalled_ns_ = 0;
   LaunchKey oldest_;
+  bool is_oldest_overtaken_ = false;
   // Their correlations. A graph can be taken for finished just before its first record.
   std::unordered_set<uint64_t> silent_graphs_;
   // In the order they arrived. Entries that have been closed since are skipped.

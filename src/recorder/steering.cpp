@@ -61,7 +61,7 @@ void Steering::look_for_trouble(Clients& clients, uint64_t elapsed_ns, bool is_e
   snapshots_.follow_trace_mode();
   const bool has_kill = clients.take_kills() != 0 && plan_.flight_bytes != 0;
   const bool is_stalled =
-      plan_.stall_ns != 0 && clients.longest_stall(std::min(elapsed_ns, kLongestLook)) >= plan_.stall_ns;
+      plan_.stall_ns != 0 && clients.is_any_stalled(std::min(elapsed_ns, kLongestLook), plan_.stall_ns);
   const bool begins_to_stall = !std::exchange(was_stalled_, is_stalled) && is_stalled;
   if (!is_ending && (has_kill || begins_to_stall)) next_trouble_ = has_kill ? Ending::kKill : Ending::kStall;
 }

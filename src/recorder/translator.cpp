@@ -51,6 +51,7 @@ void Translator::accept(Thread& thread, Message& message) {
   const auto add_transfer = [&](const auto& transfer) {
     launches_.note_progress(transfer.backend, transfer.correlation);
     if (transfer.graph_node != 0) launches_.end_graph(transfer.backend, transfer.correlation);
+    audit_.add_transfer(transfer.backend);
     out_.add(transfer);
   };
   Overloaded{
@@ -65,11 +66,19 @@ void Translator::accept(Thread& thread, Message& message) {
       [&](wire::GraphsFinished& finished) { launches_.end_graphs(finished); },
       [&](wire::GraphNode& node) { launches_.graph_nodes().add(node, thread.ranges.open_ranges(), out_); },
       [&](Frame& frame) { add_frame(frame); },
-      [&](Launch& launch) { launches_.open(launch); },
+      [&](Launch& launch) {
+        audit_.add(thread.launched, launch);
+        launches_.open(launch);
+      },
+      [&](Switch& change) {
+        audit_.note_pause();
+        out_.add(change);
+      },
       [&](LaunchEnd& end) { launches_.end(end); },
       [&](Dispatch& dispatch) {
         if (counters_ != nullptr && dispatch.timing == Timing::kSerialized)
           counters_->add(dispatch, thread.readings.take());
+        audit_.add(dispatch);
         launches_.complete(dispatch);
       },
       [&](Agent& agent) {
@@ -114,6 +123,8 @@ bool Translator::read_text(Thread& thread, std::span<const std::byte> body) {
   if (thread.last_text.size() == piece.total_size) {
     if (piece.id >= thread.texts.size()) thread.texts.resize(piece.id + 1);
     thread.texts[piece.id] = thread.last_text_id = out_.intern(thread.last_text);
+    thread.functions.resize(thread.texts.size());
+    thread.functions[piece.id] = audited_call(thread.last_text);
   }
   return true;
 }
@@ -156,7 +167,12 @@ bool Translator::read_as(Thread& thread, wire::MessageHeader header, const std::
                 body + (reinterpret_cast<std::byte*>(&field) - reinterpret_cast<std::byte*>(&message)),
                 sizeof field);
   });
+  AuditedCall function = AuditedCall::kOther;
+  if constexpr (std::is_same_v<Message, Call>) {
+    if (message.name.id < thread.functions.size()) function = thread.functions[message.name.id];
+  }
   convert(thread, header.flags, message);
+  if constexpr (std::is_same_v<Message, Call>) audit_.add(thread.launched, message, function);
   if constexpr (std::is_same_v<Message, Dispatch>) {
     const bool is_chosen =
         (header.flags & wire::MessageHeader::kInspected) != 0 || message.timing == Timing::kSerialized;
@@ -199,8 +215,12 @@ void Translator::end_thread(Sender sender) {
 
 void Translator::write_pending(Time now) {
   launches_.write_launches_before({now.value - kLongOpen});
-  for (const auto& [cause, events] : losses_) out_.add_loss(identity_.process, cause, events);
+  for (const auto& [cause, events] : losses_) {
+    if (events != 0) audit_.note_loss();
+    out_.add_loss(identity_.process, cause, events);
+  }
   losses_.clear();
+  audit_.look(now);
 }
 
 void Translator::visit_open_ranges(const RangeVisitor& visit) const {
@@ -219,12 +239,13 @@ void Translator::visit_texts(const TextVisitor& visit) const {
   launches_.visit_texts(visit);
 }
 
-void Translator::finish() {
+void Translator::finish(bool has_left) {
   for (auto& [writer, thread] : threads_) thread.ranges.abandon(out_);
   threads_.clear();
   start_stop_ranges_.abandon(out_);
   launches_.finish();
   write_pending({clock_ns()});
+  if (has_left) audit_.finish(launches_);
 }
 
 }  // namespace gputap::recorder

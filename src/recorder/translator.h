@@ -12,6 +12,7 @@
 #include "recorder/clock_map.h"
 #include "recorder/counter_records.h"
 #include "recorder/inspections.h"
+#include "recorder/launch_audit.h"
 #include "recorder/launch_tracker.h"
 #include "recorder/output.h"
 #include "recorder/range_tracker.h"
@@ -47,7 +48,8 @@ class Translator final : public ChunkConsumer {
         counters_(consumers.counters),
         inspections_(consumers.inspections),
         symbols_(consumers.symbols),
-        launches_(out) {}
+        launches_(out),
+        audit_(identity.process, identity.pid, out) {}
 
   void consume(Sender sender, std::span<const std::byte> messages) override;
   void end_thread(Sender sender) override;
@@ -57,18 +59,23 @@ class Translator final : public ChunkConsumer {
   void add_dropped(uint64_t events) { losses_[LossCause::kPoolFull] += events; }
   // Call before the trace is flushed.
   void write_pending(Time now);
-  uint64_t stalled_ns(uint64_t elapsed_ns) { return launches_.stalled_ns(elapsed_ns); }
+  bool is_stalled(uint64_t elapsed_ns, uint64_t limit_ns) {
+    return launches_.is_stalled(elapsed_ns, limit_ns);
+  }
   void visit_open_ranges(const RangeVisitor& visit) const;
   // All that it may yet write.
   void visit_texts(const TextVisitor& visit) const;
-  // The process is gone.
-  void finish();
+  // The process is gone. One that `has_left` of its own accord has handed over all that had finished.
+  void finish(bool has_left = false);
 
  private:
   struct Thread {
     uint32_t id = 0;
     // The file's number for each of the thread's strings. The first stands for "absent".
     std::vector<Text> texts{Text{}};
+    // Beside them: the function that each names.
+    std::vector<AuditedCall> functions;
+    LaunchAudit::Thread launched;
     // The string being defined, and afterwards the newest.
     std::string last_text;
     Text last_text_id;
@@ -99,6 +106,7 @@ class Translator final : public ChunkConsumer {
   Symbols* symbols_;
   std::unordered_map<uint64_t, Thread> threads_;
   LaunchTracker launches_;
+  LaunchAudit audit_;
   StartStopRanges start_stop_ranges_;
   wire::DeviceClocks device_clocks_;
   // Added up between flushes, since a device that gives no times gives none for any kernel.

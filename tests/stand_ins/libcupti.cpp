@@ -155,7 +155,9 @@ void report_call(CUpti_CallbackFunc callback, CUpti_CallbackDomain domain, CUpti
                  CUpti_CallbackData call) {
   static const bool misses_exits = has_fault("missed-exit");
   thread_local std::bitset<8> is_inside;
-  const bool is_on = state.enabled.at(domain).at(id);
+  static const bool mutes_driver = has_fault("mute-driver");
+  const bool is_on =
+      state.enabled.at(domain).at(id) && !(mutes_driver && domain == CUPTI_CB_DOMAIN_DRIVER_API);
   const bool enters = call.callbackSite == CUPTI_API_ENTER;
   const bool was_inside = is_inside[domain];
   is_inside[domain] = enters && is_on;

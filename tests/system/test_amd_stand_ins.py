@@ -69,9 +69,16 @@ def test_what_cannot_be_followed_is_a_gap(newer, verbs, env, text):
     assert recording.counts() == {"tick(int*)": 2}
 
 
-def test_launches_on_a_queue_that_no_tool_sees_are_only_calls(newer):
+def test_launches_on_a_queue_that_no_tool_sees_are_named(newer):
     recording = on_rocm10(newer, "launch:101 count", "hip_app", STAND_IN_HIDES_QUEUES=1)
     assert (recording.lines, recording.counts(), recording.counts("calls")["hipLaunchKernel"]) == (["101"], {}, 101)
+    assert recording.report["problems"][0].startswith("101 launch calls of process") and not recording.report["complete"]
+    assert "101 launch calls" in recording.stderr and "nothing lost" not in recording.stderr
+
+
+def test_such_launches_are_named_while_the_program_runs(newer):
+    recording = on_rocm10(newer, "launch:5 sync sleep:2600 raise:9", "hip_app", STAND_IN_HIDES_QUEUES=1)
+    assert "at least 5 launch calls" in recording.stderr
 
 
 def beside_sdk(rocm, text, **env):

@@ -53,24 +53,25 @@ TEST_F(LaunchesTest, AGraphsQueuedLaunchesKeepTheSitesThatTheyWereMadeWith) {
   EXPECT_EQ(run_node(kExecutable + 1, 200).start, Start::kEarly);
 }
 
-TEST_F(LaunchesTest, AStuckLaunchIsAStallThoughLaterOnesComplete) {
+TEST_F(LaunchesTest, AStuckLaunchIsAStallThoughLaterOnesCompleteAndHidesNoLaterHang) {
   launch(1);
-  uint64_t stalled = launches.stalled_ns(10);
-  for (uint64_t later = 2; later < 7; ++later) {
+  std::vector<bool> looks;
+  for (uint64_t later = 2; later < 8; ++later) {
     launch(later);
     complete(later);
-    stalled = launches.stalled_ns(10);
+    looks.push_back(launches.is_stalled(10, 30));
   }
-  EXPECT_EQ(stalled, 50);
+  for (int look = 0; look < 4; ++look) looks.push_back(launches.is_stalled(10, 30));
+  EXPECT_THAT(looks, testing::ElementsAre(false, false, false, true, false, false, false, false, true, true));
   complete(1);
-  EXPECT_EQ(launches.stalled_ns(10), 0);
+  EXPECT_FALSE(launches.is_stalled(10, 30));
 }
 
 TEST_F(LaunchesTest, ALaunchBehindEarlierWorkThatMovesIsNoStall) {
   launch(2);
   for (int node = 0; node < 5; ++node) {
     launches.complete({.correlation = 1, .graph_node = kExecutable, .backend = Backend::kCuda});
-    EXPECT_EQ(launches.stalled_ns(10), 0);
+    EXPECT_FALSE(launches.is_stalled(10, 10));
   }
 }
 

@@ -162,6 +162,8 @@ struct LastState {
   uint64_t collectives = 0;
   bool waits_in_collective = false;
   bool is_out_of_step = false;
+  // It has the oldest unfinished launch at a stall, and no rank is out of step.
+  bool is_stuck = false;
 };
 
 struct Answers {

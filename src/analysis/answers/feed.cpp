@@ -28,6 +28,7 @@ Attribution::Followed& Attribution::Feed::process(uint32_t number) {
     const bool has_ended = end != description_.process_ends.end();
     known->rank.was_stopped =
         has_ended && (end->second.fate == Fate::kKilled || end->second.fate == Fate::kLeftRunning);
+    known->rank.is_at_stall = description_.end && description_.end->ending == Ending::kStall;
     known->rank.is_running = !has_ended && (!description_.end || description_.is_snapshot());
     if (description_.windows.contains(number)) known->host.windows = description_.windows.at(number);
     known->step_range = step_range_;

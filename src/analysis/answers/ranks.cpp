@@ -156,9 +156,15 @@ void add_last_states(std::span<const RankRecord> ranks, Answers& answers) {
   for (const RankRecord& rank : ranks) answers.last_states.push_back(last_state_of(rank, answers.ledger));
   mark_out_of_step(answers.last_states, std::ranges::any_of(ranks, &RankRecord::is_running),
                    !have_pauses(ranks));
+  const auto oldest = std::ranges::min_element(ranks, {}, [](const RankRecord& rank) {
+    return rank.is_at_stall && rank.first_unfinished ? rank.first_unfinished_ns : UINT64_MAX;
+  });
+  answers.last_states[static_cast<size_t>(oldest - ranks.begin())].is_stuck =
+      oldest->is_at_stall && oldest->first_unfinished &&
+      std::ranges::none_of(answers.last_states, &LastState::is_out_of_step);
   Finding hang{Finding::Kind::kHang};
   for (const LastState& state : answers.last_states) {
-    if (!state.is_out_of_step || !hang.sites.empty()) continue;
+    if ((!state.is_out_of_step && !state.is_stuck) || !hang.sites.empty()) continue;
     const std::optional<LastState::Activity>& operation =
         state.first_unfinished ? state.first_unfinished : state.last_finished;
     hang.name = operation ? operation->name : "";

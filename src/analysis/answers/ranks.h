@@ -14,6 +14,8 @@ struct RankRecord {
   Who who;
   bool was_stopped = false;
   bool is_running = false;
+  // Its trace is a snapshot that was taken at a stall.
+  bool is_at_stall = false;
   // Of its device work.
   store::TimeSpan span;
   CollectiveTimes kernels;

@@ -124,7 +124,7 @@ HipFunction describe(const char* full_name) {
            "hipFree",      "HostFree",      "HostAlloc",     "HostRegister", "HostUnregister",
            "MemAllocHost", "MemAllocPitch", "MemCreate",     "MemRelease",   "MemMap",
            "MemUnmap",     "ArrayCreate",   "Array3DCreate", "ArrayDestroy", "ModuleLoad",
-           "LibraryLoad"});
+           "LibraryLoad",  "BeginCapture",  "EndCapture"});
   function.is_query = is({"hipEventQuery", "hipStreamQuery"});
   function.transfers = find_transfer_function(name);
   function.captures = name.starts_with("hipStreamBeginCapture") ? 1 : name == "hipStreamEndCapture" ? -1 : 0;

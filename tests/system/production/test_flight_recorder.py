@@ -182,6 +182,15 @@ def test_a_stall_gets_one_snapshot_that_names_the_kernel(start_on_device):
     assert ticks(summary) == 4 and recording.stderr.count("launched work has stalled; wrote") == 1
 
 
+def test_a_stuck_queue_is_a_stall_though_another_runs(start_on_device):
+    job = start_on_device("launch-beside:1 launch:1 sync hang flush times:3000{ launch-beside:1 sleep:10 }", "--stall", "600ms")
+    wait_until(lambda: snapshots() and snapshots()[0].stat().st_size and report(snapshots()[0])["traces"][0]["snapshot"])
+    assert job.process.poll() is None
+    summary = report(snapshots()[0])
+    stuck = summary["unfinished"][0]["name"]
+    assert "tick" not in stuck and summary["findings"][0]["kind"] == "hang" and stuck in summary["findings"][0]["title"]
+
+
 def test_neither_an_idle_device_nor_a_long_queue_that_moves_is_a_stall(cuda):
     cuda("launch:1 sync sleep:1500 times:20{ spin:100 } sync", "--stall", "1s").whole()
     assert snapshots() == []
