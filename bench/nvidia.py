@@ -6,6 +6,7 @@ import shutil
 import statistics
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import (BUILD, GPUTAP, ROOT, Unavailable, expect_count, figure, in_turns, medians_of, record, recorded, run, target,
@@ -71,6 +72,23 @@ def torch_step(scratch: Path, rounds: int) -> None:
     for peer, at_most in (("Nsight Systems", 0.4), ("torch.profiler", 0.25), ("Proton", 0.5)):
         target(f"time added over that of {peer}", added["gputap"] / added[peer], at_most)
     target("bytes of trace for each kernel", max(bytes_each), 16)
+
+
+def jax_compilation(scratch: Path, rounds: int) -> None:
+    """Each of 1,000 compilations of jax_compilation.py; XLA describes its code to any NVTX tool"""
+    need_gpu()
+    if not importlib.util.find_spec("jax"):
+        raise Unavailable("JAX is not installed")
+    job = ["env", "XLA_PYTHON_CLIENT_PREALLOCATE=false", sys.executable, ROOT / "bench/jax_compilation.py", 1000]
+    results = []
+    for _ in range(rounds):
+        with ThreadPoolExecutor() as both:
+            outputs = both.map(lambda command: run(*command), (job, recorded(scratch / "jax.gputap", *job)))
+        results.append(dict(zip(("untraced", "gputap"), outputs)))
+        whole_report(scratch / "jax.gputap")
+    for unit, at_most in (("ms", 1.1), ("KiB", 2)):
+        each = medians_of([{name: figure(output, unit) for name, output in result.items()} for result in results], unit)
+        target(f"{unit} over the untraced run's", each["gputap"] / each["untraced"], at_most)
 
 
 def kernels_made(count: int, kind: str) -> int:

@@ -16,7 +16,7 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     host.ranges, host.generated_code, host.memory, host.flight_memory, host.report, host.many_ranks,
     formats.import_kineto, formats.export,
     amd.hsa_dispatch, amd.hsa_call, amd.hsa_memory,
-    nvidia.torch_step, nvidia.launch, nvidia.cuda_memory, nvidia.counters, nvidia.thread_trace,
+    nvidia.torch_step, nvidia.launch, nvidia.jax_compilation, nvidia.cuda_memory, nvidia.counters, nvidia.thread_trace,
     production.duty, production.gpu_bound, production.graph_soak, production.cupti_costs, production.training_costs,
     telemetry.monitor, telemetry.watched_job, telemetry.scrapes)}
 
