@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gputap VERSION 0.1.0 LANGUAGES C CXX)
+project(gputap VERSION 0.2.0 LANGUAGES C CXX)
 
 option(GPUTAP_BUILD_TESTS "Build the tests and the benchmarks" OFF)
 option(GPUTAP_INSTALL "Let cmake --install copy gputap" ${PROJECT_IS_TOP_LEVEL})
