@@ -35,8 +35,9 @@ std::string cpu_node() {
 
 std::string gpu_node(uint32_t node) {
   constexpr uint64_t kDoorbellHolds64BitIndex = 2 << 12;
-// Without it and the driver's version 1.13, ROCm 6.4 and 7.2 never close the driver, and so cannot start again.
-constexpr uint64_t kFirmwareSupportsDebugger = 1 << 29;
+  // Without it and the driver's version 1.13, ROCm 6.4 and 7.2 never close the driver, and so cannot start
+  // again.
+  constexpr uint64_t kFirmwareSupportsDebugger = 1 << 29;
   constexpr uint32_t kFirstRenderMinor = 128;
   const uint32_t gpu = node - 1;
   return properties({{"cpu_cores_count", 0},
