@@ -1,5 +1,6 @@
 #include "backends/hsa/hip_activity.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <unordered_map>
@@ -70,7 +71,7 @@ Direction direction_of(Command command) {
 
 template <class Record>
 Record work_of(const HipActivity& activity) {
-  return {.begin{activity.begin_ns},
+  return {.begin{std::min(activity.begin_ns, activity.end_ns)},
           .end{activity.end_ns},
           .correlation = activity.correlation,
           .agent = static_cast<uint32_t>(activity.device),
@@ -95,8 +96,12 @@ void record_hip_activity(const HipActivity& activity) {
   const Command command{activity.command};
   const bool is_transfer =
       activity.operation == kCopyOperation && command != Command::kMarker && !is_kernel(activity);
-  if (activity.begin_ns == 0 || activity.end_ns < activity.begin_ns) {
+  if (activity.begin_ns == 0 || activity.end_ns == 0)
     return agent::report_loss(LossCause::kNoTimes, is_kernel(activity) || is_transfer ? 1 : 0);
+  if (activity.end_ns < activity.begin_ns) {
+    agent::report_loss(LossCause::kReversedTimes, is_kernel(activity) || is_transfer ? 1 : 0);
+    // HIP 7.2 at times begins a copy of pageable memory after its end. The copy ran, so it is kept.
+    if (!is_transfer) return;
   }
   const std::optional<Copy> request = is_transfer ? expected_transfer(activity.correlation) : std::nullopt;
   agent::Writer out;
