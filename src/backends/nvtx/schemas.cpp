@@ -42,13 +42,35 @@ struct Schemas {
 };
 
 // An id that is taken keeps its first meaning, since other threads may be reading by it.
-uint64_t keep(nvtxDomainHandle_t domain, uint64_t wanted_id, Schema schema) {
+uint64_t keep(nvtxDomainHandle_t domain, uint64_t wanted_id, Schema&& schema) {
   auto& [mutex, all] = agent::per_process<Schemas>();
   const std::lock_guard lock(mutex);
   const uint64_t id = wanted_id != 0 ? wanted_id : kFirstGivenId + all.size();
   Schema& kept = all.try_emplace({domain, id}, std::move(schema)).first->second;
   if (kept.type.schema == nullptr) kept.type.schema = &kept;
   return id;
+}
+
+struct Extent {
+  // 0 where it is no array.
+  size_t length;
+  bool is_pointer;
+  bool is_sized;
+  bool is_readable;
+};
+
+Extent extent_of(const SchemaEntry& entry, const PayloadType& type) {
+  const uint64_t array = entry.flags & SchemaEntry::kArrayMask;
+  const bool is_string = type.kind == Kind::kCharacter;
+  const bool is_pointer = (entry.flags & SchemaEntry::kPointer) != 0;
+  const size_t length = array == SchemaEntry::kFixedArray || (is_string && array == 0) ? entry.length : 0;
+  const bool is_sized = (entry.flags & SchemaEntry::kOffsets) == 0 && type.size != 0 &&
+                        (length != 0 || (array == 0 && !is_string));
+  const bool ends_with_zero = is_string && entry.length == 0 && (entry.flags & SchemaEntry::kOffsets) == 0 &&
+                              (array == SchemaEntry::kZeroTerminated || (array == 0 && is_pointer));
+  // Any other pointer may be into a device's memory.
+  const bool is_readable = ends_with_zero || (is_sized && (is_string || !is_pointer));
+  return {length, is_pointer, is_sized, is_readable};
 }
 
 void add_members(nvtxDomainHandle_t domain, const SchemaAttributes& attributes, Schema& schema) {
@@ -62,17 +84,7 @@ void add_members(nvtxDomainHandle_t domain, const SchemaAttributes& attributes, 
   for (size_t index = 0; index < count && attributes.entries[index].type != 0; ++index) {
     const SchemaEntry& entry = attributes.entries[index];
     const PayloadType& type = payload_type(domain, entry.type);
-    const uint64_t array = entry.flags & SchemaEntry::kArrayMask;
-    const bool is_string = type.kind == Kind::kCharacter;
-    const bool is_pointer = (entry.flags & SchemaEntry::kPointer) != 0;
-    const size_t length = array == SchemaEntry::kFixedArray || (is_string && array == 0) ? entry.length : 0;
-    const bool is_sized = (entry.flags & SchemaEntry::kOffsets) == 0 && type.size != 0 &&
-                          (length != 0 || (array == 0 && !is_string));
-    const bool ends_with_zero = is_string && entry.length == 0 &&
-                                (entry.flags & SchemaEntry::kOffsets) == 0 &&
-                                (array == SchemaEntry::kZeroTerminated || (array == 0 && is_pointer));
-    // Any other pointer may be into a device's memory.
-    const bool is_readable = ends_with_zero || (is_sized && (is_string || !is_pointer));
+    const auto [length, is_pointer, is_sized, is_readable] = extent_of(entry, type);
     const size_t alignment = std::min(is_pointer ? alignof(void*) : type.alignment, packing);
     if (entry.offset == 0 && !is_end_known) continue;
     const size_t offset = entry.offset != 0 ? entry.offset : (end + alignment - 1) / alignment * alignment;
