@@ -12,10 +12,10 @@
 #include <mutex>
 #include <vector>
 
-#include "backends/cuda/activity_records.h"
-#include "backends/cuda/function_table.h"
 #include "base/system.h"
 #include "base/words.h"
+#include "inject/backends/cuda/activity_records.h"
+#include "inject/backends/cuda/function_table.h"
 #include "schema/ticks.h"
 
 namespace {

@@ -18,16 +18,16 @@ int main(int argc, char** argv) {
   constexpr size_t kKernelsInStep = 550;
   store::TraceWriter trace(UniqueFd(open(argv[2], O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)));
   std::mt19937_64 random(1);
-  std::vector<Text> step(kKernelsInStep);
-  for (Text& name : step) name = trace.intern("kernel_" + std::to_string(random() % kNames));
-  const Text call = trace.intern("cudaLaunchKernel");
+  std::vector<StringId> step(kKernelsInStep);
+  for (StringId& name : step) name = trace.intern("kernel_" + std::to_string(random() % kNames));
+  const StringId call = trace.intern("cudaLaunchKernel");
   const bool prints_rows = argc > 3 && std::string_view(argv[3]) == "rows";
   const bool is_rank = argc > 3 && !prints_rows;
   if (is_rank) {
     const auto rank = static_cast<uint32_t>(std::stoul(argv[3]));
     trace.add(Run{.host = trace.intern("node" + std::to_string(rank / 8))});
     trace.add(Process{.process = 1, .pid = 100 + rank, .rank = rank});
-    trace.add(Agent{
+    trace.add(Device{
         .process = 1, .index = rank % 8, .name = trace.intern("GPU"), .identity = trace.intern(argv[3])});
     for (size_t index = 0; index < kKernelsInStep; index += 20)
       step[index] = trace.intern("ncclDevKernel_AllReduce");
@@ -43,7 +43,7 @@ int main(int argc, char** argv) {
   uint64_t step_begin = time;
   const uint64_t kernels = std::stoull(argv[1]) / 2;
   for (uint64_t index = 1; index <= kernels; ++index) {
-    const Text name = step[index % kKernelsInStep];
+    const StringId name = step[index % kKernelsInStep];
     time += 20000 + random() % 20000;
     if (is_rank && index % kKernelsInStep == 0)
       trace.add(Range{.begin{std::exchange(step_begin, time)},

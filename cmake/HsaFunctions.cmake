@@ -1,8 +1,8 @@
 # Reads the functions of the HSA runtime's tables from its header, so that nobody types them out.
 
-# Those that src/backends/hsa/functions.h places itself are left out, so any release's header gives the same lists.
+# Those that src/inject/backends/hsa/functions.h places itself are left out, so any release's header gives the same lists.
 function(gputap_generate_hsa_functions header output)
-  set(own_header ${PROJECT_SOURCE_DIR}/src/backends/hsa/functions.h)
+  set(own_header ${PROJECT_SOURCE_DIR}/src/inject/backends/hsa/functions.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header} ${own_header})
   file(READ ${header} text)
   file(READ ${own_header} own_text)

@@ -78,7 +78,7 @@ set_target_properties(stand_in_decoder PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/decoder OUTPUT_NAME rocprof-trace-decoder)
 test_program(rdc_host TYPE MODULE SOURCES programs/rdc_host.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
 test_program(rdc_bootstrap TYPE MODULE SOURCES programs/rdc_bootstrap.cpp)
-test_program(intercepting_tool TYPE MODULE SOURCES programs/intercepting_tool.cpp ../src/backends/hsa/tables.cpp
+test_program(intercepting_tool TYPE MODULE SOURCES programs/intercepting_tool.cpp ../src/inject/backends/hsa/tables.cpp
   USES gputap_hsa_headers)
 # The benchmarks use these two as well.
 if(NOT GPUTAP_SANITIZE)

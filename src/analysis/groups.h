@@ -46,7 +46,7 @@ class Groups {
 class GroupCache {
  public:
   template <class Find>
-  Group& get(Text name, Text domain, const store::TraceFile& file, Find&& find) {
+  Group& get(StringId name, StringId domain, const store::TraceFile& file, Find&& find) {
     if (name.id < entries_.size()) [[likely]] {
       const Entry& entry = entries_[name.id];
       if (entry.group != nullptr && entry.domain == domain) return *entry.group;
@@ -62,7 +62,7 @@ class GroupCache {
  private:
   struct Entry {
     Group* group = nullptr;
-    Text domain;
+    StringId domain;
   };
 
   std::vector<Entry> entries_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/names.h"
 #include "base/system.h"
+#include "base/text/names.h"
 
 namespace gputap::analysis {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/names.h"
+#include "base/text/names.h"
 
 namespace gputap::analysis {
 namespace {
@@ -49,15 +49,15 @@ MergedRun::MergedRun(std::span<store::TraceFile> files) : files_(files), axis_(f
   std::erase_if(std::get<Rows<CounterInfo>>(descriptions_),
                 [&](const CounterInfo& counter) { return !counters.insert(bytes(counter.name)).second; });
   for (const Process& process : all<Process>()) processes_[process.process] = process;
-  for (const Agent& agent : all<Agent>()) agents_[{agent.process, agent.backend, agent.agent}] = agent;
+  for (const Device& agent : all<Device>()) agents_[{agent.process, agent.backend, agent.agent}] = agent;
 }
 
 void MergedRun::add_file(size_t file, store::BlockReader& reader) {
   auto& runs = std::get<Rows<Run>>(descriptions_);
   auto& processes = std::get<Rows<Process>>(descriptions_);
   const size_t first_process = processes.size();
-  reader.read_all(files_[file], store::BlockKind::kDescriptions, [&]<class Record>(Record record) {
-    if constexpr (Descriptions::kContains<Record>) {
+  reader.read_all(files_[file], store::BlockKind::kMetadata, [&]<class Record>(Record record) {
+    if constexpr (Metadata::kContains<Record>) {
       adopt(file, record);
       std::get<Rows<Record>>(descriptions_).push_back(record);
     }
@@ -65,7 +65,7 @@ void MergedRun::add_file(size_t file, store::BlockReader& reader) {
   runs.resize(file + 1);
   const Run& run = runs.back();
   made_up_boots_.push_back(fmt::format("trace {} from {}", file + 1, run.begin.value));
-  Text boot = run.boot_id;
+  StringId boot = run.boot_id;
   if (!boot && files_.size() > 1)
     boot = {text_bases_[file] + static_cast<uint32_t>(files_[file].text_count()) + kMadeUpBoot};
   for (Process& process : std::span(processes).subspan(first_process)) {
@@ -80,7 +80,7 @@ void MergedRun::cut(std::span<const FileSlice> slices) {
   kept.clear();
   store::BlockReader reader;
   for (size_t file = 0; file < files_.size(); ++file) {
-    reader.read_all(files_[file], store::BlockKind::kDescriptions, [&](Inspection inspection) {
+    reader.read_all(files_[file], store::BlockKind::kMetadata, [&](Inspection inspection) {
       const bool is_kept = slices[file].keeps(inspection);
       adopt(file, inspection);
       if (is_kept) return kept.push_back(inspection);
@@ -98,15 +98,15 @@ Process MergedRun::process(uint32_t number) const {
   return found != processes_.end() ? found->second : Process{.process = number};
 }
 
-Agent MergedRun::agent(const AgentKey& key) const {
+Device MergedRun::agent(const DeviceKey& key) const {
   const auto found = agents_.find(key);
   const auto [process, backend, number] = key;
-  return found != agents_.end() ? found->second : Agent{process, backend, AgentKind::kGpu, number, number};
+  return found != agents_.end() ? found->second : Device{process, backend, DeviceKind::kGpu, number, number};
 }
 
-Text MergedRun::adopt_text(size_t file, Text text) const {
+StringId MergedRun::adopt_text(size_t file, StringId text) const {
   const auto lost = static_cast<uint32_t>(files_[file].text_count()) + kLostText;
-  return text ? Text{text_bases_[file] + std::min(text.id, lost)} : text;
+  return text ? StringId{text_bases_[file] + std::min(text.id, lost)} : text;
 }
 
 uint32_t MergedRun::adopt_process(size_t file, uint32_t process) {
@@ -114,7 +114,7 @@ uint32_t MergedRun::adopt_process(size_t file, uint32_t process) {
   return process_numbers_.try_emplace({file, process}, process_numbers_.size() + 1).first->second;
 }
 
-std::string_view MergedRun::bytes(Text text) const {
+std::string_view MergedRun::bytes(StringId text) const {
   if (!text) return {};
   const auto file =
       static_cast<size_t>(std::ranges::lower_bound(text_bases_, text.id) - text_bases_.begin() - 1);
@@ -122,7 +122,7 @@ std::string_view MergedRun::bytes(Text text) const {
   return id == files_[file].text_count() + kMadeUpBoot ? made_up_boots_[file] : files_[file].text({id});
 }
 
-const std::string& MergedRun::cached(Text text, bool is_demangled) {
+const std::string& MergedRun::cached(StringId text, bool is_demangled) {
   const auto [entry, is_new] = texts_.try_emplace(uint64_t{text.id} * 2 + (is_demangled ? 1 : 0));
   if (is_new) {
     entry->second = is_demangled && kernel_names_ != KernelNames::kSymbol ? valid_text(demangle(bytes(text)))

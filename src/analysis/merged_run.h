@@ -36,13 +36,13 @@ class MergedRun {
   }
   // These two make up a blank one where a damaged file lacks it.
   Process process(uint32_t number) const;
-  Agent agent(const AgentKey& key) const;
+  Device agent(const DeviceKey& key) const;
 
   // The application's own bytes.
-  std::string_view bytes(Text text) const;
+  std::string_view bytes(StringId text) const;
   // Valid UTF-8 without NUL. It lasts until `trim_texts`.
-  const std::string& text(Text text) { return cached(text, false); }
-  const std::string& demangled(Text text) { return cached(text, true); }
+  const std::string& text(StringId text) { return cached(text, false); }
+  const std::string& demangled(StringId text) { return cached(text, true); }
   // How `demangled` gives them. Call it first.
   void set_kernel_names(KernelNames names) { kernel_names_ = names; }
   // Bounds the memory of those.
@@ -53,7 +53,7 @@ class MergedRun {
   void adopt(size_t file, Record& record) {
     for_each_field(record, [&]<class Field>(Field& field) {
       if constexpr (std::is_same_v<Field, Time>) field.value += field ? axis_.shifts[file] : 0;
-      if constexpr (std::is_same_v<Field, Text>) field = adopt_text(file, field);
+      if constexpr (std::is_same_v<Field, StringId>) field = adopt_text(file, field);
     });
     if constexpr (requires { record.process; }) record.process = adopt_process(file, record.process);
   }
@@ -63,15 +63,15 @@ class MergedRun {
   using Rows = std::vector<Record>;
 
   void add_file(size_t file, store::BlockReader& reader);
-  Text adopt_text(size_t file, Text text) const;
+  StringId adopt_text(size_t file, StringId text) const;
   uint32_t adopt_process(size_t file, uint32_t process);
-  const std::string& cached(Text text, bool is_demangled);
+  const std::string& cached(StringId text, bool is_demangled);
 
   std::span<store::TraceFile> files_;
   TimeAxis axis_;
-  Descriptions::TupleOf<Rows> descriptions_;
+  Metadata::TupleOf<Rows> descriptions_;
   std::map<uint32_t, Process> processes_;
-  std::map<AgentKey, Agent> agents_;
+  std::map<DeviceKey, Device> agents_;
 
   std::map<std::pair<size_t, uint32_t>, uint32_t> process_numbers_;
   // The number before each file's first string.

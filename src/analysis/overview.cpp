@@ -4,7 +4,8 @@
 
 #include "analysis/answers/file_names.h"
 #include "analysis/merged_run.h"
-#include "analysis/names.h"
+#include "base/text/names.h"
+#include "schema/compute_units.h"
 
 namespace gputap::analysis {
 namespace {
@@ -50,7 +51,7 @@ class Surveyor {
   void add(const Copy& copy) { add_work(copy, number("copy " + std::string(name_of(copy.direction)))); }
   void add(const Fill& fill) { add_work(fill, number("fill")); }
   void add(const Range& range) { add_host(range, 0, "ranges"); }
-  void add(const Operation& operation) { add_host(operation, 1, "operators"); }
+  void add(const Operator& operation) { add_host(operation, 1, "operators"); }
   void add(const Call& call) { add_host(call, 2, "calls"); }
 
   void add(const Telemetry& sample) {
@@ -108,7 +109,7 @@ class Surveyor {
     return name_numbers_[name] = static_cast<uint32_t>(overview_.names.size() - 1);
   }
 
-  uint32_t name_of_text(Text text) {
+  uint32_t name_of_text(StringId text) {
     if (text.id >= text_names_.size()) text_names_.resize(text.id + 1);
     Maybe32& known = text_names_[text.id];
     if (!known) {
@@ -122,8 +123,8 @@ class Surveyor {
     return *known;
   }
 
-  std::string device_name(const AgentKey& key) const {
-    const Agent agent = run_.agent(key);
+  std::string device_name(const DeviceKey& key) const {
+    const Device agent = run_.agent(key);
     return fmt::format("{} {}", name_of(agent.backend), agent.index);
   }
 

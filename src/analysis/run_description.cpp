@@ -29,15 +29,15 @@ std::string describe_damage(const store::TraceFile& file) {
 
 RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reader, Summary& summary) {
   std::map<uint32_t, std::map<std::string, std::string>> properties;
-  std::map<uint32_t, std::vector<Switch>> switches;
+  std::map<uint32_t, std::vector<CoverageChange>> switches;
   std::set<std::string, std::less<>> told(summary.notices.begin(), summary.notices.end());
-  reader.read_all(file, store::BlockKind::kDescriptions,
+  reader.read_all(file, store::BlockKind::kMetadata,
                   Overloaded{
                       [&](const Run& record) { run = record; },
                       [&](const RunEnd& record) { end = record; },
                       [&](const Process& record) { processes[record.process] = record; },
                       [&](const ProcessEnd& record) { process_ends[record.process] = record; },
-                      [&](const Agent& record) {
+                      [&](const Device& record) {
                         agents[{record.process, record.backend, record.agent}] = record;
                       },
                       [&](const Property& record) {
@@ -48,7 +48,7 @@ RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reade
                         if (record.unit)
                           summary.counter_units.emplace(file.text(record.name), file.text(record.unit));
                       },
-                      [&](const Switch& record) { switches[record.process].push_back(record); },
+                      [&](const CoverageChange& record) { switches[record.process].push_back(record); },
                       [&](const Inspection& record) { inspections.push_back(record); },
                       [&](const Loss& record) { summary.losses[record.cause] += record.count; },
                       [&](const Notice& record) {
@@ -76,7 +76,7 @@ RunDescription::RunDescription(store::TraceFile& file, store::BlockReader& reade
              properties[number]};
     if (const auto ended = process_ends.find(number); ended != process_ends.end()) {
       entry.end = ended->second;
-      if (ended->second.fate == Fate::kReplaced) replaced[process.pid] = index;
+      if (ended->second.fate == ExitKind::kReplaced) replaced[process.pid] = index;
     }
   }
 }
@@ -140,11 +140,12 @@ void RunDescription::conclude(const store::TraceFile& file, Summary& summary) co
 
   bool has_named_the_signal = false;
   for (const auto& [number, ended] : process_ends) {
-    if (ended.fate != Fate::kKilled && ended.fate != Fate::kLeftRunning) continue;
+    if (ended.fate != ExitKind::kKilled && ended.fate != ExitKind::kLeftRunning) continue;
     const Process process = this->process(number);
     summary.problems.push_back(fmt::format(
         "process {}{} {}", process.pid, process.rank ? fmt::format(" (rank {})", *process.rank) : "",
-        ended.fate == Fate::kKilled ? killed_by(ended.signal) : "was still running when recording stopped"));
+        ended.fate == ExitKind::kKilled ? killed_by(ended.signal)
+                                        : "was still running when recording stopped"));
     has_named_the_signal = has_named_the_signal || (end && ended.signal == end->signal);
   }
   if (end && end->signal && !has_named_the_signal) {

@@ -12,7 +12,7 @@
 
 namespace gputap::analysis {
 
-using AgentKey = std::tuple<uint32_t, Backend, uint32_t>;  // process, back end, agent
+using DeviceKey = std::tuple<uint32_t, Backend, uint32_t>;  // process, back end, agent
 
 struct RunDescription {
   // Also adds the file's processes, losses and notices to `summary`.
@@ -32,7 +32,7 @@ struct RunDescription {
   std::map<uint32_t, ProcessEnd> process_ends;
   // By process, where it has any switch.
   std::map<uint32_t, Windows> windows;
-  std::map<AgentKey, Agent> agents;
+  std::map<DeviceKey, Device> agents;
   std::vector<Inspection> inspections;
 
  private:

@@ -35,7 +35,7 @@ FileSlice::FileSlice(store::TraceFile& file, const Selection& selection, uint64_
 }
 
 void FileSlice::find_inspections(store::TraceFile& file) {
-  store::BlockReader().read_all(file, store::BlockKind::kDescriptions, [&](const Inspection& inspection) {
+  store::BlockReader().read_all(file, store::BlockKind::kMetadata, [&](const Inspection& inspection) {
     if (!keeps(inspection)) return;
     inspections_.insert(inspection_key(inspection));
     inspected_.widen({inspection.begin.value, inspection.end.value});
@@ -86,7 +86,7 @@ void FileSlice::find_their_work(store::TraceFile& file) {
       range->second.calls.add(call.backend, call.correlation);
   });
   bool needs_ids = false;
-  reader.read_all(file, store::BlockKind::kDescriptions,
+  reader.read_all(file, store::BlockKind::kMetadata,
                   Overloaded{[&](const CounterInfo&) { needs_ids = true; },
                              [&](const Inspection&) { needs_ids = true; }});
   if (!needs_ids) return;

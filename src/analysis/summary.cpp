@@ -9,9 +9,9 @@
 #include "analysis/answers/attribution.h"
 #include "analysis/busy_time.h"
 #include "analysis/groups.h"
-#include "analysis/names.h"
 #include "analysis/open_launches.h"
 #include "analysis/run_description.h"
+#include "base/text/names.h"
 #include "base/words.h"
 #include "schema/launch_calls.h"
 #include "store/block_reader.h"
@@ -19,8 +19,8 @@
 namespace gputap::analysis {
 namespace {
 
-AgentDescription describe(const Agent& agent, const store::TraceFile& file) {
-  const auto text = [&](Text id) { return std::string(file.text(id)); };
+DeviceDescription describe(const gputap::Device& agent, const store::TraceFile& file) {
+  const auto text = [&](StringId id) { return std::string(file.text(id)); };
   return {agent,
           text(agent.name),
           text(agent.vendor),
@@ -31,7 +31,7 @@ AgentDescription describe(const Agent& agent, const store::TraceFile& file) {
 
 struct Device {
   DeviceSummary summary;
-  std::map<Backend, AgentDescription> agents;
+  std::map<Backend, DeviceDescription> agents;
   BusyTime busy;
   uint32_t attributed_as = 0;
 };
@@ -95,7 +95,7 @@ class FileEvents {
     add_value(device_of({sample.process, sample.backend, sample.agent}).summary.samples, sample);
   }
 
-  void operator()(const Operation& operation) {
+  void operator()(const Operator& operation) {
     const auto find = [&]() -> Group& { return totals_.operators.find(name_text(operation.name)); };
     causes_.add(operation);
     operators_.get(operation.name, {}, file_, find).durations.add(duration_of(operation));
@@ -174,7 +174,7 @@ class FileEvents {
   }
 
  private:
-  std::string_view name_text(Text name) const { return name ? file_.text(name) : "(unnamed)"; }
+  std::string_view name_text(StringId name) const { return name ? file_.text(name) : "(unnamed)"; }
 
   template <class Record>
   OpenItem open_item(std::string name, const Record& record, Time begin) const {
@@ -188,20 +188,21 @@ class FileEvents {
     total->second.add(counter.value, counter.weight);
   }
 
-  Group& kernel(Text name) {
+  Group& kernel(StringId name) {
     return kernels_.get(name, {}, file_,
                         [&]() -> Group& { return totals_.kernels.find(demangle(name_text(name))); });
   }
 
-  Device& device_of(const AgentKey& key) {
+  Device& device_of(const DeviceKey& key) {
     Device*& device = devices_[key];
     if (device != nullptr) return *device;
     const auto [process, backend, number] = key;
     const auto found = description_.agents.find(key);
-    AgentDescription agent = describe(found != description_.agents.end()
-                                          ? found->second
-                                          : Agent{.backend = backend, .agent = number, .index = number},
-                                      file_);
+    DeviceDescription agent =
+        describe(found != description_.agents.end()
+                     ? found->second
+                     : gputap::Device{.backend = backend, .agent = number, .index = number},
+                 file_);
     const std::string identity =
         agent.identity.empty() ? fmt::format("{} {}", name_of(backend), agent.record.index) : agent.identity;
     const Process owner = description_.process(process);
@@ -218,7 +219,7 @@ class FileEvents {
 
   template <class Record>
   void add_work(const Record& work) {
-    if (const AgentKey key{work.process, work.backend, work.agent};
+    if (const DeviceKey key{work.process, work.backend, work.agent};
         last_device_ == nullptr || key != last_key_) {
       last_key_ = key;
       last_device_ = &device_of(key);
@@ -246,8 +247,8 @@ class FileEvents {
   RunDescription description_;
   InspectionTotals inspections_;
   Attribution::Feed causes_;
-  std::map<AgentKey, Device*> devices_;
-  AgentKey last_key_;
+  std::map<DeviceKey, Device*> devices_;
+  DeviceKey last_key_;
   Device* last_device_ = nullptr;
   GroupCache kernels_;
   GroupCache calls_;

@@ -43,8 +43,8 @@ struct ProcessSummary {
 };
 
 // A device as one back end sees it: an Agent record with its strings.
-struct AgentDescription {
-  Agent record;
+struct DeviceDescription {
+  Device record;
   std::string name;
   std::string vendor;
   std::string architecture;
@@ -75,7 +75,7 @@ using CounterTotals = std::map<std::string, CounterTotal, std::less<>>;
 // One physical device, over all the processes and files that used it.
 struct DeviceSummary {
   // As seen by the first back end that gave it work.
-  AgentDescription agent;
+  DeviceDescription agent;
   std::string host;
   uint64_t operations = 0;
   // Without the pauses.
@@ -148,7 +148,7 @@ struct Summary {
   std::optional<WindowTotals> windows;
   std::vector<ProcessSummary> processes;
   // An NVIDIA GPU is one device, and can be both a CUDA and an OpenCL agent.
-  std::vector<AgentDescription> agents;
+  std::vector<DeviceDescription> agents;
   std::vector<DeviceSummary> devices;
   // Each by falling total time.
   std::vector<Group> kernels;

@@ -14,14 +14,14 @@ TimeAxis::TimeAxis(std::span<store::TraceFile> files) {
   std::map<std::string_view, uint64_t> by_boot;
   for (size_t index = 0; index < files.size(); ++index) {
     std::optional<uint64_t>& offset = to_wall[index];
-    reader.read_all(files[index], store::BlockKind::kDescriptions,
+    reader.read_all(files[index], store::BlockKind::kMetadata,
                     Overloaded{[&](const Run& run) { runs[index] = run; },
                                [&](const ClockAnchor& anchor) {
                                  if (!offset && anchor.wall_ns >= anchor.time.value)
                                    offset = anchor.wall_ns - anchor.time.value;
                                }});
     if (!offset) continue;
-    if (const Text boot = runs[index].boot_id)
+    if (const StringId boot = runs[index].boot_id)
       offset = by_boot.try_emplace(files[index].text(boot), *offset).first->second;
     to_wall_ns = std::min(*offset, to_wall_ns.value_or(UINT64_MAX));
   }

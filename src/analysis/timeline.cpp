@@ -28,9 +28,10 @@ struct Order {
 
 template <class Record>
 Order order_of(const Record& record) {
-  using Ranks = TypeList<Range, PythonCall, Operation, Call, Allocation, CodeObject, Barrier, Copy, Fill,
-                         CounterSample, Wave, WaveEvent, Instruction, Stall, CounterInstance, Counter,
-                         Dispatch, Launch, LaunchEnd, Telemetry, HostSample>;
+  using Ranks =
+      TypeList<Range, PythonCall, Operator, Call, EventRecord, StreamWait, Synchronization, Collective,
+               Allocation, CodeObject, Barrier, Copy, Fill, CounterSample, Wave, WaveEvent, Instruction,
+               Stall, CounterInstance, Counter, Dispatch, Launch, LaunchEnd, Telemetry, HostSample>;
   Order order{begin_of(record), ~end_of(record), 0, 0, Ranks::index_of<Record>()};
   if constexpr (requires { record.process; }) order.process = record.process;
   if constexpr (std::is_same_v<Record, Dispatch>) order.dispatch = record.id;

@@ -26,9 +26,9 @@ struct WindowTotals {
 class Windows {
  public:
   Windows() = default;
-  explicit Windows(std::vector<Switch> switches) : switches_(std::move(switches)) {
-    std::ranges::stable_sort(switches_, {}, [](const Switch& each) { return each.time.value; });
-    for (const Switch& each : switches_) {
+  explicit Windows(std::vector<CoverageChange> switches) : switches_(std::move(switches)) {
+    std::ranges::stable_sort(switches_, {}, [](const CoverageChange& each) { return each.time.value; });
+    for (const CoverageChange& each : switches_) {
       const bool is_paused = !pauses_.empty() && pauses_.back().end == UINT64_MAX;
       if (each.coverage == Coverage::kRecorded && is_paused) pauses_.back().end = each.time.value;
       if (each.coverage != Coverage::kRecorded && !is_paused) pauses_.push_back({each.time.value});
@@ -55,7 +55,7 @@ class Windows {
       totals.count += coverage == Coverage::kRecorded ? 1 : 0;
       totals.ns[coverage] += time - std::exchange(begin, time);
     };
-    for (const Switch& each : switches_) {
+    for (const CoverageChange& each : switches_) {
       add_until(std::min(each.time.value, end));
       coverage = each.coverage;
     }
@@ -69,7 +69,7 @@ class Windows {
     uint64_t end = UINT64_MAX;
   };
 
-  std::vector<Switch> switches_;
+  std::vector<CoverageChange> switches_;
   std::vector<Pause> pauses_;
 };
 

@@ -2,13 +2,13 @@
 
 #include "cli/commands.h"
 #include "cli/probe.h"
-#include "cli/report.h"
-#include "cli/text.h"
+#include "report/report.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
 
-std::string describe(const analysis::AgentDescription& agent) {
+std::string describe(const analysis::DeviceDescription& agent) {
   std::string text = printable(device_title(agent)) + "\n";
   const auto add = [&](std::string_view label, const std::string& value) {
     if (!value.empty()) text += fmt::format("  {:<19}{}\n", label, printable(value));
@@ -17,7 +17,7 @@ std::string describe(const analysis::AgentDescription& agent) {
     return value ? count_text(*value).append(unit) : "";
   };
   const auto bytes = [](Maybe64 value) { return value ? bytes_text(*value) : ""; };
-  const Agent& record = agent.record;
+  const Device& record = agent.record;
   add("kind", std::string(name_of(record.kind)));
   add("vendor", agent.vendor);
   add("architecture", agent.architecture);
@@ -41,7 +41,7 @@ int run_agents(bool is_json) {
   for (const std::string& message : summary.notices) tell(message);
   if (summary.agents.empty()) tell("found no device; `gputap doctor` says why");
   std::string text;
-  for (const analysis::AgentDescription& agent : summary.agents)
+  for (const analysis::DeviceDescription& agent : summary.agents)
     text += (text.empty() ? "" : "\n") + describe(agent);
   print(is_json ? agents_json(summary.agents) : text);
   return 0;

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "cli/commands.h"
-#include "cli/text.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 

@@ -10,7 +10,7 @@
 #include "analysis/slice.h"
 #include "cli/folder_runs.h"
 #include "counters/input_file.h"
-#include "recorder/recorder.h"
+#include "record/recorder.h"
 #include "telemetry/server.h"
 
 namespace gputap::cli {
@@ -47,13 +47,13 @@ struct CounterArguments {
 };
 
 struct RecordArguments {
-  recorder::RecordOptions options;
+  record::RecordOptions options;
   std::string output;
   bool is_quiet = false;
   PluginArguments plugins;
   CounterArguments counters;
   bool has_telemetry = false;
-  recorder::TelemetryPlan telemetry;
+  record::TelemetryPlan telemetry;
   // The trace is only a step, and this process goes on to export it.
   bool is_followed = false;
 };
@@ -130,7 +130,7 @@ int status_of_recording(const std::function<int()>& work);
 int record_planned(const RecordArguments& arguments, std::string& trace);
 
 int run_record(RecordArguments arguments);
-int run_control(recorder::Request request, const ControlArguments& arguments);
+int run_control(record::Request request, const ControlArguments& arguments);
 int run_counters(const CountersArguments& arguments);
 int run_report(const ReportArguments& arguments);
 int run_diff(const DiffArguments& arguments);

@@ -5,17 +5,17 @@
 
 #include "base/words.h"
 #include "cli/commands.h"
-#include "cli/text.h"
-#include "recorder/proc.h"
+#include "record/proc.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
 
-using recorder::RunningRecorder;
+using record::RunningRecorder;
 
 bool is_under(pid_t process, pid_t ancestor) {
-  for (auto status = recorder::process_status(process); status;
-       status = recorder::process_status(status->parent)) {
+  for (auto status = record::process_status(process); status;
+       status = record::process_status(status->parent)) {
     if (status->pid == ancestor) return true;
   }
   return false;
@@ -58,15 +58,15 @@ std::vector<RunningRecorder> choose_recorders(const ControlArguments& arguments)
 
 }  // namespace
 
-int run_control(recorder::Request request, const ControlArguments& arguments) {
+int run_control(record::Request request, const ControlArguments& arguments) {
   const std::vector<RunningRecorder> recorders = choose_recorders(arguments);
   // All are asked first, so that ranks act together.
   for (const RunningRecorder& each : recorders) each.send(request);
   int status = 0;
   for (const RunningRecorder& each : recorders) {
-    const recorder::Reply reply = each.receive();
+    const record::Reply reply = each.receive();
     if (!reply.is_done) status = kExitFailure;
-    if (reply.is_done && request == recorder::Request::kSnapshot) {
+    if (reply.is_done && request == record::Request::kSnapshot) {
       print(reply.text + "\n");
     } else if (!reply.text.empty()) {
       tell(name_of(each) + ": " + reply.text);

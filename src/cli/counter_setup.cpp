@@ -19,14 +19,14 @@ void take_input_file(CounterArguments& arguments) {
   arguments.inspection.insert(file.thread_trace.begin(), file.thread_trace.end());
   for (const counters::InputJob& job : file.jobs) {
     if (!job.settings.empty() || !(job.choice == filters)) {
-      throw counters::Refusal(
+      throw counters::UsageError(
           fmt::format("{} has jobs with {}; `gputap rocprofv3 -i` runs those", arguments.input_file,
                       job.settings.empty() ? "different filters" : job.settings.begin()->first));
     }
     arguments.names.insert(arguments.names.end(), job.counters.begin(), job.counters.end());
   }
   if (arguments.names.empty() && filters.is_everything() && file.thread_trace.empty())
-    throw counters::Refusal(arguments.input_file + " names no counter");
+    throw counters::UsageError(arguments.input_file + " names no counter");
   arguments.choice = arguments.choice.over(filters);
 }
 
@@ -39,18 +39,18 @@ std::set<std::string> CountingGpus::architectures(const counters::Ranges& chosen
     cupti_path_ = probe.property("cupti.path");
   }
   std::set<std::string> found;
-  for (const analysis::AgentDescription& gpu : *gpus_) {
+  for (const analysis::DeviceDescription& gpu : *gpus_) {
     if (counters::holds(chosen, gpu.record.index)) found.insert(gpu.architecture);
   }
   if (found.empty() && !gpus_->empty())
-    throw counters::Refusal("there is no GPU " + counters::ranges_text(chosen) +
-                            "; `gputap agents` lists them");
+    throw counters::UsageError("there is no GPU " + counters::ranges_text(chosen) +
+                               "; `gputap agents` lists them");
   return found;
 }
 
 std::vector<uint32_t> CountingGpus::amd_nodes(const counters::Ranges& chosen) const {
   std::vector<uint32_t> nodes;
-  for (const analysis::AgentDescription& gpu : *gpus_) {
+  for (const analysis::DeviceDescription& gpu : *gpus_) {
     if (gpu.record.node && counters::holds(chosen, gpu.record.index)) nodes.push_back(*gpu.record.node);
   }
   return nodes;
@@ -62,20 +62,20 @@ void* CountingGpus::cupti(const std::set<std::string>& architectures) const {
                              : dlopen(cupti_path_.c_str(), RTLD_LAZY);
 }
 
-void plan_counters(CounterArguments arguments, CountingGpus& gpus, recorder::RecordOptions& options) {
+void plan_counters(CounterArguments arguments, CountingGpus& gpus, record::RecordOptions& options) {
   if (!arguments.input_file.empty()) take_input_file(arguments);
   const counters::Choice& choice = arguments.choice;
   counters::check_patterns(choice);
   if (!arguments.inspection.empty()) return plan_inspection(arguments, gpus, options);
   if (arguments.names.empty() && !arguments.metrics_files.empty())
-    throw counters::Refusal("-m needs counters to collect");
+    throw counters::UsageError("-m needs counters to collect");
   if (arguments.names.empty()) {
     options.kept = choice;
     return;
   }
   const bool is_sampling = arguments.sample_interval_ns != 0;
   if (is_sampling && !(choice == counters::Choice{.gpus = choice.gpus}))
-    throw counters::Refusal("samples are of a whole GPU, so only --gpu can choose among them");
+    throw counters::UsageError("samples are of a whole GPU, so only --gpu can choose among them");
   const std::set<std::string> architectures = gpus.architectures(choice.gpus);
   if (architectures.empty()) {
     options.notices.emplace_back(

@@ -24,12 +24,12 @@ class CountingGpus {
 
  private:
   std::string program_;
-  std::optional<std::vector<analysis::AgentDescription>> gpus_;
+  std::optional<std::vector<analysis::DeviceDescription>> gpus_;
   std::string cupti_path_;
 };
 
-// Fills in all that `options` says of counters, inspections and chosen work. Throws counters::Refusal.
-void plan_counters(CounterArguments arguments, CountingGpus& gpus, recorder::RecordOptions& options);
+// Fills in all that `options` says of counters, inspections and chosen work. Throws counters::UsageError.
+void plan_counters(CounterArguments arguments, CountingGpus& gpus, record::RecordOptions& options);
 
 // Such as "the counters need 2 runs of the command". Empty where one pass does.
 std::string cost_of(const counters::Plans& plans);

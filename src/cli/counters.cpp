@@ -6,10 +6,10 @@
 #include "base/words.h"
 #include "cli/commands.h"
 #include "cli/counter_setup.h"
-#include "cli/report.h"
-#include "cli/text.h"
 #include "counters/built_in.h"
 #include "counters/nvidia_metrics.h"
+#include "report/report.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
@@ -35,7 +35,7 @@ CounterList list_counters(const counters::Catalogue& catalogue, const CountersAr
     list.counters.emplace_back(definition, definition.flaw);
     try {
       if (!definition.formula.empty()) resolver.resolve(name);
-    } catch (const counters::Refusal& refusal) {
+    } catch (const counters::UsageError& refusal) {
       list.counters.back().second = refusal.what();
     }
   }

@@ -6,8 +6,8 @@
 
 #include "base/program_file.h"
 #include "base/system.h"
-#include "recorder/injection.h"
-#include "recorder/runtime_signs.h"
+#include "record/injection.h"
+#include "record/runtime_signs.h"
 
 namespace gputap::cli {
 namespace {
@@ -16,7 +16,7 @@ bool exists(const char* path) { return access(path, F_OK) == 0; }
 
 std::string about_command(const std::vector<std::string>& command) {
   const std::string name = std::filesystem::path(command[0]).filename();
-  if (recorder::is_launcher(name)) {
+  if (record::is_launcher(name)) {
     return fmt::format(
         "{0} starts the program out of gputap's reach; swap them: {0} ... gputap record -- PROGRAM", name);
   }
@@ -39,14 +39,14 @@ std::vector<std::string> why_nothing_attached(const std::vector<std::string>& co
   std::vector<std::string> lines{"no back end attached: " + about_command(command)};
   if (!has_nvidia_driver()) {
     lines.emplace_back("  CUDA: this machine shows no NVIDIA driver");
-  } else if (!recorder::has_cuda_backend()) {
+  } else if (!record::has_cuda_backend()) {
     lines.emplace_back("  CUDA: this gputap was built without the CUDA headers");
   }
-  if (!recorder::has_opencl_backend())
+  if (!record::has_opencl_backend())
     lines.emplace_back("  OpenCL: this gputap was built without the OpenCL headers");
   if (!has_amd_driver()) {
     lines.emplace_back("  HIP and HSA: this machine shows no AMD GPU driver");
-  } else if (!recorder::has_hsa_backend()) {
+  } else if (!record::has_hsa_backend()) {
     lines.emplace_back("  HIP and HSA: this gputap was built without the HSA headers");
   }
   lines.emplace_back("  `gputap doctor` shows what can be recorded here");

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include "analysis/answers/comparison.h"
-#include "analysis/names.h"
+#include "base/text/names.h"
 #include "cli/commands.h"
-#include "cli/json_values.h"
 #include "cli/progress_line.h"
-#include "cli/text.h"
 #include "cli/traces.h"
+#include "report/json_values.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
@@ -131,7 +131,7 @@ std::string change_table(const char* title, std::span<const Change> changes, siz
                change.name});
   }
   return fmt::format(
-      "\n{}\n{}{}", title, table.render(width, analysis::shorten),
+      "\n{}\n{}{}", title, table.render(width, shorten),
       count > top ? fmt::format("  and {} more; --top 0 shows all\n", count_text(count - top)) : "");
 }
 
@@ -147,8 +147,7 @@ std::string diff_page(const Comparison& comparison, const std::vector<std::strin
     const auto dimension = static_cast<size_t>(*comparison.main);
     const Change& main = comparison.changes[dimension][0];
     text += paragraph("Main difference: ",
-                      fmt::format("{}, {}", analysis::shorten(main.name, 80), delta_text(main.delta_ns())),
-                      width);
+                      fmt::format("{}, {}", shorten(main.name, 80), delta_text(main.delta_ns())), width);
   }
   if (!warnings.empty() || !comparison.settings.empty()) text += "\n";
   for (const std::string& warning : warnings) text += paragraph("Warning: ", warning, width);

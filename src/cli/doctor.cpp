@@ -7,10 +7,10 @@
 #include "cli/diagnosis.h"
 #include "cli/inspection_setup.h"
 #include "cli/probe.h"
-#include "cli/report.h"
-#include "cli/text.h"
-#include "recorder/clock_map.h"
-#include "recorder/injection.h"
+#include "record/clock_map.h"
+#include "record/injection.h"
+#include "report/report.h"
+#include "report/text.h"
 #include "telemetry/modules.h"
 #include "waves/thread_trace.h"
 
@@ -23,15 +23,15 @@ struct Checkup {
   std::vector<std::string> lines;
 };
 
-Checkup with_devices(std::string topic, const std::vector<analysis::AgentDescription>& devices,
+Checkup with_devices(std::string topic, const std::vector<analysis::DeviceDescription>& devices,
                      std::string how) {
   Checkup finding{std::move(topic), true, {std::move(how)}};
-  for (const analysis::AgentDescription& device : devices) finding.lines.push_back(device_title(device));
+  for (const analysis::DeviceDescription& device : devices) finding.lines.push_back(device_title(device));
   return finding;
 }
 
 Checkup check_opencl(const ProbeResult& probe) {
-  if (!recorder::has_opencl_backend()) {
+  if (!record::has_opencl_backend()) {
     return {"OpenCL",
             false,
             {"this gputap was built without it", "install the OpenCL headers and run ./dev build"}};
@@ -56,7 +56,7 @@ Checkup check_cuda(const ProbeResult& probe) {
   if (!failure.empty()) {
     finding.lines = {failure, "it needs an NVIDIA GPU and its driver; start a container with --gpus all"};
   }
-  if (!recorder::has_cuda_backend()) {
+  if (!record::has_cuda_backend()) {
     finding.lines.emplace_back(
         "this gputap was built without CUDA; get the toolkit or run ./dev cuda-headers, then ./dev build");
   }
@@ -88,7 +88,7 @@ Checkup check_amd(const ProbeResult& probe) {
   } else {
     finding.lines = probe.summary.notices;
   }
-  if (!recorder::has_hsa_backend())
+  if (!record::has_hsa_backend())
     finding.lines.emplace_back(
         "this gputap was built without HSA; install libhsa-runtime-dev or set ROCM_PATH, then ./dev build");
   return finding;
@@ -122,7 +122,7 @@ Checkup check_waves(const ProbeResult& probe) {
   if (!probe.agents(Backend::kCuda).empty()) {
     try {
       check_warp_patching();
-    } catch (const counters::Refusal& refusal) {
+    } catch (const counters::UsageError& refusal) {
       return {"Waves", false, {refusal.what()}};
     }
     return {"Waves", true, {"--thread-trace patches the chosen kernels"}};
@@ -138,7 +138,7 @@ Checkup check_waves(const ProbeResult& probe) {
 
 Checkup check_telemetry() {
   std::vector<std::string> warnings;
-  const telemetry::Modules modules({recorder::library_folder()},
+  const telemetry::Modules modules({record::library_folder()},
                                    [&](std::string_view text) { warnings.emplace_back(text); });
   warnings.insert(warnings.begin(), fmt::format("the host and {}; `gputap monitor -l` lists the fields",
                                                 counted(modules.gpus().size(), "GPU")));
@@ -146,7 +146,7 @@ Checkup check_telemetry() {
 }
 
 Checkup check_nvtx() {
-  if (!recorder::has_cuda_backend()) return {"NVTX", false, {"it is built together with CUDA"}};
+  if (!record::has_cuda_backend()) return {"NVTX", false, {"it is built together with CUDA"}};
   const std::string_view taken = environment_value("NVTX_INJECTION64_PATH");
   if (!taken.empty())
     return {"NVTX", false, {fmt::format("ranges go to {}; unset NVTX_INJECTION64_PATH", taken)}};
@@ -157,11 +157,11 @@ Checkup check_roctx() {
   return {"ROCTX",
           true,
           {fmt::format("ranges and marks, from AMD's libraries or those in {}",
-                       (recorder::library_folder() / "compat").string())}};
+                       (record::library_folder() / "compat").string())}};
 }
 
 Checkup check_clock() {
-  const bool is_fast = recorder::best_clock_source() == wire::ClockSource::kCycleCounter;
+  const bool is_fast = record::best_clock_source() == wire::ClockSource::kCycleCounter;
   return {"Clock",
           true,
           {is_fast ? "the cycle counter"

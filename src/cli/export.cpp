@@ -1,4 +1,4 @@
-#include "formats/out/export.h"
+#include "export/export.h"
 
 #include <fmt/core.h>
 
@@ -8,10 +8,10 @@
 
 #include "cli/commands.h"
 #include "cli/progress_line.h"
-#include "cli/text.h"
 #include "cli/traces.h"
-#include "formats/out/earlier_files.h"
-#include "formats/out/plugin.h"
+#include "export/earlier_files.h"
+#include "export/plugin.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {

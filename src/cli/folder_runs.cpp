@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/system.h"
-#include "cli/text.h"
-#include "formats/in/separate_runs.h"
+#include "import/separate_runs.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/inputs.h"
 
 #include "cli/diagnosis.h"
-#include "formats/out/earlier_files.h"
+#include "export/earlier_files.h"
 
 namespace gputap::cli {
 

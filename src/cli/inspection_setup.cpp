@@ -13,7 +13,7 @@ namespace gputap::cli {
 namespace {
 
 using counters::Inspecting;
-using counters::Refusal;
+using counters::UsageError;
 
 constexpr auto kThreadTraceFlags = std::to_array<ThreadTraceFlag>({
     {"--att-buffer-size", "The buffer, such as 64M (default: 256M)"},
@@ -45,8 +45,8 @@ void take_number(const counters::Settings& settings, const std::string& name, ui
   const std::string_view after = unit.substr(power != 0 ? 1 : 0);
   if (error != std::errc{} || value > UINT32_MAX ||
       !(after.empty() || (is_size && (after == "b" || after == "ib"))))
-    throw Refusal(fmt::format("--{}: \"{:.60}\" is not {}", name, given->second.back(),
-                              is_size ? "a size such as 64M" : "a number such as 3 or 0xf"));
+    throw UsageError(fmt::format("--{}: \"{:.60}\" is not {}", name, given->second.back(),
+                                 is_size ? "a size such as 64M" : "a number such as 3 or 0xf"));
   value <<= 10 * power;
 }
 
@@ -55,7 +55,7 @@ uint64_t level_in(const counters::Settings& settings) {
   if (given == settings.end()) return Inspecting::kNoThreadTrace;
   constexpr std::array<std::string_view, 3> kLevels{"waves", "barriers", "memory"};
   const auto* level = std::ranges::find(kLevels, lower_case(given->second.back()));
-  if (level == kLevels.end()) throw Refusal("the level of --thread-trace is waves, barriers or memory");
+  if (level == kLevels.end()) throw UsageError("the level of --thread-trace is waves, barriers or memory");
   return Inspecting::kWaves + static_cast<uint64_t>(level - kLevels.begin());
 }
 
@@ -64,12 +64,13 @@ Inspecting inspecting_of(const counters::Settings& settings) {
                         .pc_period = settings.contains("pc-sampling") ? kUsualPcPeriod : 0};
   for (const auto& [name, values] : settings) {
     if (name.starts_with("att-") && inspecting.level == 0)
-      throw Refusal((name == "att-buffer-size" ? "a buffer's size" : "--" + name) + " needs a thread trace");
+      throw UsageError((name == "att-buffer-size" ? "a buffer's size" : "--" + name) +
+                       " needs a thread trace");
   }
   take_number(settings, "pc-sampling-period", inspecting.pc_period);
   if (settings.contains("pc-sampling-period") &&
       (!settings.contains("pc-sampling") || inspecting.pc_period == 0))
-    throw Refusal("--pc-sampling-period needs --pc-sampling, and at least 32 cycles");
+    throw UsageError("--pc-sampling-period needs --pc-sampling, and at least 32 cycles");
   take_number(settings, "att-buffer-size", inspecting.buffer_bytes);
   take_number(settings, "att-target-cu", inspecting.target_unit);
   take_number(settings, "att-shader-engine-mask", inspecting.engine_mask);
@@ -85,7 +86,7 @@ std::vector<std::string> counters_in(const counters::Settings& settings) {
   const auto lists = settings.find("att-perfcounters");
   if (settings.contains("att-activity")) {
     if (lists != settings.end() || settings.contains("att-perfcounter-ctrl"))
-      throw Refusal("--att-activity chooses the counters and their period itself");
+      throw UsageError("--att-activity chooses the counters and their period itself");
     return counters::split_names(kActivityCounters);
   }
   std::vector<std::string> names;
@@ -100,14 +101,15 @@ void choose_decoder(const counters::Settings& settings) {
   const auto found = std::ranges::find_if(folders->second, [](const std::string& folder) {
     return access((folder + "/librocprof-trace-decoder.so").c_str(), R_OK) == 0;
   });
-  if (found == folders->second.end()) throw Refusal("--att-library-path has no librocprof-trace-decoder.so");
+  if (found == folders->second.end())
+    throw UsageError("--att-library-path has no librocprof-trace-decoder.so");
   setenv(waves::kDecoderVariable, found->c_str(), 1);
 }
 
 void refuse_amds_settings(const counters::Settings& settings) {
   for (const auto& [name, values] : settings) {
     if (name.starts_with("att-") && name != "att-buffer-size")
-      throw Refusal(
+      throw UsageError(
           "--att and its settings need an AMD GPU; on NVIDIA, use `gputap record --thread-trace` without "
           "them");
   }
@@ -115,7 +117,7 @@ void refuse_amds_settings(const counters::Settings& settings) {
 
 void check_nvidia(const Inspecting& inspecting, bool has_nvidia) {
   if (inspecting.pc_period != 0 && !has_nvidia)
-    throw Refusal(
+    throw UsageError(
         "--pc-sampling needs an NVIDIA GPU; on AMD, --thread-trace gives each instruction's stalls");
   if (inspecting.level != 0 && has_nvidia) check_warp_patching();
 }
@@ -123,8 +125,8 @@ void check_nvidia(const Inspecting& inspecting, bool has_nvidia) {
 }  // namespace
 
 void check_warp_patching() {
-  if (!recorder::has_warp_patches())
-    throw Refusal(
+  if (!record::has_warp_patches())
+    throw UsageError(
         "this gputap was built without the patches that trace NVIDIA's warps; run ./dev cuda-tools, then "
         "./dev build");
   counters::open_sanitizer();
@@ -132,14 +134,13 @@ void check_warp_patching() {
 
 std::span<const ThreadTraceFlag> thread_trace_flags() { return kThreadTraceFlags; }
 
-void plan_inspection(const CounterArguments& arguments, CountingGpus& gpus,
-                     recorder::RecordOptions& options) {
+void plan_inspection(const CounterArguments& arguments, CountingGpus& gpus, record::RecordOptions& options) {
   const counters::Settings& settings = arguments.inspection;
-  recorder::InspectionPlan plan{{.choice = arguments.choice, .inspecting = inspecting_of(settings)}};
+  record::InspectionPlan plan{{.choice = arguments.choice, .inspecting = inspecting_of(settings)}};
   const Inspecting& inspecting = plan.request.inspecting;
   counters::check(inspecting);
   if (!arguments.names.empty())
-    throw Refusal(
+    throw UsageError(
         "counters cannot be collected together with a thread trace or PC samples; record each on its own");
   if (plan.request.choice.dispatches.empty() && plan.request.choice.launches.empty())
     plan.request.choice.launches = {{1, 1}};

@@ -12,8 +12,8 @@ struct ThreadTraceFlag {
 };
 std::span<const ThreadTraceFlag> thread_trace_flags();
 
-// Both throw counters::Refusal.
+// Both throw counters::UsageError.
 void check_warp_patching();
-void plan_inspection(const CounterArguments& arguments, CountingGpus& gpus, recorder::RecordOptions& options);
+void plan_inspection(const CounterArguments& arguments, CountingGpus& gpus, record::RecordOptions& options);
 
 }  // namespace gputap::cli

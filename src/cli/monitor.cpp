@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 
-#include "analysis/names.h"
+#include "base/text/names.h"
 #include "cli/commands.h"
 #include "cli/monitor_views.h"
-#include "cli/text.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
@@ -57,8 +57,7 @@ void list_fields(const telemetry::Sampler& sampler) {
 // It draws over the last frame and changes no mode, so there is nothing to restore after Ctrl-C.
 void draw(std::vector<std::string> lines, const std::vector<std::string>& warnings, bool is_first) {
   if (!warnings.empty()) lines.emplace_back();
-  for (const std::string& warning : warnings)
-    lines.push_back(analysis::truncate(printable(warning), page_width()));
+  for (const std::string& warning : warnings) lines.push_back(truncate(printable(warning), page_width()));
   if (winsize size{};
       ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 1 && lines.size() >= size.ws_row) {
     lines.resize(size.ws_row - 1U);
@@ -77,7 +76,7 @@ int run_monitor(const MonitorArguments& arguments) {
                        environment_value("TERM") != "dumb";
   std::vector<std::string> warnings;
   telemetry::Sampler sampler(
-      {recorder::library_folder(), arguments.module_files, selection.needs_counters() || arguments.lists},
+      {record::library_folder(), arguments.module_files, selection.needs_counters() || arguments.lists},
       [&](std::string_view text) {
         tell(text);
         warnings.emplace_back(text);

@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "analysis/names.h"
 #include "base/overloaded.h"
-#include "cli/text.h"
+#include "base/text/names.h"
+#include "report/text.h"
 #include "telemetry/exposition.h"
 
 namespace gputap::cli {
@@ -104,7 +104,7 @@ std::string LiveTable::cell(const Field& field, uint32_t device, const Round& ro
   const std::span<const Reading> now = readings_of(round, field, device);
   const std::string value = now.empty() ? "-" : value_text(now[0]);
   if (!now.empty() && !now[0].is_number()) {
-    const std::string text = analysis::truncate(value, kValueWidth + kHistory + 1);
+    const std::string text = truncate(value, kValueWidth + kHistory + 1);
     return fmt::format("{:<{}}", text, kValueWidth + kHistory + 1);
   }
   std::deque<double>& history = histories_.try_emplace({field.id, device}, kHistory, NAN).first->second;
@@ -122,14 +122,13 @@ std::vector<std::string> LiveTable::lines(const MonitorLayout& layout, const Rou
   constexpr size_t kCellWidth = kValueWidth + kHistory + 3;
   const size_t per_table = std::max<size_t>(1, (width - std::min<size_t>(width, 4)) / kCellWidth);
   std::vector<std::string> lines{
-      analysis::truncate(printable(host_name()) + "  " + time_of_day().substr(11, 8), width)};
+      truncate(printable(host_name()) + "  " + time_of_day().substr(11, 8), width)};
   std::map<std::string, std::string> models;
   for (const uint32_t device : layout.devices) {
     if (device != kHost) models[gpus[device].name] += fmt::format(" {}", device);
   }
   for (const auto& [model, numbers] : models) {
-    if (!model.empty())
-      lines.push_back(analysis::truncate(fmt::format("GPU{}: {}", numbers, printable(model)), width));
+    if (!model.empty()) lines.push_back(truncate(fmt::format("GPU{}: {}", numbers, printable(model)), width));
   }
   for (const bool is_of_host : {false, true}) {
     std::vector<const Field*> fields = layout.fields;

@@ -5,12 +5,12 @@
 
 #include "cli/child.h"
 #include "counters/cupti_search.h"
-#include "recorder/recorder.h"
+#include "record/recorder.h"
 
 namespace gputap::cli {
 
-std::vector<analysis::AgentDescription> ProbeResult::agents(Backend backend) const {
-  std::vector<analysis::AgentDescription> found = summary.agents;
+std::vector<analysis::DeviceDescription> ProbeResult::agents(Backend backend) const {
+  std::vector<analysis::DeviceDescription> found = summary.agents;
   std::erase_if(found, [&](const auto& agent) { return agent.record.backend != backend; });
   return found;
 }
@@ -35,7 +35,7 @@ std::string ProbeResult::property(const std::string& key) const {
 ProbeResult probe_machine(const std::string& counted_program) {
   UniqueFd trace(memfd_create("gputap-probe", MFD_CLOEXEC));
   if (!trace) throw_errno("cannot create a file in memory");
-  recorder::RecordOptions options{.command = {recorder::library_folder() / "gputap-probe"}, .linger_ns = 0};
+  record::RecordOptions options{.command = {record::library_folder() / "gputap-probe"}, .linger_ns = 0};
   if (!counted_program.empty()) {
     options.command.emplace_back("--no-opencl");
     options.environment[counters::kProgramVariable] = counted_program;
@@ -43,7 +43,7 @@ ProbeResult probe_machine(const std::string& counted_program) {
   // In a child, since a recorder would take Ctrl-C for the probe's, and this process would go on.
   const bool has_run = succeeds_in_child("the device probe", [&] {
     const auto ignore = [](std::string_view /*message*/) {};
-    recorder::Recorder recorder(options, ignore, ignore);
+    record::Recorder recorder(options, ignore, ignore);
     recorder.start(trace.duplicate(), {});
     recorder.finish();
   });

@@ -11,7 +11,7 @@ namespace gputap::cli {
 struct ProbeResult {
   analysis::Summary summary;
 
-  std::vector<analysis::AgentDescription> agents(Backend backend) const;
+  std::vector<analysis::DeviceDescription> agents(Backend backend) const;
   // What the probe found wrong with a runtime, or empty.
   std::string failure(Backend backend) const { return failure(name_of(backend)); }
   std::string failure(std::string_view topic) const;

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/names.h"
+#include "base/text/names.h"
 #include "cli/commands.h"
 #include "cli/progress_line.h"
-#include "cli/text.h"
 #include "cli/traces.h"
-#include "formats/out/sql_tables.h"
-#include "formats/out/values.h"
+#include "export/sql_tables.h"
+#include "export/values.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
@@ -20,7 +20,7 @@ using formats::Statement;
 // SQL can make any bytes. `text` holds the valid ones.
 formats::Value valid_value(const Statement& statement, size_t column, std::string& text) {
   formats::Value value = statement.value(column);
-  if (value.type == GPUTAP_VALUE_TEXT) value.as.text = (text = analysis::valid_text(value.as.text)).c_str();
+  if (value.type == GPUTAP_VALUE_TEXT) value.as.text = (text = valid_text(value.as.text)).c_str();
   return value;
 }
 
@@ -117,7 +117,7 @@ void run_statements(const formats::Database& database, const QueryArguments& arg
   Sink out(UniqueFd(dup(STDOUT_FILENO)), "to standard output");
   for (std::string_view rest = arguments.sql; Statement statement = database.prepare_next(rest);) {
     std::vector<std::string> names = statement.column_names();
-    for (std::string& name : names) name = analysis::valid_text(name);
+    for (std::string& name : names) name = valid_text(name);
     if (names.empty()) {
       statement.run();
     } else if (arguments.is_csv) {

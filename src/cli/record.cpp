@@ -9,10 +9,10 @@
 #include "cli/diagnosis.h"
 #include "cli/inputs.h"
 #include "cli/record_plugins.h"
-#include "cli/text.h"
-#include "recorder/placeholders.h"
-#include "recorder/run_identity.h"
-#include "recorder/trace_destination.h"
+#include "record/placeholders.h"
+#include "record/run_identity.h"
+#include "record/trace_destination.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 // It also tells the recorder where that is.
 std::filesystem::path choose_output(const RecordArguments& arguments, pid_t pid) {
   const auto expand = [&](std::string_view pattern) {
-    return recorder::expand_placeholders(pattern, arguments.options.command, pid);
+    return record::expand_placeholders(pattern, arguments.options.command, pid);
   };
   std::filesystem::path pattern = arguments.output;
   std::filesystem::path path = expand(arguments.output);
@@ -35,11 +35,11 @@ std::filesystem::path choose_output(const RecordArguments& arguments, pid_t pid)
       !other.empty() && std::filesystem::weakly_canonical(std::filesystem::absolute(other), ignored) ==
                             std::filesystem::weakly_canonical(std::filesystem::absolute(path)))
     throw std::invalid_argument(other + " is the trace, so it cannot be a plugin's argument");
-  recorder::set_trace_place(pattern, path);
+  record::set_trace_place(pattern, path);
   return path;
 }
 
-std::string losses_text(const recorder::Totals& totals) {
+std::string losses_text(const record::Totals& totals) {
   if (totals.lost != 0)
     return count_text(totals.lost) + (totals.gaps == 0 ? " lost" : " lost, and more work is not recorded");
   if (totals.gaps != 0) return "some work is not recorded";
@@ -47,8 +47,8 @@ std::string losses_text(const recorder::Totals& totals) {
   return totals.processes != 0 ? "nothing lost" : "nothing attached";
 }
 
-void print_summary(const recorder::RecordResult& result, const std::string& path) {
-  const recorder::Totals& totals = result.totals;
+void print_summary(const record::RecordResult& result, const std::string& path) {
+  const record::Totals& totals = result.totals;
   tell(fmt::format(
       "recorded {}, {}, {} and {} from {}; {}{}",
       counted(totals.kernels, "kernel") +
@@ -64,8 +64,8 @@ void print_summary(const recorder::RecordResult& result, const std::string& path
 }
 
 void check_steering(const RecordArguments& arguments) {
-  const recorder::RecordOptions& options = arguments.options;
-  const bool leaves_out = options.steering.windows != recorder::WindowPlan() ||
+  const record::RecordOptions& options = arguments.options;
+  const bool leaves_out = options.steering.windows != record::WindowPlan() ||
                           options.steering.flight_bytes != 0 || options.graphs == wire::Graphs::kWhole;
   if (leaves_out && arguments.counters.needs_every_launch()) {
     throw std::invalid_argument(
@@ -81,15 +81,15 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
   const auto remark = [&](std::string_view text) {
     if (!arguments.is_quiet) tell(text);
   };
-  recorder::Recorder recorder(arguments.options, tell, remark);
-  recorder::TraceDestination destination(choose_output(arguments, recorder.command_pid()));
+  record::Recorder recorder(arguments.options, tell, remark);
+  record::TraceDestination destination(choose_output(arguments, recorder.command_pid()));
   const counters::Plans* plans = arguments.options.plans.get();
   if (plans != nullptr && !cost_of(*plans).empty()) remark(cost_of(*plans));
   const bool runs_twice = arguments.options.inspection && arguments.options.inspection->needs_second_run;
   if (runs_twice) remark("NVIDIA's kernels are patched in a run of their own, so the command runs 2 times");
   // After the destination is open, since it may be /dev/stdout. A later run needs them too.
   if (!arguments.is_followed && !runs_twice && (plans == nullptr || plans->runs() == 1))
-    recorder::let_go_of_input_and_output();
+    record::let_go_of_input_and_output();
 
   try {
     recorder.start(destination.take_file(), std::filesystem::absolute(destination.path()));
@@ -99,7 +99,7 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
   }
   if (!destination.remark().empty()) tell(destination.remark());
 
-  const recorder::RecordResult result = recorder.finish();
+  const record::RecordResult result = recorder.finish();
   if (result.totals.processes == 0) {
     for (const std::string& line : why_nothing_attached(arguments.options.command)) tell(line);
   }
@@ -119,10 +119,10 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
 int status_of_recording(const std::function<int()>& work) {
   try {
     return work();
-  } catch (const counters::Refusal& refusal) {
+  } catch (const counters::UsageError& refusal) {
     tell(refusal.what());
     return kExitUsage;
-  } catch (const recorder::CommandNotStarted& error) {
+  } catch (const record::CommandNotStarted& error) {
     tell(error.what());
     return error.exit_status();
   } catch (const std::invalid_argument& error) {
@@ -136,7 +136,7 @@ int status_of_recording(const std::function<int()>& work) {
 
 int run_record(RecordArguments arguments) {
   return status_of_recording([&] {
-    recorder::fill_closed_standard_streams();
+    record::fill_closed_standard_streams();
     check_steering(arguments);
     CountingGpus gpus(arguments.options.command[0]);
     plan_counters(arguments.counters, gpus, arguments.options);

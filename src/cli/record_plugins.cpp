@@ -1,9 +1,9 @@
 #include "cli/record_plugins.h"
 
 #include "cli/child.h"
-#include "cli/text.h"
-#include "formats/out/plugin.h"
-#include "formats/out/staging.h"
+#include "export/plugin.h"
+#include "export/staging.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 
@@ -14,7 +14,7 @@ bool can_load_plugins(const PluginArguments& plugins) {
 }
 
 void run_plugins(const PluginArguments& plugins, const std::string& trace,
-                 const recorder::InheritedSignals& signals) {
+                 const record::InheritedSignals& signals) {
   for (const std::string& file : plugins.files) {
     const bool has_succeeded = succeeds_in_child("a plugin", [&] {
       signals.restore();

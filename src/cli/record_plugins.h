@@ -13,6 +13,6 @@ bool can_load_plugins(const PluginArguments& plugins);
 
 // Says what went wrong.
 void run_plugins(const PluginArguments& plugins, const std::string& trace,
-                 const recorder::InheritedSignals& signals);
+                 const record::InheritedSignals& signals);
 
 }  // namespace gputap::cli

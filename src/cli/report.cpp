@@ -1,10 +1,10 @@
-#include "cli/report.h"
+#include "report/report.h"
 
 #include "cli/commands.h"
 #include "cli/progress_line.h"
-#include "cli/text.h"
 #include "cli/traces.h"
-#include "formats/out/staging.h"
+#include "export/staging.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
-#include "cli/text.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 
@@ -12,7 +12,7 @@ int run_serve(const ServeArguments& arguments) {
   // As a container's first process, it inherits the modules' processes.
   (void)std::signal(SIGCHLD, SIG_IGN);
   const telemetry::Selection& selection = arguments.options.selection;
-  telemetry::Sampler sampler({recorder::library_folder(), arguments.module_files, selection.needs_counters()},
+  telemetry::Sampler sampler({record::library_folder(), arguments.module_files, selection.needs_counters()},
                              tell);
   sampler.check(selection);
   telemetry::serve(arguments.address, sampler, arguments.options, [&](const std::string& address) {

@@ -11,9 +11,9 @@
 
 #include "analysis/run_description.h"
 #include "cli/progress_line.h"
-#include "cli/text.h"
-#include "formats/in/import.h"
-#include "formats/out/earlier_files.h"
+#include "export/earlier_files.h"
+#include "import/import.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {

@@ -29,7 +29,7 @@ uint64_t att_number(std::string_view text) {
   char* end = nullptr;
   const uint64_t number = std::strtoull(digits.c_str(), &end, lower_case(digits).starts_with("0x") ? 16 : 10);
   if (digits.empty() || *end != '\0' || number > UINT32_MAX)
-    throw Refusal("\"" + digits.substr(0, 60) + "\" is not a number");
+    throw UsageError("\"" + digits.substr(0, 60) + "\" is not a number");
   return number;
 }
 
@@ -45,19 +45,20 @@ void add_att_setting(const std::string& key, std::string_view value, InputFile& 
   } else if (key == "kernel") {
     choice.kernel += (choice.kernel.empty() ? "" : "|") + literal_pattern(value);
   } else if (key == "dispatch" && comma != std::string_view::npos) {
-    throw Refusal("a rank after DISPATCH is not supported; give each rank its own file");
+    throw UsageError("a rank after DISPATCH is not supported; give each rank its own file");
   } else if (key == "dispatch" || key == "dispatch_range") {
     // They count from 0, and ids from 1. Without a comma, both are the whole value.
     choice.dispatches.emplace_back(att_number(value.substr(0, comma)) + 1,
                                    att_number(value.substr(comma + 1)) + 1);
     if (choice.dispatches.back().second < choice.dispatches.back().first)
-      throw Refusal("the range ends before it begins");
+      throw UsageError("the range ends before it begins");
   } else if (key != "isa_capture_mode" || att_number(value) == 0) {
     // Code objects are always kept.
-    throw Refusal(key.starts_with("pmc") ? "pmc: cannot stand in a file with att:"
-                                         : "\"" + key.substr(0, 60) +
-                                               "\" is not supported; expected TARGET_CU, SE_MASK, "
-                                               "SIMD_SELECT, BUFFER_SIZE, KERNEL, DISPATCH or PERFCOUNTER");
+    throw UsageError(key.starts_with("pmc")
+                         ? "pmc: cannot stand in a file with att:"
+                         : "\"" + key.substr(0, 60) +
+                               "\" is not supported; expected TARGET_CU, SE_MASK, "
+                               "SIMD_SELECT, BUFFER_SIZE, KERNEL, DISPATCH or PERFCOUNTER");
   }
 }
 
@@ -82,8 +83,8 @@ InputFile read_att_lines(const std::string& path, std::string_view text) {
       if (!line.empty())
         add_att_setting(lower_case(trimmed(line.substr(0, equals))),
                         trimmed(line.substr(std::min(equals + 1, line.size()))), file);
-    } catch (const Refusal& refusal) {
-      throw Refusal(file_and_line(path, number) + ": " + refusal.what());
+    } catch (const UsageError& refusal) {
+      throw UsageError(file_and_line(path, number) + ": " + refusal.what());
     }
   }
   check_patterns(file.jobs[0].choice);

@@ -7,7 +7,7 @@ namespace gputap::counters {
 
 bool has_att_line(std::string_view text);
 
-// Throws Refusal, with the line.
+// Throws UsageError, with the line.
 InputFile read_att_lines(const std::string& path, std::string_view text);
 
 }  // namespace gputap::counters

@@ -43,7 +43,7 @@ struct Sources {
 
 class Catalogue {
  public:
-  // Holds what is built in, then the vendor's definitions, then the user's. Throws Refusal.
+  // Holds what is built in, then the vendor's definitions, then the user's. Throws UsageError.
   Catalogue(std::string architecture, const Sources& sources);
   Catalogue(std::string architecture, Definitions definitions);
 

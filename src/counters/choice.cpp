@@ -19,7 +19,7 @@ Ranges parse_ranges(std::string_view text) {
                       : dash + 1 == item.size()      ? UINT64_MAX
                                                      : whole_number<uint64_t>(item.substr(dash + 1));
     if (!first || !last || *last < *first)
-      throw Refusal("\"" + std::string(item) + "\" is not a number, or a range such as 3-8 or 3-");
+      throw UsageError("\"" + std::string(item) + "\" is not a number, or a range such as 3-8 or 3-");
     ranges.emplace_back(*first, *last);
   }
   return ranges;
@@ -58,7 +58,7 @@ Chooser::Regex Chooser::compile(const std::string& pattern) {
   auto regex = std::make_unique<regex_t>();
   if (pattern.size() > kMaxPatternBytes || contains(pattern, "\n") ||
       regcomp(regex.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0)
-    throw Refusal(
+    throw UsageError(
         "\"" + pattern.substr(0, 100) +
         "\" is not a regular expression of one line; put \\ before a bracket that is part of a name");
   return {regex.release(), [](regex_t* compiled) {

@@ -16,7 +16,7 @@ namespace gputap::counters {
 // Both ends are included. No range at all holds everything.
 using Ranges = std::vector<std::pair<uint64_t, uint64_t>>;
 
-// Such as "1,4-6,9-". Throws Refusal.
+// Such as "1,4-6,9-". Throws UsageError.
 Ranges parse_ranges(std::string_view text);
 std::string ranges_text(const Ranges& ranges);
 bool holds(const Ranges& ranges, uint64_t number);
@@ -39,7 +39,7 @@ struct Choice {
   Ranges launches;
 };
 
-// Throws Refusal for a pattern that is none.
+// Throws UsageError for a pattern that is none.
 void check_patterns(const Choice& choice);
 
 // A pattern that matches just this text.
@@ -48,7 +48,7 @@ std::string literal_pattern(std::string_view text);
 // For one process, and one thread at a time.
 class Chooser {
  public:
-  // Throws Refusal for a pattern that is none.
+  // Throws UsageError for a pattern that is none.
   explicit Chooser(Choice choice);
 
   // Call it once for each dispatch.

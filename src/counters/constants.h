@@ -12,6 +12,6 @@ namespace gputap::counters {
 std::optional<uint32_t> constant_named(std::string_view name);
 
 // NaN where the device does not say.
-double constant_value(uint32_t constant, const Agent& agent);
+double constant_value(uint32_t constant, const Device& agent);
 
 }  // namespace gputap::counters

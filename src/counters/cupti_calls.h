@@ -41,7 +41,7 @@ struct CuptiAnswer {
   const Parameters* operator->() const { return &parameters; }
   // NOLINTNEXTLINE(modernize-use-nodiscard): some are called only to throw
   Parameters checked() const {
-    if (result != CUPTI_SUCCESS) throw Refusal(cupti_failure(function, result));
+    if (result != CUPTI_SUCCESS) throw UsageError(cupti_failure(function, result));
     return parameters;
   }
 

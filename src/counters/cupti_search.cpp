@@ -78,7 +78,7 @@ void* open_sanitizer() {
     dlerror();
     if (library != nullptr) return library;
   }
-  throw Refusal(
+  throw UsageError(
       "found no libsanitizer-public.so, which patches NVIDIA's kernels; install the CUDA toolkit's Compute "
       "Sanitizer or "
       "conda's cuda-sanitizer-api, or set GPUTAP_SANITIZER to its path");
@@ -88,7 +88,7 @@ void* open_best_cupti(const Path& program, std::span<const std::string> loaded,
                       std::optional<int> driver_version) {
   if (const std::string chosen(environment_value("GPUTAP_CUPTI")); !chosen.empty()) {
     if (void* library = dlopen(chosen.c_str(), RTLD_LAZY)) return library;
-    throw Refusal(std::string("cannot open GPUTAP_CUPTI: ") + dlerror());
+    throw UsageError(std::string("cannot open GPUTAP_CUPTI: ") + dlerror());
   }
   for (const std::string& path : loaded) {
     if (Path(path).filename().string().starts_with("libcupti")) return dlopen(path.c_str(), RTLD_LAZY);
@@ -105,7 +105,7 @@ void* open_best_cupti(const Path& program, std::span<const std::string> loaded,
     }
   }
   dlerror();
-  throw Refusal(
+  throw UsageError(
       "found no libcupti.so.12 or .13 that suits the driver; install the CUDA toolkit's CUPTI or the "
       "nvidia-cuda-cupti package, or set GPUTAP_CUPTI to its path");
 }

@@ -99,7 +99,7 @@ Worked narrow(const Step& step, const Worked& operand) {
 
 std::vector<Quantity> evaluate(const Formulas& formulas, std::span<const size_t> steps,
                                std::span<const size_t> results, std::span<const Reading> readings,
-                               const Agent& agent, uint64_t duration_ns) {
+                               const Device& agent, uint64_t duration_ns) {
   const auto duration = static_cast<double>(duration_ns);
   std::vector<Cells> cells(formulas.counters.size());
   for (const Reading& reading : readings) {

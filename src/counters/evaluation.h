@@ -20,6 +20,6 @@ struct Quantity {
 // Gives one quantity for each of `results`. `steps` holds all that they need, in rising order.
 std::vector<Quantity> evaluate(const Formulas& formulas, std::span<const size_t> steps,
                                std::span<const size_t> results, std::span<const Reading> readings,
-                               const Agent& agent, uint64_t duration_ns);
+                               const Device& agent, uint64_t duration_ns);
 
 }  // namespace gputap::counters

@@ -35,8 +35,8 @@ class Parser {
 
  private:
   [[noreturn]] void fail(std::string_view expected) const {
-    throw Refusal("expected " + std::string(expected) + " at column " + std::to_string(at_ + 1) +
-                  " of its formula");
+    throw UsageError("expected " + std::string(expected) + " at column " + std::to_string(at_ + 1) +
+                     " of its formula");
   }
 
   char peek() {
@@ -131,7 +131,7 @@ class Parser {
     if (function == "greatest") return fold(Operator::kGreatest);
     if (function == "first_known") return fold(Operator::kFirstKnown);
     if (const auto op = reduction_named(function)) return over_instances(*op);
-    throw Refusal("there is no function " + std::string(function));
+    throw UsageError("there is no function " + std::string(function));
   }
 
   size_t fold(Operator op) {
@@ -213,7 +213,7 @@ class Parser {
 }  // namespace
 
 Expression parse_expression(std::string_view text) {
-  if (text.size() > kMaxFormulaBytes) throw Refusal("its formula is longer than 16 KiB");
+  if (text.size() > kMaxFormulaBytes) throw UsageError("its formula is longer than 16 KiB");
   return Parser(text).parse();
 }
 

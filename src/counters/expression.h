@@ -17,7 +17,7 @@ inline constexpr size_t kMaxNesting = 64;
 inline constexpr size_t kMaxFormulaBytes = 16384;
 
 // What the user asked for or wrote cannot be used. The message says why.
-class Refusal : public std::runtime_error {
+class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
@@ -61,7 +61,7 @@ struct Node {
 // Operands come before their users, so nothing that walks it needs to recurse. The last node is the result.
 using Expression = std::vector<Node>;
 
-// Throws Refusal, with the column.
+// Throws UsageError, with the column.
 Expression parse_expression(std::string_view text);
 
 }  // namespace gputap::counters

@@ -44,12 +44,12 @@ bool Resolver::knows(const std::string& name) const {
 size_t Resolver::resolve(const std::string& name) {
   under_way_.clear();
   const Outcome outcome = bind(name);
-  if (!outcome.failure.empty()) throw Refusal(outcome.failure);
+  if (!outcome.failure.empty()) throw UsageError(outcome.failure);
   return outcome.step;
 }
 
 Resolver::Outcome Resolver::add(Step step) {
-  if (formulas_.steps.size() == kMaxSteps) throw Refusal("the formulas have over a million terms");
+  if (formulas_.steps.size() == kMaxSteps) throw UsageError("the formulas have over a million terms");
   formulas_.steps.push_back(std::move(step));
   return {formulas_.steps.size() - 1};
 }
@@ -121,7 +121,7 @@ Resolver::Outcome Resolver::bind_defined(const Definition& definition) {
     return {0, titled(definition) + ": it is defined by itself: " + circle + definition.name};
   }
   if (under_way_.size() == kMaxNesting)
-    throw Refusal(titled(*under_way_[0]) + ": it is defined through more than 64 others in a row");
+    throw UsageError(titled(*under_way_[0]) + ": it is defined through more than 64 others in a row");
   under_way_.push_back(&definition);
   const Outcome outcome = bind_formula(definition);
   under_way_.pop_back();
@@ -132,7 +132,7 @@ Resolver::Outcome Resolver::bind_formula(const Definition& definition) {
   Expression nodes;
   try {
     nodes = parse_expression(definition.formula);
-  } catch (const Refusal& refusal) {
+  } catch (const UsageError& refusal) {
     return {0, titled(definition) + ": " + refusal.what()};
   }
   std::vector<Outcome> bound;

@@ -41,7 +41,7 @@ class Resolver {
  public:
   explicit Resolver(const Catalogue& catalogue) : catalogue_(catalogue) {}
 
-  // Gives the step of its result. Throws Refusal, which names the metric and the line at fault.
+  // Gives the step of its result. Throws UsageError, which names the metric and the line at fault.
   size_t resolve(const std::string& name);
   // Only a name that the user gave gets advice: finding it is slow.
   bool knows(const std::string& name) const;

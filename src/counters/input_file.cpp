@@ -19,7 +19,7 @@ std::pair<uint64_t, uint64_t> half_open(std::string_view text, uint64_t shift) {
   const auto first = whole_number<uint32_t>(trimmed(text.substr(0, colon)));
   const auto end = whole_number<uint32_t>(after);
   if (!first || (!after.empty() && (!end || *end <= *first)))
-    throw Refusal("\"" + std::string(text.substr(0, 60)) + "\" is not a range such as 3:9, 3: or 3");
+    throw UsageError("\"" + std::string(text.substr(0, 60)) + "\" is not a range such as 3:9, 3: or 3");
   return {*first + shift, end                               ? *end - 1 + shift
                           : colon != std::string_view::npos ? UINT64_MAX
                                                             : *first + shift};
@@ -31,14 +31,14 @@ class Lines {
   void add(const std::string& key, std::string_view value, const std::string& origin) {
     try {
       add(key, trimmed(value));
-    } catch (const Refusal& refusal) {
-      throw Refusal(origin + ": " + refusal.what());
+    } catch (const UsageError& refusal) {
+      throw UsageError(origin + ": " + refusal.what());
     }
   }
 
   InputFile finish() {
     if (file_.jobs.empty()) file_.jobs.emplace_back();
-    if (file_.jobs.size() > kMaxMetrics) throw Refusal("there are more than 4,096 pmc lines");
+    if (file_.jobs.size() > kMaxMetrics) throw UsageError("there are more than 4,096 pmc lines");
     check_patterns(choice_);
     for (InputJob& job : file_.jobs) job.choice = choice_;
     return std::move(file_);
@@ -54,15 +54,15 @@ class Lines {
     } else if (key == "gpu" || key == "gpu_index") {
       choice_.gpus.clear();
       for (const std::string& each : split_names(value)) choice_.gpus.push_back(half_open(each, 0));
-      if (choice_.gpus.size() > 1024) throw Refusal("more than 1,024 GPUs are named");
+      if (choice_.gpus.size() > 1024) throw UsageError("more than 1,024 GPUs are named");
     } else if (key == "kernel") {
       choice_.kernel.clear();
       for (const std::string& part : split_names(value))
         choice_.kernel += (choice_.kernel.empty() ? "" : "|") + literal_pattern(part);
     } else if (key == "hip" || key == "hsa") {
-      throw Refusal(key + ": is not supported");
+      throw UsageError(key + ": is not supported");
     } else {
-      throw Refusal("expected pmc:, range:, gpu: or kernel:; a comment begins with #");
+      throw UsageError("expected pmc:, range:, gpu: or kernel:; a comment begins with #");
     }
   }
 
@@ -87,7 +87,7 @@ InputFile read_lines(const std::string& path, std::string_view text) {
 InputFile read_tagged(const std::string& path, std::string_view text) {
   Lines lines;
   for (const Tag& tag : read_tags(path, text)) {
-    if (tag.name != "metric") throw Refusal(tag.origin + ": <" + tag.name + "> is not supported");
+    if (tag.name != "metric") throw UsageError(tag.origin + ": <" + tag.name + "> is not supported");
     for (const auto& [key, value] : tag.attributes) lines.add(key == "name" ? "pmc" : key, value, tag.origin);
   }
   return lines.finish();
@@ -97,7 +97,7 @@ std::vector<std::string> texts_in(const YamlNode& node,
                                   size_t depth = 0) {  // NOLINT(misc-no-recursion): bounded
   if (node.is_text()) return {std::string(node.text())};
   if (depth == 2 || !node.entries().empty())
-    throw Refusal(node.origin() + ": expected a value, or a list of them");
+    throw UsageError(node.origin() + ": expected a value, or a list of them");
   std::vector<std::string> texts;
   for (const YamlNode& item : node.items()) {
     for (std::string& text : texts_in(item, depth + 1)) texts.push_back(std::move(text));
@@ -109,7 +109,7 @@ InputFile read_jobs(const std::string& path, std::string_view text) {
   const YamlDocument document(path, text);
   InputFile file{.has_job_list = true};
   for (const YamlNode& entry : document.root()["jobs"].items()) {
-    if (entry.entries().empty()) throw Refusal(entry.origin() + ": a job needs keys, such as pmc");
+    if (entry.entries().empty()) throw UsageError(entry.origin() + ": a job needs keys, such as pmc");
     InputJob& job = file.jobs.emplace_back();
     for (const auto& [given, value] : entry.entries()) {
       std::string key = lower_case(given);
@@ -121,14 +121,14 @@ InputFile read_jobs(const std::string& path, std::string_view text) {
       } else if (key == "kernel-iteration-range") {
         job.choice.launches = parse_launches(texts);
       } else if (key == "kernel-include-regex" || key == "kernel-exclude-regex") {
-        if (!value.is_text()) throw Refusal(value.origin() + ": " + key + " takes one pattern");
+        if (!value.is_text()) throw UsageError(value.origin() + ": " + key + " takes one pattern");
         (key == "kernel-include-regex" ? job.choice.kernel : job.choice.not_kernel) = value.text();
       } else {
         job.settings[key] = texts;
       }
     }
   }
-  if (file.jobs.empty()) throw Refusal(path + " has no list of jobs");
+  if (file.jobs.empty()) throw UsageError(path + " has no list of jobs");
   return file;
 }
 

@@ -28,7 +28,7 @@ struct InputFile {
   Settings thread_trace;
 };
 
-// Throws Refusal, with the line.
+// Throws UsageError, with the line.
 InputFile read_input_file(const std::string& path);
 
 // rocprofv3's "[1-2],[5]".

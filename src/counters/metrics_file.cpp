@@ -27,7 +27,7 @@ std::string_view vendor_of(std::string_view architecture) {
 }
 
 void define(Definition definition, std::string_view event, Definitions& into) {
-  if (definition.name.empty()) throw Refusal(definition.origin + ": a metric has no name");
+  if (definition.name.empty()) throw UsageError(definition.origin + ": a metric has no name");
   if (definition.formula.empty()) {
     const auto number = whole_number<uint32_t>(event);
     definition.event = number.value_or(0);
@@ -83,8 +83,8 @@ class Sections {
     for (auto [entry, end] = sections_.equal_range(name); entry != end; ++entry) {
       const Tag& tag = *entry->second.tag;
       if (const std::string base = lower_case(tag.attribute("base")); !base.empty()) {
-        if (!sections_.contains(base)) throw Refusal(tag.origin + ": there is no section " + base);
-        if (depth == kMaxNesting) throw Refusal(tag.origin + ": sections inherit more than 64 deep");
+        if (!sections_.contains(base)) throw UsageError(tag.origin + ": there is no section " + base);
+        if (depth == kMaxNesting) throw UsageError(tag.origin + ": sections inherit more than 64 deep");
         load(base, depth + 1, into);
       }
       load_metrics(entry->second, into);
@@ -134,7 +134,7 @@ void read_yaml(const std::string& path, std::string_view text, std::string_view 
                Definitions& into) {
   const YamlDocument document(path, text);
   const std::vector<Variant> variants = variants_in(document.root());
-  if (variants.empty()) throw Refusal(path + " defines no metric, in rocprof's XML or rocprofv3's YAML");
+  if (variants.empty()) throw UsageError(path + " defines no metric, in rocprof's XML or rocprofv3's YAML");
   const bool is_named = std::any_of(variants.begin(), variants.end(),
                                     [&](const Variant& each) { return each.names(architecture); });
   for (const Variant& variant : variants) {

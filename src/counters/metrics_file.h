@@ -9,8 +9,8 @@
 
 namespace gputap::counters {
 
-// Adds those for `architecture`, over any of the same name, and gives their number. Throws Refusal where the
-// file as a whole cannot be read.
+// Adds those for `architecture`, over any of the same name, and gives their number. Throws UsageError where
+// the file as a whole cannot be read.
 size_t read_metrics_file(const std::string& path, std::string_view architecture, Definitions& into);
 
 }  // namespace gputap::counters

@@ -36,7 +36,7 @@ std::string chip_of(const std::string& architecture) {
   for (const auto& [known, chip] : kChips) {
     if (known == architecture) return chip;
   }
-  throw Refusal("gputap has counters for NVIDIA's sm_75 to sm_121, and not for " + architecture);
+  throw UsageError("gputap has counters for NVIDIA's sm_75 to sm_121, and not for " + architecture);
 }
 
 // By CUpti_MetricType.
@@ -46,7 +46,7 @@ constexpr std::array kUsualSuffixes{".sum", ".pct", ".avg.pct_of_peak_sustained_
 
 NvidiaMetrics::NvidiaMetrics(void* cupti, std::string chip, bool is_for_sampling) : cupti_(cupti) {
   if (cupti == nullptr)
-    throw Refusal("NVIDIA's counters need libcupti; install the CUDA toolkit or set GPUTAP_CUPTI");
+    throw UsageError("NVIDIA's counters need libcupti; install the CUDA toolkit or set GPUTAP_CUPTI");
   if (is_nvidia(chip)) chip = chip_of(chip);
   const auto type = is_for_sampling ? CUPTI_PROFILER_TYPE_PM_SAMPLING : CUPTI_PROFILER_TYPE_RANGE_PROFILER;
   host_ = GPUTAP_CUPTI(cupti_, cuptiProfilerHostInitialize, type, chip.c_str()).checked().pHostObject;
@@ -126,7 +126,7 @@ std::vector<double> NvidiaMetrics::evaluate(std::span<const uint8_t> image, size
 #else
 
 NvidiaMetrics::NvidiaMetrics(void* cupti, std::string /*chip*/, bool /*is_for_sampling*/) : cupti_(cupti) {
-  throw Refusal("this gputap was built without CUDA");
+  throw UsageError("this gputap was built without CUDA");
 }
 NvidiaMetrics::~NvidiaMetrics() = default;
 std::optional<Definition> NvidiaMetrics::find(std::string /*name*/) const { return {}; }

@@ -24,7 +24,7 @@ class NvidiaMetrics {
     size_t passes = 0;
   };
 
-  // `chip` is a name such as GH100, or an architecture such as sm_90. All of these throw Refusal.
+  // `chip` is a name such as GH100, or an architecture such as sm_90. All of these throw UsageError.
   NvidiaMetrics(void* cupti, std::string chip, bool is_for_sampling);
   NvidiaMetrics(const NvidiaMetrics&) = delete;
   NvidiaMetrics& operator=(const NvidiaMetrics&) = delete;

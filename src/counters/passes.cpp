@@ -88,7 +88,7 @@ Passes pack_passes(std::span<const HardwareCounter> counters,
                    std::span<const std::vector<uint32_t>> metrics) {
   std::set<uint32_t> wanted;
   for (const std::vector<uint32_t>& metric : metrics) wanted.insert(metric.begin(), metric.end());
-  if (wanted.size() > 4096) throw Refusal("the metrics need more than 4,096 hardware counters");
+  if (wanted.size() > 4096) throw UsageError("the metrics need more than 4,096 hardware counters");
   Packer packer(counters, wanted);
   for (const std::vector<uint32_t>& metric : metrics) packer.add(metric);
   return packer.take();

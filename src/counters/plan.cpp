@@ -11,7 +11,7 @@
 namespace gputap::counters {
 
 Plan::Plan(const Catalogue& catalogue, std::span<const std::string> names) {
-  if (names.size() > kMaxMetrics) throw Refusal("more than 4,096 counters are asked for");
+  if (names.size() > kMaxMetrics) throw UsageError("more than 4,096 counters are asked for");
   Resolver resolver(catalogue);
   for (const std::string& name : names) {
     const auto preset = std::find_if(presets().begin(), presets().end(),
@@ -45,7 +45,7 @@ void Plan::add(const Catalogue& catalogue, Resolver& resolver, const std::string
                             ? std::optional(step.source)
                             : std::nullopt});
     results_.push_back(result);
-  } catch (const Refusal& refusal) {
+  } catch (const UsageError& refusal) {
     gaps_.push_back({name, refusal.what(), is_optional});
   }
 }

@@ -26,7 +26,7 @@ struct Metric {
 
 class Plan {
  public:
-  // `names` holds metrics and presets. Throws Refusal where the vendor's library fails.
+  // `names` holds metrics and presets. Throws UsageError where the vendor's library fails.
   Plan(const Catalogue& catalogue, std::span<const std::string> names);
 
   // Names that cannot be collected here, each with the reason. The rest is planned without them.
@@ -45,7 +45,7 @@ class Plan {
   size_t replays() const { return replays_; }
 
   // One for each metric.
-  std::vector<Quantity> evaluate(std::span<const Reading> readings, const Agent& agent,
+  std::vector<Quantity> evaluate(std::span<const Reading> readings, const Device& agent,
                                  uint64_t duration_ns) const {
     return counters::evaluate(formulas_, steps_, results_, readings, agent, duration_ns);
   }

@@ -12,18 +12,19 @@ Plans::Plans(const std::set<std::string>& architectures, std::span<const std::st
     for (const Plan::Gap& gap : plan.gaps()) {
       if (!gap.is_optional && lacking[gap.name].insert(architecture).second &&
           lacking[gap.name] == architectures)
-        throw Refusal(gap.reason);
+        throw UsageError(gap.reason);
       warnings_.push_back(gap.name + " is absent: " + gap.reason);
     }
     if (!plan.metrics().empty()) plans_.emplace(architecture, std::move(plan));
   }
   if (plans_.empty() && !architectures.empty()) {
-    throw Refusal(warnings_.empty() ? "no counter is named"
-                                    : warnings_[0] + "; set ROCM_PATH or give -m FILE for more definitions");
+    throw UsageError(warnings_.empty()
+                         ? "no counter is named"
+                         : warnings_[0] + "; set ROCM_PATH or give -m FILE for more definitions");
   }
   if (sources.is_for_sampling && runs() * replays() > 1) {
-    throw Refusal("these counters need " + std::to_string(runs() * replays()) +
-                  " passes, and sampling has only one; ask for fewer");
+    throw UsageError("these counters need " + std::to_string(runs() * replays()) +
+                     " passes, and sampling has only one; ask for fewer");
   }
 }
 

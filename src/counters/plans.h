@@ -13,7 +13,7 @@ namespace gputap::counters {
 
 class Plans {
  public:
-  // Throws Refusal for a name that none of the architectures has, and where nothing is left to collect.
+  // Throws UsageError for a name that none of the architectures has, and where nothing is left to collect.
   Plans(const std::set<std::string>& architectures, std::span<const std::string> names,
         const Sources& sources);
 

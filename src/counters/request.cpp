@@ -24,7 +24,7 @@ Inspecting inspecting_from_text(std::string_view text) {
 
 void check(const Inspecting& settings) {
   const auto require = [](bool holds, const char* complaint) {
-    if (!holds) throw Refusal(complaint);
+    if (!holds) throw UsageError(complaint);
   };
   require(settings.buffer_bytes >= Inspecting::kLeastBufferBytes &&
               settings.buffer_bytes <= Inspecting::kMostBufferBytes,
@@ -54,7 +54,7 @@ std::string to_text(const Request& request) {
       text += "\n" + std::to_string(each.counter) + " " + std::to_string(each.event) + " " + each.name;
   }
   // Linux takes no longer variable.
-  if (text.size() > 120'000) throw Refusal("too many counters are asked for at once");
+  if (text.size() > 120'000) throw UsageError("too many counters are asked for at once");
   return text;
 }
 

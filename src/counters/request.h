@@ -55,7 +55,7 @@ struct Inspecting {
   uint64_t only_occupancy = 0;
 };
 
-// Throws Refusal for a setting that is out of range.
+// Throws UsageError for a setting that is out of range.
 void check(const Inspecting& settings);
 
 struct Request {
@@ -67,7 +67,7 @@ struct Request {
 };
 
 std::string to_text(const Request& request);
-// Throws Refusal.
+// Throws UsageError.
 Request request_from_text(std::string_view text);
 
 inline std::vector<const char*> names_of(std::span<const Wanted> counters) {

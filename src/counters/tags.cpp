@@ -45,7 +45,7 @@ class TagReader {
 
  private:
   [[noreturn]] void fail(const std::string& problem) const {
-    throw Refusal(file_and_line(path_, line_) + ": " + problem);
+    throw UsageError(file_and_line(path_, line_) + ": " + problem);
   }
 
   std::string_view advance(size_t count) {

@@ -26,7 +26,7 @@ struct Tag {
 // Whether the first thing after any comments is a tag or an include.
 bool has_tags(std::string_view text);
 
-// With those of each included file in its place, once. Throws Refusal.
+// With those of each included file in its place, once. Throws UsageError.
 std::vector<Tag> read_tags(const std::string& path, std::string_view text);
 
 }  // namespace gputap::counters

@@ -13,9 +13,9 @@ uint32_t sq_event(const Catalogue& catalogue, const std::string& name) {
     return *event;
   const std::optional<Definition> definition = catalogue.find(name);
   if (!definition)
-    throw Refusal(catalogue.architecture() + " has no counter " + name + catalogue.advice_on(name));
+    throw UsageError(catalogue.architecture() + " has no counter " + name + catalogue.advice_on(name));
   if (definition->block != "SQ")
-    throw Refusal(name + " is no hardware counter of the SQ block, which alone a thread trace can hold");
+    throw UsageError(name + " is no hardware counter of the SQ block, which alone a thread trace can hold");
   return definition->event;
 }
 
@@ -27,10 +27,10 @@ void plan_thread_trace(Request& request, const std::set<std::string>& architectu
   check(settings);
   if (counters.empty()) {
     if (settings.counter_period != 0)
-      throw Refusal("the thread trace has a period for counters, and no counters");
+      throw UsageError("the thread trace has a period for counters, and no counters");
     return;
   }
-  if (counters.size() > Inspecting::kMaxCounters) throw Refusal("a thread trace holds at most 8 counters");
+  if (counters.size() > Inspecting::kMaxCounters) throw UsageError("a thread trace holds at most 8 counters");
   if (settings.counter_period == 0) settings.counter_period = kUsualCounterPeriod;
   for (const std::string& architecture : architectures) {
     if (!architecture.starts_with("gfx9")) continue;
@@ -40,7 +40,7 @@ void plan_thread_trace(Request& request, const std::set<std::string>& architectu
       wanted.push_back({static_cast<uint32_t>(wanted.size()), "SQ", sq_event(catalogue, name)});
   }
   if (request.by_architecture.empty() && !architectures.empty())
-    throw Refusal("only AMD's gfx9 has counters inside its thread trace");
+    throw UsageError("only AMD's gfx9 has counters inside its thread trace");
 }
 
 }  // namespace gputap::counters

@@ -41,7 +41,7 @@ class YamlParser {
                          type == YAML_BLOCK_END_TOKEN))
         --depth;
       if (depth > kMaxNesting || anchors > kMaxAnchors)
-        throw Refusal(path_ + " is nested more than 64 deep, or has over 10,000 anchors and aliases");
+        throw UsageError(path_ + " is nested more than 64 deep, or has over 10,000 anchors and aliases");
     }
   }
 
@@ -50,8 +50,8 @@ class YamlParser {
  private:
   void check(int has_succeeded) const {
     if (has_succeeded != 0) return;
-    throw Refusal(file_and_line(path_, parser_.problem_mark.line + 1) + ": " +
-                  (parser_.problem != nullptr ? parser_.problem : "out of memory"));
+    throw UsageError(file_and_line(path_, parser_.problem_mark.line + 1) + ": " +
+                     (parser_.problem != nullptr ? parser_.problem : "out of memory"));
   }
 
   const std::string& path_;
@@ -74,7 +74,7 @@ YamlDocument::YamlDocument(std::string path, std::string_view text)
 YamlNode YamlDocument::node(int number) const {
   const YamlNode found(this, yaml_document_get_node(document_.get(), number));
   const size_t cost = 32 + found.text().size();
-  if (cost > budget_) throw Refusal(path_ + " is too large once its aliases are followed");
+  if (cost > budget_) throw UsageError(path_ + " is too large once its aliases are followed");
   budget_ -= cost;
   return found;
 }

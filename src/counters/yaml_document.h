@@ -39,7 +39,7 @@ class YamlNode {
 
 class YamlDocument {
  public:
-  // Throws Refusal.
+  // Throws UsageError.
   YamlDocument(std::string path, std::string_view text);
 
   YamlNode root() const { return node(1); }

@@ -24,11 +24,11 @@ struct Time {
 };
 
 // A string, by its number in the writing thread's table or the file's. 0 is absent.
-struct Text {
+struct StringId {
   uint32_t id = 0;
 
   explicit operator bool() const { return id != 0; }
-  bool operator==(const Text&) const = default;
+  bool operator==(const StringId&) const = default;
 };
 
 // A number that may be unavailable, stored as its value plus one.

@@ -11,8 +11,8 @@ constexpr auto named(Names... names) {
 }
 
 constexpr auto kBackends = named("none", "opencl", "cuda", "hsa");
-constexpr auto kAgentKinds = named("other", "gpu", "cpu");
-constexpr auto kFates = named("exited", "killed", "replaced", "left running");
+constexpr auto kDeviceKinds = named("other", "gpu", "cpu");
+constexpr auto kExitKinds = named("exited", "killed", "replaced", "left running");
 constexpr auto kLabelKinds = named("thread", "device", "stream", "hsa agent");
 constexpr auto kLaunchKinds = named("kernel", "graph");
 constexpr auto kRangeKinds = named("nested", "start and stop", "mark");
@@ -22,6 +22,8 @@ constexpr auto kCodeActions = named("load", "unload");
 constexpr auto kNoticeKinds = named("remark", "gap");
 constexpr auto kStarts = named("in order", "early");
 constexpr auto kMigrations = named("none", "page fault", "prefetch", "eviction", "other");
+constexpr auto kHostMemories = named("unknown", "pinned", "pageable");
+constexpr auto kWaitScopes = named("device", "queue", "event");
 constexpr auto kTimings = named("ordinary", "serialized");
 constexpr auto kCoverages = named("recorded", "paused", "between samples", "forgotten");
 constexpr auto kEndings = named("command ended", "request", "stall", "kill");
@@ -39,13 +41,13 @@ constexpr auto kLossCauses =
           "the vendor's library dropped them", "the device gave no times",
           "the device gave an end before the start", "the vendor's library stopped serving gputap",
           "the trace file could not be written", "the device's buffer of samples was full",
-          "the thread trace's buffer was full");
+          "the thread trace's buffer was full", "their times are impossible", "they could not be read");
 
 }  // namespace
 
 EnumNames names_of(Backend) { return kBackends; }
-EnumNames names_of(AgentKind) { return kAgentKinds; }
-EnumNames names_of(Fate) { return kFates; }
+EnumNames names_of(DeviceKind) { return kDeviceKinds; }
+EnumNames names_of(ExitKind) { return kExitKinds; }
 EnumNames names_of(LabelKind) { return kLabelKinds; }
 EnumNames names_of(LaunchKind) { return kLaunchKinds; }
 EnumNames names_of(RangeKind) { return kRangeKinds; }
@@ -55,6 +57,8 @@ EnumNames names_of(CodeAction) { return kCodeActions; }
 EnumNames names_of(NoticeKind) { return kNoticeKinds; }
 EnumNames names_of(Start) { return kStarts; }
 EnumNames names_of(Migration) { return kMigrations; }
+EnumNames names_of(HostMemory) { return kHostMemories; }
+EnumNames names_of(WaitScope) { return kWaitScopes; }
 EnumNames names_of(Timing) { return kTimings; }
 EnumNames names_of(Coverage) { return kCoverages; }
 EnumNames names_of(Ending) { return kEndings; }

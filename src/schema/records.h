@@ -11,10 +11,10 @@
 
 namespace gputap {
 
-// Agent, queue and correlation numbers are unique within one process and back end.
+// Device, queue and correlation numbers are unique within one process and back end.
 enum class Backend : uint8_t { kNone = 0, kOpenCl = 1, kCuda = 2, kHsa = 3 };
-enum class AgentKind : uint8_t { kOther = 0, kGpu = 1, kCpu = 2 };
-enum class Fate : uint8_t { kExited = 0, kKilled = 1, kReplaced = 2, kLeftRunning = 3 };
+enum class DeviceKind : uint8_t { kOther = 0, kGpu = 1, kCpu = 2 };
+enum class ExitKind : uint8_t { kExited = 0, kKilled = 1, kReplaced = 2, kLeftRunning = 3 };
 enum class LabelKind : uint8_t { kThread = 0, kDevice = 1, kStream = 2, kHsaAgent = 3 };
 enum class LaunchKind : uint8_t { kKernel = 0, kGraph = 1 };
 enum class RangeKind : uint8_t { kNested = 0, kStartStop = 1, kMark = 2 };
@@ -32,6 +32,12 @@ enum class Start : uint8_t { kInOrder = 0, kEarly = 1 };
 
 // Why the driver moved pages of managed memory.
 enum class Migration : uint8_t { kNone = 0, kPageFault = 1, kPrefetch = 2, kEviction = 3, kOther = 4 };
+
+// Of a copy's side on the host. The runtime stages pageable memory, and the call waits for that.
+enum class HostMemory : uint8_t { kUnknown = 0, kPinned = 1, kPageable = 2 };
+
+// What a synchronisation waited for: all the work of a device or a queue, or one event.
+enum class WaitScope : uint8_t { kDevice = 0, kQueue = 1, kEvent = 2 };
 
 // A serialised kernel had its device to itself, because it was counted or its threads were traced.
 enum class Timing : uint8_t { kOrdinary = 0, kSerialized = 1 };
@@ -89,12 +95,14 @@ enum class LossCause : uint8_t {
   kWriteFailed = 6,
   kSamplesOverflowed = 7,
   kThreadTraceFull = 8,
+  kImpossibleTimes = 9,
+  kUnreadable = 10,
 };
 
 // By value. Reports and exports show these names, and scripts rely on them.
 EnumNames names_of(Backend);
-EnumNames names_of(AgentKind);
-EnumNames names_of(Fate);
+EnumNames names_of(DeviceKind);
+EnumNames names_of(ExitKind);
 EnumNames names_of(LabelKind);
 EnumNames names_of(LaunchKind);
 EnumNames names_of(RangeKind);
@@ -104,6 +112,8 @@ EnumNames names_of(CodeAction);
 EnumNames names_of(NoticeKind);
 EnumNames names_of(Start);
 EnumNames names_of(Migration);
+EnumNames names_of(HostMemory);
+EnumNames names_of(WaitScope);
 EnumNames names_of(Timing);
 EnumNames names_of(Coverage);
 EnumNames names_of(Ending);
@@ -115,16 +125,16 @@ EnumNames names_of(WaveEventKind);
 EnumNames names_of(Direction);
 EnumNames names_of(LossCause);
 
-// Descriptions: few, and read before any event.
+// Metadata: few, and read before any event.
 
 struct Run {
   Time begin;
-  Text host;
-  Text boot_id;
-  Text command;
-  Text gputap_version;
+  StringId host;
+  StringId boot_id;
+  StringId command;
+  StringId gputap_version;
   // The format that it was imported from.
-  Text source;
+  StringId source;
   GPUTAP_RECORD("run", begin, host, boot_id, command, gputap_version, source)
 };
 
@@ -150,41 +160,41 @@ struct Process {
   uint32_t pid = 0;
   uint32_t parent_pid = 0;
   Maybe32 rank;
-  Text command;
+  StringId command;
   // Where they differ from the run's, as in a trace that was merged from several.
-  Text host;
-  Text boot_id;
+  StringId host;
+  StringId boot_id;
   GPUTAP_RECORD("process", begin, process, pid, parent_pid, rank, command, host, boot_id)
 };
 
 struct ProcessEnd {
   Time end;
   uint32_t process = 0;
-  Fate fate{};
+  ExitKind fate{};
   Maybe32 exit_code;
   Maybe32 signal;
   GPUTAP_RECORD("process_end", end, process, fate, exit_code, signal)
 };
 
 // It holds until the process's next. A process is recorded until its first.
-struct Switch {
+struct CoverageChange {
   Time time;
   uint32_t process = 0;
   Coverage coverage{};
   GPUTAP_RECORD("switch", time, process, coverage)
 };
 
-struct Agent {
+struct Device {
   uint32_t process = 0;
   Backend backend{};
-  AgentKind kind{};
+  DeviceKind kind{};
   uint32_t agent = 0;
   uint32_t index = 0;
-  Text name;
-  Text vendor;
-  Text architecture;
-  Text driver;
-  Text identity;
+  StringId name;
+  StringId vendor;
+  StringId architecture;
+  StringId driver;
+  StringId identity;
   Maybe32 compute_units;
   Maybe32 clock_mhz;
   Maybe32 wave_size;
@@ -207,8 +217,8 @@ struct Agent {
 
 struct Property {
   uint32_t process = 0;
-  Text key;
-  Text value;
+  StringId key;
+  StringId value;
   GPUTAP_RECORD("property", process, key, value)
 };
 
@@ -217,14 +227,14 @@ struct Label {
   uint32_t process = 0;
   LabelKind kind{};
   uint64_t object = 0;
-  Text name;
+  StringId name;
   GPUTAP_RECORD("label", process, kind, object, name)
 };
 
 struct Notice {
   Time time;
   uint32_t process = 0;
-  Text text;
+  StringId text;
   NoticeKind kind{};
   GPUTAP_RECORD("notice", time, process, text, kind)
 };
@@ -239,9 +249,9 @@ struct Loss {
 
 // One for each counter that has values, so that a reader knows them all before the first.
 struct CounterInfo {
-  Text name;
-  Text unit;
-  Text description;
+  StringId name;
+  StringId unit;
+  StringId description;
   GPUTAP_RECORD("counter_info", name, unit, description)
 };
 
@@ -267,9 +277,9 @@ struct Inspection {
   Maybe32 clock_mhz;
   uint32_t process = 0;
   uint32_t agent = 0;
-  Text kernel;
+  StringId kernel;
   // The names of those inside a raw thread trace, with blanks between them.
-  Text counters;
+  StringId counters;
   Backend backend{};
   Method method{};
   GPUTAP_RECORD("inspection", begin, end, dispatch, patched_ns, unpatched_ns, launched_waves, waves,
@@ -288,7 +298,7 @@ struct Attachment {
   uint32_t process = 0;
   uint32_t shader_engine = 0;
   // A zstd frame.
-  Text packed;
+  StringId packed;
   AttachmentKind kind{};
   GPUTAP_RECORD("attachment", owner, code, offset, total_bytes, process, shader_engine, packed, kind)
 };
@@ -300,12 +310,24 @@ struct Frame {
   uint32_t process = 0;
   uint32_t id = 0;
   uint32_t parent = 0;
-  Text file;
-  Text function;
-  Text module;
+  StringId file;
+  StringId function;
+  StringId module;
   Maybe32 line;
   FrameKind kind{};
   GPUTAP_RECORD("frame", address, process, id, parent, file, function, module, line, kind)
+};
+
+// A group of ranks that make collectives together. `id` is unique in its process.
+struct Communicator {
+  uint32_t process = 0;
+  uint32_t id = 0;
+  Maybe32 size;
+  // Equal in all its members.
+  StringId name;
+  // The members' ranks in the job, as a JSON array.
+  StringId ranks;
+  GPUTAP_RECORD("communicator", process, id, size, name, ranks)
 };
 
 // Events: many, and streamed. Where one has a `frame`, that is the innermost Frame of its stack, or 0.
@@ -317,7 +339,7 @@ struct Launch {
   uint64_t graph_node = 0;
   uint32_t process = 0;
   uint32_t thread = 0;
-  Text name;
+  StringId name;
   Backend backend{};
   LaunchKind kind{};
   // The dispatch's id, where one call can launch several kernels.
@@ -361,9 +383,9 @@ struct Dispatch {
   uint32_t thread = 0;
   uint32_t agent = 0;
   uint32_t queue = 0;
-  Text name;
+  StringId name;
   // What else its source said of it, as a JSON object.
-  Text details;
+  StringId details;
   Backend backend{};
   Timing timing{};
   // Of its launch. A graph's kernel has that of its capture, and the innermost of the ranges that were open
@@ -391,12 +413,13 @@ struct Copy {
   Maybe32 source_agent;
   Maybe32 destination_agent;
   // What its source called it, such as "Memcpy HtoD (Pageable -> Device)".
-  Text name;
+  StringId name;
   Backend backend{};
   Direction direction{};
   Migration migration{};
+  HostMemory host_memory{};
   GPUTAP_RECORD("copy", begin, end, correlation, graph_node, bytes, process, agent, queue, source_agent,
-                destination_agent, name, backend, direction, migration)
+                destination_agent, name, backend, direction, migration, host_memory)
 };
 
 struct Fill {
@@ -431,7 +454,7 @@ struct CodeObject {
   uint64_t bytes = 0;
   uint32_t process = 0;
   Maybe32 agent;
-  Text uri;
+  StringId uri;
   Backend backend{};
   CodeAction action{};
   GPUTAP_RECORD("code_object", time, correlation, address, bytes, process, agent, uri, backend, action)
@@ -447,7 +470,10 @@ struct Allocation {
   Backend backend{};
   MemoryKind kind{};
   MemoryAction action{};
-  GPUTAP_RECORD("allocation", time, correlation, address, bytes, process, agent, backend, kind, action)
+  // What its allocator held on the device afterwards, where the source says.
+  Maybe64 total_bytes;
+  GPUTAP_RECORD("allocation", time, correlation, address, bytes, process, agent, backend, kind, action,
+                total_bytes)
 };
 
 struct Call {
@@ -456,13 +482,69 @@ struct Call {
   uint64_t correlation = 0;
   uint32_t process = 0;
   uint32_t thread = 0;
-  Text name;
+  StringId name;
   int32_t result = 0;
   Backend backend{};
   uint32_t frame = 0;
   // Where it stands for a loop that asked again and again whether work had ended, the number of queries.
   Maybe32 polls;
   GPUTAP_RECORD("call", begin, end, correlation, process, thread, name, result, backend, frame, polls)
+};
+
+// In these four, `correlation` is that of the call, and `time` lies within it.
+
+// An event was put in a queue, and completes with the work ahead of it there.
+struct EventRecord {
+  Time time;
+  uint64_t correlation = 0;
+  uint32_t process = 0;
+  uint32_t agent = 0;
+  uint32_t queue = 0;
+  Backend backend{};
+  GPUTAP_RECORD("event_record", time, correlation, process, agent, queue, backend)
+};
+
+// What a queue is given from this call on waits for an event. A call has one for each event.
+struct StreamWait {
+  Time time;
+  uint64_t correlation = 0;
+  // The correlation of the EventRecord, or in OpenCL of the command. 0 where it is not in the trace.
+  uint64_t awaited = 0;
+  uint32_t process = 0;
+  uint32_t agent = 0;
+  // Absent where all the device's queues wait.
+  Maybe32 queue;
+  Backend backend{};
+  GPUTAP_RECORD("stream_wait", time, correlation, awaited, process, agent, queue, backend)
+};
+
+// What the host waited for. A call has one for each event.
+struct Synchronization {
+  Time time;
+  uint64_t correlation = 0;
+  // As in StreamWait.
+  uint64_t awaited = 0;
+  uint32_t process = 0;
+  Maybe32 agent;
+  Maybe32 queue;
+  Backend backend{};
+  WaitScope scope{};
+  GPUTAP_RECORD("synchronization", time, correlation, awaited, process, agent, queue, backend, scope)
+};
+
+// The call's kernels communicate. Where the trace lacks the call, `time` is its kernel's begin.
+struct Collective {
+  Time time;
+  uint64_t correlation = 0;
+  // Equal in all the members of its communicator.
+  Maybe64 sequence;
+  Maybe64 bytes;
+  uint32_t process = 0;
+  // 0 where it is not known.
+  uint32_t communicator = 0;
+  StringId name;
+  Backend backend{};
+  GPUTAP_RECORD("collective", time, correlation, sequence, bytes, process, communicator, name, backend)
 };
 
 // Where a thread was that had made no call for a while. It holds until the thread's next sample or call.
@@ -480,27 +562,27 @@ struct Range {
   Time end;
   uint32_t process = 0;
   uint32_t thread = 0;
-  Text name;
-  Text domain;
+  StringId name;
+  StringId domain;
   uint32_t depth = 0;
   RangeKind kind{};
   // NVTX's category, colour and payload, as a JSON object.
-  Text details;
+  StringId details;
   GPUTAP_RECORD("range", begin, end, process, thread, name, domain, depth, kind, details)
 };
 
 // A framework's operator, such as aten::addmm. `shapes` and `types` are JSON arrays, one item for each input.
-struct Operation {
+struct Operator {
   Time begin;
   Time end;
   uint64_t id = 0;
   Maybe64 sequence;
   uint32_t process = 0;
   uint32_t thread = 0;
-  Text name;
-  Text shapes;
-  Text types;
-  Text details;
+  StringId name;
+  StringId shapes;
+  StringId types;
+  StringId details;
   GPUTAP_RECORD("operation", begin, end, id, sequence, process, thread, name, shapes, types, details)
 };
 
@@ -512,8 +594,8 @@ struct PythonCall {
   Maybe64 parent;
   uint32_t process = 0;
   uint32_t thread = 0;
-  Text name;
-  Text details;
+  StringId name;
+  StringId details;
   GPUTAP_RECORD("python_call", begin, end, id, parent, process, thread, name, details)
 };
 
@@ -525,8 +607,8 @@ struct Counter {
   double value = 0;
   uint32_t process = 0;
   uint32_t agent = 0;
-  Text kernel;
-  Text name;
+  StringId kernel;
+  StringId name;
   Backend backend{};
   // Of a ratio, its denominator: the mean by these weights is the ratio of the sums. 0 for an amount.
   double weight = 0;
@@ -540,7 +622,7 @@ struct CounterInstance {
   uint64_t dispatch = 0;
   double value = 0;
   uint32_t process = 0;
-  Text name;
+  StringId name;
   uint32_t die = 0;
   uint32_t instance = 0;
   uint32_t shader_engine = 0;
@@ -559,7 +641,7 @@ struct CounterSample {
   double weight = 0;
   uint32_t process = 0;
   uint32_t agent = 0;
-  Text name;
+  StringId name;
   Backend backend{};
   Maybe64 dispatch;
   Maybe32 shader_engine;
@@ -623,9 +705,9 @@ struct Instruction {
   Maybe64 samples;
   uint32_t instruction = 0;
   uint32_t process = 0;
-  Text function;
-  Text assembly;
-  Text file;
+  StringId function;
+  StringId assembly;
+  StringId file;
   Maybe32 line;
   Backend backend{};
   Method method{};
@@ -642,7 +724,7 @@ struct Stall {
   uint64_t amount = 0;
   uint32_t instruction = 0;
   uint32_t process = 0;
-  Text reason;
+  StringId reason;
   Backend backend{};
   Method method{};
   GPUTAP_RECORD("stall", begin, end, dispatch, amount, instruction, process, reason, backend, method)
@@ -657,20 +739,21 @@ struct Telemetry {
   Maybe32 gpu;
   // Its pid, since several on one host see the same devices.
   uint32_t recorder = 0;
-  Text name;
-  Text unit;
-  Text host;
-  Text model;
-  Text identity;
+  StringId name;
+  StringId unit;
+  StringId host;
+  StringId model;
+  StringId identity;
   ValueKind kind{};
   GPUTAP_RECORD("telemetry", begin, end, value, gpu, recorder, name, unit, host, model, identity, kind)
 };
 
-using Descriptions = TypeList<Run, ClockAnchor, Process, ProcessEnd, Agent, Property, Label, Notice, Loss,
-                              CounterInfo, Inspection, Attachment, Frame, Switch, RunEnd>;
-using Events = TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject,
-                        Operation, PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent,
-                        Instruction, Stall, Telemetry, HostSample>;
+using Metadata = TypeList<Run, ClockAnchor, Process, ProcessEnd, Device, Property, Label, Notice, Loss,
+                          CounterInfo, Inspection, Attachment, Frame, CoverageChange, RunEnd, Communicator>;
+using Events =
+    TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject, Operator,
+             PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent, Instruction, Stall,
+             Telemetry, HostSample, EventRecord, StreamWait, Synchronization, Collective>;
 
 // What keeps a device busy.
 template <class Record>

@@ -15,7 +15,7 @@ std::span<const Table> stored_tables() {
       all.push_back(describe_table<Record>());
       return false;
     };
-    Descriptions::any(add);
+    Metadata::any(add);
     Events::any(add);
     return all;
   }();

@@ -43,7 +43,7 @@ namespace detail {
 template <class Field>
 constexpr ColumnType column_type() {
   if (std::is_same_v<Field, Time>) return ColumnType::kTime;
-  if (std::is_same_v<Field, Text>) return ColumnType::kText;
+  if (std::is_same_v<Field, StringId>) return ColumnType::kText;
   if (std::is_enum_v<Field>) return ColumnType::kEnum;
   if (std::is_floating_point_v<Field>) return ColumnType::kReal;
   if (std::is_class_v<Field>) return ColumnType::kMaybe;
@@ -82,15 +82,15 @@ Table describe_table() {
   return result;
 }
 
-// Those of Descriptions, and then those of Events.
+// Those of Metadata, and then those of Events.
 std::span<const Table> stored_tables();
 
 template <class Record>
 constexpr size_t table_number() {
   if constexpr (Events::kContains<Record>) {
-    return Descriptions::kSize + Events::index_of<Record>();
+    return Metadata::kSize + Events::index_of<Record>();
   } else {
-    return Descriptions::index_of<Record>();
+    return Metadata::index_of<Record>();
   }
 }
 

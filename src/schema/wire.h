@@ -26,7 +26,7 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 8;
+inline constexpr uint32_t kVersion = 9;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;
@@ -137,8 +137,8 @@ struct TextPiece {
 // lost message costs one range.
 struct RangePush {
   Time time;
-  Text name;
-  Text domain;
+  StringId name;
+  StringId domain;
   uint32_t stack = 0;
   uint32_t depth = 0;
   GPUTAP_RECORD("range_push", time, name, domain, stack, depth)
@@ -154,8 +154,8 @@ struct RangePop {
 struct RangeStart {
   Time time;
   uint64_t id = 0;
-  Text name;
-  Text domain;
+  StringId name;
+  StringId domain;
   GPUTAP_RECORD("range_start", time, id, name, domain)
 };
 
@@ -171,7 +171,7 @@ struct RangeDetails {
   uint64_t id = 0;
   uint32_t stack = 0;
   uint32_t depth = 0;
-  Text details;
+  StringId details;
   GPUTAP_RECORD("range_details", id, stack, depth, details)
 };
 
@@ -255,16 +255,17 @@ struct PcSamples {
   uint64_t count = 0;
   // The function's place among its cubin's symbols.
   uint32_t symbol = 0;
-  Text function;
-  Text reason;
+  StringId function;
+  StringId reason;
   GPUTAP_RECORD("pc_samples", dispatch, code, offset, count, symbol, function, reason)
 };
 
 // A message's kind is its place in this list. The most frequent come first.
-using Messages = TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill,
-                          Barrier, Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject,
-                          Process, Agent, Property, Label, Notice, Loss, CounterReading, SampleEnd, Capture,
-                          PcSamples, Frame, HostSample, GraphNode, Switch, RangeDetails>;
+using Messages =
+    TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill, Barrier,
+             Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject, Process, Device, Property,
+             Label, Notice, Loss, CounterReading, SampleEnd, Capture, PcSamples, Frame, HostSample, GraphNode,
+             CoverageChange, RangeDetails, EventRecord, StreamWait, Synchronization>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;

@@ -22,7 +22,7 @@ class BlockReader {
       if (block.header.kind == BlockKind::kEvents) {
         deliver(Events(), stored, visit);
       } else {
-        deliver(Descriptions(), stored, visit);
+        deliver(Metadata(), stored, visit);
       }
     }
   }

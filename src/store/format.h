@@ -27,7 +27,7 @@ struct FileHeader {
 };
 static_assert(sizeof(FileHeader) == 16);
 
-enum class BlockKind : uint32_t { kStrings = 1, kDescriptions = 2, kEvents = 3 };
+enum class BlockKind : uint32_t { kStrings = 1, kMetadata = 2, kEvents = 3 };
 
 struct BlockHeader {
   static constexpr std::array<char, 4> kMagic{'\xb7', 'T', 'A', 'P'};

@@ -18,7 +18,7 @@ RunFacts::RunFacts(TraceFile& file) {
   ClockAnchor anchor;
   uint64_t last_ns = 0;
   std::map<std::string_view, std::string_view> properties;
-  BlockReader().read_all(file, BlockKind::kDescriptions,
+  BlockReader().read_all(file, BlockKind::kMetadata,
                          Overloaded{[&](const Run& record) { run = record; },
                                     [&](const ClockAnchor& record) { anchor = record; },
                                     [&](const RunEnd& end) {

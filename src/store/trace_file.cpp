@@ -209,11 +209,11 @@ void TraceFile::add_strings(std::span<const std::byte> payload, size_t& gap_allo
 void TraceFile::mask_secrets() {
   enum class Use : uint8_t { kOther, kCommand, kSecret, kBytes };
   std::vector<Use> uses(text_spans_.size() + 1);
-  const auto note = [&](Text text, Use use) {
+  const auto note = [&](StringId text, Use use) {
     if (text.id < uses.size()) uses[text.id] = use;
   };
   BlockReader().read_all(
-      *this, BlockKind::kDescriptions,
+      *this, BlockKind::kMetadata,
       Overloaded{[&](const Run& run) { note(run.command, Use::kCommand); },
                  [&](const Process& process) { note(process.command, Use::kCommand); },
                  [&](const Attachment& piece) { note(piece.packed, Use::kBytes); },
@@ -236,7 +236,7 @@ void TraceFile::mask_secrets() {
   name_ = masked_text(name_).value_or(name_);
 }
 
-std::string_view TraceFile::text(Text text) const {
+std::string_view TraceFile::text(StringId text) const {
   if (!text) return {};
   if (text.id > text_spans_.size() || !text_spans_[text.id - 1].defined) return kMissingText;
   const TextSpan& span = text_spans_[text.id - 1];

@@ -46,7 +46,7 @@ class TraceFile {
 
   // Empty for an absent string. One that was in a damaged block reads as kMissingText. Credentials are
   // masked.
-  std::string_view text(Text text) const;
+  std::string_view text(StringId text) const;
   size_t text_count() const { return text_spans_.size(); }
   static constexpr std::string_view kMissingText = "(name lost)";
   // Whether the file's own bytes hold one.

@@ -24,7 +24,7 @@ constexpr uint64_t kEndingBytes = uint64_t{16} << 10;
 constexpr uint64_t kLastBlockBytes = 384;
 
 bool is_of_kind(size_t table, BlockKind kind) {
-  return (table >= Descriptions::kSize) == (kind == BlockKind::kEvents);
+  return (table >= Metadata::kSize) == (kind == BlockKind::kEvents);
 }
 
 // Such a row lies outside the times that its block holds: a kernel without any, or a range that was never
@@ -48,7 +48,7 @@ TraceWriter TraceWriter::continued_in(UniqueFd file) const {
 
 void TraceWriter::keep_room_for_ending() { file_.keep_room(kEndingBytes); }
 
-Text TraceWriter::intern(std::string_view text) {
+StringId TraceWriter::intern(std::string_view text) {
   if (const auto known = known_texts_.find(text); known != known_texts_.end()) return known->second;
   if (new_texts_.bytes().size() > kMaxUnwrittenTextBytes) return {};
   known_text_bytes_ += text.size() + kKnownTextOverhead;
@@ -59,10 +59,10 @@ Text TraceWriter::intern(std::string_view text) {
   return known_texts_.emplace(text, define(text)).first->second;
 }
 
-Text TraceWriter::define(std::string_view text) {
+StringId TraceWriter::define(std::string_view text) {
   if (new_texts_.bytes().size() > kMaxDefinedTextBytes) return {};
   if (text_count_ == std::numeric_limits<uint32_t>::max()) return {};
-  const Text id{++text_count_};
+  const StringId id{++text_count_};
   if (new_text_count_++ == 0) new_texts_.put(id.id);
   new_texts_.put_text<uint32_t>(text);
   if (!is_failing_ && new_texts_.bytes().size() > kStringBlockBytes) is_failing_ = !write_strings();
@@ -154,7 +154,7 @@ void TraceWriter::report_losses() {
 bool TraceWriter::write_descriptions() {
   // Until writing works again, the count only grows.
   if (!is_failing_) report_losses();
-  return write_tables(BlockKind::kDescriptions);
+  return write_tables(BlockKind::kMetadata);
 }
 
 // Launches and their ends wait for room, or the file would call finished work stuck and miss what is.
@@ -168,7 +168,7 @@ void TraceWriter::drop_events() {
   std::erase_if(ends, [&](const LaunchEnd& end) { return balances[launch_key(end)] >= 0; });
   launches.resize(std::min(launches.size(), kBlockRows / 4));
   ends.resize(std::min(ends.size(), kBlockRows / 2));
-  for (size_t table = Descriptions::kSize; table < kTableCount; ++table) {
+  for (size_t table = Metadata::kSize; table < kTableCount; ++table) {
     if (table != table_number<Launch>() && table != table_number<LaunchEnd>())
       count_unwritten(table, tables_[table].used / stored_tables()[table].row_size);
   }
@@ -187,7 +187,7 @@ void TraceWriter::drop_descriptions(size_t kept_notices) {
   for (const auto& [cause, count] : by_cause) losses.push_back({{clock_ns()}, 0, cause, count});
   replace_rows(losses);
   description_rows_ = losses.size();
-  for (size_t table = 0; table < Descriptions::kSize; ++table) {
+  for (size_t table = 0; table < Metadata::kSize; ++table) {
     if (table == table_number<Loss>()) continue;
     const size_t row_size = stored_tables()[table].row_size;
     const size_t rows = tables_[table].used / row_size;
@@ -214,7 +214,7 @@ void TraceWriter::drop_unused_strings() {
     for (const Column& column : stored_tables()[table].columns) {
       if (column.type != ColumnType::kText) continue;
       for (size_t at = column.offset; at < tables_[table].used; at += stored_tables()[table].row_size) {
-        Text text;
+        StringId text;
         std::memcpy(&text, &tables_[table].bytes[at], sizeof text);
         if (text.id >= first) text = intern(texts.at(text.id - first));
         std::memcpy(&tables_[table].bytes[at], &text, sizeof text);
@@ -225,7 +225,7 @@ void TraceWriter::drop_unused_strings() {
 
 bool TraceWriter::write_what_explains() {
   drop_unused_strings();
-  return write_strings() && write_tables(BlockKind::kDescriptions);
+  return write_strings() && write_tables(BlockKind::kMetadata);
 }
 
 void TraceWriter::flush() {
@@ -249,7 +249,7 @@ bool TraceWriter::finish(const RunEnd& end) {
   file_.keep_room(0);
   report_losses();
   add(end);
-  const bool has_ended = write_tables(BlockKind::kDescriptions);
+  const bool has_ended = write_tables(BlockKind::kMetadata);
   const std::error_code late_error = file_.settle();
   if (!error_) error_ = late_error;
   return has_ended && !late_error;

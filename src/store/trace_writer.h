@@ -28,9 +28,9 @@ class TraceWriter {
   void inherit_losses(const TraceWriter& earlier) { losses_ = earlier.losses_; }
 
   // Equal strings mostly get one number. Readers must not rely on it, as the table is bounded.
-  Text intern(std::string_view text);
+  StringId intern(std::string_view text);
   // Always a new number. It still takes some strings when a full disk has made `intern` give up.
-  Text define(std::string_view text);
+  StringId define(std::string_view text);
 
   template <class Record>
   void add(const Record& record) {
@@ -74,7 +74,7 @@ class TraceWriter {
     size_t used = 0;
   };
 
-  static constexpr size_t kTableCount = Descriptions::kSize + Events::kSize;
+  static constexpr size_t kTableCount = Metadata::kSize + Events::kSize;
 
   struct Losses {
     std::array<uint64_t, kTableCount> by_table{};
@@ -106,7 +106,7 @@ class TraceWriter {
   TableCodec codec_;
   ByteWriter payload_;
 
-  TextMap<Text> known_texts_;
+  TextMap<StringId> known_texts_;
   size_t known_text_bytes_ = 0;
   ByteWriter new_texts_;
   uint32_t new_text_count_ = 0;

@@ -13,7 +13,8 @@ void write_attachment_piece(store::TraceWriter& trace, Attachment piece, std::st
   trace.add(piece);
 }
 
-Attachments::Attachments(std::span<const Attachment> pieces, std::function<std::string_view(Text)> bytes_of)
+Attachments::Attachments(std::span<const Attachment> pieces,
+                         std::function<std::string_view(StringId)> bytes_of)
     : bytes_of_(std::move(bytes_of)) {
   for (const Attachment& piece : pieces)
     all_[{piece.process, piece.kind, piece.owner, piece.shader_engine}].push_back(piece);

@@ -21,14 +21,14 @@ class Attachments {
   using Pieces = std::vector<Attachment>;
 
   // `bytes_of` gives a string of the trace.
-  Attachments(std::span<const Attachment> pieces, std::function<std::string_view(Text)> bytes_of);
+  Attachments(std::span<const Attachment> pieces, std::function<std::string_view(StringId)> bytes_of);
 
   const std::map<Key, Pieces>& all() const { return all_; }
   // Up to the first piece that is missing or damaged.
   std::string unpack(const Pieces& pieces) const;
 
  private:
-  std::function<std::string_view(Text)> bytes_of_;
+  std::function<std::string_view(StringId)> bytes_of_;
   std::map<Key, Pieces> all_;
 };
 

@@ -13,13 +13,13 @@ class Redecoder {
  public:
   explicit Redecoder(store::TraceFile& file) : file_(file) {
     std::vector<Attachment> pieces;
-    reader_.read_all(file, store::BlockKind::kDescriptions,
+    reader_.read_all(file, store::BlockKind::kMetadata,
                      Overloaded{[&](const Attachment& piece) { pieces.push_back(piece); },
                                 [&](const Inspection& inspection) {
                                   if (inspection.method == Method::kHardware && !inspection.instructions)
                                     undecoded_[inspection_key(inspection)] = inspection;
                                 }});
-    attachments_.emplace(pieces, [&](Text text) { return file.text(text); });
+    attachments_.emplace(pieces, [&](StringId text) { return file.text(text); });
     std::erase_if(undecoded_, [&](const auto& entry) { return traces_of(entry.second).empty(); });
   }
 
@@ -59,7 +59,7 @@ class Redecoder {
   template <class Record>
   Record with_own_texts(Record record, store::TraceWriter& trace) const {
     for_each_field(record, [&]<class Field>(Field& field) {
-      if constexpr (std::is_same_v<Field, Text>) field = field ? trace.intern(file_.text(field)) : field;
+      if constexpr (std::is_same_v<Field, StringId>) field = field ? trace.intern(file_.text(field)) : field;
     });
     return record;
   }

@@ -53,7 +53,7 @@ class Results {
  private:
   template <class Part>
   void write(Part part);
-  Text text(const std::string& text) { return text.empty() ? Text{} : trace_.intern(text); }
+  StringId text(const std::string& text) { return text.empty() ? StringId{} : trace_.intern(text); }
 
   store::TraceWriter& trace_;
   Inspection inspection_;

@@ -25,7 +25,7 @@ uint64_t counter_period(std::span<const CounterToken> tokens) {
 void write_counters(std::span<const CounterToken> tokens, uint32_t engine, std::string_view counters,
                     const TracedWaves& waves, Results& results) {
   if (tokens.empty()) return;
-  std::vector<Text> names;
+  std::vector<StringId> names;
   for (const std::string_view name : split(counters, " ")) names.push_back(results.trace().intern(name));
   // A raw file does not say what its counters are.
   for (int number = 0; counters.empty() && number < 8; ++number)

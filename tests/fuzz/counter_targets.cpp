@@ -1,6 +1,6 @@
 #include <fstream>
 
-#include "cli/rocprof_periods.h"
+#include "cli/rocprof/periods.h"
 #include "counters/built_in.h"
 #include "counters/input_file.h"
 #include "counters/metrics_file.h"
@@ -21,7 +21,7 @@ void plan_and_evaluate(counters::Definitions definitions, const std::vector<std:
                             1.0 * wanted.event * instance});
     }
   }
-  plan.evaluate(readings, Agent{.compute_units = 104}, 1000);
+  plan.evaluate(readings, Device{.compute_units = 104}, 1000);
 }
 
 void with_file(std::string_view input, const auto& use) {
@@ -29,7 +29,7 @@ void with_file(std::string_view input, const auto& use) {
   std::ofstream(scratch.path / "input", std::ios::binary) << input;
   try {
     use(scratch.path / "input");
-  } catch (const counters::Refusal&) {
+  } catch (const counters::UsageError&) {
     return;  // a clear refusal is a right answer
   }
 }
@@ -64,8 +64,8 @@ void input(std::string_view input) {
 void period(std::string_view input) {
   const auto follow = [](const auto& parse) {
     try {
-      recorder::Schedule({.series = {parse()}}, 0).order_at(1000 * kSecond, 0);
-    } catch (const counters::Refusal&) {
+      record::Schedule({.series = {parse()}}, 0).order_at(1000 * kSecond, 0);
+    } catch (const counters::UsageError&) {
       return;
     }
   };

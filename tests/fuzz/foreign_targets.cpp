@@ -1,10 +1,10 @@
 #include <fstream>
 
-#include "cli/report.h"
-#include "formats/in/import.h"
-#include "formats/out/export.h"
+#include "export/export.h"
 #include "fuzz/scratch.h"
 #include "fuzz/targets.h"
+#include "import/import.h"
+#include "report/report.h"
 
 namespace gputap::fuzz {
 namespace {

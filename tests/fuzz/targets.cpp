@@ -2,11 +2,11 @@
 
 #include <cstdlib>
 
-#include "agent/stacks/line_table.h"
 #include "analysis/answers/comparison.h"
-#include "analysis/names.h"
-#include "cli/report.h"
-#include "recorder/translator.h"
+#include "base/text/names.h"
+#include "inject/stacks/line_table.h"
+#include "record/message_decoder.h"
+#include "report/report.h"
 #include "store/block_file.h"
 #include "unit/memory_file.h"
 
@@ -44,25 +44,25 @@ void trace_block(std::string_view input) {
 void messages(std::string_view input) {
   const test::MemoryFile memory;
   store::TraceWriter trace(memory.open());
-  recorder::Output out(trace, [](std::string_view) {});
-  const recorder::ClockMap clock;
-  const recorder::InspectionPlan plan;
-  recorder::Inspections inspections(plan, out, trace);
+  record::Output out(trace, [](std::string_view) {});
+  const record::ClockMap clock;
+  const record::InspectionPlan plan;
+  record::Inspections inspections(plan, out, trace);
   out.start_watching({});
-  recorder::Translator translator({.process = 1}, clock, out, {.inspections = &inspections});
-  translator.consume({1, 1}, std::as_bytes(std::span(input)));
-  translator.finish();
+  record::MessageDecoder decoder({.process = 1}, clock, out, {.inspections = &inspections});
+  decoder.consume({1, 1}, std::as_bytes(std::span(input)));
+  decoder.finish();
   inspections.end_run();
   trace.finish({});
   report(memory);
 }
 
 void name(std::string_view input) {
-  if (analysis::shorten(analysis::demangle(input), 40).size() > 40) std::abort();
+  if (shorten(demangle(input), 40).size() > 40) std::abort();
   analysis::place_of_python_call(input);
   // A sample of another thread can take any bytes for a line table.
-  agent::python::LineTable::from_pairs(input, 1).line_at(100);
-  agent::python::LineTable::from_locations(input, 1).line_at(100);
+  inject::python::LineTable::from_pairs(input, 1).line_at(100);
+  inject::python::LineTable::from_locations(input, 1).line_at(100);
 }
 
 }  // namespace gputap::fuzz

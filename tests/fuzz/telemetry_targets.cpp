@@ -1,7 +1,7 @@
 #include <stdexcept>
 
 #include "fuzz/targets.h"
-#include "modules/amd_metrics_table.h"
+#include "telemetry/modules/amd_metrics_table.h"
 #include "telemetry/server.h"
 
 namespace gputap::fuzz {

@@ -1,10 +1,10 @@
 #include <fstream>
 
-#include "cli/report.h"
-#include "formats/in/thread_traces.h"
-#include "formats/out/export.h"
+#include "export/export.h"
 #include "fuzz/scratch.h"
 #include "fuzz/targets.h"
+#include "import/thread_traces.h"
+#include "report/report.h"
 #include "unit/memory_file.h"
 #include "waves/thread_trace.h"
 #include "waves/warp_log.h"

@@ -10,8 +10,8 @@
 #include <mutex>
 #include <vector>
 
-#include "backends/hsa/functions.h"
-#include "backends/hsa/tables.h"
+#include "inject/backends/hsa/functions.h"
+#include "inject/backends/hsa/tables.h"
 
 namespace {
 

@@ -16,7 +16,7 @@ nlohmann::json to_json(const Field& field, const store::TraceFile& file) {
     return nullptr;
   } else if constexpr (std::is_same_v<Field, Time>) {
     return field.value;
-  } else if constexpr (std::is_same_v<Field, Text>) {
+  } else if constexpr (std::is_same_v<Field, StringId>) {
     return file.text(field);
   } else {
     return *field;
@@ -32,7 +32,7 @@ void dump(store::TraceFile file) {
     std::puts(json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace).c_str());
   };
   store::BlockReader reader;
-  reader.read_all(file, store::BlockKind::kDescriptions, print);
+  reader.read_all(file, store::BlockKind::kMetadata, print);
   reader.read_all(file, store::BlockKind::kEvents, print);
 }
 

@@ -1,4 +1,5 @@
 """What the build promises about its libraries and its layers."""
+import graphlib
 import re
 
 import pytest
@@ -22,25 +23,13 @@ LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat
 MODULES = [*(f"lib/gputap/telemetry/{name}.so" for name in ("host", "amd", "nvidia", "counters/amd-profiling")),
            "lib/compat/librdc_rocp.so"]
 
-MAY_USE = {
-    "base": [], "schema": ["base", "gputap"], "counters": ["base", "schema"],
-    "agent": ["base", "schema", "counters"], "compat": ["base", "schema", "gputap"],
-    "probe": ["gputap"], "api": ["base", "schema", "counters", "agent", "backends", "gputap"],
-    "backends": ["base", "schema", "counters", "agent"], "store": ["base", "schema"],
-    "waves": ["base", "schema", "counters", "store"],
-    "recorder": ["base", "schema", "counters", "store", "waves", "telemetry"],
-    "telemetry": ["base", "counters", "gputap"], "modules": ["base", "counters", "gputap"],
-    "analysis": ["base", "schema", "store"], "formats": ["base", "schema", "store", "waves", "analysis", "gputap"],
-    "cli": ["base", "schema", "counters", "store", "waves", "telemetry", "recorder", "analysis", "formats"],
-}
-
 
 def exports(library):
     return {line.split()[-1] for line in run("nm", "-D", "--defined-only", BUILD / library).stdout.splitlines()}
 
 
 def test_the_agent_exports_a_fixed_list():
-    opencl = set(re.findall(r"X\((cl\w+)", (ROOT / "src/backends/opencl/functions.h").read_text()))
+    opencl = set(re.findall(r"X\((cl\w+)", (ROOT / "src/inject/backends/opencl/functions.h").read_text()))
     expected = ROCTX | ROCTX_SDK | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1",
                                                        "gputap_agent_api_v1", "dlsym", TORCH_BACKWARD}
     expected |= {"rocprofiler_register_library_api_table"} if (BUILD / LIBRARIES[4]).exists() else set()
@@ -81,8 +70,22 @@ def test_the_agent_installs_no_signal_handler():
     assert not re.search(r"\b(sigaction|signal|sysv_signal)\b", run("nm", "-D", "-u", BUILD / LIBRARIES[0]).stdout)
 
 
-def test_includes_point_one_way():
-    for file in (path for path in (ROOT / "src").rglob("*") if path.suffix in (".h", ".cpp")):
-        folder = file.relative_to(ROOT / "src").parts[0]
-        used = set(re.findall(r'#include "(\w+)/', file.read_text()))
-        assert used <= {folder, *MAY_USE[folder]}, file
+def layers():
+    """The table in docs/architecture.md: each folder, and those that it may use directly."""
+    rows = re.findall(r"^\| `src/([\w/]+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M)
+    return {folder: set(re.findall(r"`([\w/]+)`", uses)) for folder, uses in rows}
+
+
+def test_includes_follow_the_layers_of_the_architecture():
+    uses = layers()
+    reach = {}
+    for folder in graphlib.TopologicalSorter(uses).static_order():  # It raises on a circle.
+        reach[folder] = {folder}.union(*(reach[each] for each in uses[folder]))
+
+    def layer_of(path):
+        return max((folder for folder in uses if path.startswith(folder + "/")), key=len)
+
+    for file in (path for path in (ROOT / "src").rglob("*") if path.suffix in (".h", ".cpp", ".cu")):
+        own = layer_of(str(file.relative_to(ROOT / "src")))
+        included = re.findall(r'#include "((?!gputap/)\w+/[^"]+)"', file.read_text())
+        assert {layer_of(path) for path in included} <= reach[own] | (reach["schema"] if own != "base" else set()), file

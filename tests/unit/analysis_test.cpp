@@ -2,18 +2,15 @@
 
 #include <random>
 
-#include "analysis/names.h"
 #include "analysis/summary.h"
-#include "cli/text.h"
+#include "base/text/names.h"
+#include "report/text.h"
 #include "store/trace_writer.h"
 #include "unit/memory_file.h"
 #include "unit/property.h"
 
 namespace gputap::test {
 namespace {
-
-using analysis::demangle;
-using analysis::shorten;
 
 TEST(Durations, PercentilesMatchASort) {
   std::mt19937_64 random(1);
@@ -41,7 +38,7 @@ TEST(Summary, BusyTimeIsTheUnionOverFilesInAnyOrder) {
     const MemoryFile memory;
     store::TraceWriter writer(memory.open());
     writer.add(
-        Agent{.process = 1, .agent = number, .index = number, .identity = writer.intern("one device")});
+        Device{.process = 1, .agent = number, .index = number, .identity = writer.intern("one device")});
     const auto add = [&]<class Record>(Record record, uint64_t begin, uint64_t length) {
       record.begin = {begin};
       record.end = {begin + length};
@@ -70,7 +67,7 @@ TEST(Summary, ADeviceWithTwoBackEndsIsNamedByTheOneThatUsedIt) {
   const MemoryFile memory;
   store::TraceWriter writer(memory.open());
   for (const Backend backend : {Backend::kOpenCl, Backend::kCuda})
-    writer.add(Agent{.process = 1, .backend = backend, .identity = writer.intern("one device")});
+    writer.add(Device{.process = 1, .backend = backend, .identity = writer.intern("one device")});
   writer.add(Dispatch{.begin{10}, .end{20}, .process = 1, .backend = Backend::kCuda});
   writer.finish({});
   store::TraceFile file = memory.open_trace();
@@ -124,12 +121,12 @@ TEST(Names, ShorteningKeepsWhatTellsKernelsApart) {
             "vectorized_elementwise_kernel<4, CUDAFunctor_add<float>, array<char*, 3ul> >");
   EXPECT_EQ(shorten(name, 66), "vectorized_elementwise_kernel<4, CUDAFunctor_add<..>, array<..> >");
   EXPECT_EQ(shorten(name, 51), "vectorized_elementwise_kernel<4, CUDAFunctor_add...");
-  EXPECT_EQ(analysis::truncate("ab世世", 7), "ab...");
+  EXPECT_EQ(truncate("ab世世", 7), "ab...");
   check_property(
       [](const std::string& text, uint8_t width) { RC_ASSERT(shorten(text, width).size() <= width); });
 }
 
-TEST(Text, NumbersReadWell) {
+TEST(StringId, NumbersReadWell) {
   EXPECT_EQ(cli::duration_text(999), "999 ns");
   EXPECT_EQ(cli::duration_text(1250), "1.25 us");
   EXPECT_EQ(cli::duration_text(999'600), "1.00 ms");

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <random>
 
-#include "backends/cuda/correlation.h"
-#include "recorder/clock_map.h"
+#include "inject/backends/cuda/correlation.h"
+#include "record/clock_map.h"
 #include "schema/device_clocks.h"
 #include "schema/ticks.h"
 
@@ -21,8 +21,8 @@ uint64_t ticks_at(uint64_t ns) {
 
 TEST(ClockMap, FollowsDriftForHoursAndNeverChangesItsAnswer) {
   std::mt19937_64 random(1);
-  const auto read = [&](uint64_t ns) { return recorder::ClockReading{ticks_at(ns), ns + random() % 40}; };
-  recorder::ClockMap map(read(kSecond), read(kSecond + kMillisecond));
+  const auto read = [&](uint64_t ns) { return record::ClockReading{ticks_at(ns), ns + random() % 40}; };
+  record::ClockMap map(read(kSecond), read(kSecond + kMillisecond));
   uint64_t now = kSecond + 2 * kMillisecond;
   for (; now < kSecond * 3600 * 3; now += now < 2 * kSecond ? 2 * kMillisecond : 50 * kMillisecond) {
     const uint64_t before = map.to_ns(ticks_at(now - 1000));
@@ -35,15 +35,15 @@ TEST(ClockMap, FollowsDriftForHoursAndNeverChangesItsAnswer) {
 }
 
 TEST(ClockMap, JumpsOverASuspend) {
-  recorder::ClockMap map({1'000'000, kSecond}, {3'000'000, kSecond + kMillisecond});
+  record::ClockMap map({1'000'000, kSecond}, {3'000'000, kSecond + kMillisecond});
   map.add({500, 100 * kSecond});
   EXPECT_EQ(map.to_ns(2500), 100 * kSecond + 1000);
 }
 
 TEST(ClockMap, AgreesWithThisMachinesClock) {
-  const wire::ClockSource source = recorder::best_clock_source();
-  const recorder::ClockMap map = recorder::calibrate_clock(source);
-  const recorder::ClockReading now = recorder::read_both_clocks(source);
+  const wire::ClockSource source = record::best_clock_source();
+  const record::ClockMap map = record::calibrate_clock(source);
+  const record::ClockReading now = record::read_both_clocks(source);
   EXPECT_LT(distance(map.to_ns(now.ticks), now.ns), 100 * kMicrosecond);
 }
 

@@ -35,7 +35,7 @@ Quantity value_of(const std::string& formula,
                           place_at(Dimension::kXcc, at / 2) | place_at(Dimension::kInstance, at % 2),
                           values[wanted.event][at]});
   }
-  return plan.evaluate(readings, Agent{.compute_units = 104, .simds_per_unit = 4}, 500).at(0);
+  return plan.evaluate(readings, Device{.compute_units = 104, .simds_per_unit = 4}, 500).at(0);
 }
 
 std::string problem_of(const std::string& formula) { return plan_of(formula).gaps().at(0).reason; }

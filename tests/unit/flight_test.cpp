@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "recorder/flight_handover.h"
+#include "record/flight_handover.h"
 #include "unit/memory_file.h"
 
 namespace gputap::test {
@@ -14,7 +14,7 @@ TEST(FlightRecorder, HandsOverEveryKernelWithItsCallAndNoneWithout) {
   constexpr uint64_t kQueued = 1'500;
   const MemoryFile earlier;
   store::TraceWriter trace(earlier.open());
-  recorder::Handover handover{.event_bytes = 40'000, .cut{{}, recorder::CallSet(1024)}};
+  record::Handover handover{.event_bytes = 40'000, .cut{{}, record::CallSet(1024)}};
   std::vector<uint64_t> ids(kCalls);
   std::mt19937 random(1);
   std::array<uint64_t, 2> next{1, 50'000};
@@ -35,7 +35,7 @@ TEST(FlightRecorder, HandsOverEveryKernelWithItsCallAndNoneWithout) {
   const MemoryFile later;
   store::TraceWriter successor(later.open());
   store::TraceFile source = earlier.open_trace();
-  recorder::hand_over(source, successor, handover);
+  record::hand_over(source, successor, handover);
   successor.flush();
 
   std::vector<uint64_t> expected;

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "recorder/launch_tracker.h"
+#include "record/launch_tracker.h"
 #include "unit/memory_file.h"
 
 namespace gputap::test {
@@ -30,8 +30,8 @@ class LaunchesTest : public testing::Test {
 
   MemoryFile memory;
   store::TraceWriter trace{memory.open()};
-  recorder::Output out{trace, [](std::string_view) {}};
-  recorder::LaunchTracker launches{out};
+  record::Output out{trace, [](std::string_view) {}};
+  record::LaunchTracker launches{out};
 };
 
 TEST_F(LaunchesTest, AGraphsQueuedLaunchesKeepTheSitesThatTheyWereMadeWith) {

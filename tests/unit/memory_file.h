@@ -34,7 +34,7 @@ template <class Record>
 std::vector<Record> read_all(store::TraceFile& file) {
   std::vector<Record> records;
   store::BlockReader().read_all(
-      file, Events::kContains<Record> ? store::BlockKind::kEvents : store::BlockKind::kDescriptions,
+      file, Events::kContains<Record> ? store::BlockKind::kEvents : store::BlockKind::kMetadata,
       [&](const Record& record) { records.push_back(record); });
   return records;
 }

@@ -2,10 +2,10 @@
 #include <random>
 #include <sstream>
 
-#include "formats/in/source.h"
-#include "formats/sqlite.h"
+#include "base/sqlite/sqlite.h"
 #include "fuzz/scratch.h"
 #include "fuzz/targets.h"
+#include "import/source.h"
 #include "unit/pool_fixture.h"
 
 namespace gputap::test {
@@ -84,7 +84,7 @@ TEST(ThreadTraces, SurviveSeededMutations) {
 }
 
 TEST_F(PoolTest, ParsersSurviveSeededMutations) {
-  agent::ChunkWriter chunks(source);
+  inject::ChunkWriter chunks(source);
   chunks.put_text(1, "_ZN2at6native6kernelILi4ENS0_3AddIfEEEEviT0_");
   wire::Messages::any([&]<class Message>(std::type_identity<Message>) {
     Message message;

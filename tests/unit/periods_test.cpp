@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "cli/rocprof_periods.h"
+#include "cli/rocprof/periods.h"
 #include "counters/expression.h"
 #include "unit/property.h"
 
@@ -9,9 +9,9 @@ namespace gputap::test {
 namespace {
 
 // A letter for the middle of each second: x where it is recorded.
-std::string seconds_of(const std::vector<recorder::WindowSeries>& series, size_t count = 12) {
+std::string seconds_of(const std::vector<record::WindowSeries>& series, size_t count = 12) {
   constexpr uint64_t kStart = 77 * kSecond;
-  recorder::Schedule schedule({.series = series}, kStart);
+  record::Schedule schedule({.series = series}, kStart);
   std::string letters;
   for (uint64_t now = kStart + kSecond / 2; letters.size() < count; now += kSecond)
     letters += schedule.order_at(now, now).scheduled == Coverage::kRecorded ? 'x' : '.';
@@ -49,7 +49,7 @@ TEST(Periods, Rocprofv3sAreEachDelayAndLengthInTurn) {
 
 TEST(Periods, AreRefusedWithTheCause) {
   const auto refusal = [](const char* cause) {
-    return testing::ThrowsMessage<counters::Refusal>(testing::HasSubstr(cause));
+    return testing::ThrowsMessage<counters::UsageError>(testing::HasSubstr(cause));
   };
   for (const char* text : {"", "1s:1s", "1:1:1", "1h:1s:1s", "1s::1s:1s", "-1s:1s:1s", "s:1s:1s"})
     EXPECT_THAT([&] { cli::parse_v1_period(text); }, refusal("is not DELAY:LENGTH:RATE")) << text;

@@ -3,8 +3,8 @@
 
 #include <gmock/gmock.h>
 
-#include "agent/thread_texts.h"
-#include "recorder/translator.h"
+#include "inject/core/thread_strings.h"
+#include "record/message_decoder.h"
 #include "unit/memory_file.h"
 
 namespace gputap::test {
@@ -12,24 +12,24 @@ namespace gputap::test {
 class PoolTest : public testing::Test {
  protected:
   void drain() {
-    pool.drain(translator);
-    translator.end_of_drain();
+    pool.drain(decoder);
+    decoder.end_of_drain();
   }
 
   store::TraceFile finish() {
     drain();
-    translator.finish();
+    decoder.finish();
     trace.finish({});
     return memory.open_trace();
   }
 
-  recorder::SharedPool pool{{}};
-  agent::ChunkSource source{pool.pool(), getpid()};
+  record::SharedPool pool{{}};
+  inject::ChunkSource source{pool.pool(), getpid()};
   MemoryFile memory;
   store::TraceWriter trace{memory.open()};
-  recorder::Output out{trace, [](std::string_view) {}};
-  recorder::ClockMap clock;
-  recorder::Translator translator{{.process = 1}, clock, out};
+  record::Output out{trace, [](std::string_view) {}};
+  record::ClockMap clock;
+  record::MessageDecoder decoder{{.process = 1}, clock, out};
 };
 
 }  // namespace gputap::test

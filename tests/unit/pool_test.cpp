@@ -15,8 +15,8 @@ TEST_F(PoolTest, ThreadsLoseNothingAndKeepTheirOrderAsThePoolGoesRound) {
   std::vector<std::jthread> threads;
   for (uint64_t number = 0; number < kThreads; ++number) {
     threads.emplace_back([&, number] {
-      agent::ChunkWriter chunks(source);
-      agent::ThreadTexts texts;
+      inject::ChunkWriter chunks(source);
+      inject::ThreadStrings texts;
       const std::string name = "thread " + std::to_string(number);
       for (uint64_t call = 0; call < kCalls; ++call) {
         EXPECT_TRUE(chunks.put(Call{.correlation = call, .name = texts.intern(name.c_str(), chunks)}));
@@ -34,8 +34,8 @@ TEST_F(PoolTest, ThreadsLoseNothingAndKeepTheirOrderAsThePoolGoesRound) {
 }
 
 TEST_F(PoolTest, AFullPoolRefusesAfterOneWaitAndServesAgainOnceDrained) {
-  agent::ChunkWriter chunks(source);
-  agent::ThreadTexts texts;
+  inject::ChunkWriter chunks(source);
+  inject::ThreadStrings texts;
   uint64_t written = 0;
   while (chunks.put(Dispatch{.begin{1}})) ++written;
   // Each of these would take a second if it waited again.
@@ -65,8 +65,8 @@ TEST_F(PoolTest, PreparesChunksJustAheadOfTheirWriters) {
 }
 
 TEST_F(PoolTest, LongStringsCrossChunksAndAreCutAtTheLimit) {
-  agent::ChunkWriter chunks(source);
-  agent::ThreadTexts texts;
+  inject::ChunkWriter chunks(source);
+  inject::ThreadStrings texts;
   for (const size_t size : {size_t{0}, size_t{40000}, wire::kMaxTextBytes + 5}) {
     chunks.put(Call{.name = texts.intern(std::string(size, 'x').c_str(), chunks)});
   }
@@ -77,8 +77,8 @@ TEST_F(PoolTest, LongStringsCrossChunksAndAreCutAtTheLimit) {
 }
 
 TEST_F(PoolTest, ACompletionDrainedBeforeItsLaunchStillFindsIt) {
-  agent::ChunkWriter collector(source);
-  agent::ChunkWriter application(source);
+  inject::ChunkWriter collector(source);
+  inject::ChunkWriter application(source);
   collector.put(Dispatch{.begin{5}, .end{6}, .correlation = 7});
   drain();
   application.put(Launch{.time{1}, .correlation = 7});
@@ -88,7 +88,7 @@ TEST_F(PoolTest, ACompletionDrainedBeforeItsLaunchStillFindsIt) {
 }
 
 TEST_F(PoolTest, ALostEndOrStartCostsOneRange) {
-  agent::ChunkWriter chunks(source);
+  inject::ChunkWriter chunks(source);
   chunks.put(wire::RangePush{.time{1}, .depth = 0});
   chunks.put(wire::RangePush{.time{2}, .depth = 1});  // its pop is lost
   chunks.put(wire::RangePush{.time{4}, .depth = 1});

@@ -7,7 +7,7 @@
 
 #include "base/shell_words.h"
 #include "fuzz/targets.h"
-#include "recorder/proc.h"
+#include "record/proc.h"
 #include "schema/wire.h"
 #include "store/trace_writer.h"
 #include "unit/memory_file.h"
@@ -102,7 +102,7 @@ TEST(Secrets, AnArgumentIsMaskedWholeWhateverItHolds) {
     const std::string value = "x" + rest;
     const std::vector<std::string> command{"app", "--password", value, "--api-key=" + value, "--n", "5"};
     const std::string expected = "app --password REDACTED --api-key=REDACTED --n 5";
-    RC_ASSERT(recorder::stored_command(command) == expected);
+    RC_ASSERT(record::stored_command(command) == expected);
     RC_ASSERT(store::masked_command(quote_command(command)).value_or("") == expected);
   });
 }
@@ -164,7 +164,7 @@ TEST(Secrets, SurviveSeededMutations) {
 
 TEST(Secrets, ACommandIsCutAfterItIsMasked) {
   const std::string stored =
-      recorder::stored_command({std::string(wire::kMaxTextBytes - 16, 'a'), "db://u:hunter2hunter2@host"});
+      record::stored_command({std::string(wire::kMaxTextBytes - 16, 'a'), "db://u:hunter2hunter2@host"});
   EXPECT_THAT(stored, testing::EndsWith(" db://u:REDACTED"));
 }
 

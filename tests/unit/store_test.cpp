@@ -98,7 +98,7 @@ TEST(Store, EveryRecordTypeComesBackAsWritten) {
     for (const size_t rows : {1UL, 2UL, 303UL, 9000UL}) expect_round_trip<Record>(rows);
     return false;
   };
-  Descriptions::any(check);
+  Metadata::any(check);
   Events::any(check);
 }
 
@@ -106,7 +106,7 @@ TEST(Store, StringsKeepEveryByte) {
   check_property([](const std::vector<std::string>& texts) {
     const MemoryFile memory;
     store::TraceWriter writer(memory.open());
-    std::vector<Text> ids;
+    std::vector<StringId> ids;
     for (const std::string& text : texts) {
       ids.push_back(writer.intern(text));
       if (text.size() % 3 == 0) writer.flush();

@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "fuzz/scratch.h"
-#include "modules/amd_rdc_entities.h"
+#include "telemetry/modules/amd_rdc_entities.h"
 #include "telemetry/sampler.h"
 
 namespace gputap::test {

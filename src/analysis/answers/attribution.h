@@ -33,7 +33,7 @@ class Attribution {
     void add(const Fill& fill, uint32_t device);
     void add(const Call& call);
     void add(const Range& range);
-    void add(const Operation& operation);
+    void add(const Operator& operation);
     void add(const PythonCall& call);
     void add(const HostSample& sample);
     void add(const Allocation& allocation);

@@ -1,5 +1,5 @@
 #include "analysis/answers/followed.h"
-#include "analysis/names.h"
+#include "base/text/names.h"
 
 namespace gputap::analysis {
 
@@ -27,7 +27,7 @@ Attribution::Followed& Attribution::Feed::process(uint32_t number) {
     known->rank.who = {described.pid, described.rank};
     const bool has_ended = end != description_.process_ends.end();
     known->rank.was_stopped =
-        has_ended && (end->second.fate == Fate::kKilled || end->second.fate == Fate::kLeftRunning);
+        has_ended && (end->second.fate == ExitKind::kKilled || end->second.fate == ExitKind::kLeftRunning);
     known->rank.is_at_stall = description_.end && description_.end->ending == Ending::kStall;
     known->rank.is_running = !has_ended && (!description_.end || description_.is_snapshot());
     if (description_.windows.contains(number)) known->host.windows = description_.windows.at(number);
@@ -40,8 +40,7 @@ Attribution::Followed& Attribution::Feed::process(uint32_t number) {
 
 void Attribution::Feed::read_frames(store::BlockReader& reader) {
   std::vector<Frame> frames;
-  reader.read_all(file_, store::BlockKind::kDescriptions,
-                  [&](const Frame& frame) { frames.push_back(frame); });
+  reader.read_all(file_, store::BlockKind::kMetadata, [&](const Frame& frame) { frames.push_back(frame); });
   // A parent's id is the lower, so a damaged file cannot make a circle.
   std::ranges::sort(frames, {}, [](const Frame& frame) { return std::pair(frame.process, frame.id); });
   StackTree& stacks = owner_.answers_.ledger.stacks;
@@ -119,7 +118,7 @@ void Attribution::Feed::add(const Range& range) {
                                                             : HostEvent::Kind::kLooseRange});
 }
 
-void Attribution::Feed::add(const Operation& operation) {
+void Attribution::Feed::add(const Operator& operation) {
   add_host(operation, {.name = names_.plain(operation.name), .kind = HostEvent::Kind::kOperation});
 }
 

@@ -1,6 +1,6 @@
 #include "analysis/answers/file_names.h"
 
-#include "analysis/names.h"
+#include "base/text/names.h"
 #include "schema/collectives.h"
 
 namespace gputap::analysis {
@@ -20,7 +20,7 @@ std::string without_numbers(std::string_view name) {
   return plain;
 }
 
-FileNames::Name FileNames::learn(Text text, Use use) {
+FileNames::Name FileNames::learn(StringId text, Use use) {
   const std::string_view bytes = text ? file_.text(text) : "(unnamed)";
   Name name{.is_collective = is_collective(bytes), .use = use};
   if (use == kPlain) {

@@ -30,17 +30,17 @@ class FileNames {
       : file_(file), ledger_(ledger), step_range_(std::move(step_range)) {}
 
   // Of a kernel, call, operator or copy.
-  Name plain(Text text) { return find(text, kPlain); }
-  Name range(Text text) { return find(text, kRange); }
-  Name python_call(Text text) { return find(text, kPythonCall); }
+  Name plain(StringId text) { return find(text, kPlain); }
+  Name range(StringId text) { return find(text, kRange); }
+  Name python_call(StringId text) { return find(text, kPythonCall); }
 
  private:
   enum Use : uint8_t { kPlain = 1, kRange, kPythonCall };
 
-  Name find(Text text, Use use) {
+  Name find(StringId text, Use use) {
     return text.id < known_.size() && known_[text.id].use == use ? known_[text.id] : learn(text, use);
   }
-  Name learn(Text text, Use use);
+  Name learn(StringId text, Use use);
 
   const store::TraceFile& file_;
   Ledger& ledger_;

@@ -1,7 +1,7 @@
 #include "cli/main/command_line.h"
 
 #include "cli/main/manual.h"
-#include "cli/text.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
@@ -69,9 +69,9 @@ std::function<int()> CommandLine::chosen_command(const std::vector<std::string>&
   }
   control_.targets.insert(control_.targets.end(), operands.begin(), operands.end());
   const std::map<std::string, std::function<int()>> others{
-      {"snapshot", [this] { return run_control(recorder::Request::kSnapshot, control_); }},
-      {"pause", [this] { return run_control(recorder::Request::kPause, control_); }},
-      {"resume", [this] { return run_control(recorder::Request::kResume, control_); }},
+      {"snapshot", [this] { return run_control(record::Request::kSnapshot, control_); }},
+      {"pause", [this] { return run_control(record::Request::kPause, control_); }},
+      {"resume", [this] { return run_control(record::Request::kResume, control_); }},
       {"agents", [this] { return run_agents(agents_as_json_); }},
       {"doctor", run_doctor},
       {"counters", [this] { return run_counters(counters_); }},

@@ -7,8 +7,8 @@
 
 #include "cli/inspection_setup.h"
 #include "cli/main/command_line.h"
-#include "cli/rocprof_flags.h"
-#include "cli/text.h"
+#include "cli/rocprof/flags.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "cli/text.h"
+#include "report/text.h"
 
 namespace gputap::cli {
 
@@ -65,9 +65,9 @@ void add_ranges_option(CLI::App& command, const std::string& name, counters::Ran
     try {
       const counters::Ranges more = counters::parse_ranges(text);
       if (more.empty() || std::ranges::min(more).first < least)
-        throw counters::Refusal("it needs numbers from " + std::to_string(least));
+        throw counters::UsageError("it needs numbers from " + std::to_string(least));
       ranges.insert(ranges.end(), more.begin(), more.end());
-    } catch (const counters::Refusal& refusal) {
+    } catch (const counters::UsageError& refusal) {
       throw CLI::ValidationError(name, refusal.what());
     }
   };

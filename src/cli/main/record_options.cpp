@@ -84,9 +84,9 @@ void add_inspection_options(CLI::App& record, counters::Settings& settings) {
     add_repeatable(record, std::string(name), keep_as(name), std::string(help))->group("AMD's thread trace");
 }
 
-void add_window_options(CLI::App& record, recorder::WindowPlan& plan) {
+void add_window_options(CLI::App& record, record::WindowPlan& plan) {
   const std::string group = "Windows";
-  recorder::WindowSeries& only = plan.series.front();
+  record::WindowSeries& only = plan.series.front();
   add_time_option(record, "--delay", only.first_ns, "Begin this long after COMMAND starts")->group(group);
   add_time_option(record, "--duration", only.length_ns, "Record for this long, and let COMMAND run on",
                   kMillisecond)
@@ -104,18 +104,18 @@ void add_window_options(CLI::App& record, recorder::WindowPlan& plan) {
       add_percent_option(record, "--duty", take_duty, "Record this share of the time, in whole windows")
           ->group(group);
   add_time_option(record, "--duty-window", plan.sample_ns, "The length of each (default: 200ms)",
-                  recorder::kShortestWindowNs)
+                  record::kShortestWindowNs)
       ->needs(duty)
       ->group(group);
 }
 
-void add_flight_options(CLI::App& record, recorder::SteeringPlan& plan) {
+void add_flight_options(CLI::App& record, record::SteeringPlan& plan) {
   const std::string group = "Leaving it on";
   const auto take_size = [&plan](const std::string& given) {
     std::string text = given;
     if (text.starts_with('-') || !CLI::AsSizeValue(false)(text).empty() ||
         !CLI::detail::lexical_cast(text, plan.flight_bytes) ||
-        plan.flight_bytes < recorder::FlightLog::kLeastBytes)
+        plan.flight_bytes < record::FlightLog::kLeastBytes)
       throw CLI::ValidationError("--flight-recorder",
                                  "\"" + given + "\" is not a size of 4M or more, such as 256M");
   };

@@ -35,7 +35,7 @@ void add_interval_option(CLI::App& command, const std::string& name, uint64_t& n
 }  // namespace
 
 void add_telemetry_options(CLI::App& record, RecordArguments& arguments) {
-  recorder::TelemetryPlan& plan = arguments.telemetry;
+  record::TelemetryPlan& plan = arguments.telemetry;
   CLI::Option* wanted =
       record.add_flag("--telemetry", arguments.has_telemetry,
                       "Sample the devices' power, memory and clocks, and report the job's energy");

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "backends/hsa/kernel_descriptor.h"
-#include "backends/hsa/tables.h"
-#include "backends/hsa/visible_devices.h"
+#include "inject/backends/hsa/kernel_descriptor.h"
+#include "inject/backends/hsa/tables.h"
+#include "inject/backends/hsa/visible_devices.h"
 #include "unit/property.h"
 
 namespace gputap::hsa {

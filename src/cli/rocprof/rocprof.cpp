@@ -1,0 +1,114 @@
+// Stands in for rocprof, rocprofv2 and rocprofv3: records, and then exports under that tool's names.
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "cli/counter_setup.h"
+#include "cli/inputs.h"
+#include "cli/rocprof/flags.h"
+#include "cli/rocprof/output.h"
+#include "report/text.h"
+
+namespace gputap::cli {
+namespace {
+
+using Path = std::filesystem::path;
+
+// It is removed where it is empty.
+class PrivateFolder {
+ public:
+  explicit PrivateFolder(const std::string& parent)
+      : path_((parent.empty() ? std::filesystem::temp_directory_path() : Path(parent)) / "gputap-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr)
+      throw_errno("cannot make a folder in " + Path(path_).parent_path().string());
+  }
+  PrivateFolder(const PrivateFolder&) = delete;
+  PrivateFolder& operator=(const PrivateFolder&) = delete;
+  ~PrivateFolder() { rmdir(path_.c_str()); }
+
+  Path path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+void check_windows(const RocprofJob& job) {
+  if (job.windows.starts_paused && job.windows.series != record::WindowPlan().series)
+    throw counters::UsageError("either a period or the program can say when to record, and not both");
+  if (job.windows != record::WindowPlan() && job.counters.needs_every_launch())
+    throw counters::UsageError("counters and thread traces need every launch, so they go with no window");
+}
+
+RecordArguments recording_for(RocprofJob& job, int generation, const std::vector<std::string>& command,
+                              CountingGpus& gpus) {
+  RecordArguments arguments{
+      .options{.command = command,
+               .api = job.has_hip_calls || job.has_hsa_calls ? wire::ApiLevel::kAll : wire::ApiLevel::kNone,
+               .steering{.windows = job.windows},
+               .follows_roctracer = generation == 1 && job.windows.starts_paused},
+      .is_followed = true};
+  check_windows(job);
+  plan_counters(job.counters, gpus, arguments.options);
+  // rocprofv3's filters are for counters alone, and those of the others also for their tables of kernels.
+  if (arguments.options.plans != nullptr && generation != 3)
+    arguments.options.kept = arguments.options.counted;
+  if (job.counters.names.empty() && !job.has_thread_trace && generation == 3 &&
+      !job.counters.choice.is_everything())
+    throw counters::UsageError("the kernel filters choose what is counted, and no counter is named");
+  return arguments;
+}
+
+}  // namespace
+
+int run_rocprof(int generation, const counters::Settings& settings, const std::vector<std::string>& command) {
+  record::fill_closed_standard_streams();
+  std::vector<RocprofJob> jobs;
+  std::vector<RecordArguments> recordings;
+  std::vector<RocprofOutput> outputs;
+  // Jobs of an input file can have a place each.
+  std::map<std::string, RocprofPlace> places;
+  const int refused = status_of_recording([&] {
+    if (const std::optional<CountersArguments> listing = rocprof_listing(settings))
+      return run_counters(*listing);
+    if (command.empty()) throw counters::UsageError("no program to run");
+    CountingGpus gpus(command[0]);
+    jobs = rocprof_jobs(generation, settings);
+    std::vector<Path> inputs;
+    for (const RocprofJob& job : jobs) {
+      std::ranges::move(inputs_of(command, job.counters, {}), std::back_inserter(inputs));
+      inputs.emplace_back(job.input_file);
+    }
+    for (RocprofJob& job : jobs) {
+      recordings.push_back(recording_for(job, generation, command, gpus));
+      const RocprofOutput& output = outputs.emplace_back(generation, job, command, inputs);
+      output.check();
+      places.try_emplace(output.place_identity(), output.names(), inputs, job.has_thread_trace);
+    }
+    return 0;
+  });
+  if (refused != 0) return refused;
+  if (jobs.size() > 1)
+    tell(fmt::format("the input file has {} passes, and the command runs for each", jobs.size()));
+
+  const off_t input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
+  for (size_t at = 0; at < jobs.size(); ++at) {
+    const PrivateFolder scratch(jobs[at].temporary_folder);
+    const bool keeps_trace = !jobs[at].trace_folder.empty();
+    recordings[at].output = (keeps_trace ? Path(jobs[at].trace_folder) : scratch.path()) / "";
+    if (input_offset >= 0) lseek(STDIN_FILENO, input_offset, SEEK_SET);
+    std::string trace;
+    const int status = status_of_recording([&] { return record_planned(recordings[at], trace); });
+    if (trace.empty()) return status;
+    try {
+      outputs[at].write(trace, scratch.path(), places.at(outputs[at].place_identity()));
+    } catch (const std::exception& error) {
+      throw std::runtime_error(fmt::format("{}; the trace is kept as {}", error.what(), trace));
+    }
+    if (!keeps_trace) std::filesystem::remove(trace);
+    if (status != 0) return status;
+  }
+  return 0;
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,140 @@
+#include "import/source.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "base/whole_file.h"
+#include "base/words.h"
+#include "import/att_names.h"
+#include "import/csv_rows.h"
+#include "import/own_tables.h"
+#include "import/rocprof_databases.h"
+#include "store/trace_file.h"
+#include "waves/gfx9_tokens.h"
+
+namespace gputap::formats {
+namespace {
+
+using Format = Source::Format;
+
+constexpr size_t kHeadBytes = size_t{64} << 10;
+
+Source unusable(std::string why_not) { return {.format = Format::kUnusable, .why_not = std::move(why_not)}; }
+
+Source identify_database(const std::string& path) {
+  const Database database = Database::inspect(path);
+  if (is_rocpd(database)) return {.format = Format::kRocpd, .generation = 3};
+  if (is_rocprof_database(database)) return {.format = Format::kRocprofDatabase, .generation = 1};
+  if (database.has_table("kernels") && database.has_table("run_end"))
+    return {.format = Format::kOwnDatabase, .is_export = true};
+  if (database.has_table("rocpd_op"))
+    return unusable("is a database of rocmProfileData, which shares only its prefix with rocprofv3's rocpd");
+  return {.why_not = "is an SQLite database, but not rocprof's, rocprofv3's or gputap's"};
+}
+
+Source identify_json(std::string head) {
+  std::erase_if(
+      head, [](char letter) { return letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t'; });
+  if (head.starts_with(R"({"rocprofiler-sdk-tool")"))
+    return unusable(
+        "is rocprofv3's JSON, which gputap does not read; run it with --output-format csv or rocpd");
+  if (contains(head, R"("gputap":{"origin_ns")")) return {.format = Format::kKineto, .is_export = true};
+  if (contains(head, R"("traceEvents":[{})") || contains(head, R"("BeginNs":)"))
+    return {.format = Format::kRocprofJson, .generation = 1};
+  const bool is_trace = contains(head, R"("traceEvents":)") || contains(head, R"("deviceProperties":)") ||
+                        (head.starts_with('[') && contains(head, R"("ph":)"));
+  return {.format = is_trace ? Format::kKineto : Format::kOtherJson};
+}
+
+bool is_headerless_row(const std::vector<std::string>& cells) {
+  const auto is_number = [](const std::string& cell) {
+    return !cell.empty() && cell[0] >= '0' && cell[0] <= '9';
+  };
+  const auto is_tag = [](std::string_view cell) {
+    return cell.starts_with("KERNEL_DISPATCH") || cell.starts_with("MEMORY_COPY") ||
+           cell.starts_with("HIP_") || cell.starts_with("HSA_") || cell.starts_with("MARKER_") ||
+           cell.starts_with("ROCTX_");
+  };
+  const auto numbers = static_cast<size_t>(std::ranges::count_if(cells, is_number));
+  return (numbers >= 12 && numbers < cells.size() && is_number(cells[0])) ||
+         (numbers >= 2 && is_tag(cells[0]));
+}
+
+Source identify_csv(const std::string& path) {
+  const CsvRows rows(path, is_known_header);
+  if (rows.header().empty()) {
+    if (CsvRows(path, is_headerless_row).header().empty()) return {};
+    return unusable(
+        "looks like rows of rocprof's CSV, but has no header line. The columns differ between releases, so "
+        "put back "
+        "the first line of the file that they came from, such as Index,KernelName,gpu-id,...");
+  }
+  if (own_table_with(rows.header()) != nullptr) return {.format = Format::kOwnCsv, .is_export = true};
+  const RocprofLayout layout(rows.header());
+  Source source{
+      .format = Format::kRocprofCsv, .generation = layout.generation(), .content = layout.content()};
+  if (source.content == Content::kStatistics) {
+    source.why_not =
+        std::string("holds only rocprof's statistics, a total for each name, and no events. Give the ") +
+        (source.generation == 3 ? "*_trace.csv files or the *_results.db"
+                                : "results.json, results.db or results.csv") +
+        " of the same run";
+  } else if (source.content == Content::kUnknown) {
+    source.why_not =
+        "has columns of rocprof's, but is no table that gputap reads. Kernels, calls and copies each "
+        "need a name, a start and an end, such as Kernel_Name, Start_Timestamp and End_Timestamp";
+  }
+  if (!source.why_not.empty()) source.format = Format::kUnusable;
+  return source;
+}
+
+Source identify_contents(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return {};
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return {};
+  if (store::has_trace_header(file.get())) return {.format = Format::kGputap};
+  const std::string name = lower_case(std::filesystem::path(path).filename().string());
+  if (name.ends_with(".att") || waves::is_gfx9_trace(read_at(file.get(), 0, 8)))
+    return {.format = Format::kThreadTrace};
+  if (name == "occupancy.json") return {.format = Format::kDecodedThreadTrace};
+  if (name == "code.json" || name == "filenames.json" || engine_of_wave_file(name) ||
+      name.starts_with("stats_ui_output"))
+    return {.why_not = "is only a part of rocprofv3's decoded thread trace; give its ui_output folder"};
+  InputFile input(path);
+  input.want(kHeadBytes);
+  const std::string_view head = input.window().substr(0, kHeadBytes);
+  if (head.starts_with("SQLite format 3") || head.starts_with("GPUTAP\r\n")) {
+    return input.is_compressed() ? unusable("must be unpacked first, with gunzip") : identify_database(path);
+  }
+  if (path.ends_with(".pftrace") || path.ends_with(".perfetto-trace"))
+    return unusable("is in Perfetto's format, which gputap writes and does not read");
+  const size_t first = head.find_first_not_of(" \t\r\n");
+  if (first != std::string_view::npos && (head[first] == '{' || head[first] == '[')) {
+    Source json = identify_json(std::string(head));
+    // A title above a table can start with a bracket too.
+    Source csv = json.format == Format::kOtherJson ? identify_csv(path) : Source{};
+    return csv.format != Format::kUnknown ? csv : json;
+  }
+  return identify_csv(path);
+}
+
+}  // namespace
+
+bool is_known_header(const std::vector<std::string>& cells) {
+  return cells.size() > 1 && (RocprofLayout(cells).is_recognised() || own_table_with(cells) != nullptr);
+}
+
+Source identify(const std::filesystem::path& path) {
+  Source source;
+  try {
+    source = identify_contents(path);
+  } catch (const std::runtime_error& error) {
+    source = unusable(std::string("cannot be read: ") + error.what());
+  }
+  source.path = path;
+  return source;
+}
+
+}  // namespace gputap::formats

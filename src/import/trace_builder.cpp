@@ -1,0 +1,96 @@
+#include "import/trace_builder.h"
+
+#include <fmt/core.h>
+
+#include "base/text/names.h"
+
+namespace gputap::formats {
+namespace {
+
+constexpr size_t kMaxRemarks = 20;
+
+}  // namespace
+
+Time TraceBuilder::time(int64_t ns) const {
+  if (ns > 0 || ns > -static_cast<int64_t>(offset_ns_)) return {static_cast<uint64_t>(ns) + offset_ns_};
+  if (offset_ns_ == 0) throw StartsAtZero();
+  throw std::runtime_error(fmt::format("a time of {} ns is negative", ns));
+}
+
+uint32_t TraceBuilder::process_of(uint32_t pid) {
+  if (pid == 0) return 1;
+  const auto [entry, is_new] = processes_by_pid_.try_emplace(pid, processes_by_pid_.size() + 1);
+  if (is_new) process(entry->second).pid = pid;
+  return entry->second;
+}
+
+Process& TraceBuilder::process(uint32_t number) {
+  return processes_.try_emplace(number, Process{.process = number}).first->second;
+}
+
+Device& TraceBuilder::device(uint32_t number) {
+  return devices_.try_emplace(number, Device{.kind = DeviceKind::kGpu, .agent = number, .index = number})
+      .first->second;
+}
+
+void TraceBuilder::use_agent(const analysis::DeviceKey& key) { agents_.try_emplace(key); }
+
+bool TraceBuilder::lose(LossCause cause) {
+  ++losses_[cause];
+  return false;
+}
+
+void TraceBuilder::note(std::string text) {
+  if (notes_.size() < kMaxRemarks) notes_.insert(std::move(text));
+}
+
+void TraceBuilder::leave_out(std::string_view kind) {
+  auto entry = left_out_.find(kind);
+  if (entry == left_out_.end())
+    entry = left_out_.try_emplace(std::string(left_out_.size() < kMaxRemarks ? kind : "other kinds")).first;
+  ++entry->second;
+}
+
+std::string TraceBuilder::left_out() const {
+  std::string list;
+  for (const auto& [kind, count] : left_out_)
+    list += fmt::format("{}{} of {}", list.empty() ? "" : ", ", count, truncate(kind, 60));
+  return list;
+}
+
+void TraceBuilder::finish(std::string_view source, Backend backend) {
+  if (!run_.begin) run_.begin = {span_.begin};
+  if (!run_.source) run_.source = intern(source);
+  writer_.add(run_);
+
+  for (const auto& [number, device] : devices_) {
+    if (device.kind == DeviceKind::kGpu) use_agent({1, backend, number});
+  }
+  for (const auto& [key, described] : agents_) {
+    Device agent = described ? *described : device(std::get<2>(key));
+    std::tie(agent.process, agent.backend, agent.agent) = key;
+    process(agent.process);
+    writer_.add(agent);
+  }
+  for (const auto& [number, process] : processes_) {
+    if (number != 0) writer_.add(process);
+  }
+  for (const auto& [name, counter] : counters_) writer_.add(counter);
+
+  if (offset_ns_ != 0) notes_.insert("the trace starts at time 0, so 1 s was added to all its times");
+  if (!left_out_.empty())
+    notes_.insert("the import left out events that gputap has no place for: " + left_out());
+  for (const std::string& note : notes_) writer_.add(Notice{.text = intern(note)});
+  for (const auto& [cause, count] : losses_) writer_.add(Loss{.cause = cause, .count = count});
+
+  if (!end_.end) end_.end = {std::max(span_.end, run_.begin.value)};
+  if (is_cut_short_) {
+    writer_.flush();
+  } else {
+    writer_.finish(end_);
+  }
+  if (writer_.error())
+    throw std::system_error(writer_.error(), "its converted copy cannot be written to TMPDIR");
+}
+
+}  // namespace gputap::formats

@@ -1,0 +1,264 @@
+#include "inject/backends/cuda/callbacks.h"
+
+#include <array>
+#include <atomic>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "inject/backends/cuda/correlation.h"
+#include "inject/backends/cuda/counting.h"
+#include "inject/backends/cuda/cupti_library.h"
+#include "inject/backends/cuda/cupti_proxy.h"
+#include "inject/backends/cuda/function_table.h"
+#include "inject/backends/cuda/graphs.h"
+#include "inject/backends/cuda/green_contexts.h"
+#include "inject/backends/cuda/inspection.h"
+#include "inject/backends/cuda/tracing.h"
+#include "inject/core/api_call.h"
+#include "inject/core/collector.h"
+#include "inject/core/polling.h"
+#include "inject/core/window.h"
+
+namespace gputap::cuda {
+namespace {
+
+std::atomic<bool> launched_kernels{false};
+std::atomic<bool> launched_graphs{false};
+std::atomic<bool> is_deaf{false};
+
+// The calls that this thread is inside. The runtime calls the driver under its own correlation id.
+struct ThreadCalls {
+  struct Open {
+    inject::ApiCall call;
+    uint32_t key = 0;
+  };
+
+  std::array<Open, 4> open{};
+  uint32_t depth = 0;
+  // The keys of all whose entry was seen, also of those that are not recorded.
+  std::array<uint32_t, 8> entered{};
+  uint32_t nesting = 0;
+  bool is_in_pause = false;
+  // Of the launch that is under way.
+  bool is_launching = false;
+  bool made_graph_node = false;
+  Start start{};
+  std::optional<LossCause> loss;
+};
+GPUTAP_THREAD_LOCAL ThreadCalls calls;
+
+void set_once(std::atomic<bool>& flag) {
+  if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
+}
+
+// That of the call which the program made, where it is traced.
+uint32_t calling_frame() {
+  return calls.depth > 0 && calls.open[0].call.matters ? calls.open[0].call.frame : inject::current_stack();
+}
+
+Start start_of(const CUpti_CallbackData& call) {
+  const CUlaunchConfig* config = static_cast<const cuLaunchKernelEx_params*>(call.functionParams)->config;
+  if (config == nullptr || config->attrs == nullptr) return Start::kInOrder;
+  for (const CUlaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+        attribute.value.programmaticStreamSerializationAllowed != 0)
+      return Start::kEarly;
+  }
+  return Start::kInOrder;
+}
+
+void begin_launch(const CUpti_CallbackData& call, const Function& function, Time time) {
+  const bool is_graph = function.role == Role::kLaunchesGraph;
+  if (is_graph) note_graph_launch(correlations.widen(call.correlationId));
+  inject::note_launching_thread();
+  calls.is_launching = !is_graph;
+  calls.made_graph_node = false;
+  calls.start = function.has_launch_config ? start_of(call) : Start::kInOrder;
+  calls.loss.reset();
+  if (is_deaf.load(std::memory_order_relaxed)) calls.loss = LossCause::kOtherTool;
+  // CUPTI is stuck on an id from a pause; see function_table.h.
+  if (is_unwanted(call.correlationId)) calls.loss = LossCause::kVendorDropped;
+  if (calls.loss) return;
+  const uint32_t frame = calling_frame();
+  if (inject::Writer out; out) {
+    out.write_detail(Launch{.time = time,
+                            .correlation = correlations.widen(call.correlationId),
+                            .name = out.text(is_graph ? "CUDA graph" : call.symbolName),
+                            .backend = Backend::kCuda,
+                            .kind = is_graph ? LaunchKind::kGraph : LaunchKind::kKernel,
+                            .frame = frame,
+                            .start = calls.start});
+  }
+}
+
+void end_launch(const CUpti_CallbackData& call, Role role, int32_t result) {
+  calls.is_launching = false;
+  calls.start = Start::kInOrder;
+  if (after_launch(call, result)) return;
+  // On a stream under capture, a launch makes a graph node and runs nothing.
+  if (result != 0 || calls.made_graph_node) {
+    if (inject::Writer out; out) {
+      out.write_detail(
+          LaunchEnd{.correlation = correlations.widen(call.correlationId), .backend = Backend::kCuda});
+    }
+    return;
+  }
+  set_once(role == Role::kLaunchesGraph ? launched_graphs : launched_kernels);
+  if (calls.loss) inject::report_loss(*calls.loss, 1);
+}
+
+bool repeats_outer_call(const CUpti_CallbackData& call, Role role) {
+  // Code that is loaded lazily, inside a launch, is worth seeing on its own.
+  return calls.depth > 0 && role != Role::kLoadsCode &&
+         static_cast<uint32_t>(calls.open[calls.depth - 1].call.correlation) == call.correlationId;
+}
+
+void on_enter(const CUpti_CallbackData& call, const Function& function, inject::Api api, uint32_t key) {
+  const bool matters = function.role > Role::kPolls && !repeats_outer_call(call, function.role);
+  if (inject::is_call_wanted(api, matters) && calls.depth < calls.open.size()) {
+    ThreadCalls::Open& open = calls.open[calls.depth++];
+    open = {{.name = call.functionName,
+             .arguments = call.functionParams,
+             .correlation = correlations.widen(call.correlationId),
+             .function = key % kCallbackIds,
+             .api = api,
+             .matters = matters},
+            key};
+    inject::enter_call(open.call);
+  }
+  if (!is_launch(function.role)) return;
+  begin_launch(call, function, calls.depth > 0 ? calls.open[calls.depth - 1].call.begin : inject::now());
+  before_launch(call, function.role);
+}
+
+int32_t status_of(const CUpti_CallbackData& call, const Function& function) {
+  const void* returned = function.returns_status ? call.functionReturnValue : nullptr;
+  return returned != nullptr ? *static_cast<const int32_t*>(returned) : 0;
+}
+
+// The runtime's number for "not ready" is the driver's, and both take the event or stream first.
+void on_query(const CUpti_CallbackData& call, inject::Api api, int32_t status) {
+  inject::note_query({call.functionName, *static_cast<void* const*>(call.functionParams),
+                      correlations.widen(call.correlationId), api, status == CUDA_ERROR_NOT_READY, status});
+}
+
+void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
+  const int32_t status = status_of(call, function);
+  if (is_launch(function.role)) end_launch(call, function.role, status);
+  if (calls.depth == 0 || calls.open[calls.depth - 1].key != key) return;
+  inject::leave_call(calls.open[calls.depth - 1].call, inject::now(), status);
+  --calls.depth;
+}
+
+void on_call(const CUpti_CallbackData& call, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  const Function& function = function_at(domain, id);
+  const uint32_t key = domain * kCallbackIds + id;
+  if (!function.is_needed) return;
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    if (calls.nesting == calls.entered.size()) return;
+    // A window can open between a runtime call and the driver call beneath it, so the outermost decides.
+    if (calls.nesting == 0) calls.is_in_pause = !admit_call(call.correlationId);
+    calls.entered[calls.nesting++] = key;
+    if (calls.is_in_pause) return inject::guarded([&] { enter_in_pause(domain, id); });
+    if (function.turning_point != TurningPoint::kNone) on_turning_point(call, function.turning_point);
+    return on_enter(call, function, api_of(domain), key);
+  }
+  // It was entered with its callback off, or before gputap was there, as the call that started CUDA is.
+  if (calls.nesting == 0 || calls.entered[calls.nesting - 1] != key) return;
+  if (function.role == Role::kPolls && calls.nesting == 1)
+    on_query(call, api_of(domain), status_of(call, function));
+  if (calls.is_in_pause) {
+    --calls.nesting;
+    return inject::guarded([&] { leave_in_pause(domain, id); });
+  }
+  if (function.turning_point != TurningPoint::kNone) on_turning_point(call, function.turning_point);
+  on_exit(call, function, key);
+  if (--calls.nesting == 0) dismiss_call();
+}
+
+void follow_effect(const CUpti_CallbackData& call, const Function& function) {
+  const bool is_done = call.callbackSite == CUPTI_API_EXIT && status_of(call, function) == 0;
+  switch (function.effect) {
+    case Effect::kNone:
+      return;
+    case Effect::kResumes:
+    case Effect::kPauses:
+      if (call.callbackSite == CUPTI_API_EXIT) inject::ask_to_pause(function.effect == Effect::kPauses);
+      return;
+    case Effect::kInstantiatesGraph:
+      if (call.callbackSite == CUPTI_API_ENTER) before_instantiating(call);
+      if (is_done) after_instantiating();
+      return;
+    case Effect::kUpdatesGraph:
+      if (is_done) after_graph_update(call);
+      return;
+    case Effect::kMakesNodesOptional:
+      return allow_empty_graphs();
+    case Effect::kManagesMemory:
+      if (call.callbackSite == CUPTI_API_ENTER) trace_page_migration();
+      return;
+    case Effect::kCreatesGreenContext:
+      if (is_done)
+        note_green_context(*static_cast<const cuGreenCtxCreate_params*>(call.functionParams)->phCtx);
+      return;
+  }
+}
+
+void on_fatal_error(const CUpti_StateData& state) {
+  set_deaf(true);
+  const char* message = state.notification.message;
+  inject::report_gap(std::string("CUPTI shut itself down, so later CUDA work is missing: ") +
+                     (message != nullptr ? message : "it gave no reason"));
+}
+
+}  // namespace
+
+void enable_lasting_callbacks() {
+  enable_effect_callbacks();
+  for (CUpti_CallbackId id = 1; id <= kNodeParametersSet; ++id) {
+    if (is_about_graph_node(id)) cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
+  // CUPTI has this domain from 12.3 on.
+  cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+}
+
+bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  switch (domain) {
+    case CUPTI_CB_DOMAIN_DRIVER_API:
+      return id < kCallbackIds &&
+             (function_at(domain, id).is_needed || function_at(domain, id).effect != Effect::kNone);
+    case CUPTI_CB_DOMAIN_RUNTIME_API:
+      return id < kCallbackIds && function_at(domain, id).is_needed;
+    case CUPTI_CB_DOMAIN_RESOURCE:
+      return is_about_graph_node(id) || (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && is_inspecting());
+    default:
+      return domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR;
+  }
+}
+
+void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (!needs_callback(domain, id)) return;
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    calls.made_graph_node = calls.made_graph_node || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
+    if (!is_about_graph_node(id)) return;
+    const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+    note_graph_node(id, *static_cast<const CUpti_GraphData*>(graph),
+                    {calling_frame(), calls.start, calls.is_launching});
+  } else if (domain == CUPTI_CB_DOMAIN_STATE) {
+    inject::guarded([&] { on_fatal_error(*static_cast<const CUpti_StateData*>(data)); });
+  } else if (!inject::on_collector_thread()) {
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    on_call(call, domain, id);
+    if (const Function& function = function_at(domain, id); function.effect != Effect::kNone)
+      inject::guarded([&] { follow_effect(call, function); });
+  }
+}
+
+RecentLaunches take_recent_launches() {
+  return {launched_kernels.exchange(false), launched_graphs.exchange(false)};
+}
+
+void set_deaf(bool deaf) { is_deaf.store(deaf, std::memory_order_relaxed); }
+
+}  // namespace gputap::cuda

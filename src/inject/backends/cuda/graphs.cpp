@@ -1,0 +1,83 @@
+#include "inject/backends/cuda/graphs.h"
+
+#include <atomic>
+#include <string_view>
+
+#include "inject/backends/cuda/cupti_library.h"
+#include "inject/backends/cuda/tracing.h"
+#include "inject/core/agent.h"
+#include "inject/core/libraries.h"
+
+namespace gputap::cuda {
+namespace {
+
+std::atomic<bool> has_empty_graph{false};
+std::atomic<uint64_t> latest_graph_launch{0};
+
+// The id of the graph into which a kernel was last captured, and whether this thread is instantiating that
+// one.
+std::atomic<uint64_t> graph_with_kernel{0};
+GPUTAP_THREAD_LOCAL bool instantiates_kernel = false;
+
+uint64_t instantiation_flags(const CUpti_CallbackData& call) {
+  const std::string_view name = call.functionName;
+  if (name.starts_with("cuGraphInstantiateWithFlags"))
+    return static_cast<const cuGraphInstantiateWithFlags_params*>(call.functionParams)->flags;
+  if (!name.starts_with("cuGraphInstantiateWithParams")) return 0;
+  const auto* given =
+      static_cast<const cuGraphInstantiateWithParams_params*>(call.functionParams)->instantiateParams;
+  return given != nullptr ? given->flags : 0;
+}
+
+template <class Graph>
+uint64_t every_node_of(const char* id_function, Graph graph) {
+  CUptiResult (*get_id)(Graph, uint32_t*) = nullptr;
+  uint32_t id = 0;
+  if (!inject::find_function(cupti.library, id_function, get_id) || get_id(graph, &id) != CUPTI_SUCCESS)
+    return 0;
+  return uint64_t{id} << 32 | wire::GraphNode::kEveryPlace;
+}
+
+}  // namespace
+
+// Instantiating a graph copies each node: CUPTI reports the copy as created, and then as cloned.
+void note_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph, GraphCall call) {
+  wire::GraphNode node{.frame = call.frame, .start = call.start};
+  if (cupti.cuptiGetGraphNodeId(graph.node, &node.node) != CUPTI_SUCCESS) return;
+  if (call.is_launch) graph_with_kernel = node.node >> 32;
+  if (id == kNodeParametersSet) node.correlation = latest_graph_launch.load(std::memory_order_relaxed) + 1;
+  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
+    cupti.cuptiGetGraphNodeId(graph.originalNode, &node.original);
+    instantiates_kernel = instantiates_kernel || node.original >> 32 == graph_with_kernel;
+  }
+  if (inject::Writer out; out) out.write_detail(node);
+}
+
+void before_instantiating(const CUpti_CallbackData& call) {
+  instantiates_kernel = false;
+  if ((instantiation_flags(call) & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) trace_device_graphs();
+}
+
+void after_instantiating() {
+  if (!instantiates_kernel) allow_empty_graphs();
+}
+
+void allow_empty_graphs() { has_empty_graph = true; }
+
+// CUPTI 13.0 reports no node of an update. The driver pairs the nodes of the two graphs in their order.
+void after_graph_update(const CUpti_CallbackData& call) {
+  const auto& given = *static_cast<const cuGraphExecUpdate_v2_params*>(call.functionParams);
+  const wire::GraphNode nodes{.node = every_node_of("cuptiGetGraphExecId", given.hGraphExec),
+                              .original = every_node_of("cuptiGetGraphId", given.hGraph),
+                              .correlation = latest_graph_launch.load(std::memory_order_relaxed) + 1};
+  if (nodes.node == 0 || nodes.original == 0) return;
+  if (inject::Writer out; out) out.write_detail(nodes);
+}
+
+void note_graph_launch(uint64_t correlation) {
+  latest_graph_launch.store(correlation, std::memory_order_relaxed);
+}
+
+bool may_graphs_be_empty() { return has_empty_graph; }
+
+}  // namespace gputap::cuda

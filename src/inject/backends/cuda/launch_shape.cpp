@@ -1,0 +1,58 @@
+#include "inject/backends/cuda/launch_shape.h"
+
+#include "base/words.h"
+#include "inject/backends/cuda/correlation.h"
+#include "inject/backends/cuda/cupti_library.h"
+#include "inject/backends/cuda/driver.h"
+#include "inject/core/libraries.h"
+
+namespace gputap::cuda {
+
+// The parameters of cuLaunchCooperativeKernel, and those with a stream for each thread, begin the same.
+cuLaunchKernel_params launch_parameters(const char* function, const void* parameters) {
+  if (!contains(function, "KernelEx")) {
+    const auto& given = *static_cast<const cuLaunchCooperativeKernel_params*>(parameters);
+    return {given.f,         given.gridDimX,  given.gridDimY,       given.gridDimZ, given.blockDimX,
+            given.blockDimY, given.blockDimZ, given.sharedMemBytes, given.hStream};
+  }
+  const auto& given = *static_cast<const cuLaunchKernelEx_params*>(parameters);
+  const CUlaunchConfig& config = *given.config;
+  return {given.f,          config.gridDimX,  config.gridDimY,       config.gridDimZ, config.blockDimX,
+          config.blockDimY, config.blockDimZ, config.sharedMemBytes, config.hStream};
+}
+
+Dispatch dispatch_of_shape(const cuLaunchKernel_params& launch, uint32_t device) {
+  return {.grid_x = uint64_t{launch.gridDimX} * launch.blockDimX,
+          .grid_y = uint64_t{launch.gridDimY} * launch.blockDimY,
+          .grid_z = uint64_t{launch.gridDimZ} * launch.blockDimZ,
+          .workgroup_x = launch.blockDimX,
+          .workgroup_y = launch.blockDimY,
+          .workgroup_z = launch.blockDimZ,
+          .wave_size = kWarpSize,
+          .agent = device,
+          .backend = Backend::kCuda,
+          .timing = Timing::kSerialized};
+}
+
+Dispatch dispatch_of_launch(const CUpti_CallbackData& call, uint32_t device) {
+  const cuLaunchKernel_params launch = launch_parameters(call.functionName, call.functionParams);
+  // A launch takes a CUfunction or a CUkernel.
+  const auto attribute = [&](CUfunction_attribute which, uint32_t more = 0) {
+    int value = 0;
+    return call_driver("cuFuncGetAttribute", &value, which, launch.f) ||
+                   call_driver("cuKernelGetAttribute", &value, which, launch.f, static_cast<CUdevice>(device))
+               ? Maybe32(static_cast<uint32_t>(value) + more)
+               : Maybe32();
+  };
+  Dispatch dispatch = dispatch_of_shape(launch, device);
+  dispatch.correlation = correlations.widen(call.correlationId);
+  dispatch.lds_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, launch.sharedMemBytes);
+  dispatch.scratch_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+  dispatch.vector_registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS);
+  if (decltype(&cuptiGetStreamIdEx) stream_id = nullptr;
+      inject::find_function(cupti.library, "cuptiGetStreamIdEx", stream_id))
+    stream_id(call.context, launch.hStream, contains(call.functionName, "_ptsz") ? 1 : 0, &dispatch.queue);
+  return dispatch;
+}
+
+}  // namespace gputap::cuda

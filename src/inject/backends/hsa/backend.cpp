@@ -1,0 +1,232 @@
+#include "inject/backends/hsa/backend.h"
+
+#include <mutex>
+
+#include "base/system.h"
+#include "inject/backends/hsa/call_tracing.h"
+#include "inject/backends/hsa/devices.h"
+#include "inject/backends/hsa/dispatch_counters.h"
+#include "inject/backends/hsa/hip.h"
+#include "inject/backends/hsa/memory.h"
+#include "inject/backends/hsa/mode.h"
+#include "inject/backends/hsa/opencl_caller.h"
+#include "inject/backends/hsa/queues.h"
+#include "inject/backends/hsa/runtime_library.h"
+#include "inject/backends/hsa/samplers.h"
+#include "inject/backends/hsa/tracker.h"
+#include "inject/core/collector.h"
+#include "schema/hsa_tools.h"
+
+namespace gputap::hsa {
+namespace {
+
+struct Tool {
+  // Guards the rest. The runtime holds its own start-up lock around OnLoad and OnUnload, so this is never
+  // held while hsa_init or hsa_shut_down is called.
+  std::mutex mutex;
+  // How many of gputap's libraries the runtime has loaded as tools.
+  int loads = 0;
+  const RootTable* root = nullptr;
+  Layout layout;
+  bool listener_wants_queues = false;
+  // Where gputap_initialize has started the runtime.
+  std::unique_ptr<RuntimeLibrary> started;
+};
+
+Tool& tool() { return inject::per_process<Tool>(); }
+
+bool collect_work(inject::Round round) {
+  const AfterCall collect_at_once = [] { inject::guarded([] { tracker().collect(); }); };
+  after_call = round == inject::Round::kLast ? collect_at_once : nullptr;
+  if (round == inject::Round::kLast) samplers().stop();
+  return tracker().collect();
+}
+
+void begin_intercepting() {
+  devices().scan(runtime, is_hip_loaded());
+  set_devices_described(true);
+  runtime.hsa_amd_profiling_async_copy_enable(true);
+  inject::add_collector(collect_work);
+  tracker().open();
+  inject::set_property("hsa.way_in", "queues");
+  if (tool().layout.has_unknown_functions())
+    inject::report_gap(
+        "this HSA runtime is newer than any that gputap knows, so what its new functions do is missing");
+}
+
+// HIP may be loaded long after the runtime has started, and then starts it once more.
+hsa_status_t init_again() {
+  look_for_opencl();
+  inject::guarded([] {
+    if (is_intercepting() && is_hip_loaded()) devices().scan(runtime, true);
+    hip_follow_demand();
+  });
+  return runtime.hsa_init();
+}
+
+// From ROCm 7 on, the runtime no longer converts times or destroys signals by when it unloads its tools.
+hsa_status_t shut_down() {
+  inject::guarded([] {
+    tracker().collect();
+    tracker().destroy_spare_signals();
+    dispatch_counters().destroy_spare_profiles();
+  });
+  return runtime.hsa_shut_down();
+}
+
+void install(const RootTable& root) {
+  tool().layout = Layout(root);
+  runtime = read_tables(root, tool().layout);
+  if (runtime.hsa_system_get_major_extension_table(HSA_EXTENSION_AMD_LOADER, 1, sizeof loader, &loader) !=
+      HSA_STATUS_SUCCESS)
+    throw std::runtime_error("the runtime has no loader extension");
+  Functions hooked = runtime;
+  hooked.hsa_init = init_again;
+  hooked.hsa_shut_down = shut_down;
+  hook_queues(hooked);
+  hook_counted_queues(hooked);
+  hook_packets(hooked, root.amd->major == 1);
+  hook_copies(hooked);
+  hook_memory(hooked);
+  hook_code(hooked);
+  hook_stream_callbacks(hooked);
+  mode = Mode::kUndecided;
+  if (inject::has_recorder() || tool().listener_wants_queues) {
+    begin_intercepting();
+    mode = Mode::kIntercepting;
+  }
+  write_tables(root, tool().layout, traced(hooked, tool().layout));
+  tool().root = &root;
+}
+
+// Needs the tool's mutex.
+void try_install(void* table) {
+  if (tool().root != nullptr) return;
+  look_for_opencl();
+  try {
+    install(*static_cast<const RootTable*>(table));
+  } catch (const std::runtime_error& error) {
+    inject::report_gap(std::string("HSA is not recorded: ") + error.what());
+  }
+  hip_follow_demand();
+}
+
+bool variable_is(const char* name, std::string_view value) { return environment_value(name) == value; }
+
+}  // namespace
+
+bool load_tool(void* table) {
+  const inject::SystemCallScope scope;
+  inject::guarded([&] {
+    const std::lock_guard lock(tool().mutex);
+    if (tool().loads++ == 0) try_install(table);
+  });
+  return true;
+}
+
+// Above the SDK, gputap's signals would be moved from kernels to barriers whenever the SDK traces.
+void go_beneath_sdk(void* table) {
+  const inject::SystemCallScope scope;
+  inject::guarded([&] {
+    // Only where OnLoad and OnUnload will follow, and the SDK will intercept queues as the runtime provides.
+    if (environment_value(kHsaToolsVariable).find("libgputap.so") == std::string_view::npos ||
+        !variable_is(kHsaKeepToolsVariable, "1") || !variable_is(kSdkInterpositionVariable, "0"))
+      return;
+    const std::lock_guard lock(tool().mutex);
+    try_install(table);
+  });
+}
+
+void unload_tool() {
+  const inject::SystemCallScope scope;
+  inject::guarded([] {
+    // Before the lock, since writing may wait for a user's callback.
+    tracker().collect();
+    const std::lock_guard lock(tool().mutex);
+    if (tool().loads == 0 || --tool().loads != 0 || tool().root == nullptr) return;
+    write_tables(*std::exchange(tool().root, nullptr), tool().layout, runtime);
+    mode = Mode::kHipActivity;
+    samplers().close();
+    tracker().close();
+    dispatch_counters().close();
+    note_end_of_runtime();
+    forget_queues();
+    forget_kernels();
+    forget_allocations();
+    devices().clear();
+    set_devices_described(false);
+  });
+}
+
+void start_for_listener() {
+  auto library = std::make_unique<RuntimeLibrary>();
+  std::unique_lock lock(tool().mutex);
+  tool().listener_wants_queues = true;
+  if (Mode undecided = Mode::kUndecided; mode == undecided) {
+    begin_intercepting();
+    mode.compare_exchange_strong(undecided, Mode::kIntercepting);
+  }
+  const bool is_tool_loaded = tool().loads != 0;
+  lock.unlock();
+  if (is_intercepting() || !library->is_loaded()) return;
+  if (is_tool_loaded || library->is_running()) {
+    describe_devices_once();
+    return inject::notice(
+        "HSA was in use before gputap_initialize, so only HIP's work is collected, without kernels' shapes "
+        "and resources");
+  }
+  // ROCm 5.2 finds tools through the variable alone.
+  const inject::TemporaryVariable tools(kHsaToolsVariable, hsa_tools_entry(inject::library_path_of(&runtime)),
+                                        ' ');
+  const inject::TemporaryVariable keep_tools(kHsaKeepToolsVariable, "1");
+  const inject::TemporaryVariable interposition(kSdkInterpositionVariable, "0");
+  if (library->functions().hsa_init() != HSA_STATUS_SUCCESS) return;
+  lock.lock();
+  tool().started = std::move(library);
+}
+
+void release_for_listener() {
+  std::unique_lock lock(tool().mutex);
+  tool().listener_wants_queues = false;
+  const std::unique_ptr<RuntimeLibrary> started = std::move(tool().started);
+  lock.unlock();
+  if (started != nullptr) started->functions().hsa_shut_down();
+}
+
+void follow_demand() { hip_follow_demand(); }
+
+void settle_counters() {
+  if (!is_intercepting()) return;
+  samplers().settle();
+  dispatch_counters().settle();
+}
+
+bool can_count() { return is_intercepting(); }
+
+bool is_running() {
+  // Clients ask in every callback, and looking for the library is slow.
+  if (outermost_call != nullptr && outermost_call->api == inject::Api::kHip) return true;
+  bool running = false;
+  inject::guarded([&] {
+    std::unique_lock lock(tool().mutex);
+    running = tool().loads != 0;
+    lock.unlock();
+    running = running || RuntimeLibrary().is_running();
+  });
+  return running;
+}
+
+const char* function_name(uint32_t api, uint32_t function) {
+  const char* name = nullptr;
+  inject::guarded([&] {
+    if (api == inject::bit_of(inject::Api::kHip)) {
+      name = hip_function_name(function);
+    } else {
+      const std::lock_guard lock(tool().mutex);
+      name = tool().layout.name(function);
+    }
+  });
+  return name;
+}
+
+}  // namespace gputap::hsa

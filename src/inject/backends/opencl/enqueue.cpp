@@ -1,0 +1,55 @@
+#include "inject/backends/opencl/enqueue.h"
+
+#include "inject/core/polling.h"
+
+namespace gputap::opencl {
+
+uint64_t next_dispatch_id() {
+  static std::atomic<uint64_t> last{0};
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+Enqueue::Enqueue(std::shared_ptr<Queue> queue, cl_event* event) : application_event_(event) {
+  inject::note_launching_thread();
+  command_.record = Copy{};
+  command_.correlation = claim_correlation();
+  if (is_wanted_) queue_ = std::move(queue);
+}
+
+Enqueue::Enqueue(cl_command_queue handle, cl_event* event) : Enqueue(std::shared_ptr<Queue>(), event) {
+  if (is_wanted_) inject::guarded([&] { queue_ = find_queue(handle); });
+}
+
+void Enqueue::announce(cl_kernel kernel, const char* otherwise) {
+  if (queue_ == nullptr) return;
+  command_.record = Dispatch{};
+  inject::guarded([&] {
+    command_.kernel_name =
+        kernel != nullptr ? query_text(target.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) : otherwise;
+  });
+  const uint32_t frame = claim_frame();
+  if (inject::Writer out; out) {
+    out.write_detail(Launch{.time = inject::now(),
+                            .correlation = command_.correlation,
+                            .name = out.text(command_.kernel_name),
+                            .backend = Backend::kOpenCl,
+                            .frame = frame});
+  }
+}
+
+cl_event* Enqueue::begin() {
+  if (queue_ == nullptr) return application_event_;
+  command_.call_begin = inject::now();
+  return application_event_ != nullptr ? application_event_ : &command_.event;
+}
+
+void Enqueue::hand_over(bool blocking) {
+  if (application_event_ != nullptr) {
+    command_.event = *application_event_;
+    target.clRetainEvent(command_.event);
+  }
+  inject::guarded([&] { queue_->add(std::move(command_)); });
+  if (blocking) queue_->harvest();
+}
+
+}  // namespace gputap::opencl

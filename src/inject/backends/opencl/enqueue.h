@@ -1,0 +1,55 @@
+// What all the clEnqueue* hooks share.
+#pragma once
+
+#include "inject/backends/opencl/queue.h"
+#include "inject/core/agent.h"
+#include "inject/core/window.h"
+
+namespace gputap::opencl {
+
+uint64_t next_dispatch_id();
+
+// Follows one command from the call that enqueues it.
+class Enqueue {
+ public:
+  // `event` is the application's own parameter, and may be null.
+  Enqueue(cl_command_queue handle, cl_event* event);
+  Enqueue(std::shared_ptr<Queue> queue, cl_event* event);
+
+  // Null in a pause, and for a queue that gputap did not see created.
+  const Queue* queue() const { return queue_.get(); }
+
+  // Makes it a kernel, which is called `otherwise` where `kernel` is null. The launch is written before the
+  // runtime is called, because some run the kernel within the call.
+  void announce(cl_kernel kernel, const char* otherwise);
+
+  // Call it last before the runtime, and pass the result in place of the application's parameter.
+  cl_event* begin();
+
+  // Call it first after the runtime. `describe` is called on success alone, so it may trust the arguments.
+  template <class Describe>
+  cl_int end(cl_int status, bool blocking, Describe&& describe) {
+    if (queue_ == nullptr) {
+      if (status == CL_SUCCESS && is_wanted_) inject::report_loss(LossCause::kNoTimes, 1);
+      return status;
+    }
+    command_.call_end = inject::now();
+    if (status == CL_SUCCESS) {
+      describe(command_);
+      hand_over(blocking);
+    } else {
+      end_launch(command_);
+    }
+    return status;
+  }
+
+ private:
+  void hand_over(bool blocking);
+
+  bool is_wanted_ = !inject::is_paused();
+  std::shared_ptr<Queue> queue_;
+  cl_event* application_event_;
+  Command command_;
+};
+
+}  // namespace gputap::opencl

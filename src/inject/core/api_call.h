@@ -1,0 +1,36 @@
+// The two ends of a traced call, for every back end. Hold no Writer across either: users' callbacks run here.
+#pragma once
+
+#include "inject/core/agent.h"
+#include "inject/core/polling.h"
+#include "inject/stacks/stacks.h"
+
+namespace gputap::inject {
+
+inline void enter_call(ApiCall& call) {
+  if (RecordSink* const to = listener()) to->enter(call);
+  if (call.matters) {
+    call.frame = current_stack(call.begin);
+  } else {
+    call.begin = now();
+  }
+}
+
+inline void leave_call(const ApiCall& call, Time end, int32_t result) {
+  if (call.gave_work) note_launching_thread();
+  if (call.matters || call.gave_work) note_other_call();
+  if (api_level() >= (call.matters || call.gave_work ? wire::ApiLevel::kDefault : wire::ApiLevel::kAll)) {
+    if (Writer out; out) {
+      out.write(Call{.begin = call.begin,
+                     .end = end,
+                     .correlation = call.correlation,
+                     .name = call.api == Api::kHsa ? out.literal(call.name) : out.text(call.name),
+                     .result = result,
+                     .backend = backend_of(call.api),
+                     .frame = call.frame});
+    }
+  }
+  if (RecordSink* const to = listener()) to->leave(call, end, result);
+}
+
+}  // namespace gputap::inject

@@ -1,0 +1,161 @@
+#include "inject/core/collector.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
+#include <vector>
+
+#include "base/system.h"
+#include "inject/core/agent.h"
+#include "inject/core/window.h"
+#include "inject/stacks/sampler.h"
+
+namespace gputap::inject {
+namespace {
+
+constexpr uint64_t kPeriod = 50 * kMillisecond;
+// Programs often leave without waiting for their last kernels. These get a moment to finish.
+constexpr uint64_t kGraceStep = 5 * kMillisecond;
+constexpr int kGraceSteps = 40;
+constexpr uint64_t kMaxLeavingWait = 3 * kSecond;
+
+GPUTAP_THREAD_LOCAL bool is_collector_thread = false;
+
+class CollectorThread {
+ public:
+  CollectorThread() { sem_init(&wake_, 0, 0); }
+
+  void add(Collector collector);
+  void collect_before_leaving();
+  void collect_now();
+  void resume() { phase_.store(Phase::kRunning); }
+  bool is_in_this_process() const { return pid_ == getpid(); }
+
+ private:
+  enum class Phase : uint8_t { kRunning, kLeaving, kResting };
+
+  void start();
+  [[noreturn]] void run();
+  bool run_round(Round round);
+
+  pid_t pid_ = getpid();
+  sem_t wake_{};
+  std::atomic<Phase> phase_{Phase::kRunning};
+  // Rises at the start and at the end of each regular round.
+  std::atomic<uint64_t> half_rounds_{0};
+  std::mutex mutex_;
+  std::vector<Collector> collectors_;
+};
+
+// Lets the leaving paths find the thread without allocating.
+std::atomic<CollectorThread*> started_thread{nullptr};
+
+void CollectorThread::add(Collector collector) {
+  const std::lock_guard lock(mutex_);
+  if (std::find(collectors_.begin(), collectors_.end(), collector) != collectors_.end()) return;
+  collectors_.push_back(collector);
+  if (collectors_.size() == 1) start();
+  renew_exit_handler();
+}
+
+void CollectorThread::start() {
+  const AllSignalsBlocked inherited;
+  pthread_t thread{};
+  const int error = pthread_create(
+      &thread, nullptr, [](void* self) -> void* { static_cast<CollectorThread*>(self)->run(); }, this);
+  if (error != 0)
+    return report_gap("cannot start a thread, so device work may be missing: " + error_text(error));
+  pthread_setname_np(thread, "gputap");
+  pthread_detach(thread);
+  started_thread.store(this, std::memory_order_release);
+  follow_order(true);
+}
+
+bool CollectorThread::run_round(Round round) {
+  bool under_way = false;
+  guarded([&] {
+    std::unique_lock lock(mutex_);
+    const std::vector<Collector> collectors = collectors_;
+    lock.unlock();
+    for (const Collector collector : collectors) under_way = collector(round) || under_way;
+  });
+  return under_way;
+}
+
+void CollectorThread::run() {
+  is_collector_thread = true;
+  while (true) {
+    const timespec deadline = to_timespec(clock_ns(CLOCK_MONOTONIC) + kPeriod);
+    sem_clockwait(&wake_, CLOCK_MONOTONIC, &deadline);
+    Phase phase = phase_.load();
+    if (phase == Phase::kRunning) {
+      guarded([] { follow_order(true); });
+      if (!is_paused()) guarded(sample_silent_threads);
+      ++half_rounds_;
+      run_round(Round::kRegular);
+      ++half_rounds_;
+      prepare_chunks();
+    } else if (phase == Phase::kLeaving) {
+      for (int step = 0; step < kGraceSteps && run_round(Round::kRegular); ++step) sleep_ns(kGraceStep);
+      run_round(Round::kLast);
+      // From here on the runtimes may be torn down, so they are left alone.
+      phase_.compare_exchange_strong(phase, Phase::kResting);
+    }
+  }
+}
+
+void CollectorThread::collect_before_leaving() {
+  Phase running = Phase::kRunning;
+  if (!phase_.compare_exchange_strong(running, Phase::kLeaving)) return;
+  sem_post(&wake_);
+  const uint64_t deadline = clock_ns() + kMaxLeavingWait;
+  while (phase_.load() == Phase::kLeaving && clock_ns() < deadline) sleep_ns(100 * kMicrosecond);
+}
+
+void CollectorThread::collect_now() {
+  // A round that is under way may have missed the caller's work.
+  const uint64_t goal = (half_rounds_.load() + 3) & ~uint64_t{1};
+  sem_post(&wake_);
+  while (half_rounds_.load() < goal && phase_.load() != Phase::kResting) sleep_ns(20 * kMicrosecond);
+}
+
+CollectorThread* own_thread() {
+  CollectorThread* thread = started_thread.load(std::memory_order_acquire);
+  return thread != nullptr && thread->is_in_this_process() && !is_collector_thread ? thread : nullptr;
+}
+
+}  // namespace
+
+void add_collector(Collector collector) {
+  const SystemCallScope scope;
+  per_process<CollectorThread>().add(collector);
+}
+
+void renew_exit_handler() { (void)std::atexit(collect_before_leaving); }
+
+void collect_before_leaving() noexcept {
+  if (CollectorThread* thread = own_thread()) {
+    const SystemCallScope scope;
+    thread->collect_before_leaving();
+  }
+}
+
+void collect_now() noexcept {
+  if (CollectorThread* thread = own_thread()) {
+    const SystemCallScope scope;
+    thread->collect_now();
+  }
+}
+
+void resume_collecting() noexcept {
+  if (CollectorThread* thread = own_thread()) thread->resume();
+}
+
+bool on_collector_thread() { return is_collector_thread; }
+
+}  // namespace gputap::inject

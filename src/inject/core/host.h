@@ -1,0 +1,87 @@
+// Manners for code that runs inside somebody else's process.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#define GPUTAP_EXPORT extern "C" __attribute__((visibility("default")))
+// The agent is loaded at start-up, so its thread-locals need no call to find, and no allocation.
+#define GPUTAP_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) constinit thread_local
+
+namespace gputap::inject {
+
+// For code that makes system calls: keeps the host's errno, and lets no cancellation unwind through it.
+class SystemCallScope {
+ public:
+  SystemCallScope() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
+  SystemCallScope(const SystemCallScope&) = delete;
+  SystemCallScope& operator=(const SystemCallScope&) = delete;
+  ~SystemCallScope() {
+    pthread_setcancelstate(cancel_state_, nullptr);
+    errno = errno_;
+  }
+
+ private:
+  int errno_ = errno;
+  int cancel_state_ = 0;
+};
+
+// Adds to the events that this process reports as lost.
+void count_dropped(uint64_t events) noexcept;
+
+// Runs `work` and lets no exception out. Running out of memory costs an event, not the job.
+template <class Work>
+void guarded(Work&& work) noexcept {
+  try {
+    work();
+  } catch (...) {
+    count_dropped(1);
+  }
+}
+
+// Rises in the child of each fork. Written only there, while the child has one thread.
+inline uint32_t fork_generation = 0;
+
+// This process's one T. It is never destroyed, because vendors call back during exit. The child of a fork
+// gets a new one: the parent's may be locked by a thread that the child does not have.
+template <class T>
+T& per_process() {
+  struct Instance {
+    uint32_t generation = fork_generation;
+    T value;
+    Instance* inherited = nullptr;  // keeps leak checkers quiet
+  };
+  static std::atomic<Instance*> current{nullptr};
+  Instance* seen = current.load(std::memory_order_acquire);
+  if (seen != nullptr && seen->generation == fork_generation) [[likely]] {
+    return seen->value;
+  }
+  auto fresh = std::make_unique<Instance>();
+  fresh->inherited = seen;
+  if (current.compare_exchange_strong(seen, fresh.get())) return fresh.release()->value;
+  return seen->value;
+}
+
+// This thread's one T, or null where there is no memory for it. Unlike a thread_local it outlives the main
+// thread's exit handlers, from which vendors are still called.
+template <class T>
+T* per_thread() noexcept {
+  static GPUTAP_THREAD_LOCAL T* value = nullptr;
+  if (value == nullptr) [[unlikely]] {
+    static const pthread_key_t key = [] {
+      pthread_key_t made{};
+      pthread_key_create(&made, [](void*) { delete std::exchange(value, nullptr); });
+      return made;
+    }();
+    value = new (std::nothrow) T;
+    pthread_setspecific(key, value);
+  }
+  return value;
+}
+
+}  // namespace gputap::inject

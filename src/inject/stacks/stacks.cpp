@@ -1,0 +1,119 @@
+#include "inject/stacks/stacks.h"
+
+#include <sys/prctl.h>
+
+#include <array>
+#include <memory>
+
+#include "inject/core/agent.h"
+#include "inject/stacks/frame_tree.h"
+#include "inject/stacks/interpreters.h"
+#include "inject/stacks/native.h"
+#include "inject/stacks/sampler.h"
+
+namespace gputap::inject {
+namespace {
+
+// About half a millisecond, on either clock. No Python is loaded and started as fast, so its first call has a
+// stack, and yet hardly any call pays for asking the loader.
+constexpr uint64_t kTicksBetweenSearches = uint64_t{1} << 20;
+
+struct Handover {
+  std::atomic<uint32_t> frame{0};
+};
+
+bool is_autograd_thread() {
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  return std::string_view(name.data()).starts_with("pt_autograd");
+}
+
+class ThreadStack {
+ public:
+  bool is_helper() const { return is_helper_; }
+
+  uint32_t take() {
+    if (std::exchange(generation_, fork_generation) != fork_generation) {
+      path_ = {};
+      watch_.reset();
+    }
+    RawStack stack;
+    uintptr_t state = 0;
+    size_t count = 0;
+    size_t python_count = 0;
+    const bool has_native = detail::settings.stacks == wire::Stacks::kNative;
+    for (const python::Interpreter* interpreter : python::interpreters()) {
+      state = interpreter->this_thread_state();
+      if (state == 0) continue;
+      // The interpreter's own C frames are left out, as its Python frames stand for them.
+      if (has_native) count = walk_native(reinterpret_cast<const void*>(interpreter->symbols().version));
+      stack.interpreter = interpreter;
+      python_count = interpreter->walk(state, python::Owner::kThisThread, std::span(frames_).subspan(count));
+      if (python_count != 0) break;
+    }
+    if (has_native && stack.interpreter == nullptr) count = walk_native(nullptr);
+    stack.frames = std::span(frames_).first(count + python_count);
+    // PyTorch names its threads from 2.4 on. Before, they are told by having no Python of their own.
+    if (is_helper_ || python_count == 0) {
+      stack.root = per_process<Handover>().frame.load(std::memory_order_relaxed);
+    } else {
+      if (watch_ == nullptr) watch_ = watch_thread();
+      watch_->note_call(stack.interpreter, state);
+    }
+    return path_.number(stack);
+  }
+
+ private:
+  size_t walk_native(const void* stop) {
+    return native::walk(std::span(frames_).first(kMaxStackDepth / 2), stop);
+  }
+
+  uint32_t generation_ = fork_generation;
+  bool is_helper_ = is_autograd_thread();
+  StackPath path_;
+  std::shared_ptr<WatchedThread> watch_;
+  std::array<RawFrame, kMaxStackDepth> frames_;
+};
+
+// Set meanwhile, in case a signal handler makes a call too.
+GPUTAP_THREAD_LOCAL bool is_taking_stack = false;
+
+}  // namespace
+
+void start_stacks() {
+  const wire::Stacks wanted = has_recorder() ? detail::settings.stacks : wire::Stacks::kNone;
+  const bool may_load_python = wanted != wire::Stacks::kNone && !python::find_linked_interpreter();
+  if (may_load_python) python::find_loaded_interpreters();
+  if (wanted == wire::Stacks::kNative || (wanted == wire::Stacks::kPython && !python::interpreters().empty()))
+    detail::has_stacks.store(true, std::memory_order_release);
+  // Only now, so that no thread goes without a stack while another is still looking.
+  detail::next_search = may_load_python ? now().value + kTicksBetweenSearches : detail::kNoSearch;
+}
+
+uint32_t detail::take_stack() noexcept {
+  if (std::exchange(is_taking_stack, true)) return 0;
+  if (is_search_due()) [[unlikely]] {
+    guarded(start_stacks);
+  }
+  uint32_t frame = 0;
+  if (auto* stack =
+          has_stacks.load(std::memory_order_relaxed) && has_recorder() ? per_thread<ThreadStack>() : nullptr)
+    guarded([&] { frame = stack->take(); });
+  is_taking_stack = false;
+  return frame;
+}
+
+uint32_t begin_handover() noexcept {
+  const uint32_t frame = current_stack();
+  const ThreadStack* stack = frame != 0 ? per_thread<ThreadStack>() : nullptr;
+  // Checkpointing runs a backward pass inside another, for which the same thread still waits.
+  if (stack == nullptr || stack->is_helper()) return 0;
+  guarded([&] { per_process<Handover>().frame = frame; });
+  return frame;
+}
+
+void end_handover(uint32_t frame) noexcept {
+  if (frame != 0) guarded([&] { per_process<Handover>().frame.compare_exchange_strong(frame, 0); });
+}
+
+}  // namespace gputap::inject

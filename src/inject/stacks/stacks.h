@@ -1,0 +1,53 @@
+// Where in the program a call was made.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "inject/core/agent.h"
+
+namespace gputap::inject {
+
+namespace detail {
+
+inline std::atomic<bool> has_stacks{false};
+// When to look for a Python, in ticks. It is due at first, since other threads make calls while one connects.
+inline constexpr uint64_t kNoSearch = UINT64_MAX;
+inline std::atomic<uint64_t> next_search{0};
+
+inline bool is_search_due() {
+  const uint64_t due = next_search.load(std::memory_order_acquire);
+  return due != kNoSearch && now().value >= due;
+}
+uint32_t take_stack() noexcept;
+
+}  // namespace detail
+
+// When the process gets a recorder, and whenever a search is due.
+void start_stacks();
+
+// The number of the calling thread's innermost Frame, or 0. Hold no Writer.
+inline uint32_t current_stack() {
+  // In this order, because a search that ends sets them in the other.
+  return detail::is_search_due() || detail::has_stacks.load(std::memory_order_acquire) ? detail::take_stack()
+                                                                                       : 0;
+}
+
+// The same, and the time after it. A program without Python reads the clock only once for both.
+inline uint32_t current_stack(Time& after) {
+  const uint64_t due = detail::next_search.load(std::memory_order_acquire);
+  if (!detail::has_stacks.load(std::memory_order_acquire)) {
+    after = now();
+    if (after.value < due) return 0;
+  }
+  const uint32_t frame = detail::take_stack();
+  after = now();
+  return frame;
+}
+
+// The calling thread now waits, or has stopped waiting, for others that launch work on its behalf. Their
+// stacks hang from its own meanwhile. Pass the first's result to the second.
+uint32_t begin_handover() noexcept;
+void end_handover(uint32_t frame) noexcept;
+
+}  // namespace gputap::inject

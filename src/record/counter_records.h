@@ -1,0 +1,61 @@
+// Turns readings into the trace's counters. Where the command is run again for more passes, the trace is the
+// first run's, and later runs only add values to its dispatches.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "counters/plans.h"
+#include "record/dispatch_key.h"
+#include "schema/wire.h"
+
+namespace gputap::record {
+
+class CounterRecords {
+ public:
+  CounterRecords(const counters::Plans& plans, Output& out) : plans_(plans), out_(out) {}
+
+  void add(const Dispatch& dispatch, std::vector<counters::Reading> readings);
+  void add(uint32_t process, const wire::SampleEnd& sample, std::span<const counters::Reading> readings);
+
+  // A device can be described by another thread than its first dispatches, and be drained after them.
+  void on_agent();
+
+  // Says where it launched other kernels than the first.
+  void end_run();
+  // Whether another run could add anything.
+  bool is_waiting() const { return !waiting_.empty(); }
+  bool has_readings() const { return has_readings_; }
+
+ private:
+  struct Counted {
+    Dispatch dispatch;
+    Device agent;
+    const counters::Plan* plan = nullptr;
+    std::vector<counters::Reading> readings;
+  };
+
+  struct Alike {
+    std::vector<Counted> dispatches;
+    size_t seen_again = 0;
+  };
+
+  // Those that this run has made whole.
+  void write(const Counted& counted);
+  StringId announce(const counters::Metric& metric);
+
+  const counters::Plans& plans_;
+  Output& out_;
+  size_t run_ = 0;
+  bool has_readings_ = false;
+  std::map<const counters::Metric*, StringId> names_;
+  std::map<DispatchKey, Alike> waiting_;
+  // Of this run.
+  std::vector<Counted> before_their_agent_;
+  DispatchKeys keys_;
+  uint64_t surplus_ = 0;
+  StringId first_surplus_;
+};
+
+}  // namespace gputap::record

@@ -1,0 +1,136 @@
+// Scripts rely on these keys. Add to them; never rename or remove one.
+
+#include "report/json_values.h"
+#include "report/wording.h"
+
+namespace gputap::cli {
+namespace {
+
+using analysis::Part;
+
+Json place_json(const analysis::Place& place) {
+  return {
+      {"file", or_null(place.file)}, {"line", or_null(place.line)}, {"function", or_null(place.function)}};
+}
+
+// `first` comes ahead of the site's own keys.
+Json site_json(const analysis::Site& site, Json first = Json::object()) {
+  first.update(place_json(site.place));
+  first.update({{"ranges", or_null(site.ranges)},
+                {"operator", or_null(site.operation)},
+                {"stack", list_of(site.stack, place_json)}});
+  return first;
+}
+
+Json who_json(const analysis::Who& who, const Json& rest) {
+  Json json{{"pid", who.pid}, {"rank", or_null(who.rank)}};
+  json.update(rest);
+  return json;
+}
+
+Json breakdown_json(const analysis::Breakdown& breakdown) {
+  Json json{{"total_ns", breakdown.total()}};
+  for (size_t index = 0; index < analysis::kPartCount; ++index) {
+    const auto part = static_cast<Part>(index);
+    (is_idle(part) ? json["idle"] : json)[std::string(key_of(part)) + "_ns"] = breakdown[part];
+  }
+  return json;
+}
+
+Json finding_json(const analysis::Finding& finding, const analysis::Answers& answers) {
+  const FindingText text = text_of(finding, answers);
+  const bool has_cost = finding.kind != analysis::Finding::Kind::kHang;
+  const analysis::Who* culprit = culprit_of(finding, answers);
+  Json json = site_json(finding.sites.empty() ? analysis::Site() : finding.sites[0].first,
+                        {{"kind", text.kind},
+                         {"title", text.title},
+                         {"remedy", text.remedy},
+                         {"cost_ns", has_cost ? Json(finding.cost_ns) : Json()},
+                         {"share", has_cost ? Json(finding.share) : Json()},
+                         {"name", or_null(finding.name)},
+                         {"pid", culprit != nullptr ? Json(culprit->pid) : Json()},
+                         {"rank", culprit != nullptr ? or_null(culprit->rank) : Json()}});
+  json["sites"] = list_of(finding.sites, [](const auto& site) {
+    return site_json(site.first, {{"cost_ns", site.second}});
+  });
+  return json;
+}
+
+Json slow_step_json(const analysis::SlowStep& step) {
+  const auto difference = [](const analysis::SlowStep::Difference& each) {
+    Json json{{"part", key_of(each.part)}, {"name", or_null(each.name)}, {"extra_ns", each.extra_ns}};
+    json.update(place_json(each.place));
+    return json;
+  };
+  return who_json(step.who, {{"number", step.number},
+                             {"duration_ns", step.duration_ns},
+                             {"differences", list_of(step.differences, difference)}});
+}
+
+Json steps_json(const analysis::Steps& steps) {
+  const analysis::Durations& steady = steps.steady;
+  return {{"source", steps.is_from_ranges ? "ranges" : "launches"},
+          {"name", steps.name},
+          {"count", steps.count},
+          {"warm_up", steps.warm_up},
+          {"durations_ns", steps.durations_ns},
+          {"steady_count", steady.count()},
+          {"mean_ns", steady.mean()},
+          {"deviation_ns", static_cast<uint64_t>(steps.deviation_ns)},
+          {"min_ns", steady.min()},
+          {"p10_ns", steady.percentile(10)},
+          {"median_ns", steady.percentile(50)},
+          {"p90_ns", steady.percentile(90)},
+          {"max_ns", steady.max()},
+          {"breakdown", breakdown_json(steps.breakdown)},
+          {"slow", list_of(steps.slow, slow_step_json)}};
+}
+
+Json straggler_json(const analysis::Straggler& straggler) {
+  const bool has_counts = straggler.collectives != 0;
+  const auto wait = [&](const analysis::Straggler::Wait& each) {
+    return who_json(each.who,
+                    {{"waited_ns", each.waited_ns}, {"last", has_counts ? Json(each.last) : Json()}});
+  };
+  return who_json(straggler.who, {{"evidence", straggler.evidence},
+                                  {"collectives", has_counts ? Json(straggler.collectives) : Json()},
+                                  {"waited_ns", straggler.waited_ns},
+                                  {"ranks", list_of(straggler.ranks, wait)}});
+}
+
+Json last_state_json(const analysis::LastState& state) {
+  const auto activity = [](const std::optional<analysis::LastState::Activity>& each) {
+    return each ? site_json(each->site, {{"name", each->name}}) : Json();
+  };
+  return who_json(state.who, {{"out_of_step", state.is_out_of_step},
+                              {"collectives", state.collectives},
+                              {"waits_in_collective", state.waits_in_collective},
+                              {"last_finished", activity(state.last_finished)},
+                              {"first_unfinished", activity(state.first_unfinished)},
+                              {"host", state.host ? site_json(*state.host) : Json()}});
+}
+
+}  // namespace
+
+Json answers_json(const analysis::Answers& answers) {
+  const auto line = [](const analysis::LineCost& each) {
+    return site_json(each.site, {{"gpu_ns", each.gpu_ns}, {"count", each.count}, {"idle_ns", each.idle_ns}});
+  };
+  const auto peak = [](const analysis::MemoryPeak& each) {
+    const auto holder = [](const auto& held) { return site_json(held.first, {{"bytes", held.second}}); };
+    return who_json(each.who, {{"device", or_null(each.device)},
+                               {"bytes", each.bytes},
+                               {"holders", list_of(each.holders, holder)}});
+  };
+  return {
+      {"findings", list_of(answers.findings, [&](const auto& each) { return finding_json(each, answers); })},
+      {"findings_of", answers.are_findings_of_steps ? "steps" : "trace"},
+      {"breakdown", breakdown_json(answers.breakdown)},
+      {"steps", answers.steps ? steps_json(*answers.steps) : Json()},
+      {"lines", list_of(answers.lines, line)},
+      {"peak_memory", list_of(answers.peaks, peak)},
+      {"straggler", answers.straggler ? straggler_json(*answers.straggler) : Json()},
+      {"last_states", list_of(answers.last_states, last_state_json)}};
+}
+
+}  // namespace gputap::cli

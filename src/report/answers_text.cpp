@@ -1,0 +1,223 @@
+// The part of the page that says what to fix.
+
+#include <fmt/core.h>
+
+#include "base/text/names.h"
+#include "report/report.h"
+#include "report/text.h"
+#include "report/wording.h"
+
+namespace gputap::cli {
+namespace {
+
+using analysis::Part;
+
+// A place ends in what tells it apart.
+std::string keep_end(std::string_view text, size_t width) {
+  if (text.size() <= width) return std::string(text);
+  size_t from = text.size() - width + 3;
+  while (from < text.size() && (static_cast<unsigned char>(text[from]) & 0xc0) == 0x80) ++from;
+  return "..." + std::string(text.substr(from));
+}
+
+class AnswerPage {
+ public:
+  AnswerPage(const analysis::Answers& answers, size_t width, size_t top)
+      : answers_(answers), width_(width), top_(top) {}
+
+  std::string findings() {
+    add_findings();
+    add_last_states();
+    add_straggler();
+    return std::move(text_);
+  }
+
+  std::string causes() {
+    add_breakdown();
+    if (answers_.steps) add_steps(*answers_.steps);
+    add_lines();
+    add_peaks();
+    return std::move(text_);
+  }
+
+ private:
+  void add_title(const std::string& title) { text_ += "\n" + truncate(printable(title), width_) + "\n"; }
+  void add_place(const std::string& label, const std::string& place) {
+    if (!place.empty())
+      text_ += label + keep_end(printable(place), std::max(width_, label.size() + 16) - label.size()) + "\n";
+  }
+  void add_more(size_t count) {
+    if (count > top_) text_ += fmt::format("  and {} more; --top 0 shows all\n", count_text(count - top_));
+  }
+  template <class Item>
+  std::span<const Item> shown(const std::vector<Item>& items) const {
+    return std::span(items).first(std::min(items.size(), top_));
+  }
+
+  void add_findings() {
+    if (answers_.findings.empty() && answers_.breakdown.total() == 0) return;
+    const bool is_of_steps = answers_.are_findings_of_steps;
+    add_title(is_of_steps ? "What to fix, going by the steady steps" : "What to fix");
+    const analysis::Breakdown& parts = is_of_steps ? answers_.steps->breakdown : answers_.breakdown;
+    if (answers_.findings.empty()) {
+      text_ += paragraph("  ",
+                         fmt::format("No cause of waiting stands out. Kernels compute for {} of the time.",
+                                     percent_text(parts[Part::kCompute], parts.total())),
+                         width_);
+    }
+    size_t number = 0;
+    for (const analysis::Finding& finding : answers_.findings) {
+      const FindingText text = text_of(finding, answers_);
+      const std::string cost = cost_text(finding, answers_);
+      text_ += paragraph(
+          fmt::format("{:>3}. ", ++number),
+          text.title +
+              (cost.empty() ? "." : fmt::format(". It costs {:.0f}%, or {}.", 100 * finding.share, cost)),
+          width_);
+      for (const auto& [site, ns] : finding.sites) {
+        const bool has_several = finding.sites.size() > 1;
+        add_place(has_several ? fmt::format("     {:>6} at ", percent_text(ns, parts.total())) : "     At ",
+                  site_text(site));
+      }
+      text_ += paragraph("     ", text.remedy, width_);
+    }
+  }
+
+  void add_stack(const std::string& label, const std::string& name, const analysis::Site& site,
+                 bool is_whole) {
+    constexpr size_t kMaxFrames = 12;
+    const std::string indent(label.size(), ' ');
+    if (!name.empty())
+      text_ += label + shorten(printable(name), std::max(width_, label.size() + 16) - label.size()) + "\n";
+    std::string first = (name.empty() ? label : indent) + "at ";
+    if (!is_whole || site.stack.empty()) return add_place(first, site_text(site));
+    for (size_t back = 0; back < std::min(site.stack.size(), kMaxFrames); ++back)
+      add_place(std::exchange(first, indent + "from "), place_text(site.stack[site.stack.size() - 1 - back]));
+  }
+
+  void add_last_states() {
+    std::vector<analysis::LastState> states = answers_.last_states;
+    if (states.empty()) return;
+    std::ranges::stable_sort(states, std::greater(), &analysis::LastState::is_out_of_step);
+    add_title("Where each process stood at the end of its trace");
+    for (const analysis::LastState& state : shown(states)) {
+      text_ += fmt::format(
+          "  {}{}{}\n", who_text(state.who),
+          state.collectives != 0 ? ", " + counted(state.collectives, "collective") + " begun" : "",
+          state.is_out_of_step ? ": out of step" : "");
+      const bool is_whole = state.is_out_of_step || states.size() == 1;
+      if (state.last_finished)
+        add_stack("    finished    ", state.last_finished->name, state.last_finished->site, false);
+      if (state.first_unfinished)
+        add_stack("    unfinished  ", state.first_unfinished->name, state.first_unfinished->site, is_whole);
+      if (state.host) add_stack("    host        ", "", *state.host, is_whole);
+    }
+    add_more(states.size());
+  }
+
+  void add_straggler() {
+    if (!answers_.straggler) return;
+    std::vector<analysis::Straggler::Wait> ranks = answers_.straggler->ranks;
+    std::ranges::stable_sort(ranks, {}, &analysis::Straggler::Wait::waited_ns);
+    TextTable table({"waited", "came last", "who"});
+    for (const auto& each : shown(ranks))
+      table.add({duration_text(each.waited_ns),
+                 answers_.straggler->collectives != 0 ? count_text(each.last) : "-", who_text(each.who)});
+    add_title(fmt::format("Waiting in collectives, going by their {}", answers_.straggler->evidence));
+    text_ += table.render(width_, truncate);
+    add_more(ranks.size());
+  }
+
+  void add_breakdown() {
+    const analysis::Breakdown& all = answers_.breakdown;
+    if (all.total() == 0) return;
+    const analysis::Steps* steps = answers_.steps ? &*answers_.steps : nullptr;
+    using Cells = std::vector<std::string>;
+    TextTable table(steps != nullptr ? Cells{"share", "total", "share", "a step", "part"}
+                                     : Cells{"share", "total", "part"});
+    for (size_t index = 0; index < analysis::kPartCount; ++index) {
+      const auto part = static_cast<Part>(index);
+      if (all[part] == 0) continue;
+      Cells row{percent_text(all[part], all.total()), duration_text(all[part])};
+      if (steps != nullptr) {
+        row.push_back(percent_text(steps->breakdown[part], steps->breakdown.total()));
+        row.push_back(duration_text(steps->for_each_step(steps->breakdown[part])));
+      }
+      row.emplace_back(title_of(part));
+      table.add(std::move(row));
+    }
+    add_title(steps != nullptr ? "Where the time goes, in all and in a steady step" : "Where the time goes");
+    text_ += table.render(width_, truncate);
+  }
+
+  void add_steps(const analysis::Steps& steps) {
+    add_title(fmt::format("Steps: {}, {} {}", count_text(steps.count),
+                          steps.is_from_ranges ? "from the range" : "from launches that repeat with",
+                          shorten(steps.name, 50)));
+    std::string warm_up;
+    for (const uint64_t ns : std::span(steps.durations_ns).first(steps.warm_up))
+      warm_up += (warm_up.empty() ? "" : ", ") + duration_text(ns);
+    text_ += paragraph("  warm-up  ", warm_up, width_);
+    const analysis::Durations& steady = steps.steady;
+    text_ += paragraph(
+        "  steady   ",
+        fmt::format("median {}, 80% from {} to {}, deviation {}", duration_text(steady.percentile(50)),
+                    duration_text(steady.percentile(10)), duration_text(steady.percentile(90)),
+                    percent_text(static_cast<uint64_t>(steps.deviation_ns), steady.mean())),
+        width_);
+    for (const analysis::SlowStep& step : steps.slow) {
+      std::string line =
+          fmt::format("step {}{} took {}", count_text(step.number),
+                      step.who.rank ? " of " + who_text(step.who) : "", duration_text(step.duration_ns));
+      for (const auto& each : step.differences)
+        line += (&each == step.differences.data() ? ": " : "; ") + difference_text(each);
+      text_ += paragraph("  slow     ", line, width_);
+    }
+  }
+
+  void add_lines() {
+    if (answers_.lines.empty()) return;
+    uint64_t all_ns = 0;
+    for (const analysis::LineCost& line : answers_.lines) all_ns += line.gpu_ns;
+    TextTable table({"share", "GPU time", "count", "idle", "line"});
+    for (const analysis::LineCost& line : shown(answers_.lines)) {
+      table.add({percent_text(line.gpu_ns, all_ns), duration_text(line.gpu_ns), count_text(line.count),
+                 duration_text(line.idle_ns), place_text(line.site.place)});
+    }
+    add_title("Your lines, by the GPU time that they cause");
+    text_ += table.render(width_, keep_end);
+    add_more(answers_.lines.size());
+  }
+
+  void add_peaks() {
+    if (answers_.peaks.empty()) return;
+    const analysis::MemoryPeak& peak = answers_.peaks[0];
+    add_title(fmt::format("Peak device memory: {}, by {}{}", bytes_text(peak.bytes), who_text(peak.who),
+                          peak.device ? fmt::format(" on device {}", *peak.device) : ""));
+    TextTable table({"share", "bytes", "allocated at"});
+    bool has_sites = false;
+    for (const auto& [site, bytes] : shown(peak.holders)) {
+      const std::string place = site_text(site);
+      has_sites = has_sites || !place.empty();
+      table.add({percent_text(bytes, peak.bytes), bytes_text(bytes), place.empty() ? "(no stack)" : place});
+    }
+    if (has_sites) text_ += table.render(width_, keep_end);
+  }
+
+  const analysis::Answers& answers_;
+  size_t width_;
+  size_t top_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string findings_sections(const analysis::Summary& summary, size_t width, size_t top) {
+  return AnswerPage(summary.answers, width, top).findings();
+}
+
+std::string causes_sections(const analysis::Summary& summary, size_t width, size_t top) {
+  return AnswerPage(summary.answers, width, top).causes();
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,170 @@
+// One file with the page's code and its data. web/data.ts declares that data.
+
+#include <fmt/core.h>
+
+#include "analysis/overview.h"
+#include "base/text/names.h"
+#include "report/json_values.h"
+#include "report/report.h"
+#include "report/wording.h"
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): web/embedded.c defines them
+extern "C" const char gputap_report_script[];
+extern "C" const char gputap_report_style[];
+// NOLINTEND(modernize-avoid-c-arrays)
+
+namespace gputap::cli {
+namespace {
+
+constexpr size_t kMaxRows = 1000;
+constexpr size_t kMaxFlameNodes = 8000;
+constexpr size_t kMaxShownNameBytes = 400;
+
+// Nothing can be fetched, whatever a name holds.
+constexpr std::string_view kPage = R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
+<title>gputap report</title>
+<link rel="icon" href="data:,">
+<style>{}</style>
+<body>
+<noscript>This report needs JavaScript. `gputap report` prints the same as text.</noscript>
+<script type="application/json" id="data">{}</script>
+<script>{}</script>
+</body>
+</html>
+)";
+
+// Cuts each list, and gives the rows that each lost.
+Json cut_lists(Json& report) {
+  Json omitted = Json::object();
+  for (const auto& [key, list] : report.items()) {
+    if (!list.is_array()) continue;
+    const size_t most = key == "inspections" ? 20 : kMaxRows;
+    if (list.size() > most) {
+      omitted[key] = list.size() - most;
+      list.erase(list.begin() + static_cast<ptrdiff_t>(most), list.end());
+    }
+    for (Json& row : list) {
+      if (!row.is_object()) continue;
+      if (key == "lines") row.erase("stack");
+      if (row.contains("lines") && row["lines"].size() > 100)
+        row["lines"].erase(row["lines"].begin() + 100, row["lines"].end());
+      if (row.contains("name") && row["name"].is_string())
+        row["name"] = shorten(row["name"].get_ref<const std::string&>(), kMaxShownNameBytes);
+    }
+  }
+  return omitted;
+}
+
+Json lane_json(const analysis::Lane& lane, uint64_t bin_ns) {
+  std::vector<uint64_t> events;
+  uint64_t previous = 0;
+  for (const analysis::Lane::Event& event : lane.events)
+    events.insert(events.end(),
+                  {event.begin - std::exchange(previous, event.begin), event.duration, event.name});
+  std::vector<uint64_t> bins;
+  previous = 0;
+  for (uint64_t index = 0; index < lane.bins.size(); ++index) {
+    const analysis::Lane::Bin& bin = lane.bins[index];
+    const auto percent =
+        static_cast<uint64_t>(std::ceil(std::min(100 * bin.busy_ns / static_cast<float>(bin_ns), 100.0F)));
+    if (percent != 0 || bin.count != 0)
+      bins.insert(bins.end(), {index - std::exchange(previous, index), percent, bin.name, bin.count});
+  }
+  return {{"group", lane.group},
+          {"title", lane.title},
+          {"is_queue", lane.is_queue},
+          {"events", events},
+          {"bins", bins}};
+}
+
+Json curve_json(const analysis::Curve& curve) {
+  const auto value = [](const analysis::Curve::Point& point) {
+    return point.weight > 0 ? Json(point.sum / point.weight) : Json();
+  };
+  return {{"device", curve.device},
+          {"name", curve.name},
+          {"unit", curve.unit},
+          {"values", list_of(curve.points, value)}};
+}
+
+Json wave_map_json(const analysis::WaveMap& map) {
+  const auto unit = [](const auto& each) {
+    const auto& [name, waves] = each.second;
+    return Json{{"name", name},
+                {"tenths", list_of(waves, [](float count) { return std::lround(10 * count); })}};
+  };
+  return {{"inspection", map.inspection}, {"units", list_of(map.units, unit)}};
+}
+
+// The frames, or without any the ranges, and then the operator and the kernel. Parents come before their
+// children, and the least are left out.
+Json flame_json(const analysis::Ledger& ledger) {
+  analysis::StackTree tree = ledger.stacks;
+  std::map<uint32_t, uint64_t> totals;
+  for (const analysis::Cell& cell : ledger.cells) {
+    if (cell.all.own_ns <= 0) continue;
+    const analysis::Context& at = cell.cause.context;
+    uint32_t node = at.stack != 0 ? at.stack : at.ranges;
+    for (const uint32_t name : {at.operation, cell.cause.name}) {
+      if (name != 0) node = tree.child(node, tree.number({.function = ledger.name(name)}));
+    }
+    totals[node] += static_cast<uint64_t>(cell.all.own_ns);
+  }
+  std::map<uint32_t, bool> is_leaf;
+  for (const auto& [node, ns] : totals) is_leaf[node] = true;
+  // A parent's number is the lower.
+  for (auto each = totals.rbegin(); each != totals.rend() && each->first != 0; ++each)
+    totals[tree.node(each->first).parent] += each->second;
+  std::vector<std::pair<uint32_t, uint64_t>> nodes(totals.begin(), totals.end());
+  std::ranges::stable_sort(nodes, std::greater(), [](const auto& node) { return node.second; });
+  nodes.resize(std::min(nodes.size(), kMaxFlameNodes));
+  return list_of(nodes, [&](const auto& each) {
+    const analysis::StackTree::Node& node = tree.node(each.first);
+    const analysis::Place& place = tree.place(node.place);
+    return Json{
+        {"id", each.first},
+        {"parent", node.parent},
+        {"ns", each.second},
+        {"name", place.file.empty() ? shorten(place.function, 120) : truncate(place_text(place), 200)},
+        {"kind", is_leaf[each.first]         ? "work"
+                 : tree.is_users(node.place) ? "user"
+                 : place.file.empty()        ? "marker"
+                                             : "library"}};
+  });
+}
+
+}  // namespace
+
+std::string report_html(const analysis::Summary& summary, const analysis::Overview& overview) {
+  Json report = summary_json(summary);
+  const Json omitted = cut_lists(report);
+  Json parts = Json::object();
+  for (size_t part = 0; part < analysis::kPartCount; ++part)
+    parts[std::string(key_of(static_cast<analysis::Part>(part)))] =
+        title_of(static_cast<analysis::Part>(part));
+  const Json data{{"report", std::move(report)},
+                  {"omitted", omitted},
+                  {"parts", parts},
+                  {"coverage", part_sentences(summary)},
+                  {"timeline",
+                   {{"origin_ns", overview.origin_ns},
+                    {"span_ns", overview.span_ns},
+                    {"bin_ns", overview.bin_ns},
+                    {"omitted_events", overview.omitted_events},
+                    {"names", overview.names},
+                    {"lanes", list_of(overview.lanes,
+                                      [&](const auto& lane) { return lane_json(lane, overview.bin_ns); })}}},
+                  {"curves", list_of(overview.curves, curve_json)},
+                  {"wave_maps", list_of(overview.wave_maps, wave_map_json)},
+                  {"flame", flame_json(summary.answers.ledger)}};
+  // Without a `<`, no name can end the element or begin a comment.
+  std::string escaped;
+  for (const char letter : dump(data, -1)) letter == '<' ? escaped += "\\u003c" : escaped += letter;
+  return fmt::format(kPage, gputap_report_style, escaped, gputap_report_script);
+}
+
+}  // namespace gputap::cli

@@ -1,0 +1,37 @@
+// The three forms of a report.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "analysis/overview.h"
+#include "analysis/summary.h"
+#include "counters/built_in.h"
+
+namespace gputap::cli {
+
+// `top` limits the rows of each table. 0 shows all.
+std::string report_page(const analysis::Summary& summary, size_t width, size_t top);
+// Its parts on what to fix, on where the time goes, on the insides of dispatches, and on energy.
+std::string findings_sections(const analysis::Summary& summary, size_t width, size_t top);
+std::string causes_sections(const analysis::Summary& summary, size_t width, size_t top);
+std::string inspection_sections(const analysis::Summary& summary, size_t width, size_t top);
+std::string telemetry_section(const analysis::Summary& summary, size_t width, size_t top);
+
+std::string report_html(const analysis::Summary& summary, const analysis::Overview& overview);
+std::string report_json(const analysis::Summary& summary);
+std::string agents_json(const std::vector<analysis::DeviceDescription>& agents);
+
+// Such as "cuda 0: NVIDIA H200".
+std::string device_title(const analysis::DeviceDescription& agent);
+
+struct CounterList {
+  std::string architecture;
+  std::vector<counters::Preset> presets;
+  // Each with why it cannot be collected, where that is so.
+  std::vector<std::pair<counters::Definition, std::string>> counters;
+};
+std::string counters_json(const std::vector<CounterList>& lists);
+
+}  // namespace gputap::cli

@@ -1,0 +1,192 @@
+#include "report/wording.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text/names.h"
+#include "report/text.h"
+
+namespace gputap::cli {
+namespace {
+
+using analysis::Answers;
+using analysis::Finding;
+using analysis::LastState;
+
+constexpr size_t kNameWidth = 60;
+
+std::string capitalised(std::string text) {
+  text[0] = static_cast<char>(std::toupper(text[0]));
+  return text;
+}
+
+FindingText hang_text(const Answers& answers) {
+  if (const auto stuck = std::ranges::find_if(answers.last_states, &LastState::is_stuck);
+      stuck != answers.last_states.end()) {
+    return {"hang",
+            "Work has stalled at " + shorten(stuck->first_unfinished->name, kNameWidth) + ", in " +
+                who_text(stuck->who),
+            "It is the oldest launch that has not ended. Look for a loop in it that never ends, or for an "
+            "event, flag or "
+            "peer that it or its stream waits for. If it is meant to run this long, raise --stall."};
+  }
+  std::string strays;
+  size_t stray_count = 0;
+  const LastState* waiter = nullptr;
+  for (const LastState& state : answers.last_states) {
+    if (state.is_out_of_step && ++stray_count <= 8)
+      strays += (strays.empty() ? "" : ", ") + who_text(state.who);
+    if (!state.is_out_of_step && state.waits_in_collective) waiter = &state;
+  }
+  if (stray_count > 8) strays += fmt::format(" and {} more", stray_count - 8);
+  const size_t others = answers.last_states.size() - stray_count;
+  std::string title = capitalised(strays) + " fell out of step";
+  if (waiter != nullptr) {
+    title += fmt::format(
+        ", and {} in {}", others == 1 ? who_text(waiter->who) + " waits" : counted(others, "other") + " wait",
+        waiter->first_unfinished ? shorten(waiter->first_unfinished->name, kNameWidth) : "a collective");
+  }
+  return {"hang", title,
+          "Look for what only it did: a branch on its rank or its data, an exception, an input that ran out, "
+          "or a kernel that never ends. Every rank must make the same collectives in the same order."};
+}
+
+FindingText small_kernels_text(const Answers& answers) {
+  std::string title = "The GPU finishes kernels faster than they can be launched";
+  if (answers.are_findings_of_steps && answers.steps->kernels != 0) {
+    const analysis::Steps& steps = *answers.steps;
+    title += fmt::format(": {} a step, of {} on average",
+                         count_text((steps.kernels + steps.steady.count() / 2) / steps.steady.count()),
+                         duration_text(steps.kernel_ns / steps.kernels));
+  }
+  return {"small_kernels", title,
+          "Launch fewer and larger kernels: replace loops by batched operations, raise the batch size, fuse "
+          "them with torch.compile, or replay them as a graph."};
+}
+
+}  // namespace
+
+FindingText text_of(const Finding& finding, const Answers& answers) {
+  const std::string name = shorten(finding.name, kNameWidth);
+  switch (finding.kind) {
+    case Finding::Kind::kHang:
+      return hang_text(answers);
+    case Finding::Kind::kStraggler:
+      return {"straggler",
+              capitalised(who_text(answers.straggler->who)) +
+                  " comes last to the collectives, and the others wait for it",
+              "Compare its trace with another rank's by `gputap diff`. The usual causes are longer inputs, a "
+              "slow disk, logging on that rank alone, and a throttled GPU."};
+    case Finding::Kind::kSynchronization:
+      return {"synchronization", "The GPU runs dry, because the host stops to wait for it in " + name,
+              "Keep values on the GPU and read them seldom. In PyTorch, .item(), .cpu(), print() and `if "
+              "tensor` all wait, and the queue is empty afterwards."};
+    case Finding::Kind::kHostBusy:
+      return {"host_busy", "The GPU waits while the host is busy with something else",
+              "If it is loading data, do that in the background: raise the DataLoader's num_workers, and "
+              "prefetch. Else make that code faster, or launch the GPU's work before it."};
+    case Finding::Kind::kSmallKernels:
+      return small_kernels_text(answers);
+    case Finding::Kind::kPageableCopies:
+      return {"pageable_copies", "Copies with pageable memory are slow, and hold up both host and GPU",
+              "Pin the host's memory (pin_memory=True, or cudaMallocHost) and copy with non_blocking=True, "
+              "on a stream of its own."};
+    case Finding::Kind::kExposedCopies:
+      return {"exposed_copies", "Nothing computes during copies and fills, mostly " + name,
+              "Keep the data on the device, or copy it on a second stream while the first computes."};
+    case Finding::Kind::kExposedCommunication:
+      return {"exposed_communication",
+              "Nothing computes while the ranks communicate" + (name.empty() ? "" : ", mostly in " + name),
+              "Overlap it with compute (asynchronous collectives, or DDP's bucket size), or communicate less "
+              "often by accumulating gradients."};
+    case Finding::Kind::kAllocation:
+      return {"allocation", "The GPU waits while the host allocates or frees memory in " + name,
+              "Allocate once and use it again, or use a caching allocator. In PyTorch, drop empty_cache() "
+              "and keep shapes steady."};
+    case Finding::Kind::kCodeLoading:
+      return {"code_loading", "The GPU waits while code is compiled or loaded in " + name,
+              "Warm up before what is timed, keep shapes steady so that nothing is compiled again, and build "
+              "for this GPU ahead of time."};
+    case Finding::Kind::kStreamWait:
+      return {"stream_wait", "A stream waits for an event while its GPU has nothing else to do",
+              "Record the event sooner, or queue independent work ahead of the wait."};
+  }
+  return {};
+}
+
+std::string cost_text(const Finding& finding, const Answers& answers) {
+  if (finding.kind == Finding::Kind::kHang) return {};
+  if (finding.kind == Finding::Kind::kStraggler)
+    return duration_text(finding.cost_ns) + " for each of the others";
+  return answers.are_findings_of_steps
+             ? duration_text(answers.steps->for_each_step(finding.cost_ns)) + " a step"
+             : duration_text(finding.cost_ns);
+}
+
+const analysis::Who* culprit_of(const Finding& finding, const Answers& answers) {
+  if (finding.kind == Finding::Kind::kStraggler) return &answers.straggler->who;
+  if (finding.kind != Finding::Kind::kHang) return nullptr;
+  return &std::ranges::find_if(answers.last_states, [](const LastState& state) {
+            return state.is_out_of_step || state.is_stuck;
+          })->who;
+}
+
+std::string place_text(const analysis::Place& place) {
+  constexpr std::string_view kInstalled = "-packages/";
+  const size_t installed = place.file.rfind(kInstalled);
+  std::string text = place.file.substr(installed != std::string::npos ? installed + kInstalled.size() : 0);
+  if (place.line) text += fmt::format(":{}", *place.line);
+  return text + (text.empty() || place.function.empty() ? "" : " in ") + shorten(place.function, kNameWidth);
+}
+
+std::string site_text(const analysis::Site& site) {
+  if (site.place) return place_text(site.place);
+  if (site.ranges.empty()) return site.operation;
+  return site.operation + (site.operation.empty() ? "range " : " in range ") + site.ranges;
+}
+
+std::string who_text(const analysis::Who& who) {
+  return who.rank ? fmt::format("rank {}", *who.rank) : fmt::format("process {}", who.pid);
+}
+
+std::string difference_text(const analysis::SlowStep::Difference& difference) {
+  const std::string what = is_idle(difference.part) ? std::string(title_of(difference.part))
+                                                    : shorten(difference.name, kNameWidth);
+  return fmt::format("+{} {}{}", duration_text(difference.extra_ns), what,
+                     difference.place ? ", at " + place_text(difference.place) : "");
+}
+
+std::vector<std::string> part_sentences(const analysis::Summary& summary) {
+  std::vector<std::string> sentences;
+  const auto snapshot = std::ranges::find_if(
+      summary.traces, [](const auto& trace) { return trace.ending != Ending::kCommandEnded; });
+  if (snapshot != summary.traces.end()) {
+    sentences.push_back(fmt::format("{} is a snapshot, taken {} while the command ran on", snapshot->path,
+                                    snapshot->ending == Ending::kStall  ? "at a stall"
+                                    : snapshot->ending == Ending::kKill ? "when a process was killed"
+                                                                        : "on request"));
+  }
+  if (!summary.windows) return sentences;
+  const analysis::WindowTotals& windows = *summary.windows;
+  const uint64_t recorded = windows.of(Coverage::kRecorded);
+  const uint64_t sampled = recorded + windows.of(Coverage::kBetweenSamples);
+  if (windows.of(Coverage::kForgotten) != 0)
+    sentences.push_back("the flight recorder let the first " +
+                        duration_text(windows.of(Coverage::kForgotten)) + " go");
+  if (const uint64_t all = sampled + windows.of(Coverage::kPaused); all != recorded) {
+    sentences.push_back(
+        fmt::format("{} of {} were recorded ({}), in {}; the pauses count as neither busy nor idle",
+                    duration_text(recorded), duration_text(all), percent_text(recorded, all),
+                    counted(windows.count, "window")));
+  }
+  if (windows.is_sample()) {
+    const analysis::KernelEstimate estimate = summary.estimate();
+    sentences.push_back(fmt::format(
+        "estimated from these for all {}: {} in {}; every other figure is as recorded",
+        duration_text(sampled), counted(estimate.count, "kernel"), duration_text(estimate.total_ns)));
+  }
+  return sentences;
+}
+
+}  // namespace gputap::cli
