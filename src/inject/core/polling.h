@@ -5,8 +5,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "inject/core/agent.h"
+#include "inject/core/dependencies.h"
 
 namespace gputap::inject {
 
@@ -41,8 +43,9 @@ inline GPUTAP_THREAD_LOCAL PollLoop poll_loop;
 // At the other levels, every query is a call of its own or none is. Hold no Writer in any of these.
 inline bool are_polls_wanted() { return api_level() == wire::ApiLevel::kDefault; }
 
-// For the outermost of nested calls, also in a pause.
-void note_query(const Query& query) noexcept;
+// For the outermost of nested calls, also in a pause. Where this query ends a loop by finding its work
+// done, the result is the loop's call, for which the back end then writes a Synchronization.
+std::optional<EndedCall> note_query(const Query& query) noexcept;
 void end_poll_loop() noexcept;
 
 inline void note_launching_thread() { detail::poll_loop.is_launching_thread = true; }

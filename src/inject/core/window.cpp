@@ -44,6 +44,7 @@ void settle(Window& window) {
     }
   }
   window.now = {.time = now(), .coverage = coverage};
+  ++detail::coverage_changes;
   set_recorder_demand(!pauses);
   detail::is_paused = pauses;
 }

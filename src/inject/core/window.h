@@ -11,6 +11,7 @@ namespace gputap::inject {
 namespace detail {
 
 inline std::atomic<bool> is_paused{false};
+inline std::atomic<uint32_t> coverage_changes{0};
 // Null in a process without a recorder, and once the collector thread follows the orders.
 inline std::atomic<const std::atomic<uint32_t>*> unattended_order{nullptr};
 inline std::atomic<uint32_t> followed_order{0};
@@ -20,6 +21,8 @@ void follow_order_if_free() noexcept;
 }  // namespace detail
 
 inline bool is_paused() { return detail::is_paused.load(); }
+// Rises at the start and at the end of each pause.
+inline uint32_t coverage_changes() { return detail::coverage_changes.load(); }
 
 // For markers, which a process can make without ever having a collector thread. Hold no Writer.
 inline bool are_markers_paused() {
