@@ -49,12 +49,12 @@ class ChromeEvent {
   uint32_t pid() const { return last_number(pid_); }
   uint32_t tid() const { return last_number(tid_); }
 
+  const JsonValue& arguments() const { return *arguments_; }
+
   // Gives an argument, and keeps it out of the rest.
   const JsonValue& take(std::string_view key) {
-    static constexpr JsonValue kNone;
     const JsonValue* found = &kNone;
     size_t index = 0;
-    if (arguments_ == nullptr) return kNone;
     arguments_->for_each_member([&](std::string_view candidate, const JsonValue& value) {
       if (candidate == key && index < taken_.size()) {
         taken_.set(index);
@@ -70,7 +70,6 @@ class ChromeEvent {
   void rest(std::string& json) const {
     json.clear();
     size_t index = 0;
-    if (arguments_ == nullptr) return;
     arguments_->for_each_member([&](std::string_view key, const JsonValue& value) {
       const bool is_taken = index < taken_.size() && taken_[index];
       ++index;
@@ -91,6 +90,8 @@ class ChromeEvent {
   std::string_view duration;
 
  private:
+  static constexpr JsonValue kNone{};
+
   // Before PyTorch 1.13 a thread could be "stream 7". Those of newer releases can be negative, or very large.
   static uint32_t last_number(std::string_view text) {
     if (text.ends_with(".0")) text.remove_suffix(2);
@@ -103,7 +104,7 @@ class ChromeEvent {
 
   std::string_view pid_;
   std::string_view tid_;
-  const JsonValue* arguments_ = nullptr;
+  const JsonValue* arguments_ = &kNone;
   std::bitset<256> taken_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "import/chrome_event.h"
+#include "import/kineto_collectives.h"
 #include "import/kineto_names.h"
 #include "import/own_tables.h"
 
@@ -27,14 +28,17 @@ std::array<Maybe32, 3> three_counts(const JsonValue& list) {
 
 class KinetoImporter {
  public:
-  explicit KinetoImporter(TraceBuilder& trace) : trace_(trace) {}
+  explicit KinetoImporter(TraceBuilder& trace) : trace_(trace), collectives_(trace) {}
 
   void add_member(std::string_view key, const JsonValue& value) {
     if (key == "gputap") add_own_descriptions(value);
     if (is_own_) return;
     if (key == "baseTimeNanoseconds") base_ns_ = json_count(value).value_or(0);
     if (key == "deviceProperties") value.for_each_item([&](const JsonValue& device) { add_device(device); });
-    if (key == "distributedInfo") rank_ = json_count32(value["rank"]);
+    if (key == "distributedInfo") {
+      rank_ = json_count32(value["rank"]);
+      collectives_.add_distributed_info(value);
+    }
     if (key == "host_name") trace_.run().host = trace_.intern(value.text);
     if (key.starts_with("hip_") || key.starts_with("roc")) settle_backend(Backend::kHsa);
     if (key.ends_with("_version") && value.kind <= JsonValue::Kind::kString)
@@ -55,6 +59,7 @@ class KinetoImporter {
     if (trace_.event_count() == 0 && !trace_.left_out().empty())
       throw std::runtime_error("it is a Chrome trace, but not torch.profiler's. It has " + trace_.left_out());
     if (is_own_) return backend_;
+    collectives_.finish();
     if (backend_ == Backend::kHsa) describe_nodes();
     for (uint32_t process = 1; process <= std::max<size_t>(pids_.size(), 1); ++process)
       trace_.process(process).rank = rank_;
@@ -223,6 +228,9 @@ class KinetoImporter {
   }
 
   void add_operation(ChromeEvent& event) {
+    // Before PyTorch 1.13 annotations had no category of their own.
+    if (!is_own_ && event.name.starts_with("ProfilerStep#")) return (void)add(start<Range>(event), event);
+    if (!is_own_) collectives_.add_operator(event);
     auto operation = start<Operator>(event);
     operation.id = json_count(event.take("External id")).value_or(0);
     operation.sequence = json_count(event.take("Sequence number"));
@@ -264,6 +272,7 @@ class KinetoImporter {
     event.take("counter weights").for_each_member([&](std::string_view name, const JsonValue& value) {
       if (value) weights.emplace(name, parse_real(value.text, false).value_or(0));
     });
+    if (!is_own_) collectives_.add_kernel(event, kernel);
     kernel = add(kernel, event);
     counters.for_each_member([&](std::string_view name, const JsonValue& value) {
       if (const auto number = value ? parse_real(value.text, false) : std::nullopt) {
@@ -280,6 +289,7 @@ class KinetoImporter {
     transfer.graph_node = json_count(event.take("graph node id")).value_or(0);
     if constexpr (std::is_same_v<Transfer, Copy>) {
       transfer.direction = direction_in_kineto_name(event.name);
+      transfer.host_memory = host_memory_in_kineto_name(event.name);
       if (event.name == kineto_name_of(transfer.direction)) transfer.name = {};
     }
     add(transfer, event);
@@ -293,6 +303,7 @@ class KinetoImporter {
     allocation.action = bytes.starts_with('-') ? MemoryAction::kFree : MemoryAction::kAllocate;
     if (!bytes.empty()) allocation.bytes = parse_whole(bytes.substr(bytes.starts_with('-') ? 1 : 0));
     allocation.address = json_count(event.take("Addr")).value_or(0);
+    allocation.total_bytes = json_count(event.take("Total Allocated"));
     allocation.kind = type == kCpuDeviceType ? MemoryKind::kHost : MemoryKind::kDevice;
     if (type != kCpuDeviceType) allocation.agent = json_count32(event.take("Device Id"));
     if (type == kHipDeviceType) settle_backend(Backend::kHsa);
@@ -301,6 +312,7 @@ class KinetoImporter {
   }
 
   TraceBuilder& trace_;
+  KinetoCollectives collectives_;
   Backend backend_ = Backend::kNone;
   // gputap wrote it, with all that Kineto's dialect has no place for.
   bool is_own_ = false;

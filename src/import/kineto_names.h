@@ -30,4 +30,9 @@ inline Direction direction_in_kineto_name(std::string_view name) {
   return ends[3] == 'H' ? Direction::kDeviceToHost : Direction::kDeviceToDevice;
 }
 
+inline HostMemory host_memory_in_kineto_name(std::string_view name) {
+  if (contains(name, "Pageable")) return HostMemory::kPageable;
+  return contains(name, "Pinned") ? HostMemory::kPinned : HostMemory::kUnknown;
+}
+
 }  // namespace gputap::formats
