@@ -13,7 +13,7 @@
 #include "analysis/run_description.h"
 #include "base/text/names.h"
 #include "base/words.h"
-#include "schema/launch_calls.h"
+#include "schema/call_roles.h"
 #include "store/block_reader.h"
 
 namespace gputap::analysis {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/system.h"
-#include "schema/launch_calls.h"
+#include "schema/call_roles.h"
 
 namespace gputap::record {
 namespace {

@@ -104,7 +104,8 @@ void Attribution::Feed::add_host(const auto& record, HostEvent event) {
 void Attribution::Feed::add(const Call& call) {
   const FileNames::Name name = names_.plain(call.name);
   // Queries and getters say nothing of whether the host is launching, and only some tools record them.
-  if (name.role == CallRole::kOther) return;
+  if (name.role == CallRole::kOther || name.role == CallRole::kPolls || name.role == CallRole::kRecordsEvent)
+    return;
   add_host(call, {.key = Launchers::key_of(call.backend, call.correlation),
                   .name = name,
                   .stack = process(call.process).node_of(call.frame),

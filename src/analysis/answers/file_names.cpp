@@ -1,6 +1,7 @@
 #include "analysis/answers/file_names.h"
 
 #include "base/text/names.h"
+#include "base/words.h"
 #include "schema/collectives.h"
 
 namespace gputap::analysis {
@@ -22,7 +23,8 @@ std::string without_numbers(std::string_view name) {
 
 FileNames::Name FileNames::learn(StringId text, Use use) {
   const std::string_view bytes = text ? file_.text(text) : "(unnamed)";
-  Name name{.is_collective = is_collective(bytes), .use = use};
+  Name name{.is_collective = use == kPlain ? is_communication_kernel(bytes) : is_collective_range(bytes),
+            .use = use};
   if (use == kPlain) {
     name.number = ledger_.number(demangle(bytes));
     name.role = role_of_call(bytes);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/answers/call_roles.h"
 #include "analysis/answers/ledger.h"
+#include "schema/call_roles.h"
 #include "store/trace_file.h"
 
 namespace gputap::analysis {

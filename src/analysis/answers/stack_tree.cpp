@@ -60,9 +60,7 @@ StackTree::Owner StackTree::owner_of(const Place& place) {
 uint32_t StackTree::number(const Place& place) {
   const auto [entry, is_new] =
       place_numbers_.try_emplace({*place.line, place.function, place.file}, places_.size());
-  if (is_new)
-    places_.push_back({place, owner_of(place),
-                       is_collective(place.function) || place.file.ends_with("distributed_c10d.py")});
+  if (is_new) places_.push_back({place, owner_of(place), is_collective_frame(place.file, place.function)});
   return entry->second;
 }
 

@@ -28,7 +28,7 @@ bool Counting::takes(std::string_view symbol, Backend backend, uint32_t agent, u
   std::unique_lock lock(mutex_);
   if (device == nullptr || !chooser_.takes(symbol, device->record.index, id)) return false;
   lock.unlock();
-  if (!is_collective(symbol)) return true;
+  if (!may_wait_for_other_ranks(symbol)) return true;
   explain(std::string("collectives are traced and not ") + (inspecting().is_on() ? "inspected" : "counted") +
           ": they wait for other GPUs, and could hang when run alone or again");
   return false;

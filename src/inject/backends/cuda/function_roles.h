@@ -2,10 +2,11 @@
 // serves every version.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <initializer_list>
 #include <string_view>
+
+#include "base/words.h"
+#include "schema/call_roles.h"
 
 namespace gputap::cuda {
 
@@ -13,29 +14,13 @@ namespace gputap::cuda {
 enum class Role : uint8_t { kOther, kPolls, kTraced, kLoadsCode, kLaunchesKernel, kLaunchesGraph };
 
 inline Role role_of(std::string_view name) {
-  for (const std::string_view prefix : {"__cuda", "cuda", "cu"}) {
-    if (name.starts_with(prefix)) {
-      name.remove_prefix(prefix.size());
-      break;
-    }
-  }
-  name = name.substr(0, name.find('_'));
-  const auto starts = [&](std::initializer_list<std::string_view> prefixes) {
-    return std::any_of(prefixes.begin(), prefixes.end(),
-                       [&](auto prefix) { return name.starts_with(prefix); });
-  };
-  if (starts({"LaunchKernel"}) || name == "LaunchCooperativeKernel") return Role::kLaunchesKernel;
-  if (name == "GraphLaunch") return Role::kLaunchesGraph;
-  if (name == "EventQuery" || name == "StreamQuery") return Role::kPolls;
-  if (starts({"ModuleLoad", "LibraryLoad", "FuncLoad", "LinkComplete"})) return Role::kLoadsCode;
-  const bool gives_work = starts(
-      {"Launch", "Memcpy", "Memset", "MemPrefetch", "GraphInstantiate", "GraphUpload", "MemBatchDecompress"});
-  const bool waits = name.ends_with("Synchronize") || starts({"StreamWait", "DeviceReset"});
-  const bool allocates =
-      starts({"Malloc", "Free", "HostAlloc", "HostRegister", "HostUnregister", "MemAlloc", "MemFree",
-              "MemHostAlloc", "MemHostRegister", "MemHostUnregister", "MemCreate", "MemRelease", "MemMap",
-              "MemUnmap", "ArrayCreate", "Array3DCreate", "ArrayDestroy"});
-  return gives_work || waits || allocates ? Role::kTraced : Role::kOther;
+  if (launches_kernel(name)) return Role::kLaunchesKernel;
+  if (launches_graph(name)) return Role::kLaunchesGraph;
+  const CallRole role = role_of_call(name);
+  if (role == CallRole::kPolls) return Role::kPolls;
+  // Only a module's code is loaded lazily, within another call.
+  if (role == CallRole::kLoadsCode && !contains(name, "Graph")) return Role::kLoadsCode;
+  return role == CallRole::kOther || role == CallRole::kRecordsEvent ? Role::kOther : Role::kTraced;
 }
 
 // Calls of the driver that change what later records mean, and so are followed in a pause too.
@@ -51,7 +36,7 @@ enum class Effect : uint8_t {
 };
 
 inline Effect effect_of(std::string_view name) {
-  name = name.substr(0, name.find('_'));
+  name = without_variant(name);
   if (name == "cuProfilerStart") return Effect::kResumes;
   if (name == "cuProfilerStop") return Effect::kPauses;
   if (name.starts_with("cuGraphInstantiate")) return Effect::kInstantiatesGraph;
