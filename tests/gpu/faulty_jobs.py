@@ -31,7 +31,7 @@ def gpu_bound():
 def item():
     train, batch, total = trainer(2048, 2), torch.randn(2048, 2048, device="cuda"), 0.0
     for _ in range(STEPS):
-        total += train(batch).item()  # item
+        total += sum(row.sum().item() for row in [train(batch), *batch[:16]])  # item
 
 
 class SlowImages(torch.utils.data.Dataset):
