@@ -52,16 +52,18 @@ def test_the_roofline_preset_tells_the_copy_from_the_arithmetic(record):
     assert 80 < fma["counters"]["flops_percent"] <= 100 and 80 < copy["counters"]["dram_percent"] <= 100
 
 
-@pytest.mark.parametrize("interval", ["200us", "10ms"])
-def test_samples_of_the_whole_device_add_up_to_the_traffic(record, interval):
-    recording = record([program("known_kernels")], "--sample-counters", "memory", "--sample-interval", interval).whole()
+@pytest.mark.parametrize("microseconds", [200, 10_000])
+def test_samples_of_the_whole_device_add_up_to_the_traffic(record, microseconds):
+    flags = ["--sample-counters", "memory", "--sample-interval", f"{microseconds}us"]
+    recording = record([program("known_kernels")], *flags).whole()
     copy, = (row for row in recording.tables["dispatch"] if "copy" in row["name"])
     samples = recording.tables["counter_sample"]
     assert recording.lines == RESULTS and not any(row["timing"] for row in recording.tables["dispatch"])
     assert sum(row["value"] for row in samples if row["name"] == "dram_read_bytes") == pytest.approx(4 * GIB, rel=0.05)
-    during = [row["value"] for row in samples
-              if row["name"] == "dram_percent" and copy["begin"] < row["begin"] and row["end"] < copy["end"]]
-    assert interval == "10ms" or min(during) > 60
+    during = [(row["value"], row["end"] - row["begin"]) for row in samples
+              if row["name"] == "dram_percent" and copy["begin"] < row["end"] and row["begin"] < copy["end"]]
+    assert max(ns for _, ns in during) == pytest.approx(1000 * microseconds, rel=0.05)
+    assert sum(percent * ns for percent, ns in during) > 70 * (copy["end"] - copy["begin"])
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="torch is not installed")
