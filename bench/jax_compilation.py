@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy
 
+BATCH = 50
+
 
 def private_kib() -> int:
     """Without gputap's pool, which is shared and has a fixed size."""
@@ -15,7 +17,8 @@ def private_kib() -> int:
 
 
 def layer(x: Any) -> Any:
-    return jnp.tanh(x - x.mean()) * jnp.exp(-x) + jnp.sin(x).max()
+    """Without reductions, for which XLA would time several kernels."""
+    return jnp.tanh(x - 1) * jnp.exp(-x) + jnp.sqrt(x)
 
 
 def compile_for(sizes: range) -> None:
@@ -27,5 +30,8 @@ def compile_for(sizes: range) -> None:
 count = int(sys.argv[1])
 compile_for(range(2, 22))
 began, before = time.perf_counter(), private_kib()
-compile_for(range(100, 100 + count))
-print(f"{(time.perf_counter() - began) * 1000 / count:.1f} ms, {(private_kib() - before) / count:.1f} KiB")
+for done in range(BATCH, count + 1, BATCH):
+    compile_for(range(100 + done - BATCH, 100 + done))
+    result = f"{(time.perf_counter() - began) * 1000 / done:.1f} ms, {(private_kib() - before) / done:.1f} KiB"
+    print(f"after {done}: {result}", file=sys.stderr)
+print(result)
