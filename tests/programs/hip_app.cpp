@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <shared_mutex>
 
@@ -150,8 +151,37 @@ void wait_across_streams() {
   check(hipStreamDestroy(other));
 }
 
+// Streams and events have names, and are made when they are first used.
+void add_dependency_verbs(Verbs& verbs) {
+  static std::map<std::string, hipStream_t> streams{{"default", nullptr}, {"per-thread", hipStreamPerThread}};
+  static std::map<std::string, hipEvent_t> events;
+  const auto event = [](const std::string& name) {
+    if (!events.contains(name))
+      check(hipEventCreateWithFlags(&events[name], name.starts_with("untimed") ? hipEventDisableTiming : 0));
+    return events[name];
+  };
+  verbs["on"] = [](auto& name) {
+    arguments();
+    if (!streams.contains(name)) create_stream(streams[name]);
+    stream = streams[name];
+  };
+  verbs["destroy-stream"] = [](auto& name) { check(hipStreamDestroy(streams.extract(name).mapped())); };
+  verbs["sync-stream"] = [](auto&) { check(hipStreamSynchronize(stream)); };
+  verbs["record"] = [=](auto& name) { check(hipEventRecord(event(name), stream)); };
+  verbs["launch-and-record"] = [=](auto& name) {
+    auto words = arguments();
+    check(hipExtLaunchKernel(kHipKernels.slow, 1, 1, words.data(), 0, stream, nullptr, event(name), 0));
+  };
+  verbs["await"] = [=](auto& name) { check(hipStreamWaitEvent(stream, event(name), 0)); };
+  verbs["sync-event"] = [=](auto& name) { check(hipEventSynchronize(event(name))); };
+  verbs["destroy-event"] = [](auto& name) { check(hipEventDestroy(events.extract(name).mapped())); };
+  // A kernel that a test knows by its grid.
+  verbs["grid"] = [](auto& blocks) { launch(kHipKernels.tick, static_cast<unsigned>(std::stoi(blocks))); };
+}
+
 Verbs make_hip_verbs() {
   Verbs verbs;
+  add_dependency_verbs(verbs);
   add_transfer_verbs(verbs);
   verbs["device"] = [](auto& device) { use_device(std::stoi(device)); };
   verbs["next-device"] = [](auto&) {

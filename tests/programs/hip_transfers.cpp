@@ -252,6 +252,19 @@ void add_transfer_verbs(Verbs& verbs) {
     succeeds(hipDeviceSynchronize(), "waiting");
     all.arrive_and_wait();
   };
+  // Up and down, twice each: from pageable, pinned and registered memory.
+  verbs["host-memories"] = [](auto& bytes) {
+    const Buffers b;
+    char* registered = (new std::vector<char>(kRoom))->data();
+    succeeds(hipHostRegister(registered, kRoom, 0), "registering");
+    for (char* host : {b.pageable, b.pageable, b.pinned, b.pinned + 8, registered, registered + 8}) {
+      succeeds(hipMemcpyAsync(b.device, host, std::stoul(bytes), hipMemcpyDefault, b.stream), "a copy up");
+      succeeds(hipMemcpy(host, b.device, std::stoul(bytes), hipMemcpyDeviceToHost), "a copy down");
+    }
+    succeeds(hipMemcpy(b.other, b.device, 8, hipMemcpyDeviceToDevice), "a copy within");
+    succeeds(hipDeviceSynchronize(), "waiting");
+    succeeds(hipGetLastError(), "every call");
+  };
   verbs["graph-words"] = [](auto&) { fill_words_in_graph(); };
   verbs["graph-transfers"] = [](auto&) { transfer_in_graph(); };
 }

@@ -11,6 +11,8 @@
 
 #include <array>
 #include <cstdlib>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "programs/script.h"
@@ -257,8 +259,47 @@ void count_by_unknown_extension(const std::string& times) {
   })(times);
 }
 
+// Queues and events have names. A command waits for the events that were awaited since the last.
+void add_dependency_verbs(Verbs& verbs) {
+  static std::map<std::string, cl_command_queue> queues;
+  static std::map<std::string, cl_event> events;
+  static std::vector<cl_event> awaited;
+  // `enqueue` gets the last three arguments.
+  const auto command = [](auto enqueue) {
+    return [=](const std::string& name) {
+      const std::vector<cl_event> list = std::exchange(awaited, {});
+      check(enqueue(static_cast<cl_uint>(list.size()), list.empty() ? nullptr : list.data(),
+                    name.empty() ? nullptr : &events[name]));
+    };
+  };
+  verbs["on"] = [](auto& name) {
+    if (!queues.contains(name))
+      queues[name] = new_queue(name == "unordered" ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
+    cl().queue = queues[name];
+  };
+  verbs["await"] = [](auto& name) { awaited.push_back(events.at(name)); };
+  verbs["kernel"] = command([](auto... last) {
+    const size_t items = 1;
+    return clEnqueueNDRangeKernel(cl().queue, cl().tick, 1, nullptr, &items, &items, last...);
+  });
+  verbs["marker"] = command([](auto... last) { return clEnqueueMarkerWithWaitList(cl().queue, last...); });
+  verbs["barrier"] = command([](auto... last) { return clEnqueueBarrierWithWaitList(cl().queue, last...); });
+  verbs["map"] = command([](auto... last) {
+    cl_int status = 0;
+    clEnqueueMapBuffer(cl().queue, cl().counter, CL_TRUE, CL_MAP_READ, 0, 4, last..., &status);
+    return status;
+  });
+  verbs["sync-events"] =
+      command([](cl_uint count, const cl_event* list, cl_event*) { return clWaitForEvents(count, list); });
+  verbs["user-event"] = [](auto& name) {
+    check(clSetUserEventStatus(events[name] = clCreateUserEvent(cl().context, nullptr), CL_COMPLETE));
+  };
+  verbs["destroy-event"] = [](auto& name) { check(clReleaseEvent(events.at(name))); };
+}
+
 Verbs make_verbs() {
   Verbs verbs;
+  add_dependency_verbs(verbs);
   verbs["command-buffer"] = [](auto&) { run_command_buffer(); };
   verbs["extension-transfer"] = [](auto&) { transfer_by_extensions(); };
   verbs["unknown-extension"] = count_by_unknown_extension;

@@ -55,6 +55,13 @@ def test_a_graphs_fill_of_words_is_counted_in_bytes(rocm):
     assert fill["bytes"] == 5 * 64 * (4 if rocm.is_fetched else 1)
 
 
+@pytest.mark.parametrize("size", [4099, 5 << 20])
+def test_a_copy_says_whether_its_host_memory_is_pinned(rocm, size):
+    copies = sorted(rocm.record("hip_app", f"host-memories:{size}").whole().tables["copy"], key=lambda row: row["correlation"])
+    assert [("unknown", "pinned", "pageable")[row["host_memory"]] for row in copies] == [
+        *["pageable"] * 4, *["pinned"] * 8, "unknown"]
+
+
 def test_copies_are_whole_without_their_calls(rocm):
     recording = rocm.record("hip_app", "linear-transfers:4099 linear-transfers:5000000", "--api", "none").whole()
     assert without_calls(transfers_of(recording)) == without_calls(recording.lines) and recording.tables["call"] == []

@@ -3,16 +3,27 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "inject/backends/hsa/transfers.h"
 #include "inject/core/api_call.h"
 
 namespace gputap::hsa {
 
+// A hardware queue, as records number it.
+struct QueueId {
+  bool operator==(const QueueId&) const = default;
+
+  uint32_t agent = 0;
+  uint32_t queue = 0;
+};
+
 struct OpenCall : inject::ApiCall {
   bool launches_graph = false;
   // Of a HIP call that copies or fills.
   Transfer* transfer = nullptr;
+  // Where its latest packet went.
+  std::optional<QueueId> last_queue;
 };
 
 // The one that the application made. Those within it are the runtimes' own doing.

@@ -9,6 +9,7 @@
 #include "inject/backends/hsa/calls.h"
 #include "inject/backends/hsa/hip_activity.h"
 #include "inject/backends/hsa/hip_arguments.h"
+#include "inject/backends/hsa/hip_dependencies.h"
 #include "inject/backends/hsa/mode.h"
 #include "inject/backends/hsa/runtime_library.h"
 #include "inject/core/libraries.h"
@@ -21,7 +22,6 @@ constexpr uint32_t kActivityDomain = 2;
 constexpr uint32_t kCallDomain = 3;
 constexpr uint32_t kMaxFunctions = 1024;
 constexpr int kHipNotReady = 600;
-constexpr uintptr_t kStreamPerThread = 2;
 
 // The start of hip_api_data_t, which is the same in every release.
 struct CallData {
@@ -46,6 +46,16 @@ struct TraceTail {
 constexpr size_t kCallDataBytes5 = 840;
 constexpr size_t kCallDataBytes6 = 1520;
 
+// hipPointerAttribute_t.
+struct PointerAttributes {
+  uint32_t type;
+  int device;
+  void* device_address;
+  void* host_address;
+  int is_managed;
+  uint32_t flags;
+};
+
 // How a launch function's first argument leads to the kernel's name.
 enum class Launches : uint8_t { kNothing, kHostFunction, kModuleFunction, kGraph };
 
@@ -54,6 +64,7 @@ struct HipFunction {
   bool matters = false;
   Launches launches{};
   const TransferFunction* transfers = nullptr;
+  const DependencyFunction* dependencies = nullptr;
   // 1 where it begins a capture, and -1 where it ends one.
   int captures = 0;
   bool is_query = false;
@@ -74,6 +85,7 @@ struct Hip {
   int (*take_last_result)();
   int (*get_device)(int*);
   int (*is_capturing)(void*, int*);
+  int (*get_pointer_attributes)(PointerAttributes*, const void*);
   int major;
   // Otherwise the work of a call is submitted by a thread of HIP's.
   bool dispatches_directly;
@@ -87,6 +99,8 @@ GPUTAP_THREAD_LOCAL bool is_own_call = false;
 
 struct HipCall : OpenCall {
   std::optional<void*> stream;
+  bool follows_dependencies = false;
+  std::optional<DependencyCall> dependency;
   // Before HIP 5.4, the tool provides the hip_api_data_t.
   alignas(8) std::array<std::byte, 1024> legacy_data{};
 };
@@ -127,6 +141,7 @@ HipFunction describe(const char* full_name) {
            "LibraryLoad",  "BeginCapture",  "EndCapture"});
   function.is_query = is({"hipEventQuery", "hipStreamQuery"});
   function.transfers = find_transfer_function(name);
+  function.dependencies = find_dependency_function(name);
   function.captures = name.starts_with("hipStreamBeginCapture") ? 1 : name == "hipStreamEndCapture" ? -1 : 0;
   if (is({"hipLaunchKernel", "hipExtLaunchKernel", "hipLaunchCooperativeKernel", "hipLaunchByPtr"})) {
     function.launches = Launches::kHostFunction;
@@ -145,13 +160,18 @@ HipCall* begin_call(uint32_t function, const void* data) {
   HipCall& call = calls->open[calls->depth++];
   const HipFunction& described = hip.functions[function];
   if (described.captures != 0) calls->has_begun_capture = described.captures > 0;
-  if (calls_from_pause != 0 || inject::is_paused()) {
-    ++calls_from_pause;
+  if (calls_from_pause != 0 || inject::is_paused()) ++calls_from_pause;
+  call.follows_dependencies = described.dependencies != nullptr && is_followed(*described.dependencies);
+  call.dependency.reset();
+  const void* arguments = data != nullptr ? data : call.legacy_data.data();
+  if (calls_from_pause != 0) {
+    call.arguments = arguments;
+    call.function = function;
     call.correlation = 0;
     return &call;
   }
   static_cast<OpenCall&>(call) = {{.name = described.name,
-                                   .arguments = data != nullptr ? data : call.legacy_data.data(),
+                                   .arguments = arguments,
                                    .correlation = next_correlation(),
                                    .function = function,
                                    .api = inject::Api::kHip,
@@ -165,16 +185,27 @@ HipCall& innermost_call() {
   return calls.open[calls.depth - 1];
 }
 
-Device current_device() {
-  int index = 0;
-  call_hip(hip.get_device, &index);
-  return devices().by_index(static_cast<uint32_t>(index)).value_or(Device{});
+void* const& first_argument_of(const OpenCall& call) {
+  return static_cast<const CallData*>(call.arguments)->first_argument;
+}
+
+// The runtime's word is not enough, since HIP locks pageable memory for a copy and may leave it so.
+HostMemory host_memory_at(const void* address, const Device& owner) {
+  if (owner.handle.handle != 0) return HostMemory::kPinned;
+  if (address == nullptr) return HostMemory::kUnknown;
+  PointerAttributes attributes{};
+  // HIP 5 refuses memory that it does not know, and HIP 6 renumbered the types.
+  if (call_hip(hip.get_pointer_attributes, &attributes, address) != 0)
+    return hip.major == 5 ? HostMemory::kPageable : HostMemory::kUnknown;
+  if (attributes.is_managed != 0) return HostMemory::kUnknown;
+  if (attributes.type == (hip.major == 5 ? 0 : 1)) return HostMemory::kPinned;
+  return attributes.type == 0 ? HostMemory::kPageable : HostMemory::kUnknown;
 }
 
 Piece piece_for(const TransferRequest& request, uint64_t correlation) {
   const auto device_of = [](const TransferRequest::Side& side) {
     if (const std::optional<Device> owner = devices().owner_of(side.address)) return *owner;
-    return side.is_on_device ? current_device() : Device{};
+    return side.is_on_device ? current_hip_device() : Device{};
   };
   const Device from = device_of(request.from);
   const Device to = device_of(request.to);
@@ -182,20 +213,22 @@ Piece piece_for(const TransferRequest& request, uint64_t correlation) {
                .bytes = request.bytes,
                .agent = (from.is_gpu ? from
                          : to.is_gpu ? to
-                                     : current_device())
+                                     : current_hip_device())
                             .node,
                .backend = Backend::kHsa},
               request.to.address,
               request.from.address};
   piece.is_fill = request.is_fill;
   set_route(piece, from, to);
+  if (!request.is_fill && from.is_gpu != to.is_gpu)
+    piece.host_memory =
+        from.is_gpu ? host_memory_at(request.to.address, to) : host_memory_at(request.from.address, from);
   return piece;
 }
 
 void begin_transfer(HipCall& call, const TransferFunction& function) {
   if (!is_intercepting()) describe_devices_once();
-  const TransferArguments arguments =
-      read_transfer(function, &static_cast<const CallData*>(call.arguments)->first_argument, hip.major);
+  const TransferArguments arguments = read_transfer(function, &first_argument_of(call), hip.major);
   std::vector<Piece> requests;
   requests.reserve(arguments.requests.size());
   for (const TransferRequest& request : arguments.requests)
@@ -210,6 +243,12 @@ void begin_transfer(HipCall& call, const TransferFunction& function) {
 
 // Once HIP has filled in the arguments, where they are needed.
 void open_unless_from_pause(HipCall& call) {
+  if (call.follows_dependencies && outermost_call == nullptr) {
+    inject::guarded([&] {
+      call.dependency =
+          DependencyCall::begin(*hip.functions[call.function].dependencies, &first_argument_of(call));
+    });
+  }
   if (calls_from_pause != 0) return;
   const TransferFunction* transfers = hip.functions[call.function].transfers;
   if (transfers != nullptr && outermost_call == nullptr && inject::is_work_wanted())
@@ -227,9 +266,9 @@ int last_result() {
 }
 
 // For a call that has succeeded.
-bool was_captured(const HipCall& call) {
-  if (call.gave_work || !call.stream) return false;
-  void* stream = *call.stream;
+bool was_captured(const HipCall& call, std::optional<void*> given_stream) {
+  if (call.gave_work || !given_stream) return false;
+  void* stream = *given_stream;
   if (stream == nullptr) {
     // The per-thread variants mean the thread's own stream by that. Asking about it would create it.
     if (!inject::per_thread<HipCalls>()->has_begun_capture) return false;
@@ -240,13 +279,25 @@ bool was_captured(const HipCall& call) {
   return status != 0;
 }
 
-void note_poll(const HipCall& call, int result) {
-  inject::note_query({.name = call.name,
-                      .object = static_cast<const CallData*>(call.arguments)->first_argument,
-                      .correlation = call.correlation,
-                      .api = inject::Api::kHip,
-                      .is_pending = result == kHipNotReady,
-                      .result = result});
+std::optional<inject::EndedCall> note_poll(const HipCall& call, int result) {
+  return inject::note_query({.name = call.name,
+                             .object = first_argument_of(call),
+                             .correlation = call.correlation,
+                             .api = inject::Api::kHip,
+                             .is_pending = result == kHipNotReady,
+                             .result = result});
+}
+
+// `loop` is the polling loop that a query has ended. A query by itself waits for nothing.
+void end_dependency(HipCall& call, int result, std::optional<inject::EndedCall> loop, Time end) {
+  DependencyCall& dependency = *call.dependency;
+  if (result == 0 || result == kHipNotReady) dependency.note_queue(call.last_queue);
+  if (loop) dependency.end(*loop, false);
+  if (result != 0 || hip.functions[call.function].is_query) return;
+  // A record that submitted nothing would otherwise have no call.
+  if (dependency.end({end, call.correlation, Backend::kHsa},
+                     was_captured(call, dependency.capturable_stream())))
+    call.gave_work |= !call.matters;
 }
 
 void end_open_call(HipCall& call) {
@@ -254,13 +305,16 @@ void end_open_call(HipCall& call) {
   // A query that had to submit a barrier is a call of its own.
   const bool is_poll = hip.functions[call.function].is_query && is_outermost && !call.gave_work;
   const bool is_kept = call.gave_work || call.transfer != nullptr || call.sessions != 0 ||
+                       (call.dependency && !is_poll) ||
                        inject::is_call_wanted(inject::Api::kHip, call.matters);
   const int result = is_kept || is_poll ? last_result() : 0;
   if (call.transfer != nullptr)
-    std::exchange(call.transfer, nullptr)->end_call(result == 0 && !was_captured(call));
-  if (is_poll) note_poll(call, result);
+    std::exchange(call.transfer, nullptr)->end_call(result == 0 && !was_captured(call, call.stream));
+  const std::optional<inject::EndedCall> loop = is_poll ? note_poll(call, result) : std::nullopt;
+  const Time end = is_kept ? inject::now() : Time{};
+  if (call.dependency) inject::guarded([&] { end_dependency(call, result, loop, end); });
   if (is_kept) {
-    close_call(call, inject::now(), result);
+    close_call(call, end, result);
   } else if (is_outermost) {
     outermost_call = nullptr;
   }
@@ -303,7 +357,7 @@ int on_trace(uint32_t domain, uint32_t function, void* data) {
           }};
   // HIP fills in the arguments only for an enter function, which takes time.
   if (inject::listener() != nullptr || hip.functions[function].transfers != nullptr ||
-      hip.functions[function].is_query) {
+      hip.functions[function].is_query || call->follows_dependencies) {
     tail.enter = [](uint32_t /*function*/, CallData* /*data*/) { open_unless_from_pause(innermost_call()); };
   } else {
     open_unless_from_pause(*call);
@@ -329,7 +383,7 @@ void on_legacy_call(uint32_t /*domain*/, uint32_t /*function*/, CallData* data, 
 const char* kernel_being_launched() {
   const OpenCall* call = outermost_call;
   if (call == nullptr || call->api != inject::Api::kHip) return nullptr;
-  void* function = static_cast<const CallData*>(call->arguments)->first_argument;
+  void* function = first_argument_of(*call);
   const Launches launches = hip.functions[call->function].launches;
   if (launches == Launches::kHostFunction) return call_hip(hip.name_of_host_function, function, nullptr);
   return launches == Launches::kModuleFunction ? call_hip(hip.name_of_module_function, function) : nullptr;
@@ -380,7 +434,8 @@ bool find_hip() {
   const char* (*name_of)(uint32_t) = nullptr;
   if (library.handle() == nullptr || !find("hipApiName", name_of) ||
       !find("hipPeekAtLastError", hip.peek_error) || !find("hipGetDevice", hip.get_device) ||
-      !find("hipStreamIsCapturing", hip.is_capturing))
+      !find("hipStreamIsCapturing", hip.is_capturing) ||
+      !find("hipPointerGetAttributes", hip.get_pointer_attributes))
     return false;
   const int major = major_version_of(library.handle());
   const bool has_hooks = find("hipRegisterTracerCallback", hip.register_tracer) ||
@@ -423,6 +478,12 @@ void hip_follow_demand() {
   } else if (!is_hooked.exchange(true)) {
     hip.register_tracer(on_trace);
   }
+}
+
+Device current_hip_device() {
+  int index = 0;
+  call_hip(hip.get_device, &index);
+  return devices().by_index(static_cast<uint32_t>(index)).value_or(Device{});
 }
 
 const char* hip_function_name(uint32_t function) {

@@ -121,6 +121,7 @@ void record_hip_activity(const HipActivity& activity) {
     copy.bytes = bytes;
     copy.direction = request ? request->direction : direction_of(command);
     if (request) {
+      copy.host_memory = request->host_memory;
       copy.source_agent = request->source_agent;
       copy.destination_agent = request->destination_agent;
     }

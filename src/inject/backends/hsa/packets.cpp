@@ -204,6 +204,7 @@ uint64_t reserve(const hsa_queue_t* handle, uint64_t count) {
   const uint64_t first =
       must_guard_wrap ? reserve_guarded(*queue, count, runtime.*kEntry) : (runtime.*kEntry)(handle, count);
   const Origin origin = is_own_work_wanted() ? claim_origin() : Origin{};
+  if (outermost_call != nullptr) outermost_call->last_queue = {queue->device.node, queue->id};
   for (uint64_t index = first; index < first + std::min<uint64_t>(count, handle->size); ++index)
     queue->reservation(index) = {index, origin, hold_current_transfer()};
   return first;

@@ -81,7 +81,7 @@ cl_int enqueue_buffer(cl_int (*next)(cl_uint, cl_command_queue*, CommandBuffer, 
       home = found->second;
     }
   });
-  Enqueue enqueue(std::move(home.queue), event);
+  Enqueue enqueue(std::move(home.queue), {waits, wait_list}, event);
   enqueue.announce(nullptr, "command buffer");
   cl_event* out = enqueue.begin();
   cl_event marker = nullptr;

@@ -1,6 +1,7 @@
 // What all the clEnqueue* hooks share.
 #pragma once
 
+#include "inject/backends/opencl/dependencies.h"
 #include "inject/backends/opencl/queue.h"
 #include "inject/core/agent.h"
 #include "inject/core/window.h"
@@ -13,8 +14,8 @@ uint64_t next_dispatch_id();
 class Enqueue {
  public:
   // `event` is the application's own parameter, and may be null.
-  Enqueue(cl_command_queue handle, cl_event* event);
-  Enqueue(std::shared_ptr<Queue> queue, cl_event* event);
+  Enqueue(cl_command_queue handle, WaitList waits, cl_event* event);
+  Enqueue(std::shared_ptr<Queue> queue, WaitList waits, cl_event* event);
 
   // Null in a pause, and for a queue that gputap did not see created.
   const Queue* queue() const { return queue_.get(); }
@@ -30,7 +31,7 @@ class Enqueue {
   template <class Describe>
   cl_int end(cl_int status, bool blocking, Describe&& describe) {
     if (queue_ == nullptr) {
-      if (status == CL_SUCCESS && is_wanted_) inject::report_loss(LossCause::kNoTimes, 1);
+      if (status == CL_SUCCESS && is_wanted_) give_up();
       return status;
     }
     command_.call_end = inject::now();
@@ -44,10 +45,13 @@ class Enqueue {
   }
 
  private:
+  void give_up();
   void hand_over(bool blocking);
+  void write_dependencies(uint64_t correlation, bool blocking) const;
 
   bool is_wanted_ = !inject::is_paused();
   std::shared_ptr<Queue> queue_;
+  WaitList waits_;
   cl_event* application_event_;
   Command command_;
 };

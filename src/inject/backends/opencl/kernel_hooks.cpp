@@ -35,8 +35,8 @@ Dispatch describe(const Device& device, cl_kernel kernel, cl_uint dimensions, co
 
 template <class Call>
 cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* grid,
-              const size_t* workgroup, cl_event* event, Call&& call) {
-  Enqueue enqueue(queue, event);
+              const size_t* workgroup, WaitList waits, cl_event* event, Call&& call) {
+  Enqueue enqueue(queue, waits, event);
   enqueue.announce(kernel, "native kernel");
   return enqueue.end(call(enqueue.begin()), false, [&](Command& command) {
     command.record = describe(enqueue.queue()->device(), kernel, dimensions, grid, workgroup);
@@ -48,7 +48,7 @@ constexpr size_t kOneItem = 1;
 cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
                      const size_t* grid, const size_t* workgroup, cl_uint waits, const cl_event* wait_list,
                      cl_event* event) {
-  return launch(queue, kernel, dimensions, grid, workgroup, event, [&](cl_event* out) {
+  return launch(queue, kernel, dimensions, grid, workgroup, {waits, wait_list}, event, [&](cl_event* out) {
     return target.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, grid, workgroup, waits, wait_list,
                                          out);
   });
@@ -56,14 +56,14 @@ cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
 
 cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint waits, const cl_event* wait_list,
                     cl_event* event) {
-  return launch(queue, kernel, 1, &kOneItem, &kOneItem, event,
+  return launch(queue, kernel, 1, &kOneItem, &kOneItem, {waits, wait_list}, event,
                 [&](cl_event* out) { return target.clEnqueueTask(queue, kernel, waits, wait_list, out); });
 }
 
 cl_int enqueue_native(cl_command_queue queue, void (*function)(void*), void* arguments, size_t size,
                       cl_uint buffer_count, const cl_mem* buffers, const void** places, cl_uint waits,
                       const cl_event* wait_list, cl_event* event) {
-  return launch(queue, nullptr, 1, &kOneItem, &kOneItem, event, [&](cl_event* out) {
+  return launch(queue, nullptr, 1, &kOneItem, &kOneItem, {waits, wait_list}, event, [&](cl_event* out) {
     return target.clEnqueueNativeKernel(queue, function, arguments, size, buffer_count, buffers, places,
                                         waits, wait_list, out);
   });

@@ -155,11 +155,15 @@ void release_queue(cl_command_queue handle) {
   registry.live.erase(entry);
 }
 
-std::shared_ptr<Queue> find_queue(cl_command_queue handle) {
-  auto& registry = inject::per_process<QueueRegistry>();
-  const std::lock_guard lock(registry.mutex);
-  const auto entry = registry.live.find(handle);
-  return entry != registry.live.end() ? entry->second.queue : nullptr;
+std::shared_ptr<Queue> find_queue(cl_command_queue handle) noexcept {
+  std::shared_ptr<Queue> queue;
+  inject::guarded([&] {
+    auto& registry = inject::per_process<QueueRegistry>();
+    const std::lock_guard lock(registry.mutex);
+    if (const auto entry = registry.live.find(handle); entry != registry.live.end())
+      queue = entry->second.queue;
+  });
+  return queue;
 }
 
 }  // namespace gputap::opencl

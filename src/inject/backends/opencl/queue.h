@@ -40,6 +40,8 @@ class Queue {
       : device_(device), id_(id), in_order_(in_order), asked_(std::move(asked)) {}
 
   const Device& device() const { return device_; }
+  uint32_t id() const { return id_; }
+  bool is_in_order() const { return in_order_; }
   const std::optional<AskedProperties>& asked() const { return asked_; }
 
   void add(Command command);
@@ -72,7 +74,8 @@ void register_queue(cl_command_queue handle, cl_device_id device, bool in_order,
                     std::optional<AskedProperties> asked);
 void retain_queue(cl_command_queue handle);
 void release_queue(cl_command_queue handle);
-std::shared_ptr<Queue> find_queue(cl_command_queue handle);
+// Null for one that gputap did not see created.
+std::shared_ptr<Queue> find_queue(cl_command_queue handle) noexcept;
 
 // For a kernel that was never run, or has no times.
 void end_launch(const Command& command);

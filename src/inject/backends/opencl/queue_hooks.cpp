@@ -4,6 +4,7 @@
 #include <cstring>
 #include <span>
 
+#include "inject/backends/opencl/dependencies.h"
 #include "inject/backends/opencl/extensions.h"
 #include "inject/backends/opencl/queue.h"
 #include "inject/core/agent.h"
@@ -64,20 +65,14 @@ cl_int release(cl_command_queue queue) {
   return target.clReleaseCommandQueue(queue);
 }
 
-std::shared_ptr<Queue> queue_or_null(cl_command_queue handle) {
-  std::shared_ptr<Queue> queue;
-  inject::guarded([&] { queue = find_queue(handle); });
-  return queue;
-}
-
 std::shared_ptr<Queue> queue_of(cl_event event) {
-  return queue_or_null(
+  return find_queue(
       query<cl_command_queue>(target.clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE).value_or(nullptr));
 }
 
 cl_int get_queue_info(cl_command_queue handle, cl_command_queue_info name, size_t capacity, void* value,
                       size_t* size) {
-  const std::shared_ptr<Queue> queue = queue_or_null(handle);
+  const std::shared_ptr<Queue> queue = find_queue(handle);
   const bool is_forced = queue != nullptr && queue->asked();
   if (is_forced && name == CL_QUEUE_PROPERTIES_ARRAY) {
     if (const cl_int status = target.clGetCommandQueueInfo(handle, name, 0, nullptr, nullptr)) return status;
@@ -104,17 +99,27 @@ cl_int get_profiling_info(cl_event event, cl_profiling_info name, size_t capacit
 // Harvesting after each wait means that a crash right afterwards loses nothing.
 
 cl_int finish(cl_command_queue handle) {
+  const uint64_t correlation = claim_dependent_call();
   const cl_int status = target.clFinish(handle);
-  if (const auto queue = queue_or_null(handle)) queue->harvest();
+  const std::shared_ptr<Queue> queue = find_queue(handle);
+  if (queue == nullptr) return status;
+  queue->harvest();
+  if (status == CL_SUCCESS && correlation != 0) {
+    inject::write_dependency(
+        ended(correlation),
+        Synchronization{.agent = queue->device().agent, .queue = queue->id(), .scope = WaitScope::kQueue});
+  }
   return status;
 }
 
 cl_int wait_for_events(cl_uint count, const cl_event* events) {
+  const uint64_t correlation = claim_dependent_call();
   const cl_int status = target.clWaitForEvents(count, events);
   if (status != CL_SUCCESS) return status;
   for (cl_event event : std::span(events, count)) {
     if (const auto queue = queue_of(event)) queue->harvest();
   }
+  if (correlation != 0) write_host_waits(ended(correlation), {count, events});
   return status;
 }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "inject/backends/opencl/call_tracing.h"
+#include "inject/backends/opencl/dependencies.h"
 #include "inject/backends/opencl/functions.h"
 #include "inject/core/libraries.h"
 #include "inject/core/polling.h"
@@ -40,8 +41,9 @@ cl_int get_event_info(cl_event event, cl_event_info name, size_t capacity, void*
   const cl_int result = target.clGetEventInfo(event, name, capacity, value, size);
   if (result == CL_SUCCESS && name == CL_EVENT_COMMAND_EXECUTION_STATUS && value != nullptr) {
     const cl_int status = *static_cast<cl_int*>(value);
-    inject::note_query(
+    const std::optional<inject::EndedCall> loop = inject::note_query(
         {"clGetEventInfo", event, claim_correlation(), inject::Api::kOpenCl, status > CL_COMPLETE, status});
+    if (loop) write_host_waits(*loop, {1, &event});
   }
   return result;
 }
@@ -92,6 +94,7 @@ const cl_icd_dispatch* attach(const cl_icd_dispatch& next, size_t entries, const
   hook_queues(hooked);
   hook_kernels(hooked);
   hook_transfers(hooked);
+  hook_markers(hooked);
   hook_memory(hooked);
   hook_extensions(hooked);
   traced = hooked;

@@ -28,6 +28,7 @@ void hook_devices(cl_icd_dispatch& table);
 void hook_queues(cl_icd_dispatch& table);
 void hook_kernels(cl_icd_dispatch& table);
 void hook_transfers(cl_icd_dispatch& table);
+void hook_markers(cl_icd_dispatch& table);
 void hook_memory(cl_icd_dispatch& table);
 void hook_extensions(cl_icd_dispatch& table);
 

@@ -62,7 +62,11 @@ template <class Result, class... Parameters, Direction kDirection, class Size, s
 struct Transfer<Result (*)(Parameters...), kDirection, Size, kBlocking> {
   static Result call(Result (*next)(Parameters...), Parameters... parameters) {
     std::tuple arguments(parameters...);
-    Enqueue enqueue(std::get<0>(arguments), std::get<cl_event*>(arguments));
+    // The wait list and the event come last, but for a mapping's status.
+    constexpr size_t kWaitCount = sizeof...(Parameters) - (std::is_same_v<Result, cl_int> ? 3 : 4);
+    Enqueue enqueue(std::get<0>(arguments),
+                    {std::get<kWaitCount>(arguments), std::get<const cl_event*>(arguments)},
+                    std::get<cl_event*>(arguments));
     bool blocking = false;
     if constexpr (kBlocking != kNeverBlocks) blocking = std::get<kBlocking>(arguments) != CL_FALSE;
     const auto describe = [&](Command& command) {
