@@ -2,10 +2,11 @@
 
 namespace gputap::store {
 
-std::vector<StoredTable> BlockReader::load(TraceFile& file, const Block& block) {
-  if (!file.load(block, payload_)) return {};
+std::vector<StoredTable> load_tables(const TraceFile& file, const Block& block,
+                                     std::vector<std::byte>& payload) {
+  if (!file.load(block, payload)) return {};
   try {
-    return parse_tables(payload_);
+    return parse_tables(payload);
   } catch (const MalformedBlock&) {
     file.note_damaged(block);
     return {};

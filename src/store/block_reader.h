@@ -11,14 +11,18 @@
 
 namespace gputap::store {
 
+// They point into `payload`. A damaged block has none, and is noted in the file.
+std::vector<StoredTable> load_tables(const TraceFile& file, const Block& block,
+                                     std::vector<std::byte>& payload);
+
 // Holds working memory for one block, so one reader can serve any number of files.
 class BlockReader {
  public:
   // Calls `visit(record)` for each record of the block that `visit` has an overload for. Other tables are
   // not decoded. A damaged block gives no record and is noted in the file.
   template <class Visitor>
-  void read(TraceFile& file, const Block& block, Visitor&& visit) {
-    for (const StoredTable& stored : load(file, block)) {
+  void read(const TraceFile& file, const Block& block, Visitor&& visit) {
+    for (const StoredTable& stored : load_tables(file, block, payload_)) {
       if (block.header.kind == BlockKind::kEvents) {
         deliver(Events(), stored, visit);
       } else {
@@ -28,14 +32,13 @@ class BlockReader {
   }
 
   template <class Visitor>
-  void read_all(TraceFile& file, BlockKind kind, Visitor&& visit) {
+  void read_all(const TraceFile& file, BlockKind kind, Visitor&& visit) {
     for (const Block& block : file.blocks()) {
       if (block.header.kind == kind) read(file, block, visit);
     }
   }
 
  private:
-  std::vector<StoredTable> load(TraceFile& file, const Block& block);
   // Empty where it is another table.
   std::span<const std::byte> decode(const StoredTable& stored, size_t table);
 

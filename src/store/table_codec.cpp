@@ -125,17 +125,22 @@ TimeSpan TableCodec::encode(const Table& table, std::span<const std::byte> rows,
 
 void TableCodec::decode(const StoredTable& stored, const Table& table, std::span<std::byte> rows) {
   resize(stored.rows);
-  for (const StoredColumn& column : stored.columns) {
+  for (size_t index = 0; index < stored.columns.size(); ++index) {
+    const StoredColumn& column = stored.columns[index];
+    const auto known = std::find_if(table.columns.begin(), table.columns.end(), [&](const Column& candidate) {
+      return candidate.name == column.name && candidate.type == column.type;
+    });
+    const bool is_wanted =
+        known != table.columns.end() && !(column.data.is_constant() && column.data.base == 0);
+    const bool is_referred_to =
+        index + 1 < stored.columns.size() && stored.columns[index + 1].data.coding == Coding::kRelative;
+    if (!is_wanted && !is_referred_to) continue;
     if (column.data.is_constant()) {
       std::fill(values_.begin(), values_.end(), column.data.base);
     } else {
       decode_column(column.data, left_, values_);
     }
-    const auto known = std::find_if(table.columns.begin(), table.columns.end(), [&](const Column& candidate) {
-      return candidate.name == column.name && candidate.type == column.type;
-    });
-    const bool all_zero = column.data.is_constant() && column.data.base == 0;
-    if (known != table.columns.end() && !all_zero) scatter(*known, table.row_size, values_, rows.data());
+    if (is_wanted) scatter(*known, table.row_size, values_, rows.data());
     values_.swap(left_);
   }
 }

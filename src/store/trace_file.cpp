@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "base/overloaded.h"
@@ -155,7 +156,7 @@ void TraceFile::find_blocks() {
   damage_.cut_bytes = size_ - std::min(offset, size_);
 }
 
-bool TraceFile::load(const Block& block, std::vector<std::byte>& payload) {
+bool TraceFile::load(const Block& block, std::vector<std::byte>& payload) const {
   thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> decompressor(ZSTD_createDCtx(),
                                                                                      ZSTD_freeDCtx);
   std::vector<std::byte> stored(std::min<uint64_t>(block.header.stored_size, size_ - block.offset));
@@ -170,7 +171,9 @@ bool TraceFile::load(const Block& block, std::vector<std::byte>& payload) {
   return false;
 }
 
-void TraceFile::note_damaged(const Block& block) {
+void TraceFile::note_damaged(const Block& block) const {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   if (!damaged_offsets_.insert(block.offset).second) return;
   ++damage_.places;
   damage_.bytes += sizeof(BlockHeader) + block.header.stored_size;

@@ -52,9 +52,10 @@ class TraceFile {
   // Whether the file's own bytes hold one.
   bool has_secrets() const { return has_secrets_; }
 
-  // Checks and decompresses a block into `payload`. A damaged block is noted and gives false.
-  bool load(const Block& block, std::vector<std::byte>& payload);
-  void note_damaged(const Block& block);
+  // Checks and decompresses a block into `payload`. A damaged block is noted and gives false. Any thread may
+  // call these two.
+  bool load(const Block& block, std::vector<std::byte>& payload) const;
+  void note_damaged(const Block& block) const;
 
  private:
   struct TextSpan {
@@ -76,8 +77,8 @@ class TraceFile {
   std::string texts_;
   std::vector<TextSpan> text_spans_;
   bool has_secrets_ = false;
-  Damage damage_;
-  std::set<uint64_t> damaged_offsets_;
+  mutable Damage damage_;
+  mutable std::set<uint64_t> damaged_offsets_;
 };
 
 }  // namespace gputap::store

@@ -1,0 +1,30 @@
+// The iterations of each process's program.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/evidence.h"
+#include "model/range_names.h"
+#include "trace/trace.h"
+
+namespace gputap::model {
+
+enum class StepSource : uint8_t { kRanges, kOptimizer, kLaunches };
+
+struct ProcessSteps {
+  StepSource source{};
+  Evidence evidence = Evidence::kInferred;
+  // Of the ranges, as `without_ids` gives it. Else of the kernel or function that marks a step.
+  std::string name;
+  // Whole steps only: in order, and apart. Work belongs to the one in which its call began, or without a call
+  // it began itself, and between two to the next. A span does not hold its `end`.
+  std::vector<trace::Interval> spans;
+};
+
+// By process. `chosen_range` is the user's choice, or empty. Without good evidence a process has no spans.
+std::vector<ProcessSteps> find_steps(const trace::Trace& trace, const RangeNames& names,
+                                     std::string_view chosen_range);
+
+}  // namespace gputap::model

@@ -1,0 +1,87 @@
+#include "trace/row_finder.h"
+
+#include <algorithm>
+
+namespace gputap::trace {
+
+struct RowFinder::KeyedRows {
+  struct Entry {
+    JoinKey key;
+    const std::byte* row = nullptr;
+  };
+
+  size_t size_in_bytes() const { return rows->size_in_bytes() + sizeof(Entry) * sorted.size(); }
+
+  std::shared_ptr<const Rows> rows;
+  // One for each key.
+  std::vector<Entry> sorted;
+};
+
+std::shared_ptr<const RowFinder::KeyedRows> RowFinder::keyed_rows(const Chunk& chunk) const {
+  return trace_.cache().get<KeyedRows>(&chunk, [&](KeyedRows& made) {
+    using Entry = KeyedRows::Entry;
+    const EventTable& type = event_table(table_);
+    made.rows = trace_.rows(chunk);
+    made.sorted.reserve(chunk.rows);
+    for (size_t at = 0; at < made.rows->bytes.size(); at += type.stored->row_size)
+      made.sorted.push_back({type.key(&made.rows->bytes[at]), &made.rows->bytes[at]});
+    if (std::ranges::adjacent_find(made.sorted, std::greater_equal(), &Entry::key) == made.sorted.end())
+      return;
+    std::ranges::stable_sort(made.sorted, [&](const Entry& a, const Entry& b) {
+      return a.key != b.key ? a.key < b.key : type.order(a.row) < type.order(b.row);
+    });
+    made.sorted.erase(std::ranges::unique(made.sorted, {}, &Entry::key).begin(), made.sorted.end());
+  });
+}
+
+void RowFinder::move_window(const JoinKey& key) {
+  if (held_bytes_ > trace_.budget_bytes()) {
+    windows_.clear();
+    held_bytes_ = 0;
+  }
+  window_ = &windows_[{key.process, key.backend}];
+  if (window_->ids.low.id <= key.id && key.id <= window_->ids.high) return;
+  const auto is_own = [&](const IdPlace& place) {
+    return place.ids.low.process == key.process && place.ids.low.backend == key.backend;
+  };
+  const std::span<const IdPlace> places = trace_.id_places(table_);
+  auto place = std::ranges::upper_bound(places, key, {}, [](const IdPlace& each) { return each.ids.low; });
+  Window moved{{{key.process, key.backend, 1},
+                place != places.end() && is_own(*place) ? place->ids.low.id - 1 : UINT64_MAX}};
+  uint64_t& low = moved.ids.low.id;
+  while (place != places.begin() && is_own(*--place)) {
+    if (place->reach < key.id) {
+      low = std::max(low, place->reach + 1);
+      break;
+    }
+    low = std::max(low, place->ids.high < key.id ? place->ids.high + 1 : place->ids.low.id);
+    if (place->ids.high < key.id) continue;
+    moved.ids.high = std::min(moved.ids.high, place->ids.high);
+    held_bytes_ += moved.candidates.emplace_back(Candidate{keyed_rows(*place->chunk)}).rows->size_in_bytes();
+  }
+  for (const Candidate& each : window_->candidates) held_bytes_ -= each.rows->size_in_bytes();
+  *window_ = std::move(moved);
+}
+
+const std::byte* RowFinder::find(const JoinKey& key) {
+  if (key.id == 0 || trace_.id_places(table_).empty()) return nullptr;
+  if (window_ == nullptr || key.process != window_->ids.low.process ||
+      key.backend != window_->ids.low.backend || key.id < window_->ids.low.id || key.id > window_->ids.high)
+    move_window(key);
+  const std::byte* first = nullptr;
+  for (auto& [rows, hint] : window_->candidates) {
+    const auto& sorted = rows->sorted;
+    // Ids mostly come in a row, so the distance between two is often that between their rows.
+    size_t at = hint + (key.id - sorted[hint].key.id);
+    if (at >= sorted.size() || sorted[at].key != key)
+      at = static_cast<size_t>(std::ranges::lower_bound(sorted, key, {}, &KeyedRows::Entry::key) -
+                               sorted.begin());
+    if (at == sorted.size() || sorted[at].key != key) continue;
+    hint = at;
+    if (first == nullptr || event_table(table_).order(sorted[at].row) < event_table(table_).order(first))
+      first = sorted[at].row;
+  }
+  return first;
+}
+
+}  // namespace gputap::trace

@@ -1,0 +1,95 @@
+// Reads the rows of some tables, merged in Order.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "trace/trace.h"
+
+namespace gputap::trace {
+
+struct Extent {
+  // Rows that touch it are read whole. Rows without a time are at 0.
+  Interval time = kAllTime;
+  // Empty for all.
+  std::vector<uint32_t> files;
+};
+
+// In the order of the files.
+std::vector<const Chunk*> chunks_in(const Trace& trace, std::span<const TableId> tables,
+                                    const Extent& extent);
+
+// For one thread.
+class Cursor {
+ public:
+  Cursor(const Trace& trace, std::span<const TableId> tables, const Extent& extent, Progress progress = {});
+
+  // Moves to the next row, which stays valid until the next call. Null at the end.
+  const std::byte* next();
+  TableId table() const { return open_[0]->table; }
+
+ private:
+  // A chunk that is being read.
+  struct Run {
+    const Rows::Entry* at = nullptr;
+    const Rows::Entry* end = nullptr;
+    TableId table = 0;
+    // Its place in `chunks_`.
+    size_t number = 0;
+    std::shared_ptr<const Rows> rows;
+    // Where too many chunks overlap, it waits in the scratch file: from where, to where, and what has been
+    // read.
+    uint64_t spill_begin = 0;
+    uint64_t spill_end = 0;
+    uint64_t spill_at = 0;
+  };
+
+  static bool precedes(const Run& a, const Run& b);
+  const std::byte* advance();
+  void open_next();
+  void spill(Run& run);
+  void read_spilled(Run& run);
+  void finish_first();
+  void sink_first();
+
+  const Trace& trace_;
+  Interval time_;
+  Progress progress_;
+  // By their begin. Those from `opened_` on are still to come.
+  std::vector<const Chunk*> chunks_;
+  size_t opened_ = 0;
+  // A heap, whose first is at the current row.
+  std::vector<std::unique_ptr<Run>> open_;
+  size_t held_bytes_ = 0;
+  ScratchFile scratch_;
+};
+
+namespace detail {
+
+template <class... Records>
+void visit_row(TableId table, const std::byte* row, auto& visit) {
+  (void)((table == kTableId<Records> && (visit(row_as<Records>(row)), true)) || ...);
+}
+
+}  // namespace detail
+
+// Calls `visit(record)` for each row of those tables, in Order.
+template <class... Records>
+void scan(const Trace& trace, const Extent& extent, auto&& visit, Progress progress = {}) {
+  Cursor cursor(trace, std::array{kTableId<Records>...}, extent, std::move(progress));
+  while (const std::byte* row = cursor.next()) detail::visit_row<Records...>(cursor.table(), row, visit);
+}
+
+// The same for the whole trace, block by block. It is quicker where the order does not matter.
+template <class... Records>
+void for_each_row(const Trace& trace, auto&& visit) {
+  for (const Chunk* chunk : chunks_in(trace, std::array{kTableId<Records>...}, {})) {
+    const std::shared_ptr<const Rows> rows = trace.rows(*chunk);
+    for (const Rows::Entry& entry : rows->sorted)
+      detail::visit_row<Records...>(chunk->table, entry.row, visit);
+  }
+}
+
+}  // namespace gputap::trace
