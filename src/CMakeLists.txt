@@ -114,6 +114,8 @@ gputap_component(answers STATIC FOLDER analysis/answers USES gputap_analysis)
 target_link_libraries(gputap_analysis PUBLIC gputap_answers)
 # A damaged file's times can overflow the ledger's signed sums.
 target_compile_options(gputap_answers PRIVATE -fwrapv)
+gputap_component(comparison STATIC FOLDER analysis/comparison USES gputap_analysis)
+set_source_files_properties(analysis/comparison/student.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 gputap_component(import STATIC FOLDER import USES gputap_analysis gputap_waves gputap_sqlite)
 # RapidJSON 1.1 adds to a null pointer to see whether its stack must grow.
 target_compile_options(gputap_import PRIVATE -fno-sanitize=pointer-overflow)
@@ -123,7 +125,7 @@ target_include_directories(gputap_telemetry SYSTEM PRIVATE ${GPUTAP_UTF8_INCLUDE
 gputap_component(record STATIC FOLDER record USES gputap_waves gputap_telemetry gputap_libdw)
 target_compile_definitions(gputap_record PUBLIC GPUTAP_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(gputap_record PRIVATE ${built_backends})
-gputap_component(report STATIC FOLDER report USES gputap_analysis gputap_counters gputap_web nlohmann_json::nlohmann_json)
+gputap_component(report STATIC FOLDER report USES gputap_comparison gputap_counters gputap_web nlohmann_json::nlohmann_json)
 gputap_component(cli STATIC FOLDER cli USES gputap_report gputap_export gputap_record)
 gputap_component(rocprof STATIC FOLDER cli/rocprof USES gputap_cli)
 

@@ -81,7 +81,9 @@ struct ReportArguments {
 };
 
 struct DiffArguments {
-  // Exactly two operands.
+  // The operands are in these two, and neither is empty.
+  std::vector<std::string> before;
+  std::vector<std::string> after;
   TraceArguments traces;
   bool is_json = false;
   size_t top = 10;

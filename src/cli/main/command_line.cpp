@@ -47,11 +47,16 @@ CommandLine::CommandLine() {
 
 std::function<int()> CommandLine::chosen_for_traces(const std::string& name,
                                                     const std::vector<std::string>& operands) {
-  report_.traces.operands = diff_.traces.operands = export_.traces.operands = operands;
+  report_.traces.operands = export_.traces.operands = operands;
   if (name == "report") return [this] { return run_report(report_); };
   if (name == "export") return [this] { return run_export(export_); };
   if (name == "diff") {
-    require(operands.size() == 2, "it takes two traces, BEFORE and AFTER");
+    require(operands.size() == (diff_.before.empty() ? 2 : 0),
+            "it takes two traces, BEFORE and AFTER, or else several with --before and --after");
+    if (!operands.empty()) {
+      diff_.before = {operands[0]};
+      diff_.after = {operands[1]};
+    }
     return [this] { return run_diff(diff_); };
   }
   require(!operands.empty(), "no SQL to run");

@@ -60,14 +60,24 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
 }
 
 CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
-  CLI::App* diff = app.add_subcommand("diff", "Show what changed between two runs");
+  CLI::App* diff = app.add_subcommand("diff", "Show what changed between two runs, or sets of runs");
+  CLI::Option* before = diff->add_option("--before", arguments.before, "Several runs in the place of BEFORE");
+  CLI::Option* after = diff->add_option("--after", arguments.after, "Several runs in the place of AFTER");
+  before->type_name("TRACE")->needs(after);
+  after->type_name("TRACE")->needs(before);
   diff->add_flag("--json", arguments.is_json, "Print whole lists as JSON");
   add_percent_option(
       *diff, "--fail-above", [&](double percent) { arguments.fail_above = percent; },
-      "End with status 3 if AFTER is slower by more than this");
+      "End with status 3 if AFTER failed, or is slower by more than this");
   add_page_options(*diff, arguments.top, arguments.traces.selection);
   add_trace_options(*diff, arguments.traces);
-  diff->footer("BEFORE and AFTER follow the options. Each is a trace of any format, or a folder of them.");
+  diff->get_option("--run")->description(
+      "Of the runs in a folder: 2 is the one before the latest, and all takes each as a run");
+  diff->footer(
+      "BEFORE and AFTER follow the options. Each is a trace of any format, or a folder of "
+      "them.\n\nExamples:\n"
+      "  gputap diff --fail-above 5 main.gputap branch.gputap\n"
+      "  gputap diff --fail-above 2 --before main-*.gputap --after branch-*.gputap");
   return diff;
 }
 

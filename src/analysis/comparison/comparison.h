@@ -1,0 +1,73 @@
+// What changed between two sides, each of one run or several.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/comparison/change.h"
+#include "analysis/comparison/run_costs.h"
+#include "analysis/comparison/tables.h"
+
+namespace gputap::analysis {
+
+// A time that the verdict and the gate look at.
+struct Measure {
+  enum class Kind : uint8_t { kStep, kSpan, kDuration };
+
+  // The part of the change that is no noise: all of it, as much as the witness bears out, or 0.
+  double proven_ns() const;
+
+  Kind kind{};
+  Change change;
+  // A steadier part of the same time: of a step the typical step, and of the span the busy time.
+  std::optional<Change> witness;
+};
+
+struct Comparison {
+  enum class Verdict : uint8_t { kSame, kSlower, kFaster, kUnclear, kFailed };
+  // Why a verdict is unclear.
+  enum class Doubt : uint8_t { kNone, kNoise, kLessWork, kMissingEvents, kNoCommonGround };
+  enum class StepKinds : uint8_t { kMissing, kSame, kRenamed, kDifferent };
+
+  struct Setting {
+    std::string name;
+    std::string before;
+    std::string after;
+  };
+
+  bool has_steps() const { return step_kinds == StepKinds::kSame || step_kinds == StepKinds::kRenamed; }
+  // Of the measures that are judged, that with the greatest proven slowdown above `percent`.
+  const Measure* slower_than(double percent) const;
+  bool fails_gate(double percent) const {
+    return verdict == Verdict::kFailed || slower_than(percent) != nullptr;
+  }
+
+  std::vector<RunCosts> before;
+  std::vector<RunCosts> after;
+  Verdict verdict{};
+  Doubt doubt{};
+  StepKinds step_kinds{};
+  // All that both sides have, in the order of their kinds.
+  std::vector<Measure> measures;
+  // Those of whole runs are left out where a trace is an excerpt, or a run of `before` failed.
+  std::vector<Measure> judged;
+
+  // The rest is then of a mean steady step. Else it is of whole runs, as where most of the change lies
+  // outside the steps.
+  bool is_by_step = false;
+  // A step's duration, or the span.
+  Change overall;
+  Change busy;
+  ChangeTables tables;
+  // The dimension whose first change is the main difference.
+  std::optional<Dimension> main;
+  // Of devices, drivers and libraries, those that differ.
+  std::vector<Setting> settings;
+};
+
+// Each side has a run at least, and each run a span.
+Comparison compare(std::vector<RunCosts> before, std::vector<RunCosts> after);
+
+}  // namespace gputap::analysis

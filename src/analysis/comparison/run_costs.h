@@ -1,0 +1,101 @@
+// One run as plain numbers: all that a comparison knows of it.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace gputap::store {
+class TraceFile;
+}
+
+namespace gputap::analysis {
+
+struct Selection;
+
+// The ways to match two runs' time, the most telling first.
+enum class Dimension : uint8_t { kOperator, kKernel, kLine, kRange, kIdle };
+inline constexpr size_t kDimensionCount = 5;
+
+struct RunCosts {
+  struct Cost {
+    double ns = 0;
+    // Kernels, copies and fills.
+    double count = 0;
+  };
+
+  // An operator, kernel, line, range or cause of idling.
+  struct Row {
+    Cost whole;
+    // The mean of a steady step, and the standard deviation of its time.
+    Cost step;
+    double step_deviation_ns = 0;
+  };
+
+  struct RowName {
+    auto operator<=>(const RowName&) const = default;
+
+    // Of a line, its function.
+    std::string name;
+    // Without its folder, so that a line stays the same one in another checkout.
+    std::string file;
+    uint32_t line = 0;
+  };
+  using Rows = std::map<RowName, Row>;
+
+  struct Steps {
+    size_t steady_count() const { return count - warm_up; }
+
+    bool is_from_ranges = false;
+    std::string name;
+    // Of the process with the most. Ranks wait for each other, so the same step on all is one value.
+    size_t count = 0;
+    size_t warm_up = 0;
+    // In order, with the warm-up.
+    std::vector<double> durations_ns;
+    // Of all processes' steady steps.
+    double mean_ns = 0;
+    // Of the devices' busy time, what lies in the steady steps.
+    double busy_share = 0;
+  };
+
+  const Rows& rows_of(Dimension dimension) const { return rows[static_cast<size_t>(dimension)]; }
+
+  // As the user named it.
+  std::string name;
+  // From the command's start to its end. A slice has none.
+  std::optional<double> duration_ns;
+  // Each of the device that has the most.
+  double span_ns = 0;
+  double busy_ns = 0;
+  // With at least two steady ones.
+  std::optional<Steps> steps;
+  // Summed over the devices.
+  Row busy;
+  std::array<Rows, kDimensionCount> rows;
+  // The values that devices, drivers and libraries had, by their kind.
+  std::map<std::string, std::set<std::string>> settings;
+
+  // Such as "it exited with status 1". Empty for a run that ended well.
+  std::string failure;
+  // Why the trace is incomplete, or empty.
+  std::string problem;
+  uint64_t lost_events = 0;
+  bool has_serialized_kernels = false;
+  // Through pauses, a flight recorder or a snapshot, it holds only part of the run.
+  bool is_excerpt = false;
+};
+
+// `progress` gets the share of the work that is done.
+RunCosts read_costs(std::span<store::TraceFile> files, const Selection& selection,
+                    const std::function<void(double)>& progress);
+
+}  // namespace gputap::analysis

@@ -1,0 +1,21 @@
+// Sorts the traces of one side of `diff` into runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/folder_runs.h"
+#include "store/trace_file.h"
+
+namespace gputap::cli {
+
+struct NamedRun {
+  std::string name;
+  std::vector<store::TraceFile> files;
+};
+
+// Each operand is a run, except that files of different ranks make one, and that a folder can give several.
+std::vector<NamedRun> open_runs(const std::vector<std::string>& operands, RunChoice choice,
+                                std::vector<std::string>& warnings);
+
+}  // namespace gputap::cli
