@@ -1,10 +1,8 @@
 #include "counters/choice.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
 
+#include "base/text/demangle_safely.h"
 #include "base/words.h"
 #include "counters/expression.h"
 
@@ -79,11 +77,10 @@ Chooser::Kernel& Chooser::kernel_named(std::string_view symbol) {
   if (known == kernels_.end()) {
     known = kernels_.emplace(symbol, Kernel()).first;
     const char* own = known->first.c_str();
-    const std::unique_ptr<char, decltype(&std::free)> demangled(
-        symbol.starts_with("_Z") ? abi::__cxa_demangle(own, nullptr, nullptr, nullptr) : nullptr, std::free);
+    const std::string demangled = kernel_ != nullptr || not_kernel_ != nullptr ? demangle_safely(symbol) : "";
     const auto matches = [&](const Regex& regex) {
       return regexec(regex.get(), own, 0, nullptr, 0) == 0 ||
-             (demangled != nullptr && regexec(regex.get(), demangled.get(), 0, nullptr, 0) == 0);
+             regexec(regex.get(), demangled.c_str(), 0, nullptr, 0) == 0;
     };
     known->second.matches =
         (kernel_ == nullptr || matches(kernel_)) && (not_kernel_ == nullptr || !matches(not_kernel_));

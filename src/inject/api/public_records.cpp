@@ -1,13 +1,10 @@
 #include "inject/api/public_records.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
 #include <mutex>
 #include <string>
-#include <unordered_map>
 
+#include "base/text/demangle_safely.h"
+#include "base/text_hash.h"
 #include "inject/core/host.h"
 
 namespace gputap::api {
@@ -28,26 +25,13 @@ class KernelNames {
     if (symbol == nullptr) return {};
     const std::lock_guard lock(mutex_);
     auto found = names_.find(std::string_view(symbol));
-    if (found == names_.end()) found = names_.emplace(symbol, demangled(symbol)).first;
+    if (found == names_.end()) found = names_.emplace(symbol, demangle_safely(symbol)).first;
     return {found->first.c_str(), found->second.c_str()};
   }
 
  private:
-  struct Hash {
-    using is_transparent = void;
-    size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
-  };
-
-  // Without the prefix, a kernel named `f` would be taken for the type float.
-  static std::string demangled(const char* symbol) {
-    if (!std::string_view(symbol).starts_with("_Z")) return symbol;
-    const std::unique_ptr<char, decltype(&std::free)> name(
-        abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
-    return name != nullptr ? name.get() : symbol;
-  }
-
   std::mutex mutex_;
-  std::unordered_map<std::string, std::string, Hash, std::equal_to<>> names_;
+  TextMap<std::string> names_;
 };
 
 template <class Public, class Record>
