@@ -48,7 +48,6 @@ struct CounterArguments {
 
 struct RecordArguments {
   record::RecordOptions options;
-  std::string output;
   bool is_quiet = false;
   PluginArguments plugins;
   CounterArguments counters;

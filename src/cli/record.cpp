@@ -9,34 +9,20 @@
 #include "cli/diagnosis.h"
 #include "cli/inputs.h"
 #include "cli/record_plugins.h"
-#include "record/placeholders.h"
-#include "record/run_identity.h"
 #include "record/trace_destination.h"
 #include "report/text.h"
 
 namespace gputap::cli {
 namespace {
 
-// It also tells the recorder where that is.
-std::filesystem::path choose_output(const RecordArguments& arguments, pid_t pid) {
-  const auto expand = [&](std::string_view pattern) {
-    return record::expand_placeholders(pattern, arguments.options.command, pid);
-  };
-  std::filesystem::path pattern = arguments.output;
-  std::filesystem::path path = expand(arguments.output);
+void check_output(const RecordArguments& arguments, const std::filesystem::path& path) {
   std::error_code ignored;
-  if (!path.has_filename() || std::filesystem::is_directory(path, ignored)) {
-    pattern /= "%tag%-%pid%.gputap";
-    path /= expand(pattern.filename().string());
-  }
   check_not_an_input(path, inputs_of(arguments.options.command, arguments.counters, arguments.plugins));
   // Most plugins take it for the file to write.
   if (const std::string& other = arguments.plugins.argument;
       !other.empty() && std::filesystem::weakly_canonical(std::filesystem::absolute(other), ignored) ==
                             std::filesystem::weakly_canonical(std::filesystem::absolute(path)))
     throw std::invalid_argument(other + " is the trace, so it cannot be a plugin's argument");
-  record::set_trace_place(pattern, path);
-  return path;
 }
 
 std::string losses_text(const record::Totals& totals) {
@@ -63,10 +49,10 @@ void print_summary(const record::RecordResult& result, const std::string& path) 
                    quote_command({"gputap", "report", path})));
 }
 
-void check_steering(const RecordArguments& arguments) {
+void check_control(const RecordArguments& arguments) {
   const record::RecordOptions& options = arguments.options;
-  const bool leaves_out = options.steering.windows != record::WindowPlan() ||
-                          options.steering.flight_bytes != 0 || options.graphs == wire::Graphs::kWhole;
+  const bool leaves_out = options.control.windows != record::WindowPlan() ||
+                          options.control.flight_bytes != 0 || options.graphs == wire::Graphs::kWhole;
   if (leaves_out && arguments.counters.needs_every_launch()) {
     throw std::invalid_argument(
         "counters and looks inside kernels need every launch, so they go with no window, --flight-recorder "
@@ -82,7 +68,8 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
     if (!arguments.is_quiet) tell(text);
   };
   record::Recorder recorder(arguments.options, tell, remark);
-  record::TraceDestination destination(choose_output(arguments, recorder.command_pid()));
+  check_output(arguments, recorder.wanted_path());
+  record::TraceDestination destination(recorder.wanted_path());
   const counters::Plans* plans = arguments.options.plans.get();
   if (plans != nullptr && !cost_of(*plans).empty()) remark(cost_of(*plans));
   const bool runs_twice = arguments.options.inspection && arguments.options.inspection->needs_second_run;
@@ -137,7 +124,7 @@ int status_of_recording(const std::function<int()>& work) {
 int run_record(RecordArguments arguments) {
   return status_of_recording([&] {
     record::fill_closed_standard_streams();
-    check_steering(arguments);
+    check_control(arguments);
     CountingGpus gpus(arguments.options.command[0]);
     plan_counters(arguments.counters, gpus, arguments.options);
     if (arguments.has_telemetry) arguments.options.telemetry = arguments.telemetry;

@@ -11,7 +11,7 @@
 namespace gputap::record {
 namespace {
 
-ExitKind fate_after(wire::Farewell farewell) {
+ExitKind exit_kind_after(wire::Farewell farewell) {
   if (farewell == wire::Farewell::kExec) return ExitKind::kReplaced;
   return farewell == wire::Farewell::kExit ? ExitKind::kExited : ExitKind::kKilled;
 }
@@ -33,10 +33,10 @@ void Clients::Client::count_dropped() {
   decoder.add_dropped(added);
 }
 
-std::vector<pid_t> Clients::accept_waiting(const Acceptor& listener) {
+std::vector<pid_t> Clients::accept_waiting(const Acceptor& acceptor) {
   std::vector<pid_t> callers;
   for (int count = 0; count < 64; ++count) {
-    const UniqueFd socket(accept4(listener.descriptor(), nullptr, nullptr, SOCK_CLOEXEC));
+    const UniqueFd socket(accept4(acceptor.descriptor(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!socket) {
       const bool is_short = errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS;
       // The kernel looks for a free descriptor before it looks for a caller.
@@ -69,7 +69,7 @@ void Clients::admit(int socket, const ucred& peer) {
   const uint64_t start_time = status ? status->start_time : 0;
   if (const auto earlier = find(peer.pid); earlier != clients_.end()) {
     const bool is_same_process = earlier->start_time == start_time;
-    remove(earlier, {.fate = is_same_process ? ExitKind::kReplaced : fate_after(earlier->farewell())});
+    remove(earlier, {.fate = is_same_process ? ExitKind::kReplaced : exit_kind_after(earlier->farewell())});
   }
   const std::string command = stored_command(command_line_of(peer.pid));
   const Identity identity{++last_process_, static_cast<uint32_t>(peer.pid), out_.intern(command)};
@@ -85,7 +85,12 @@ size_t Clients::drain() {
   if (clock_.is_due(clock_ns())) clock_.add(read_both_clocks(settings_.clock));
   size_t bytes = 0;
   for (Client& client : clients_) bytes += client.drain();
+  if (consumers_.native_frames != nullptr) consumers_.native_frames->advance();
   return bytes;
+}
+
+void Clients::complete_stacks() const {
+  if (consumers_.native_frames != nullptr) consumers_.native_frames->finish();
 }
 
 void Clients::write_pending() {
@@ -166,7 +171,7 @@ void Clients::remove_dead() {
     const bool is_there =
         status ? status->start_time == client->start_time && (status->is_alive || status->parent == getpid())
                : kill(pid, 0) == 0;
-    client = is_there ? std::next(client) : remove(client, {.fate = fate_after(client->farewell())});
+    client = is_there ? std::next(client) : remove(client, {.fate = exit_kind_after(client->farewell())});
   }
 }
 
@@ -177,7 +182,7 @@ size_t Clients::abandon_all() {
     const wire::Farewell farewell = clients_.front().farewell();
     running += farewell == wire::Farewell::kNone ? 1 : 0;
     remove(clients_.begin(),
-           {.fate = farewell == wire::Farewell::kNone ? ExitKind::kLeftRunning : fate_after(farewell)});
+           {.fate = farewell == wire::Farewell::kNone ? ExitKind::kLeftRunning : exit_kind_after(farewell)});
   }
   return running;
 }

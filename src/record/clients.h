@@ -35,10 +35,12 @@ class Clients {
       : settings_(settings), clock_(calibrate_clock(settings.clock)), out_(out), consumers_(consumers) {}
 
   // A bounded batch, so that a stream of new processes cannot starve the others. Gives those that called.
-  std::vector<pid_t> accept_waiting(const Acceptor& listener);
+  std::vector<pid_t> accept_waiting(const Acceptor& acceptor);
   // Returns the bytes read.
   size_t drain();
   void write_pending();
+  // Waits for the native frames that are still being named, so that the trace has every stack whole.
+  void complete_stacks() const;
 
   // For a child of the recorder, whose wait status is known.
   void on_reaped(pid_t pid, int wait_status);

@@ -57,7 +57,7 @@ class Copier {
 
   void copy_all() {
     survey();
-    copy_descriptions();
+    copy_metadata();
     find_open_ranges();
     remember_the_troubled();
     copy_what_is_open();
@@ -147,7 +147,7 @@ class Copier {
     }
   }
 
-  void copy_descriptions() {
+  void copy_metadata() {
     for (const auto& [number, life] : lives_) {
       if (is_past(life) || life.process.begin.value >= cut_) continue;
       copy(CoverageChange{life.process.begin, number, Coverage::kForgotten});

@@ -195,7 +195,7 @@ void FlightLog::rotate() {
     return;
   }
   text_bytes_ = 0;
-  // Where descriptions alone fill the file, it grows past its size and still gets some events.
+  // Where metadata alone fills the file, it grows past its size and still gets some events.
   rotate_at_ = std::max(std::min(trace_.size() + (max_bytes_ - handed_over_bytes_) / 2, max_bytes_),
                         trace_.size() + max_bytes_ / 8);
 }

@@ -65,7 +65,10 @@ void MessageDecoder::accept(Thread& thread, Message& message) {
       [&](wire::DeviceClock& sample) { device_clocks_.observe(sample); },
       [&](wire::GraphsFinished& finished) { launches_.end_graphs(finished); },
       [&](wire::GraphNode& node) { launches_.graph_nodes().add(node, thread.ranges.open_ranges(), out_); },
-      [&](Frame& frame) { add_frame(frame); },
+      [&](Frame& frame) {
+        frame.kind == FrameKind::kNative&& native_frames_ != nullptr ? native_frames_->add(frame)
+                                                                     : out_.add(frame);
+      },
       [&](Launch& launch) {
         audit_.add(thread.launched, launch);
         launches_.open(launch);
@@ -138,17 +141,6 @@ bool MessageDecoder::read_data(Thread& thread, std::span<const std::byte> body) 
   if (offset != thread.data.size() || offset > wire::kMaxCaptureBytes) return false;
   thread.data.append(reinterpret_cast<const char*>(body.data()), body.size());
   return true;
-}
-
-// The agent names a native frame's module as its file.
-void MessageDecoder::add_frame(Frame frame) {
-  if (frame.kind == FrameKind::kNative && symbols_ != nullptr) {
-    const SourcePlace& place = symbols_->find(out_.text(frame.file), frame.address);
-    frame.module = std::exchange(frame.file, place.file.empty() ? StringId() : out_.intern(place.file));
-    frame.function = place.symbol.empty() ? StringId() : out_.intern(place.symbol);
-    frame.line = place.line;
-  }
-  out_.add(frame);
 }
 
 void MessageDecoder::take_capture(Thread& thread, const wire::Capture& capture) {

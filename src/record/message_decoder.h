@@ -14,10 +14,10 @@
 #include "record/inspections.h"
 #include "record/launch_audit.h"
 #include "record/launch_tracker.h"
+#include "record/native_frames.h"
 #include "record/output.h"
 #include "record/range_tracker.h"
 #include "record/shared_pool.h"
-#include "record/symbols.h"
 #include "schema/device_clocks.h"
 
 namespace gputap::record {
@@ -36,7 +36,7 @@ struct Identity {
 struct Consumers {
   CounterRecords* counters = nullptr;
   Inspections* inspections = nullptr;
-  Symbols* symbols = nullptr;
+  NativeFrames* native_frames = nullptr;
 };
 
 class MessageDecoder final : public ChunkConsumer {
@@ -47,7 +47,7 @@ class MessageDecoder final : public ChunkConsumer {
         out_(out),
         counters_(consumers.counters),
         inspections_(consumers.inspections),
-        symbols_(consumers.symbols),
+        native_frames_(consumers.native_frames),
         launches_(out),
         audit_(identity.process, identity.pid, out) {}
 
@@ -91,7 +91,6 @@ class MessageDecoder final : public ChunkConsumer {
   [[gnu::noinline]] bool read_any(Thread& thread, wire::MessageHeader header, const std::byte* body);
   bool read_text(Thread& thread, std::span<const std::byte> body);
   bool read_data(Thread& thread, std::span<const std::byte> body);
-  void add_frame(Frame frame);
   void take_capture(Thread& thread, const wire::Capture& capture);
   template <class Message>
   [[gnu::always_inline]] inline void convert(const Thread& thread, uint8_t flags, Message& message) const;
@@ -103,7 +102,7 @@ class MessageDecoder final : public ChunkConsumer {
   Output& out_;
   CounterRecords* counters_;
   Inspections* inspections_;
-  Symbols* symbols_;
+  NativeFrames* native_frames_;
   std::unordered_map<uint64_t, Thread> threads_;
   LaunchTracker launches_;
   LaunchAudit audit_;

@@ -1,7 +1,6 @@
 #include "record/output.h"
 
 #include "base/system.h"
-#include "record/run_identity.h"
 #include "store/secrets.h"
 
 namespace gputap::record {
@@ -13,11 +12,6 @@ StringId Output::intern(std::string_view text) {
   const StringId id = trace_.intern(text);
   if (is_watching_) texts_.try_emplace(id.id, text);
   return id;
-}
-
-void Output::add(const Run& run) {
-  add_always(run);
-  for (const auto& [key, value] : run_properties(run)) add_always(Property{0, intern(key), intern(value)});
 }
 
 void Output::start_watching(counters::Choice kept) {

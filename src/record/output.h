@@ -50,9 +50,6 @@ class Output {
     }
   }
 
-  // With it go the properties that tell this run from others.
-  void add(const Run& run);
-
   // Also in a later run.
   template <class Record>
   void add_always(const Record& record) {

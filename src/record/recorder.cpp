@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 
 #include "record/proc.h"
 
@@ -25,11 +24,9 @@ constexpr uint64_t kLookEvery = 20 * kMillisecond;
 constexpr uint64_t kStopGrace = kSecond;
 
 Run describe_run(const std::vector<std::string>& command, Output& out) {
-  std::string boot_id;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
   return {.begin{clock_ns()},
           .host = out.intern(host_name()),
-          .boot_id = out.intern(boot_id),
+          .boot_id = out.intern(this_boot_id()),
           .command = out.intern(stored_command(command)),
           .gputap_version = out.intern(GPUTAP_VERSION)};
 }
@@ -73,7 +70,7 @@ Recorder::Recorder(RecordOptions options, Messenger warn, Messenger remark)
     : options_(std::move(options)),
       warn_(std::move(warn)),
       remark_(std::move(remark)),
-      injection_(plan_injection(listener_.name(), options_.follows_roctracer)) {
+      injection_(plan_injection(acceptor_.name(), options_.follows_roctracer)) {
   if (has_any_child()) {
     for (const ProcessStatus& child : live_children_of(getpid())) inherited_children_.push_back(child.pid);
   }
@@ -81,6 +78,7 @@ Recorder::Recorder(RecordOptions options, Messenger warn, Messenger remark)
   // Daemons become the recorder's children, so it knows when the whole tree has ended.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   hold_command(0);
+  place_ = trace_place(options_.output, options_.command, command_pid());
 }
 
 void Recorder::hold_command(size_t run) {
@@ -97,7 +95,7 @@ void Recorder::start_command() {
   auto& [trace, flight, out, counters, inspections, clients] = *recording_;
   clients.emplace(wire::Settings{best_clock_source(), options_.api, options_.stacks, options_.graphs}, out,
                   Consumers{counters ? &*counters : nullptr, inspections ? &*inspections : nullptr,
-                            options_.stacks == wire::Stacks::kNative ? &symbols_ : nullptr});
+                            native_frames_ ? &*native_frames_ : nullptr});
   wait_status_.reset();
   has_children_ = true;
   trace.flush();
@@ -105,19 +103,27 @@ void Recorder::start_command() {
 }
 
 void Recorder::start(UniqueFd file, const std::filesystem::path& path) {
-  if (options_.steering.flight_bytes != 0 && !std::filesystem::is_regular_file(path))
+  if (options_.control.flight_bytes != 0 && !std::filesystem::is_regular_file(path))
     throw std::invalid_argument("--flight-recorder needs a regular file for -o");
   auto& [trace, flight, out, counters, inspections, clients] =
-      recording_.emplace(std::move(file), path, options_.steering.flight_bytes, warn_);
-  options_.steering.can_pause = options_.plans == nullptr && !options_.inspection;
-  recording_control_.emplace(options_.steering, listener_.name(), path, trace, out, warn_);
-  unrecorded_.emplace(listener_.name(), options_.command, command_pid(), out);
+      recording_.emplace(std::move(file), path, options_.control.flight_bytes, warn_);
+  options_.control.can_pause = options_.plans == nullptr && !options_.inspection;
+  recording_control_.emplace(options_.control, acceptor_.name(), path, trace, out, warn_);
+  unrecorded_.emplace(acceptor_.name(), options_.command, command_pid(), out);
   is_probe_ = path.empty();
   if (options_.plans != nullptr) counters.emplace(*options_.plans, out);
   if (options_.inspection) inspections.emplace(*options_.inspection, out, trace);
-  if (counters || inspections || !options_.kept.is_everything() || options_.stacks == wire::Stacks::kNative)
+  if (options_.stacks == wire::Stacks::kNative) {
+    native_frames_.emplace(out, [symbols = Symbols()](std::string_view module, uint64_t address) mutable {
+      return symbols.find(module, address);
+    });
+  }
+  if (counters || inspections || native_frames_ || !options_.kept.is_everything())
     out.start_watching(options_.kept);
-  out.add(describe_run(options_.command, out));
+  const Run run = describe_run(options_.command, out);
+  out.add(run);
+  for (const auto& [key, value] : run_properties(run, place_))
+    out.add(Property{0, out.intern(key), out.intern(value)});
   out.add(clock_anchor());
   for (const auto* notices : {&injection_.notices, &options_.notices}) {
     for (const std::string& notice : *notices) out.add_notice(0, notice);
@@ -135,6 +141,7 @@ void Recorder::finish_run() {
   // Those that called while the recorder was stopped have given up, and must still be named.
   for (int batch = 0; batch < SOMAXCONN && admit_waiting(*recording_->clients);) ++batch;
   abandoned_ += recording_->clients->abandon_all();
+  recording_->clients->complete_stacks();
   unrecorded_->finish();
 }
 
@@ -182,7 +189,7 @@ RecordResult Recorder::finish() {
   auto& [trace, flight, out, counters, inspections, clients] = *recording_;
   finish_run();
   recording_control_->finish();
-  if (options_.steering.windows != WindowPlan() && out.totals().processes != 0 &&
+  if (options_.control.windows != WindowPlan() && out.totals().processes != 0 &&
       out.totals().kernels + out.totals().calls + out.totals().ranges == 0)
     out.add_notice(0, "nothing was launched in a window; check the options that say when to record");
   if (telemetry_) telemetry_->end(out);
@@ -212,7 +219,7 @@ void Recorder::let_go() const {
 
 void Recorder::serve(Clients& clients) {
   std::array<pollfd, 5> watched{{{signals_.descriptor(), POLLIN, 0},
-                                 {listener_.descriptor(), POLLIN, 0},
+                                 {acceptor_.descriptor(), POLLIN, 0},
                                  {telemetry_ ? telemetry_->descriptor() : -1, POLLIN, 0},
                                  {recording_control_->descriptor(), POLLIN, 0},
                                  {unrecorded_->descriptor(), POLLIN, 0}}};
@@ -239,7 +246,7 @@ void Recorder::serve(Clients& clients) {
 }
 
 bool Recorder::admit_waiting(Clients& clients) {
-  const std::vector<pid_t> callers = clients.accept_waiting(listener_);
+  const std::vector<pid_t> callers = clients.accept_waiting(acceptor_);
   for (const pid_t pid : callers) unrecorded_->tree().on_joined(pid);
   if (!callers.empty() && !is_probe_ && !std::exchange(has_told_outer_recorder_, true)) tell_outer_recorder();
   return !callers.empty();

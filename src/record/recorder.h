@@ -11,8 +11,10 @@
 #include "record/clients.h"
 #include "record/command.h"
 #include "record/injection.h"
+#include "record/native_frames.h"
 #include "record/output.h"
 #include "record/recording_control.h"
+#include "record/run_identity.h"
 #include "record/signal_relay.h"
 #include "record/telemetry_records.h"
 #include "record/unrecorded.h"
@@ -21,10 +23,12 @@ namespace gputap::record {
 
 struct RecordOptions {
   std::vector<std::string> command;
+  // Where the user wants the trace: a file or a folder, with any placeholders.
+  std::string output;
   wire::ApiLevel api = wire::ApiLevel::kDefault;
   wire::Stacks stacks = wire::Stacks::kPython;
   wire::Graphs graphs = wire::Graphs::kNodes;
-  SteeringPlan steering;
+  ControlPlan control;
   // Whether roctracer_start and roctracer_stop resume and pause, as they do under rocprof.
   bool follows_roctracer = false;
   // After the command has ended, how long to wait for processes that it left behind and that have not
@@ -63,6 +67,8 @@ class Recorder {
   Recorder(RecordOptions options, Messenger warn, Messenger remark);
 
   pid_t command_pid() const { return command_->pid(); }
+  // For the caller to open.
+  const std::filesystem::path& wanted_path() const { return place_.path; }
   const InheritedSignals& inherited_signals() const { return signals_.inherited(); }
 
   // Begins the trace and starts the command. Where it throws, the command has not run.
@@ -107,13 +113,14 @@ class Recorder {
   counters::CounterClaim claim_{options_.claimed_nodes};
   // A shell that execs gputap leaves it its children, such as the `tee` of a process substitution.
   std::vector<pid_t> inherited_children_;
-  Acceptor listener_;
+  Acceptor acceptor_;
   Injection injection_;
-  Symbols symbols_;
   // Of the first run only.
   std::optional<TelemetryRecords> telemetry_;
   std::optional<HeldCommand> command_;
+  TracePlace place_;
   std::optional<Recording> recording_;
+  std::optional<NativeFrames> native_frames_;
   std::optional<RecordingControl> recording_control_;
   std::optional<Unrecorded> unrecorded_;
 

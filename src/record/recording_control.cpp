@@ -12,7 +12,7 @@ constexpr uint64_t kLongestLook = kSecond;
 
 }  // namespace
 
-RecordingControl::RecordingControl(const SteeringPlan& plan, const std::string& joining_socket,
+RecordingControl::RecordingControl(const ControlPlan& plan, const std::string& joining_socket,
                                    const std::filesystem::path& path, store::TraceWriter& trace, Output& out,
                                    Messenger tell)
     : plan_(plan),
@@ -70,6 +70,7 @@ void RecordingControl::look_for_trouble(Clients& clients, uint64_t elapsed_ns, b
 void RecordingControl::begin_snapshot(Clients& clients) {
   cause_ = next_callers_.empty() ? *std::exchange(next_trouble_, std::nullopt) : Ending::kRequest;
   callers_ = std::exchange(next_callers_, {});
+  clients.complete_stacks();
   clients.write_pending();
   std::vector<Range> open = clients.open_ranges();
   for (Range& range : open) {

@@ -11,7 +11,7 @@
 
 namespace gputap::record {
 
-struct SteeringPlan {
+struct ControlPlan {
   WindowPlan windows;
   // 0 keeps everything.
   uint64_t flight_bytes = 0;
@@ -23,7 +23,7 @@ struct SteeringPlan {
 
 class RecordingControl {
  public:
-  RecordingControl(const SteeringPlan& plan, const std::string& joining_socket,
+  RecordingControl(const ControlPlan& plan, const std::string& joining_socket,
                    const std::filesystem::path& path, store::TraceWriter& trace, Output& out, Messenger tell);
 
   int descriptor() const { return control_.descriptor(); }
@@ -46,7 +46,7 @@ class RecordingControl {
   void copy_snapshot();
   void conclude_snapshot(const Reply& reply);
 
-  SteeringPlan plan_;
+  ControlPlan plan_;
   store::TraceWriter& trace_;
   Output& out_;
   Messenger tell_;

@@ -4,14 +4,12 @@
 
 #include <fstream>
 
+#include "record/placeholders.h"
 #include "schema/job.h"
 #include "store/run_facts.h"
 
 namespace gputap::record {
 namespace {
-
-// A process has one recorder at a time.
-std::vector<std::pair<std::string_view, std::string>> place_properties;
 
 // All of them, since an inner launcher can run many times within one job of an outer.
 std::string job_name() {
@@ -30,19 +28,27 @@ std::string job_name() {
 
 }  // namespace
 
-void set_trace_place(const std::filesystem::path& pattern, const std::filesystem::path& path) {
+TracePlace trace_place(const std::string& output, const std::vector<std::string>& command, pid_t pid) {
+  constexpr std::string_view kNameInFolder = "%tag%-%pid%.gputap";
+  TracePlace place{output, expand_placeholders(output, command, pid)};
+  if (std::error_code ignored;
+      !place.path.has_filename() || std::filesystem::is_directory(place.path, ignored)) {
+    place.pattern /= kNameInFolder;
+    place.path /= expand_placeholders(kNameInFolder, command, pid);
+  }
+  return place;
+}
+
+std::vector<std::pair<std::string_view, std::string>> run_properties(const Run& run,
+                                                                     const TracePlace& place) {
   const auto resolved = [](const std::filesystem::path& given) {
     std::error_code ignored;
     return std::filesystem::weakly_canonical(std::filesystem::current_path(ignored) / given, ignored);
   };
-  place_properties = {
-      {store::run_key::kPlace, store::digest_of(resolved(pattern).string())},
-      {store::run_key::kPath, store::digest_of(resolved(path).string())},
-      {store::run_key::kFolder, store::digest_of(resolved(path).parent_path().filename().string())}};
-}
-
-std::vector<std::pair<std::string_view, std::string>> run_properties(const Run& run) {
-  auto properties = place_properties;
+  std::vector<std::pair<std::string_view, std::string>> properties{
+      {store::run_key::kPlace, store::digest_of(resolved(place.pattern).string())},
+      {store::run_key::kPath, store::digest_of(resolved(place.path).string())},
+      {store::run_key::kFolder, store::digest_of(resolved(place.path).parent_path().filename().string())}};
   properties.emplace_back(
       store::run_key::kRecording,
       store::digest_of(fmt::format("{} {} {} {}", host_name(), this_boot_id(), getpid(), run.begin.value)));

@@ -109,7 +109,7 @@ void add_window_options(CLI::App& record, record::WindowPlan& plan) {
       ->group(group);
 }
 
-void add_flight_options(CLI::App& record, record::SteeringPlan& plan) {
+void add_flight_options(CLI::App& record, record::ControlPlan& plan) {
   const std::string group = "Leaving it on";
   const auto take_size = [&plan](const std::string& given) {
     std::string text = given;
@@ -168,7 +168,7 @@ CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
       app.add_subcommand("record", "Run COMMAND and trace it, with every process that it starts");
   record->prefix_command()->footer(kRecordFooter);
   record
-      ->add_option("-o,--output", arguments.output,
+      ->add_option("-o,--output", arguments.options.output,
                    "The trace, or a folder for it (default: %tag%-%pid%.gputap)")
       ->type_name("FILE");
   record->add_flag("-q,--quiet", arguments.is_quiet, "Print only warnings");
@@ -186,8 +186,8 @@ CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
   add_time_option(
       *record, "--linger", arguments.options.linger_ns,
       "How long to wait for processes that outlive COMMAND and have not used a device yet (default: 5s)");
-  add_window_options(*record, arguments.options.steering.windows);
-  add_flight_options(*record, arguments.options.steering);
+  add_window_options(*record, arguments.options.control.windows);
+  add_flight_options(*record, arguments.options.control);
   add_counter_options(*record, arguments.counters);
   add_inspection_options(*record, arguments.counters.inspection);
   add_telemetry_options(*record, arguments);

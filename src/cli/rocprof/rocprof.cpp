@@ -45,7 +45,7 @@ RecordArguments recording_for(RocprofJob& job, int generation, const std::vector
   RecordArguments arguments{
       .options{.command = command,
                .api = job.has_hip_calls || job.has_hsa_calls ? wire::ApiLevel::kAll : wire::ApiLevel::kNone,
-               .steering{.windows = job.windows},
+               .control{.windows = job.windows},
                .follows_roctracer = generation == 1 && job.windows.starts_paused},
       .is_followed = true};
   check_windows(job);
@@ -95,7 +95,7 @@ int run_rocprof(int generation, const counters::Settings& settings, const std::v
   for (size_t at = 0; at < jobs.size(); ++at) {
     const PrivateFolder scratch(jobs[at].temporary_folder);
     const bool keeps_trace = !jobs[at].trace_folder.empty();
-    recordings[at].output = (keeps_trace ? Path(jobs[at].trace_folder) : scratch.path()) / "";
+    recordings[at].options.output = (keeps_trace ? Path(jobs[at].trace_folder) : scratch.path()) / "";
     if (input_offset >= 0) lseek(STDIN_FILENO, input_offset, SEEK_SET);
     std::string trace;
     const int status = status_of_recording([&] { return record_planned(recordings[at], trace); });

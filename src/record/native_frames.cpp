@@ -1,0 +1,40 @@
+#include "record/native_frames.h"
+
+#include <chrono>
+#include <utility>
+
+#include "base/system.h"
+
+namespace gputap::record {
+
+void NativeFrames::write_batch() {
+  const auto intern = [&](const std::string& text) { return text.empty() ? StringId() : out_.intern(text); };
+  for (auto& [frame, module, place] : batch_.get()) {
+    frame.module = intern(module);
+    frame.file = intern(place.file);
+    frame.function = intern(place.symbol);
+    frame.line = place.line;
+    out_.add(frame);
+  }
+}
+
+void NativeFrames::advance() {
+  if (batch_.valid()) {
+    if (batch_.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) return;
+    write_batch();
+  }
+  if (waiting_.empty()) return;
+  const AllSignalsBlocked inherited;
+  // The second policy is for a process that may start no more threads.
+  batch_ = std::async(std::launch::async | std::launch::deferred,
+                      [this, entries = std::exchange(waiting_, {})]() mutable {
+                        for (Entry& entry : entries) entry.place = lookup_(entry.module, entry.frame.address);
+                        return std::move(entries);
+                      });
+}
+
+void NativeFrames::finish() {
+  for (advance(); batch_.valid(); advance()) batch_.wait();
+}
+
+}  // namespace gputap::record
