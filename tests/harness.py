@@ -1,6 +1,7 @@
 """Runs the built gputap as a user would."""
 import json
 import os
+import signal
 import subprocess
 import time
 from collections import defaultdict
@@ -140,6 +141,14 @@ class Job:
         """Lets the program past its `read` verb."""
         self.process.stdin.write("\n")
         self.process.stdin.flush()
+
+    def run_ahead_of_recorder(self):
+        """Stops the recorder while the program runs from `say:ready read` to `say:done`."""
+        assert self.line() == "ready"
+        os.kill(self.pid, signal.SIGSTOP)
+        self.resume()
+        assert self.line() == "done"
+        os.kill(self.pid, signal.SIGCONT)
 
     def finish(self):
         stdout, stderr = self.process.communicate(timeout=TIMEOUT)

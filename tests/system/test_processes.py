@@ -110,11 +110,7 @@ def test_the_program_outlives_its_recorder(start):
 
 def test_a_stopped_recorder_costs_counted_events_and_not_the_job(start):
     job = start(markers("marks:1 say:ready read marks:2000000 say:done read marks:10"))
-    assert job.line() == "ready"
-    os.kill(job.pid, signal.SIGSTOP)
-    job.resume()
-    assert job.line() == "done"
-    os.kill(job.pid, signal.SIGCONT)
+    job.run_ahead_of_recorder()
     recording = job.finish()
     assert 0 < recording.report["lost_events"] == 2000011 - recording.counts("marks")["mark"]
     assert " lost" in recording.stderr and "nothing lost" not in recording.stderr and not recording.report["complete"]
@@ -154,12 +150,8 @@ def test_many_processes(record):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_program_that_scribbles_on_its_pool_spoils_only_its_own_records(start, seed):
     job = start(markers(f"fork{{ mark:first say:ready read ranges:9000 scribble:{seed} say:done ranges:50000 }} wait mark:fine"))
-    assert job.line() == "ready"
     # So that the records are still there to be spoilt.
-    os.kill(job.pid, signal.SIGSTOP)
-    job.resume()
-    assert job.line() == "done"
-    os.kill(job.pid, signal.SIGCONT)
+    job.run_ahead_of_recorder()
     recording = job.finish()
     assert (recording.status, recording.lines) == (0, ["child 0"])
     assert recording.counts("marks")["fine"] == 1 and recording.report["lost_events"] > 0

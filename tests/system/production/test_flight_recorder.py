@@ -77,11 +77,7 @@ def test_every_table_begins_at_one_instant_and_no_step_is_made_up(start_on_devic
 
 def test_a_recorder_that_is_far_behind_still_keeps_the_latest_events(start):
     job = start(script("marker_app", f"mark:first say:ready read threads:1{{ {FILL} }} mark:last say:done"), *FLIGHT)
-    assert job.line() == "ready"
-    os.kill(job.pid, signal.SIGSTOP)
-    job.resume()
-    assert job.line() == "done"
-    os.kill(job.pid, signal.SIGCONT)
+    job.run_ahead_of_recorder()
     marks = job.finish().whole().counts("marks")
     assert marks.pop("last") == 1 and len(marks) > 5000
     assert sorted(int(name.split()[0]) for name in marks) == list(range(80000 - len(marks), 80000))
@@ -109,11 +105,7 @@ def test_many_killed_processes_do_not_outgrow_the_size_and_it_says_what_it_forgo
 def test_gaps_and_losses_outlast_their_time(start):
     job = start(script("marker_app", f"marks:1 say:ready read marks:2000000 say:done read {FILL}"), *FLIGHT,
                 env={"NVTX_INJECTION64_PATH": "/my/tool.so"})
-    assert job.line() == "ready"
-    os.kill(job.pid, signal.SIGSTOP)
-    job.resume()
-    assert job.line() == "done"
-    os.kill(job.pid, signal.SIGCONT)
+    job.run_ahead_of_recorder()
     wait_until(lambda: report(job.path)["lost_events"])
     recording = job.finish()
     assert "mark" not in recording.counts("marks") and f"; {recording.report['lost_events']:,} lost" in recording.stderr

@@ -2,7 +2,6 @@
 import os
 import re
 import resource
-import signal
 import sys
 from pathlib import Path
 
@@ -80,10 +79,6 @@ def test_a_process_without_memory_is_a_gap(record):
 
 def test_a_process_that_a_stopped_recorder_never_answered_is_a_gap(start):
     job = start(script("marker_app", "say:ready read marks:1 say:done"))
-    assert job.line() == "ready"
-    os.kill(job.pid, signal.SIGSTOP)
-    job.resume()
-    assert job.line() == "done"
-    os.kill(job.pid, signal.SIGCONT)
+    job.run_ahead_of_recorder()
     recording = job.finish()
     assert "too slow" in recording.report["problems"][0] and "nothing lost" not in recording.stderr
