@@ -37,7 +37,8 @@ std::string diff_head(const analysis::Comparison& comparison, size_t width) {
       paragraph(kVerdicts[static_cast<size_t>(comparison.verdict)], verdict_reason(comparison), width);
   if (comparison.main) {
     const Change& main = comparison.tables[static_cast<size_t>(*comparison.main)][0];
-    text += paragraph("Main difference: ",
+    text += paragraph(comparison.verdict == analysis::Comparison::Verdict::kUnclear ? "Largest difference: "
+                                                                                    : "Main difference: ",
                       fmt::format("{}, {}{}", shorten(main.name, 80), delta_text(main.delta_ns()),
                                   comparison.is_by_step ? " a step" : ""),
                       width);
@@ -47,10 +48,8 @@ std::string diff_head(const analysis::Comparison& comparison, size_t width) {
                       step_counts_text(comparison.after));
   for (const analysis::Measure& measure : comparison.measures) {
     text += paragraph(kLabels[static_cast<size_t>(measure.kind)], change_text(measure.change), width);
-    if (measure.witness) {
-      text += paragraph(measure.kind == analysis::Measure::Kind::kStep ? "  typical: " : "  busy:    ",
-                        change_text(*measure.witness), width);
-    }
+    for (const Change& witness : measure.witnesses)
+      text += paragraph(fmt::format("  {:9}", witness.name + ":"), change_text(witness), width);
   }
   return text;
 }

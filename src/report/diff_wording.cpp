@@ -27,10 +27,9 @@ std::string measure_clause(const Measure& measure) {
 std::string proof_sentence(const Comparison& comparison, const Measure& measure) {
   std::string text = measure_clause(measure);
   if (!measure.change.is_significant()) {
-    const analysis::Change& witness = *measure.witness;
-    text +=
-        fmt::format(", which the {} bears out with {:+.1f}%",
-                    witness.name == "busy" ? "busy time" : witness.name, witness.percent(witness.delta_ns()));
+    const analysis::Change& witness = *measure.best_witness();
+    text += fmt::format(", which its {} time bears out with {:+.1f}%", witness.name,
+                        witness.percent(witness.delta_ns()));
   }
   if (measure.kind == Measure::Kind::kStep || !comparison.has_steps()) return text;
   if (!comparison.is_by_step) return text + "; most of that is outside the steady steps";

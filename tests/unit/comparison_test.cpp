@@ -61,7 +61,7 @@ TEST(Statistics, FurtherRunsReplaceTheAssumedMarginWithTheirSpread) {
   const std::vector<double> apart{100, 110, 90};
   EXPECT_EQ(margin_between_runs(one, one, 3, 0.01), 3);
   EXPECT_LT(margin_between_runs(close, close, 3, 0.01), 1);
-  EXPECT_GT(margin_between_runs(apart, apart, 3, 0.01), 20);
+  EXPECT_GT(margin_between_runs(apart, apart, 3, 0.01), 15);
 }
 
 // A made-up job, in milliseconds. Its device is busy for 90% of each step.
@@ -89,21 +89,21 @@ RunCosts run_job(const Job& job, std::mt19937_64& random) {
   const double pace = kMs * (1 + job.run_offset * normal(random));
   RunCosts::Steps steps{.is_from_ranges = true, .name = "step", .count = job.steps};
   double drift = 0;
-  double work_ns = 0;
+  Moments work;
   for (size_t step = 0; step < job.steps; ++step) {
     // Student's t with four degrees of freedom has a variance of 2.
     drift = kCorrelation * drift + std::sqrt((1 - kCorrelation * kCorrelation) / 2) * heavy_tailed(random);
     const double ns = pace * job.step_ms * std::exp(job.jitter * drift);
-    work_ns += 0.9 * ns;
+    work.add(0.9 * ns);
     steps.durations_ns.push_back(ns + (step % 20 == 19 ? pace * job.stall_ms : 0));
   }
   steps.mean_ns = mean(steps.durations_ns);
   const auto count = static_cast<double>(job.steps);
   RunCosts run{.span_ns = steps.mean_ns * count + pace * (job.other_work_ms + job.other_idle_ms),
-               .busy_ns = work_ns + pace * job.other_work_ms};
+               .busy_ns = work.sum + pace * job.other_work_ms};
   run.duration_ns = run.span_ns + kMs * job.start_up_ms * std::exp(0.15 * normal(random));
-  run.busy = {.whole = {run.busy_ns, count}, .step = {work_ns / count, 1}};
-  steps.busy_share = work_ns / run.busy_ns;
+  run.busy = {{run.busy_ns, count}, {work.sum / count, 1}, work.deviation(job.steps)};
+  steps.busy_share = work.sum / run.busy_ns;
   if (job.has_steps) run.steps = steps;
   return run;
 }

@@ -72,8 +72,8 @@ Change busy_change(const Sides& sides, bool is_by_step) {
       [&](const RunCosts& run) {
         return is_by_step ? run.busy.step : RunCosts::Cost{run.busy_ns, run.busy.whole.count};
       },
-      [&](const Noise& noise, const RunCosts& before, const RunCosts& after) {
-        return is_by_step ? noise.row_of_step(before.busy, after.busy, kRisk) : noise.busy();
+      [&](const Noise& noise, const RunCosts&, const RunCosts&) {
+        return is_by_step ? noise.busy_in_step() : noise.busy();
       });
 }
 
@@ -83,11 +83,13 @@ std::vector<Measure> measures_of(const Comparison& both, const Sides& sides) {
   const auto duration = [](const RunCosts& run) { return *run.duration_ns; };
   std::vector<Measure> measures;
   if (both.has_steps()) {
-    measures.push_back({Measure::Kind::kStep, time_change(sides, "step", step, &Noise::step),
-                        time_change(sides, "typical step", typical_step, &Noise::typical_step)});
+    measures.push_back(
+        {Measure::Kind::kStep,
+         time_change(sides, "step", step, &Noise::step),
+         {time_change(sides, "typical", typical_step, &Noise::typical_step), busy_change(sides, true)}});
   }
   measures.push_back(
-      {Measure::Kind::kSpan, time_change(sides, "span", span, &Noise::span), busy_change(sides, false)});
+      {Measure::Kind::kSpan, time_change(sides, "span", span, &Noise::span), {busy_change(sides, false)}});
   if (!any_run(both, [](const RunCosts& run) { return !run.duration_ns; }))
     measures.push_back(
         {Measure::Kind::kDuration, time_change(sides, "duration", duration, &Noise::duration)});
@@ -162,19 +164,29 @@ std::vector<Comparison::Setting> differing_settings(const Comparison& both) {
 
 }  // namespace
 
+const Change* Measure::best_witness() const {
+  const Change* best = nullptr;
+  for (const Change& witness : witnesses) {
+    // Else the two have not moved together, as where more work fits into idle time.
+    const bool is_like = witness.delta_ns() * change.delta_ns() > 0 &&
+                         std::abs(std::log(witness.delta_ns() / change.delta_ns())) < std::log(3);
+    if (witness.is_significant() && is_like &&
+        (best == nullptr || std::abs(witness.delta_ns()) > std::abs(best->delta_ns())))
+      best = &witness;
+  }
+  return best;
+}
+
 double Measure::proven_ns() const {
-  const double delta = change.delta_ns();
-  if (change.is_significant()) return delta;
-  if (!witness || !witness->is_significant() || delta == 0) return 0;
-  const double borne_out = witness->delta_ns() / delta;
-  // Else the two have not moved together, as where more work fits into idle time.
-  return borne_out > 1.0 / 3 && borne_out < 3 ? delta * std::min(borne_out, 1.0) : 0;
+  if (change.is_significant()) return change.delta_ns();
+  const Change* witness = best_witness();
+  return witness == nullptr ? 0 : change.delta_ns() * std::min(1.0, witness->delta_ns() / change.delta_ns());
 }
 
 const Measure* Comparison::slower_than(double percent) const {
-  const auto slowdown = [](const Measure& each) { return each.change.percent(each.proven_ns()); };
-  const auto worst = std::ranges::max_element(judged, {}, slowdown);
-  return worst != judged.end() && slowdown(*worst) > percent ? &*worst : nullptr;
+  const auto found = std::ranges::find_if(
+      judged, [&](const Measure& each) { return each.change.percent(each.proven_ns()) > percent; });
+  return found != judged.end() ? &*found : nullptr;
 }
 
 Comparison compare(std::vector<RunCosts> before, std::vector<RunCosts> after) {
@@ -192,7 +204,7 @@ Comparison compare(std::vector<RunCosts> before, std::vector<RunCosts> after) {
   both.is_by_step = both.has_steps() && !is_change_outside_steps(both);
   const Measure& overall = both.measures[both.has_steps() && !both.is_by_step ? 1 : 0];
   both.overall = overall.change;
-  both.busy = busy_change(sides, both.is_by_step);
+  both.busy = overall.witnesses.back();
   both.tables = change_tables(sides, both.is_by_step);
   both.settings = differing_settings(both);
   if (!both.is_by_step || overall.proven_ns() != 0) {

@@ -16,13 +16,15 @@ namespace gputap::analysis {
 struct Measure {
   enum class Kind : uint8_t { kStep, kSpan, kDuration };
 
-  // The part of the change that is no noise: all of it, as much as the witness bears out, or 0.
+  // The part of the change that is no noise: all of it, as much as a witness bears out, or 0.
   double proven_ns() const;
+  // The witness that bears out the most, if any does.
+  const Change* best_witness() const;
 
   Kind kind{};
   Change change;
-  // A steadier part of the same time: of a step the typical step, and of the span the busy time.
-  std::optional<Change> witness;
+  // Steadier parts of the same time. The last is the busy time.
+  std::vector<Change> witnesses;
 };
 
 struct Comparison {
@@ -38,7 +40,7 @@ struct Comparison {
   };
 
   bool has_steps() const { return step_kinds == StepKinds::kSame || step_kinds == StepKinds::kRenamed; }
-  // Of the measures that are judged, that with the greatest proven slowdown above `percent`.
+  // Of the measures that are judged, the first with a proven slowdown above `percent`.
   const Measure* slower_than(double percent) const;
   bool fails_gate(double percent) const {
     return verdict == Verdict::kFailed || slower_than(percent) != nullptr;

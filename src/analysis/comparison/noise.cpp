@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <span>
 #include <vector>
 
@@ -15,8 +14,12 @@ namespace {
 constexpr double kShareOfDeviceTime = 0.03;
 // Work that is done once, such as tuning, varies more.
 constexpr double kShareOfOneOffWork = 0.1;
-// Interruptions of device work, where no steps show how much those cost.
-constexpr double kInterruptionNs = 3e6;
+// Of the deviation of the difference between two steps.
+constexpr double kShareOfJitter = 1.0 / 3;
+// Where no steps show how the machine behaves, one hiccup can stretch a run to this length, and less of a
+// change in its work than the second says nothing.
+constexpr double kShortRunNs = 250e6;
+constexpr double kLeastWorkNs = 1e6;
 
 // Time that depends on the host varies by half, and up to `patience_ns` of it can triple.
 double host_noise(double ns, double patience_ns) { return ns / 2 + std::min(2 * ns, patience_ns); }
@@ -52,37 +55,47 @@ Noise::Noise(const RunCosts& before, const RunCosts& after, bool are_steps_alike
   const OtherTime first(before, are_steps_alike);
   const OtherTime second(after, are_steps_alike);
   const double other_work_ns = std::min(first.busy_ns, second.busy_ns);
-  double steps_margin = 0;
   if (are_steps_alike) {
-    before_steps_ = before.steps->steady_count();
-    after_steps_ = after.steps->steady_count();
-    const size_t warm_up = std::max(before.steps->warm_up, after.steps->warm_up);
-    const std::vector<double> rest =
-        residuals(steps_from(*before.steps, warm_up), steps_from(*after.steps, warm_up));
-    // A machine that disturbs single steps also disturbs whole runs.
-    const double jitter = robust_deviation(rest);
-    const double offset = std::max(kShareOfDeviceTime * std::min(before.steps->mean_ns, after.steps->mean_ns),
-                                   jitter / std::numbers::sqrt2 / 2);
-    step_ = std::max(offset, series_margin(clipped(rest, two_sided_reach(rest)), kRisk));
-    typical_step_ = std::max(offset, series_margin(clipped(rest, 2 * jitter), kRisk));
-    steps_margin = step_ * static_cast<double>(std::min(before_steps_, after_steps_));
+    judge_steps(before, after);
+    const auto steps = static_cast<double>(std::min(before_steps_, after_steps_));
+    busy_ = std::hypot(busy_in_step_ * steps, kShareOfOneOffWork * other_work_ns);
+    span_ = std::hypot(step_ * steps, kShareOfOneOffWork * other_work_ns);
+  } else {
+    const double hiccup_ns = std::max(0.0, kShortRunNs - std::min(before.span_ns, after.span_ns));
+    busy_ = std::hypot(kLeastWorkNs, kShareOfDeviceTime * other_work_ns) +
+            std::min(hiccup_ns, std::abs(after.host_paced_ns - before.host_paced_ns));
+    span_ = std::max(busy_, hiccup_ns);
   }
-  busy_ = are_steps_alike ? std::hypot(steps_margin, kShareOfOneOffWork * other_work_ns)
-                          : std::hypot(kInterruptionNs, kShareOfDeviceTime * other_work_ns);
-  span_ = std::hypot(busy_, idle_noise(std::min(first.idle_ns, second.idle_ns)));
+  span_ = std::hypot(span_, idle_noise(std::min(first.idle_ns, second.idle_ns)));
   duration_ = std::hypot(span_, start_up_noise(std::min(first.start_up_ns, second.start_up_ns)));
 }
 
-// A row is part of the step, so a change that is clear for the step is so for the row, as that of a stall.
-double Noise::row_of_step(const RunCosts::Row& before, const RunCosts::Row& after, double risk) const {
-  const double spread =
-      welch_margin(before.step_deviation_ns, before_steps_, after.step_deviation_ns, after_steps_, risk);
+void Noise::judge_steps(const RunCosts& before, const RunCosts& after) {
+  before_steps_ = before.steps->steady_count();
+  after_steps_ = after.steps->steady_count();
+  const size_t warm_up = std::max(before.steps->warm_up, after.steps->warm_up);
+  const std::vector<double> rest =
+      residuals(steps_from(*before.steps, warm_up), steps_from(*after.steps, warm_up));
+  // What disturbs single steps also disturbs whole runs, and most of all a busy host.
+  const double jitter = robust_deviation(rest);
+  const double host_jitter = jitter - std::hypot(before.busy.step_deviation_ns, after.busy.step_deviation_ns);
+  const double offset = std::max({kShareOfDeviceTime * std::min(before.steps->mean_ns, after.steps->mean_ns),
+                                  kShareOfJitter * jitter, host_jitter});
+  step_ = std::max(offset, series_margin(clipped(rest, two_sided_reach(rest)), kRisk));
+  typical_step_ = std::max(offset, series_margin(clipped(rest, 2 * jitter), kRisk));
+  busy_in_step_ = work_in_step(before.busy, after.busy, kRisk);
+}
+
+// The work is part of the step, so what is a clear change for the step is one for it, however it spreads.
+double Noise::work_in_step(const RunCosts::Row& before, const RunCosts::Row& after, double risk) const {
+  const double spread = std::max(
+      welch_margin(before.step_deviation_ns, before_steps_, after.step_deviation_ns, after_steps_, risk),
+      kShareOfJitter * std::hypot(before.step_deviation_ns, after.step_deviation_ns));
   return std::max(kShareOfDeviceTime * std::min(before.step.ns, after.step.ns), std::min(spread, step_));
 }
 
-double Noise::row_of_run(const RunCosts::Row& before, const RunCosts::Row& after, bool is_idle) const {
-  const double ns = std::min(before.whole.ns, after.whole.ns);
-  return is_idle ? std::max(span_, idle_noise(ns)) : kShareOfOneOffWork * ns;
+double Noise::work_in_run(const RunCosts::Row& before, const RunCosts::Row& after) {
+  return kShareOfOneOffWork * std::min(before.whole.ns, after.whole.ns);
 }
 
 }  // namespace gputap::analysis

@@ -17,22 +17,26 @@ class Noise {
   // With `are_steps_alike`, both runs have steps, and of one kind.
   Noise(const RunCosts& before, const RunCosts& after, bool are_steps_alike);
 
-  // These three need steps that are alike.
+  // These four need steps that are alike.
   double step() const { return step_; }
   double typical_step() const { return typical_step_; }
-  double row_of_step(const RunCosts::Row& before, const RunCosts::Row& after, double risk) const;
+  double busy_in_step() const { return busy_in_step_; }
+  double work_in_step(const RunCosts::Row& before, const RunCosts::Row& after, double risk) const;
 
   // Of whole runs.
   double busy() const { return busy_; }
   double span() const { return span_; }
   double duration() const { return duration_; }
-  double row_of_run(const RunCosts::Row& before, const RunCosts::Row& after, bool is_idle) const;
+  static double work_in_run(const RunCosts::Row& before, const RunCosts::Row& after);
 
  private:
+  void judge_steps(const RunCosts& before, const RunCosts& after);
+
   size_t before_steps_ = 0;
   size_t after_steps_ = 0;
   double step_ = 0;
   double typical_step_ = 0;
+  double busy_in_step_ = 0;
   double busy_ = 0;
   double span_ = 0;
   double duration_ = 0;

@@ -83,9 +83,11 @@ std::optional<RunCosts::Steps> steps_of(const std::optional<Steps>& steps) {
 
 void add_devices(const Summary& summary, RunCosts& run) {
   size_t devices = 0;
+  bool is_on_cpu = false;
   for (const DeviceSummary& device : summary.devices) {
     if (device.operations == 0) continue;
     ++devices;
+    is_on_cpu = is_on_cpu || device.agent.record.kind == DeviceKind::kCpu;
     run.span_ns = std::max(run.span_ns, static_cast<double>(device.span_ns));
     run.busy_ns = std::max(run.busy_ns, static_cast<double>(device.busy_ns));
     run.settings["device"].insert(device.agent.name);
@@ -93,6 +95,8 @@ void add_devices(const Summary& summary, RunCosts& run) {
     run.settings["driver"].insert(device.agent.driver);
     run.settings["back end"].emplace(name_of(device.agent.record.backend));
   }
+  const auto copies_ns = static_cast<double>(summary.answers.breakdown[Part::kCopies]);
+  run.host_paced_ns = is_on_cpu ? run.busy_ns : std::min(run.busy_ns, copies_ns);
   run.settings["devices"].insert(std::to_string(devices));
   for (const ProcessSummary& process : summary.processes) {
     for (const auto& [key, value] : process.properties) {

@@ -76,6 +76,8 @@ struct RunCosts {
   // Each of the device that has the most.
   double span_ns = 0;
   double busy_ns = 0;
+  // Of the busy time, that whose pace the host sets: copies, and kernels that run on a CPU.
+  double host_paced_ns = 0;
   // With at least two steady ones.
   std::optional<Steps> steps;
   // Summed over the devices.

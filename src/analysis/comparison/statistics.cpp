@@ -96,7 +96,7 @@ std::vector<double> clipped(std::vector<double> values, double bound) {
 double margin_between_runs(std::span<const double> before, std::span<const double> after, double assumed,
                            double risk) {
   // In degrees of freedom. Without it, two runs that agree by chance would prove any difference.
-  constexpr double kWeightOfAssumption = 2;
+  constexpr double kWeightOfAssumption = 4;
   const auto first = static_cast<double>(before.size());
   const auto second = static_cast<double>(after.size());
   if (first + second == 2) return assumed;

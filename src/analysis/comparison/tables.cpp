@@ -49,8 +49,10 @@ std::vector<Change> change_table(const Sides& sides, Dimension dimension, bool i
         row_title(name),
         [&](const RunCosts& run) { return is_by_step ? row_in(run).step : row_in(run).whole; },
         [&](const Noise& noise, const RunCosts& before, const RunCosts& after) {
-          return is_by_step ? noise.row_of_step(row_in(before), row_in(after), risk)
-                            : noise.row_of_run(row_in(before), row_in(after), dimension == Dimension::kIdle);
+          // Idle time moves between its causes, so only a change that would show in the whole counts.
+          if (dimension == Dimension::kIdle) return is_by_step ? noise.step() : noise.span();
+          return is_by_step ? noise.work_in_step(row_in(before), row_in(after), risk)
+                            : Noise::work_in_run(row_in(before), row_in(after));
         },
         risk));
   }
