@@ -35,7 +35,7 @@ std::vector<NamedRun> split_into_runs(std::vector<store::TraceFile>& files) {
 
 }  // namespace
 
-std::vector<NamedRun> open_runs(const std::vector<std::string>& operands, RunChoice choice,
+std::vector<NamedRun> open_runs(const std::vector<std::string>& operands, formats::RunChoice choice,
                                 std::vector<std::string>& warnings) {
   std::vector<NamedRun> runs;
   std::vector<store::TraceFile> ranks;

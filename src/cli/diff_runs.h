@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/folder_runs.h"
+#include "import/folder_runs.h"
 #include "store/trace_file.h"
 
 namespace gputap::cli {
@@ -15,7 +15,7 @@ struct NamedRun {
 };
 
 // Each operand is a run, except that files of different ranks make one, and that a folder can give several.
-std::vector<NamedRun> open_runs(const std::vector<std::string>& operands, RunChoice choice,
+std::vector<NamedRun> open_runs(const std::vector<std::string>& operands, formats::RunChoice choice,
                                 std::vector<std::string>& warnings);
 
 }  // namespace gputap::cli

@@ -1,29 +1,9 @@
-// Keeps apart the runs whose traces share a folder.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <set>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "store/trace_file.h"
+#include "import/folder_runs.h"
 
 namespace gputap::cli {
 
-// As --run gives it: 1 is the latest.
-using RunChoice = std::optional<size_t>;
-inline constexpr size_t kAllRuns = 0;
-
-// Of a folder's .gputap files, those to read. It says what it leaves out: copies of the same recording, and
-// without a choice the runs that a later one followed into the same place.
-std::vector<std::filesystem::path> traces_to_read(const std::string& folder,
-                                                  std::span<const std::filesystem::path> traces,
-                                                  RunChoice choice);
-
-// For the user, where the traces that add up are not of one run. Else empty. `native` has the names of
-// the .gputap files among them.
-std::string mixture_of(std::span<store::TraceFile> files, const std::set<std::string>& native);
+using formats::RunChoice;
 
 }  // namespace gputap::cli

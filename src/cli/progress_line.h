@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <utility>
 
 #include "base/system.h"
 
@@ -12,8 +13,10 @@ class ProgressLine {
   explicit ProgressLine(const char* doing) : doing_(doing) {}
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
-    if (is_shown_) (void)std::fputs("\r\x1b[K", stderr);
+  ~ProgressLine() { erase(); }
+
+  void erase() {
+    if (std::exchange(is_shown_, false)) (void)std::fputs("\r\x1b[K", stderr);
   }
 
   void update(double done) {

@@ -10,6 +10,7 @@
 #include "base/words.h"
 #include "import/att_names.h"
 #include "import/input_file.h"
+#include "import/inputs.h"
 #include "import/source.h"
 
 namespace gputap::formats {

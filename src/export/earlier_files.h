@@ -9,9 +9,6 @@
 
 namespace gputap::formats {
 
-// A search for traces does not enter folders of this name.
-inline constexpr std::string_view kEarlierFolder = ".gputap-earlier";
-
 // In a pattern, these stand for a number and for any part of a file's name. No user types them.
 inline constexpr std::string_view kAnyNumber = "\x01";
 inline constexpr std::string_view kAnyText = "\x02";

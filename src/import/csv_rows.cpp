@@ -8,7 +8,7 @@
 
 namespace gputap::formats {
 
-CsvRows::CsvRows(const std::string& path, const HeaderTest& is_header, analysis::Progress progress)
+CsvRows::CsvRows(const std::string& path, const HeaderTest& is_header, Progress progress)
     : input_(path), progress_(std::move(progress)) {
   input_.want(kMaxHeadBytes);
   for (const char separator : {',', ';', '\t', '|'}) {

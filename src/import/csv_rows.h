@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "analysis/summary.h"
+#include "base/progress.h"
 #include "import/input_file.h"
 #include "import/rows.h"
 
@@ -20,7 +20,7 @@ class CsvRows final : public Rows {
   using HeaderTest = std::function<bool(const std::vector<std::string>&)>;
 
   // The header is the first row that passes the test, under any separator. It is empty where none does.
-  CsvRows(const std::string& path, const HeaderTest& is_header, analysis::Progress progress = {});
+  CsvRows(const std::string& path, const HeaderTest& is_header, Progress progress = {});
 
   bool next() override;
   std::string place() const override { return "line " + std::to_string(line_); }
@@ -44,7 +44,7 @@ class CsvRows final : public Rows {
   Split read_row();
 
   InputFile input_;
-  analysis::Progress progress_;
+  Progress progress_;
   char separator_ = ',';
   // The cells' text, and where each ends in it.
   std::string text_;

@@ -98,7 +98,7 @@ std::vector<Sources> group_by_run(std::span<const Source> sources) {
 
 class RunImporter {
  public:
-  RunImporter(const Sources& sources, UniqueFd file, uint64_t offset_ns, const analysis::Progress& progress)
+  RunImporter(const Sources& sources, UniqueFd file, uint64_t offset_ns, const Progress& progress)
       : sources_(sources),
         progress_(progress),
         trace_(std::move(file), offset_ns),
@@ -170,13 +170,13 @@ class RunImporter {
   }
 
   const Sources& sources_;
-  const analysis::Progress& progress_;
+  const Progress& progress_;
   TraceBuilder trace_;
   RocprofRun rocprof_;
   Backend backend_ = Backend::kHsa;
 };
 
-store::TraceFile import_run(const Sources& sources, uint64_t offset_ns, const analysis::Progress& progress) {
+store::TraceFile import_run(const Sources& sources, uint64_t offset_ns, const Progress& progress) {
   UniqueFd file = temporary_file();
   UniqueFd same(fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
   if (sources[0]->is_thread_trace()) {
@@ -191,7 +191,7 @@ store::TraceFile import_run(const Sources& sources, uint64_t offset_ns, const an
   return {std::move(file), sources[0]->path};
 }
 
-store::TraceFile open_run(const Sources& sources, const analysis::Progress& progress) {
+store::TraceFile open_run(const Sources& sources, const Progress& progress) {
   const Source& first = *sources[0];
   if (!first.why_not.empty())
     throw std::runtime_error(fmt::format("{} {}", first.path.string(), first.why_not));
@@ -207,11 +207,10 @@ store::TraceFile open_run(const Sources& sources, const analysis::Progress& prog
 
 }  // namespace
 
-std::vector<store::TraceFile> open_sources(std::span<const Source> sources,
-                                           const analysis::Progress& progress) {
+std::vector<store::TraceFile> open_sources(std::span<const Source> sources, const Progress& progress) {
   const std::vector<Sources> runs = group_by_run(sources);
   std::vector<store::TraceFile> files;
-  const analysis::Progress overall = [&](double done) {
+  const Progress overall = [&](double done) {
     if (progress) progress((static_cast<double>(files.size()) + done) / static_cast<double>(runs.size()));
   };
   for (const Sources& run : runs) files.push_back(open_run(run, overall));

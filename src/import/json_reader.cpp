@@ -66,8 +66,7 @@ class Tape : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Tape> {
 // RapidJSON parses each event, and each value beside them. Only the brackets around those are taken here.
 class ChromeTraceReader {
  public:
-  ChromeTraceReader(const std::string& path, const ChromeTraceVisitor& visitor,
-                    const analysis::Progress& progress)
+  ChromeTraceReader(const std::string& path, const ChromeTraceVisitor& visitor, const Progress& progress)
       : input_(path), visitor_(visitor), progress_(progress) {}
 
   void read() {
@@ -162,7 +161,7 @@ class ChromeTraceReader {
 
   InputFile input_;
   const ChromeTraceVisitor& visitor_;
-  const analysis::Progress& progress_;
+  const Progress& progress_;
   rapidjson::Reader reader_;
   Tape tape_;
 };
@@ -197,8 +196,7 @@ void JsonValue::append_to(std::string& json) const {
   json += kind == Kind::kArray ? ']' : '}';
 }
 
-bool read_chrome_trace(const std::string& path, const ChromeTraceVisitor& visitor,
-                       const analysis::Progress& progress) {
+bool read_chrome_trace(const std::string& path, const ChromeTraceVisitor& visitor, const Progress& progress) {
   try {
     ChromeTraceReader(path, visitor, progress).read();
     return true;

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/summary.h"
+#include "base/progress.h"
 
 namespace gputap::formats {
 
@@ -51,7 +51,6 @@ struct ChromeTraceVisitor {
 };
 
 // Returns false where the file breaks off, having visited all that was whole.
-bool read_chrome_trace(const std::string& path, const ChromeTraceVisitor& visitor,
-                       const analysis::Progress& progress);
+bool read_chrome_trace(const std::string& path, const ChromeTraceVisitor& visitor, const Progress& progress);
 
 }  // namespace gputap::formats

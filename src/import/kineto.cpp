@@ -334,7 +334,7 @@ class KinetoImporter {
 
 }  // namespace
 
-Backend import_kineto(const std::string& path, TraceBuilder& trace, const analysis::Progress& progress) {
+Backend import_kineto(const std::string& path, TraceBuilder& trace, const Progress& progress) {
   KinetoImporter importer(trace);
   const ChromeTraceVisitor visitor{
       [&](std::string_view key, const JsonValue& value) { importer.add_member(key, value); },

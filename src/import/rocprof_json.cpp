@@ -132,7 +132,7 @@ class EventImporter {
 
 }  // namespace
 
-void import_rocprof_json(const std::string& path, RocprofRun& run, const analysis::Progress& progress) {
+void import_rocprof_json(const std::string& path, RocprofRun& run, const Progress& progress) {
   Flows flows;
   const auto gather = [&](const JsonValue& json) {
     ChromeEvent event(json);

@@ -3,10 +3,11 @@
 
 #include <string>
 
+#include "base/progress.h"
 #include "import/rocprof_run.h"
 
 namespace gputap::formats {
 
-void import_rocprof_json(const std::string& path, RocprofRun& run, const analysis::Progress& progress);
+void import_rocprof_json(const std::string& path, RocprofRun& run, const Progress& progress);
 
 }  // namespace gputap::formats

@@ -33,7 +33,7 @@ Device& TraceBuilder::device(uint32_t number) {
       .first->second;
 }
 
-void TraceBuilder::use_agent(const analysis::DeviceKey& key) { agents_.try_emplace(key); }
+void TraceBuilder::use_agent(const DeviceKey& key) { agents_.try_emplace(key); }
 
 bool TraceBuilder::lose(LossCause cause) {
   ++losses_[cause];

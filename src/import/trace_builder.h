@@ -7,8 +7,8 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 
-#include "analysis/run_description.h"
 #include "store/trace_writer.h"
 
 namespace gputap::formats {
@@ -69,6 +69,9 @@ class TraceBuilder {
   void finish(std::string_view source, Backend backend);
 
  private:
+  // Process, back end and number.
+  using DeviceKey = std::tuple<uint32_t, Backend, uint32_t>;
+
   template <class Record>
   bool has_sound_times(const Record& record) {
     const uint64_t begin = begin_of(record);
@@ -83,7 +86,7 @@ class TraceBuilder {
     return true;
   }
   bool lose(LossCause cause);
-  void use_agent(const analysis::DeviceKey& key);
+  void use_agent(const DeviceKey& key);
 
   void describe(const auto& record) { writer_.add(record); }
   void describe(const CounterInfo& counter) { counters_[counter.name.id] = counter; }
@@ -100,7 +103,7 @@ class TraceBuilder {
   std::map<uint32_t, uint32_t> processes_by_pid_;
   std::map<uint32_t, Device> devices_;
   // Blank where it was used and not described.
-  std::map<analysis::DeviceKey, std::optional<Device>> agents_;
+  std::map<DeviceKey, std::optional<Device>> agents_;
   // By their names' numbers.
   std::map<uint32_t, CounterInfo> counters_;
   std::set<std::string> notes_;

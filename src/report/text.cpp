@@ -55,17 +55,6 @@ std::string quantity_text(double value, std::string_view unit) {
   return unit == "FLOP/byte" ? fmt::format("{:.3g} {}", value, unit) : fmt::format("{:.10g}", value);
 }
 
-std::string count_text(uint64_t count) {
-  return count < 1000 ? std::to_string(count)
-                      : fmt::format("{},{:03}", count_text(count / 1000), count % 1000);
-}
-
-std::string counted(uint64_t count, std::string_view one, std::string_view many) {
-  if (count == 1) return fmt::format("1 {}", one);
-  return many.empty() ? fmt::format("{} {}s", count_text(count), one)
-                      : fmt::format("{} {}", count_text(count), many);
-}
-
 std::string percent_text(uint64_t part, uint64_t whole) {
   return whole != 0 ? fmt::format("{:.1f}%", 100.0 * static_cast<double>(part) / static_cast<double>(whole))
                     : "-";

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text/counts.h"
+
 namespace gputap::cli {
 
 // Three significant digits, such as "1.25 ms", "64.0 MiB" and "12.3 GB/s".
@@ -15,10 +17,6 @@ std::string bytes_text(uint64_t bytes);
 std::string bandwidth_text(uint64_t bytes, uint64_t ns);
 // By its unit, such as "2.91 TB/s" or "88.0%". A count stays exact.
 std::string quantity_text(double value, std::string_view unit);
-// "20,002"
-std::string count_text(uint64_t count);
-// "1 kernel", "2 kernels"
-std::string counted(uint64_t count, std::string_view one, std::string_view many = {});
 std::string percent_text(uint64_t part, uint64_t whole);
 // One character of a sparkline.
 std::string_view bar_of(double value, double peak);

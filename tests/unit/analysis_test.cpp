@@ -133,7 +133,7 @@ TEST(StringId, NumbersReadWell) {
   EXPECT_EQ(cli::duration_text(7200 * kSecond), "7200 s");
   EXPECT_EQ(cli::bytes_text(64 << 20), "64.0 MiB");
   EXPECT_EQ(cli::bandwidth_text(12'300, 1000), "12.3 GB/s");
-  EXPECT_EQ(cli::count_text(1'020'002), "1,020,002");
+  EXPECT_EQ(count_text(1'020'002), "1,020,002");
   EXPECT_EQ(cli::printable("a\x1b[2J\n\xc2\x9b"), "a\\x1b[2J\\n\\u009b");
 }
 

@@ -20,7 +20,7 @@ void add_trace_options(CLI::App& command, TraceArguments& arguments) {
           "Only what happens inside ranges of this name, and the work that it launches")
       ->type_name("NAME");
   const auto take_run = [&](const std::string& text) {
-    arguments.run = text == "all" ? kAllRuns : whole_number<size_t>(text);
+    arguments.run = text == "all" ? formats::kAllRuns : whole_number<size_t>(text);
     if (text != "all" && arguments.run.value_or(0) == 0)
       throw CLI::ValidationError("--run", "it must be a number from 1, or all");
   };

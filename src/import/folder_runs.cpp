@@ -1,4 +1,4 @@
-#include "cli/folder_runs.h"
+#include "import/folder_runs.h"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,10 @@
 #include <set>
 
 #include "base/system.h"
+#include "base/text/counts.h"
 #include "import/separate_runs.h"
-#include "report/text.h"
 
-namespace gputap::cli {
+namespace gputap::formats {
 namespace {
 
 using store::RunFacts;
@@ -20,7 +20,8 @@ bool holds_any(const std::set<std::string>& known, const std::set<std::string>& 
 
 class FolderRuns {
  public:
-  FolderRuns(std::string folder, std::span<const std::filesystem::path> traces) : folder_(std::move(folder)) {
+  FolderRuns(std::string folder, std::span<const std::filesystem::path> traces, const Tell& tell)
+      : folder_(std::move(folder)), tell_(tell) {
     std::vector<Candidate> candidates;
     for (const std::filesystem::path& path : traces) {
       store::TraceFile file(path);
@@ -32,7 +33,7 @@ class FolderRuns {
       }
     }
     keep_originals(std::move(candidates));
-    runs_ = formats::separate_runs(facts_);
+    runs_ = separate_runs(facts_);
   }
 
   std::vector<std::filesystem::path> choose(RunChoice choice) {
@@ -71,10 +72,11 @@ class FolderRuns {
     std::set<std::string> seen;
     for (auto& [path, facts, bytes] : candidates) {
       if (holds_any(seen, facts.recordings)) {
-        tell(fmt::format(facts.is_snapshot ? fmt::runtime("skipping the snapshot {}; name it to see it")
-                                           : fmt::runtime("skipping {}, whose recording is there twice; name "
-                                                          "it to see it"),
-                         path.string()));
+        tell_(fmt::format(facts.is_snapshot
+                              ? fmt::runtime("skipping the snapshot {}; name it to see it")
+                              : fmt::runtime("skipping {}, whose recording is there twice; name "
+                                             "it to see it"),
+                          path.string()));
         continue;
       }
       seen.insert(facts.recordings.begin(), facts.recordings.end());
@@ -110,16 +112,17 @@ class FolderRuns {
 
   void tell_of(const std::vector<size_t>& left_out) const {
     constexpr size_t kMaxListed = 3;
-    tell(fmt::format("{} holds {}, and the latest is read: {}", folder_, counted(runs_.size(), "run"),
-                     describe(0)));
+    tell_(fmt::format("{} holds {}, and the latest is read: {}", folder_, counted(runs_.size(), "run"),
+                      describe(0)));
     for (const size_t run : std::span(left_out).first(std::min(left_out.size(), kMaxListed)))
-      tell(fmt::format("left out {}; --run {} reads it", describe(run), run + 1));
-    tell(left_out.size() > kMaxListed ? fmt::format("left out {} too; --run all adds every run up",
-                                                    counted(left_out.size() - kMaxListed, "earlier run"))
-                                      : "--run all adds every run up");
+      tell_(fmt::format("left out {}; --run {} reads it", describe(run), run + 1));
+    tell_(left_out.size() > kMaxListed ? fmt::format("left out {} too; --run all adds every run up",
+                                                     counted(left_out.size() - kMaxListed, "earlier run"))
+                                       : "--run all adds every run up");
   }
 
   std::string folder_;
+  const Tell& tell_;
   std::vector<std::filesystem::path> chosen_;
   // Of the recordings.
   std::vector<std::filesystem::path> paths_;
@@ -142,9 +145,9 @@ bool has_pause_between(std::vector<RunFacts>& imports) {
 
 std::vector<std::filesystem::path> traces_to_read(const std::string& folder,
                                                   std::span<const std::filesystem::path> traces,
-                                                  RunChoice choice) {
+                                                  RunChoice choice, const Tell& tell) {
   if (traces.size() == 1 && !choice) return {traces[0]};
-  return FolderRuns(folder, traces).choose(choice);
+  return FolderRuns(folder, traces, tell).choose(choice);
 }
 
 std::string mixture_of(std::span<store::TraceFile> files, const std::set<std::string>& native) {
@@ -164,11 +167,11 @@ std::string mixture_of(std::span<store::TraceFile> files, const std::set<std::st
     seen.insert(facts.recordings.begin(), facts.recordings.end());
     recordings.push_back(std::move(facts));
   }
-  if (const size_t runs = formats::separate_runs(recordings).size(); runs > 1)
+  if (const size_t runs = separate_runs(recordings).size(); runs > 1)
     return fmt::format("these traces are of {} separate runs, which are added up as if they were one", runs);
   if (!has_pause_between(imports)) return {};
   return "these traces are added up, though they did not all run at the same time; if they are of separate "
          "runs, name the files of one";
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::formats

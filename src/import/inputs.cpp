@@ -1,0 +1,131 @@
+#include "import/inputs.h"
+
+#include <fmt/core.h>
+#include <strings.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "import/import.h"
+
+namespace gputap::formats {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A recorder that was killed at once can leave an empty file, which must not hide its neighbours.
+bool is_trace(const fs::directory_entry& entry, const Tell& tell) {
+  if (strcasecmp(entry.path().extension().c_str(), store::kExtension.data()) != 0 || !entry.is_regular_file())
+    return false;
+  // macOS leaves these beside the files that it copies.
+  if (entry.path().filename().string().starts_with("._")) return false;
+  if (entry.file_size() == 0) tell("skipping " + entry.path().string() + ", which is empty");
+  return entry.file_size() != 0;
+}
+
+fs::path newest_trace(const Tell& tell) {
+  fs::directory_entry newest;
+  for (const fs::directory_entry& entry : fs::directory_iterator(".")) {
+    if (is_trace(entry, tell) &&
+        (newest.path().empty() || entry.last_write_time() > newest.last_write_time()))
+      newest = entry;
+  }
+  if (newest.path().empty()) {
+    throw std::runtime_error(
+        "there is no trace in this folder; name one, or make one with `gputap record -- COMMAND`");
+  }
+  return newest.path().filename();
+}
+
+bool may_be_foreign_trace(const fs::directory_entry& entry) {
+  const fs::path& path = entry.path();
+  const std::string ending =
+      (strcasecmp(path.extension().c_str(), ".gz") == 0 ? path.stem() : path).extension();
+  const auto is = [&](const char* known) { return strcasecmp(ending.c_str(), known) == 0; };
+  return (is(".json") || is(".csv") || is(".tsv") || is(".txt") || is(".db") || is(".sqlite") ||
+          is(".rocpd") || is(".att")) &&
+         !path.filename().string().starts_with('.') && entry.is_regular_file();
+}
+
+std::vector<Source> sources_in(const std::string& folder, RunChoice run, const Tell& tell) {
+  std::vector<fs::path> recorded;
+  std::vector<Source> foreign;
+  std::vector<Source> unusable;
+  for (fs::recursive_directory_iterator next(folder, fs::directory_options::skip_permission_denied);
+       next != fs::recursive_directory_iterator(); ++next) {
+    const fs::directory_entry& entry = *next;
+    if (entry.path().filename() == kEarlierFolder) next.disable_recursion_pending();
+    if (is_trace(entry, tell)) recorded.push_back(entry.path());
+    if (!may_be_foreign_trace(entry)) continue;
+    Source source = identify(entry.path());
+    if (source.is_trace() || source.format == Source::Format::kUnusable)
+      (source.is_trace() ? foreign : unusable).push_back(std::move(source));
+  }
+  std::ranges::sort(recorded);
+  std::vector<Source> own;
+  for (const fs::path& path : traces_to_read(folder, recorded, run, tell))
+    own.push_back({path, Source::Format::kGputap});
+  for (auto* sources : {&foreign, &unusable}) std::ranges::sort(*sources, {}, &Source::path);
+  // Beside recordings, the others are likely to be their exports or their originals, and would count twice.
+  if (!own.empty() && !foreign.empty()) {
+    tell(fmt::format("taking only the .gputap files in {}; name the others, such as {}, to add them", folder,
+                     foreign[0].path.string()));
+  }
+  if (!own.empty()) return own;
+  if (foreign.empty() && unusable.empty())
+    throw std::runtime_error("the folder " + folder + " holds no trace");
+  if (foreign.empty()) return {unusable[0]};
+  for (const Source& source : unusable) {
+    if (source.content != Content::kStatistics)
+      tell(fmt::format("skipping {}, which {}", source.path.string(), source.why_not));
+  }
+  return foreign;
+}
+
+// A large job has more ranks than the usual soft limit of 1,024.
+void allow_many_open_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+Inputs open_inputs(std::span<const std::string> operands, RunChoice run, const Tell& tell,
+                   const Progress& progress) {
+  allow_many_open_files();
+  Inputs inputs;
+  std::vector<Source> sources;
+  if (operands.empty()) sources.push_back({newest_trace(tell), Source::Format::kGputap});
+  std::set<std::pair<dev_t, ino_t>> seen;
+  for (const std::string& operand : operands) {
+    std::error_code ignored;
+    const bool is_folder = fs::is_directory(operand, ignored);
+    if (is_folder) inputs.folders.emplace_back(operand);
+    for (Source& source : is_folder ? sources_in(operand, run, tell) : std::vector{identify(operand)}) {
+      struct stat status {};
+      if (stat(source.path.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second)
+        sources.push_back(std::move(source));
+    }
+  }
+  if (run.value_or(kAllRuns) != kAllRuns && inputs.folders.empty())
+    throw std::runtime_error("--run chooses among the runs in a folder, and none is named");
+  // A pattern such as results.* takes in the statistics as well, which say nothing that the events do not.
+  if (std::ranges::any_of(sources, &Source::is_trace))
+    std::erase_if(sources, [](const Source& source) { return source.content == Content::kStatistics; });
+
+  std::set<std::string> native;
+  for (const Source& source : sources) {
+    inputs.paths.push_back(source.path);
+    if (source.format == Source::Format::kGputap) native.insert(source.path);
+  }
+  inputs.files = open_sources(sources, progress);
+  inputs.mixture = mixture_of(inputs.files, native);
+  if (!inputs.mixture.empty()) tell(inputs.mixture);
+  return inputs;
+}
+
+}  // namespace gputap::formats
