@@ -39,8 +39,8 @@ std::string proof_sentence(const Comparison& comparison, const Measure& measure)
 }
 
 std::string noise_sentence(const Comparison& comparison, const Measure& measure) {
-  return fmt::format("{}, but runs can differ by {:.1f}% without any change; {}", measure_clause(measure),
-                     measure.change.percent(measure.change.margin_ns),
+  return fmt::format("{}, but runs can differ by {} without any change; {}", measure_clause(measure),
+                     duration_text(static_cast<uint64_t>(measure.change.margin_ns)),
                      comparison.before.size() + comparison.after.size() == 2
                          ? "give several runs of each with --before and --after"
                          : "more runs would narrow that");
