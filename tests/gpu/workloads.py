@@ -147,6 +147,40 @@ def poll_event():
     print(queries)
 
 
+def side_streams(*profile):
+    """B waits for A, and C is given work before B. Then the same is captured. Prints the sines that torch.profiler saw."""
+    import contextlib
+
+    import torch
+
+    streams = a, b, c = [torch.cuda.Stream() for _ in range(3)]
+    for stream in streams:
+        with torch.cuda.stream(stream):
+            values = torch.ones(1024, device="cuda").sin_()
+
+    def step():
+        with torch.cuda.stream(a):
+            torch.cuda._sleep(20_000_000)
+        b.wait_stream(a)
+        for stream in (c, b):
+            with torch.cuda.stream(stream):
+                values.sin_()
+
+    with torch.profiler.profile() if profile else contextlib.nullcontext() as profiler:
+        for _ in range(5):
+            step()
+            b.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=a):
+        c.wait_stream(a)
+        step()
+        a.wait_stream(b)
+        a.wait_stream(c)
+    graph.replay()
+    torch.cuda.synchronize()
+    print(sum("sin_kernel" in event.name for event in profiler.events()) if profile else 0)
+
+
 def reserve():
     import torch
 

@@ -17,6 +17,10 @@ Verb on_device(Verb verb) {
   };
 }
 
+Verb numbered(void (*step)(int)) {
+  return [step](const std::string& number) { step(std::stoi(number)); };
+}
+
 // Opened as Python opens PyTorch: late, and outside the global scope.
 void call_guest(const char* function, const std::string& argument) {
   void* guest = dlopen("libcupti_guest.so", RTLD_NOW | RTLD_LOCAL);
@@ -28,12 +32,14 @@ Verbs make_verbs() {
   Verbs verbs;
   verbs["launch"] = repeated([] { device::tick(0); });
   verbs["launch-beside"] = repeated([] { device::tick(1); });
+  verbs["launch-on"] = numbered(device::tick);
   verbs["spin"] = [](auto& ms) { device::spin(0, std::stol(ms)); };
   verbs["hang"] = [](auto&) { device::spin(0, 20000); };
   verbs["shaped"] = [](auto&) { device::shaped(); };
   verbs["collective"] = [](auto&) { device::collective(); };
   verbs["fail"] = [](auto&) { device::fail(); };
   verbs["transfer"] = [](auto&) { device::transfer(); };
+  verbs["transfer-pinned"] = [](auto&) { device::transfer_pinned(); };
   verbs["capture"] = [](auto&) { device::begin_capture(); };
   verbs["instantiate"] = [](auto&) { device::end_capture(); };
   verbs["replay"] = repeated(device::replay);
@@ -47,10 +53,20 @@ Verbs make_verbs() {
     for (; !device::query(0); queries += 2) device::query(1);
     say(std::to_string(queries));
   };
+  verbs["poll-event"] = [](auto&) {
+    while (!device::query_event()) continue;
+  };
+  verbs["renew-event"] = [](auto&) { device::renew_event(); };
+  verbs["record"] = numbered(device::record_event);
+  verbs["stream-wait"] = numbered(device::wait_for_event);
+  verbs["failed-wait"] = [](auto&) { device::fail_to_wait(); };
+  verbs["sync-event"] = [](auto&) { device::synchronize_event(); };
+  verbs["sync-stream"] = numbered(device::synchronize_stream);
   verbs["sync"] = [](auto&) { device::synchronize(); };
   verbs["reset"] = [](auto&) { device::reset(); };
   verbs["devices"] = [](auto&) { say(std::to_string(device::count())); };
-  verbs["device"] = [](auto& index) { device::select(std::stoi(index)); };
+  verbs["device"] = numbered(device::select);
+  verbs["current"] = numbered(device::make_current);
   for (auto& [name, verb] : verbs) verb = on_device(verb);
   verbs["flush"] = [](auto&) {};
   verbs["guest-start"] = [](auto& clock) { call_guest("guest_start", clock); };

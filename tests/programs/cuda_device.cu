@@ -28,7 +28,8 @@ extern "C" __global__ void ncclDevKernel_AllReduce() {}
 namespace gputap::test::device {
 namespace {
 
-std::array<cudaStream_t, 2> streams{};
+std::array<cudaStream_t, 3> streams{};
+cudaEvent_t event = nullptr;
 cudaGraphExec_t graph = nullptr;
 
 void check(cudaError_t error) {
@@ -48,11 +49,14 @@ int count() {
 void select(int index) {
   check(cudaSetDevice(index));
   for (cudaStream_t& stream : streams) check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  check(cudaEventCreate(&event));
   // Loading a kernel lazily would wait for one that hangs.
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, ::tick));
   check(cudaFuncGetAttributes(&attributes, ::spin));
 }
+
+void make_current(int index) { check(cudaSetDevice(index)); }
 
 void tick(int stream) { ::tick<<<1, 32, 0, streams.at(stream)>>>(); }
 
@@ -79,6 +83,15 @@ void transfer() {
   check(cudaFree(memory));
 }
 
+void transfer_pinned() {
+  char* host = nullptr;
+  char* memory = nullptr;
+  check(cudaMallocHost(&host, 500));
+  check(cudaMalloc(&memory, 500));
+  check(cudaMemcpy(memory, host, 500, cudaMemcpyHostToDevice));
+  check(cudaMemcpy(host, memory, 500, cudaMemcpyDeviceToHost));
+}
+
 void begin_capture() { check(cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal)); }
 
 void end_capture() {
@@ -92,6 +105,26 @@ void replay() { check(cudaGraphLaunch(graph, streams[0])); }
 void profile(bool is_on) { check(is_on ? cudaProfilerStart() : cudaProfilerStop()); }
 
 bool query(int stream) { return cudaStreamQuery(streams.at(stream)) == cudaSuccess; }
+
+bool query_event() { return cudaEventQuery(event) == cudaSuccess; }
+
+void renew_event() {
+  check(cudaEventDestroy(event));
+  check(cudaEventCreate(&event));
+}
+
+void record_event(int stream) { check(cudaEventRecord(event, streams.at(stream))); }
+
+void wait_for_event(int stream) { check(cudaStreamWaitEvent(streams.at(stream), event)); }
+
+void fail_to_wait() {
+  cudaStreamWaitEvent(streams[0], event, ~0U);
+  expect(cudaGetLastError() != cudaSuccess, "the wait fails");
+}
+
+void synchronize_event() { check(cudaEventSynchronize(event)); }
+
+void synchronize_stream(int stream) { check(cudaStreamSynchronize(streams.at(stream))); }
 
 void synchronize() { check(cudaDeviceSynchronize()); }
 

@@ -7,7 +7,10 @@ namespace gputap::test::device {
 
 void start();
 int count();
+// With three streams of that device, and one event.
 void select(int index);
+// The streams and the event stay those of the device that was selected.
+void make_current(int index);
 
 // `tick()`, one block of 32 threads.
 void tick(int stream);
@@ -21,6 +24,8 @@ void collective();
 void fail();
 // 1,000 bytes up, 2,000 across, 3,000 down and 4,000 filled, in an allocation of 1 MiB that is then freed.
 void transfer();
+// 500 bytes up and down again.
+void transfer_pinned();
 
 // Launches between these two become the graph.
 void begin_capture();
@@ -32,7 +37,17 @@ void profile(bool is_on);
 
 // cudaStreamQuery. Whether all its work has ended.
 bool query(int stream);
+bool query_event();
 
+// Destroys the event and creates another.
+void renew_event();
+void record_event(int stream);
+void wait_for_event(int stream);
+// A wait that the driver refuses.
+void fail_to_wait();
+
+void synchronize_event();
+void synchronize_stream(int stream);
 void synchronize();
 void reset();
 

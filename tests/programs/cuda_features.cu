@@ -11,11 +11,19 @@
 #include <cstring>
 #include <map>
 #include <string>
+#include <thread>
 
 #define CHECK(call) check(static_cast<int>(call), #call)
 #define DRIVER(function, ...)                                                                      \
   CHECK(reinterpret_cast<decltype(&function)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), #function))( \
       __VA_ARGS__))
+
+// What a program that is compiled with a default stream for each thread calls.
+extern "C" cudaError_t cudaEventRecord_ptsz(cudaEvent_t event, cudaStream_t stream);
+extern "C" cudaError_t cudaStreamWaitEvent_ptsz(cudaStream_t stream, cudaEvent_t event, unsigned flags);
+extern "C" cudaError_t cudaStreamSynchronize_ptsz(cudaStream_t stream);
+extern "C" CUresult cuEventRecord_ptsz(CUevent event, CUstream stream);
+extern "C" CUresult cuStreamSynchronize_ptsz(CUstream stream);
 
 namespace {
 
@@ -223,7 +231,7 @@ void loop_on_device() {
   CHECK(cudaGraphLaunch(instantiate(graph), stream));
 }
 
-void use_green_context() {
+CUgreenCtx make_green_context() {
   CUdevResource all{};
   CUdevResource part{};
   unsigned groups = 1;
@@ -233,13 +241,89 @@ void use_green_context() {
   DRIVER(cuDevResourceGenerateDesc, &description, &part, 1);
   CUgreenCtx context = nullptr;
   DRIVER(cuGreenCtxCreate, &context, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+  std::printf("%u\n", part.sm.smCount);
+  return context;
+}
+
+CUstream make_stream_in(CUgreenCtx context) {
   CUstream own = nullptr;
   DRIVER(cuGreenCtxStreamCreate, &own, context, CU_STREAM_NON_BLOCKING, 0);
+  return own;
+}
+
+void use_green_context() {
+  const CUstream own = make_stream_in(make_green_context());
   nvtxNameCudaStreamA(own, "green");
   spin<<<1, 1, 0, own>>>(kMillisecond);
   CHECK(cudaStreamSynchronize(own));
   tick<<<1, 1, 0, stream>>>();
-  std::printf("%u\n", part.sm.smCount);
+}
+
+cudaEvent_t make_event() {
+  cudaEvent_t event = nullptr;
+  CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  return event;
+}
+
+void wait_in_default_streams() {
+  const cudaEvent_t event = make_event();
+  tick<<<1, 1>>>();
+  tick<<<1, 1, 0, cudaStreamPerThread>>>();
+  CHECK(cudaEventRecord(event));
+  CHECK(cudaStreamWaitEvent(cudaStreamPerThread, event));
+  CHECK(cudaEventRecord_ptsz(event, nullptr));
+  CHECK(cudaStreamWaitEvent_ptsz(cudaStreamLegacy, event, 0));
+  // Its first call comes before it has a context or a stream.
+  std::thread([=] {
+    CHECK(cudaStreamWaitEvent_ptsz(nullptr, event, 0));
+    tick<<<1, 1, 0, cudaStreamPerThread>>>();
+    DRIVER(cuEventRecord_ptsz, event, nullptr);
+    DRIVER(cuStreamSynchronize_ptsz, nullptr);
+  }).join();
+  std::thread([] { CHECK(cudaDeviceSynchronize()); }).join();
+  CHECK(cudaStreamSynchronize_ptsz(nullptr));
+  CHECK(cudaStreamSynchronize(nullptr));
+}
+
+void wait_through_driver() {
+  const CUevent event = make_event();
+  CUcontext context = nullptr;
+  DRIVER(cuCtxGetCurrent, &context);
+  tick<<<1, 1, 0, stream>>>();
+  DRIVER(cuEventRecordWithFlags, event, stream, 0);
+  DRIVER(cuStreamWaitEvent, stream, event, 0);
+  DRIVER(cuCtxWaitEvent, context, event);
+  DRIVER(cuEventSynchronize, event);
+  DRIVER(cuCtxRecordEvent, context, event);
+  DRIVER(cuEventSynchronize, event);
+  DRIVER(cuStreamSynchronize, stream);
+  DRIVER(cuCtxSynchronize_v2, context);
+}
+
+void wait_for_values() {
+  CUdeviceptr flag = 0;
+  DRIVER(cuMemAlloc_v2, &flag, 4);
+  tick<<<1, 1, 0, stream>>>();
+  CUstreamBatchMemOpParams operations[2]{};
+  operations[0].writeValue = {CU_STREAM_MEM_OP_WRITE_VALUE_32, flag, {1}};
+  operations[1].waitValue = {CU_STREAM_MEM_OP_WAIT_VALUE_32, flag, {1}};
+  for (const unsigned count : {1, 2}) DRIVER(cuStreamBatchMemOp_v2, stream, count, operations, 0);
+  DRIVER(cuStreamWaitValue32_v2, stream, flag, 1, 0);
+}
+
+void wait_in_green_context() {
+  const CUevent event = make_event();
+  const CUgreenCtx green = make_green_context();
+  const CUstream own = make_stream_in(green);
+  CUcontext context = nullptr;
+  DRIVER(cuCtxFromGreenCtx, &context, green);
+  tick<<<1, 1, 0, stream>>>();
+  tick<<<1, 1, 0, own>>>();
+  CHECK(cudaEventRecord(event, stream));
+  CHECK(cudaStreamWaitEvent(own, event));
+  DRIVER(cuCtxWaitEvent, context, event);
+  DRIVER(cuCtxSynchronize_v2, context);
+  CHECK(cudaStreamSynchronize(own));
 }
 
 void name_streams() {
@@ -262,6 +346,10 @@ int main(int argc, char** argv) {
       {"device-graph", launch_from_device},
       {"device-loop", loop_on_device},
       {"green", use_green_context},
+      {"default-streams", wait_in_default_streams},
+      {"driver-waits", wait_through_driver},
+      {"value-waits", wait_for_values},
+      {"green-waits", wait_in_green_context},
       {"stream-names", name_streams},
       {"tick", [] { tick<<<1, 1, 0, stream>>>(); }},
       {"graph", [] {

@@ -2,6 +2,7 @@
 
 #include "programs/cuda_device.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -20,10 +21,30 @@ using stand_in::tool;
 using stand_in::Work;
 
 std::mutex mutex;
-std::array<std::array<uint64_t, 2>, 2> busy_until{};
+std::array<std::array<uint64_t, 3>, 2> busy_until{};
 std::atomic<uint32_t>& current_device = tool.current_device;
-bool is_capturing = false;
+std::atomic<uint32_t> selected_device{0};
+// One bit for each stream.
+std::atomic<uint32_t>& capturing = tool.capturing;
 std::vector<Work> graph;
+
+// The event. Each one has the same handle, as those that a driver allocates one after another may have.
+struct Event {
+  uint64_t end_ns = 0;
+  bool is_captured = false;
+} event;
+CUevent event_handle() { return reinterpret_cast<CUevent>(&event); }
+
+CUstream handle_of(int stream) {
+  return stand_in::stream_handle(static_cast<uint32_t>(stream), selected_device);
+}
+// Needs the mutex.
+uint64_t& end_of(int stream) { return busy_until.at(selected_device).at(static_cast<size_t>(stream)); }
+
+auto locked(const auto& work) {
+  const std::lock_guard lock(mutex);
+  return work();
+}
 
 uint32_t next_correlation() {
   static std::atomic<uint32_t> last{static_cast<uint32_t>(
@@ -42,7 +63,7 @@ void announce_node(CUpti_CallbackId what, uint64_t node, uint64_t original = 0) 
 
 void submit(Work work, uint32_t correlation) {
   const std::lock_guard lock(mutex);
-  if (is_capturing) {
+  if (capturing != 0) {
     work.graph_node = (uint64_t{1} << 32) + graph.size();
     graph.push_back(work);
     return announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, work.graph_node);
@@ -93,18 +114,41 @@ void launch(const Work& work, int32_t result = 0) {
       work.name, result, [&](uint32_t correlation) { submit(work, correlation); }, &shape);
 }
 
-void wait_until_idle() {
-  std::unique_lock lock(mutex);
-  const uint64_t end = std::max(busy_until.at(current_device)[0], busy_until.at(current_device)[1]);
-  const bool spoils_capture = is_capturing;
-  lock.unlock();
-  expect(!spoils_capture, "nothing synchronises during a capture");
+void wait_until(uint64_t end) {
+  expect(capturing == 0, "nothing synchronises during a capture");
   while (clock_ns() < end) sleep_ns(100 * kMicrosecond);
 }
 
+void wait_until_idle() {
+  wait_until(locked([] { return std::ranges::max(busy_until.at(current_device)); }));
+}
+
+bool has_ended(const Function& query, const void* handle, uint64_t end) {
+  const bool is_done = end <= clock_ns();
+  call(
+      query, nullptr, is_done ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY, [](uint32_t) {}, &handle);
+  return is_done;
+}
+
+void make_stream_wait(int stream, int32_t result) {
+  const cuStreamWaitEvent_params arguments{handle_of(stream), event_handle()};
+  const auto wait = [&](uint32_t) {
+    const std::lock_guard lock(mutex);
+    if (event.is_captured) capturing |= 1U << stream;
+    end_of(stream) = std::max(end_of(stream), event.end_ns);
+  };
+  call({CUPTI_RUNTIME_TRACE_CBID_cudaStreamWaitEvent_v3020, "cudaStreamWaitEvent",
+        CUPTI_DRIVER_TRACE_CBID_cuStreamWaitEvent, "cuStreamWaitEvent"},
+       nullptr, result, wait, &arguments);
+}
+
+constexpr Function kCopy{CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020, "cudaMemcpy",
+                         CUPTI_DRIVER_TRACE_CBID_cuMemcpy, "cuMemcpy"};
+
 // One whose runtime call gputap takes no notice of.
-void call_driver(CUpti_CallbackId id, const char* name, const auto& body) {
-  call({CUPTI_RUNTIME_TRACE_CBID_INVALID, "", id, name}, nullptr, 0, [&](uint32_t) { body(); });
+void call_driver(CUpti_CallbackId id, const char* name, const auto& body, const void* parameters = nullptr) {
+  call(
+      {CUPTI_RUNTIME_TRACE_CBID_INVALID, "", id, name}, nullptr, 0, [&](uint32_t) { body(); }, parameters);
 }
 
 }  // namespace
@@ -122,7 +166,9 @@ int count() {
   return devices;
 }
 
-void select(int index) { current_device = static_cast<uint32_t>(index); }
+void select(int index) { current_device = selected_device = static_cast<uint32_t>(index); }
+
+void make_current(int index) { current_device = static_cast<uint32_t>(index); }
 
 void tick(int stream) { launch({.name = "_Z4tickv", .stream = static_cast<uint32_t>(stream)}); }
 
@@ -139,8 +185,6 @@ void fail() { launch({.name = "_Z4tickv"}, CUDA_ERROR_INVALID_VALUE); }
 void transfer() {
   constexpr Function kAllocate{CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, "cudaMalloc",
                                CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, "cuMemAlloc_v2"};
-  constexpr Function kCopy{CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020, "cudaMemcpy",
-                           CUPTI_DRIVER_TRACE_CBID_cuMemcpy, "cuMemcpy"};
   constexpr Function kFill{CUPTI_RUNTIME_TRACE_CBID_cudaMemset_v3020, "cudaMemset",
                            CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2, "cuMemsetD8_v2"};
   constexpr Function kFree{CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020, "cudaFree",
@@ -158,14 +202,23 @@ void transfer() {
   add(kFree, CUPTI_ACTIVITY_KIND_MEMORY2, 1 << 20, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE);
 }
 
+void transfer_pinned() {
+  for (const uint8_t way : {CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH}) {
+    call(kCopy, nullptr, 0, [&](uint32_t correlation) {
+      submit({.kind = CUPTI_ACTIVITY_KIND_MEMCPY, .bytes = 500, .detail = way, .is_pinned = true},
+             correlation);
+    });
+  }
+}
+
 void begin_capture() {
   graph.clear();
   call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, "cuStreamBeginCapture_v2",
-              [] { is_capturing = true; });
+              [] { capturing = 1; });
 }
 
 void end_capture() {
-  call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture", [] { is_capturing = false; });
+  call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture", [] { capturing = 0; });
   call_driver(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate_v2, "cuGraphInstantiate_v2", [] {
     for (Work& node : graph) {
       const uint64_t original = std::exchange(node.graph_node, node.graph_node + (uint64_t{1} << 32));
@@ -195,15 +248,53 @@ void profile(bool is_on) {
 }
 
 bool query(int stream) {
-  std::unique_lock lock(mutex);
-  const uint64_t* end = &busy_until.at(current_device).at(static_cast<size_t>(stream));
-  const bool is_done = *end <= clock_ns();
-  lock.unlock();
+  return has_ended({CUPTI_RUNTIME_TRACE_CBID_cudaStreamQuery_v3020, "cudaStreamQuery",
+                    CUPTI_DRIVER_TRACE_CBID_cuStreamQuery, "cuStreamQuery"},
+                   handle_of(stream), locked([=] { return end_of(stream); }));
+}
+
+bool query_event() {
+  return has_ended({CUPTI_RUNTIME_TRACE_CBID_cudaEventQuery_v3020, "cudaEventQuery",
+                    CUPTI_DRIVER_TRACE_CBID_cuEventQuery, "cuEventQuery"},
+                   event_handle(), locked([] { return event.end_ns; }));
+}
+
+void renew_event() {
+  CUevent made = event_handle();
+  const cuEventCreate_params arguments{&made};
+  call_driver(
+      CUPTI_DRIVER_TRACE_CBID_cuEventCreate, "cuEventCreate", [] { locked([] { event = {}; }); }, &arguments);
+}
+
+void record_event(int stream) {
+  const cuEventRecord_params arguments{event_handle(), handle_of(stream)};
+  const auto record = [=](uint32_t) {
+    const std::lock_guard lock(mutex);
+    event = {end_of(stream), (capturing >> stream & 1) != 0};
+  };
+  call({CUPTI_RUNTIME_TRACE_CBID_cudaEventRecord_v3020, "cudaEventRecord",
+        CUPTI_DRIVER_TRACE_CBID_cuEventRecord, "cuEventRecord"},
+       nullptr, 0, record, &arguments);
+}
+
+void wait_for_event(int stream) { make_stream_wait(stream, CUDA_SUCCESS); }
+
+void fail_to_wait() { make_stream_wait(0, CUDA_ERROR_INVALID_VALUE); }
+
+void synchronize_event() {
+  const cuEventSynchronize_params arguments{event_handle()};
   call(
-      {CUPTI_RUNTIME_TRACE_CBID_cudaStreamQuery_v3020, "cudaStreamQuery",
-       CUPTI_DRIVER_TRACE_CBID_cuStreamQuery, "cuStreamQuery"},
-      nullptr, is_done ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY, [](uint32_t) {}, &end);
-  return is_done;
+      {CUPTI_RUNTIME_TRACE_CBID_cudaEventSynchronize_v3020, "cudaEventSynchronize",
+       CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize, "cuEventSynchronize"},
+      nullptr, 0, [](uint32_t) { wait_until(locked([] { return event.end_ns; })); }, &arguments);
+}
+
+void synchronize_stream(int stream) {
+  const cuStreamSynchronize_params arguments{handle_of(stream)};
+  call(
+      {CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020, "cudaStreamSynchronize",
+       CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, "cuStreamSynchronize"},
+      nullptr, 0, [=](uint32_t) { wait_until(locked([=] { return end_of(stream); })); }, &arguments);
 }
 
 void synchronize() {

@@ -5,6 +5,7 @@
 #include <cupti.h>
 
 #include <atomic>
+#include <bit>
 #include <cstdint>
 
 namespace stand_in {
@@ -23,6 +24,7 @@ struct Work {
   // The copy's kind, or the memory operation.
   uint8_t detail = 0;
   bool is_shaped = false;
+  bool is_pinned = false;
 };
 
 struct Tool {
@@ -31,7 +33,23 @@ struct Tool {
   void (*synchronize)() = nullptr;
   std::atomic<uint32_t> current_device{0};
   std::atomic<bool> traces_whole_graphs{false};
+  // One bit for each stream.
+  std::atomic<uint32_t> capturing{0};
 };
+
+// A handle holds the numbers of its stream and its device, and is never one of the default streams'.
+inline CUstream stream_handle(uint32_t stream, uint32_t device) {
+  return std::bit_cast<CUstream>(uintptr_t{stream} << 12 | (device + 1) << 4);
+}
+inline uint32_t number_of(CUstream stream) {
+  return static_cast<uint32_t>(std::bit_cast<uintptr_t>(stream) >> 12);
+}
+inline uint32_t device_of(const void* handle) {
+  return static_cast<uint8_t>(std::bit_cast<uintptr_t>(handle) >> 4) - 1U;
+}
+inline CUcontext context_handle(uint32_t device) {
+  return std::bit_cast<CUcontext>(stream_handle(0, device));
+}
 
 // In libcupti's range profiler. A traced kernel runs more instructions.
 void count_kernel(const Work& work, bool is_traced);

@@ -55,6 +55,19 @@ CUresult cuCtxGetDevice(CUdevice* device) {
   return answer(device, static_cast<CUdevice>(stand_in::tool.current_device));
 }
 
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return answer(context, stand_in::context_handle(stand_in::tool.current_device));
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  return answer(context, stand_in::context_handle(stand_in::device_of(stream)));
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  const bool is_active = (stand_in::tool.capturing >> stand_in::number_of(stream) & 1) != 0;
+  return answer(status, is_active ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
 CUresult cuCtxSynchronize() {
   stand_in::tool.synchronize();
   return CUDA_SUCCESS;

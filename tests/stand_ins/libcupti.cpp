@@ -84,7 +84,12 @@ Record& describe(uint8_t* bytes, const Work& work) {
 
 void write_record(uint8_t* bytes, const Work& work) {
   if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
-    describe<CUpti_ActivityMemcpy5>(bytes, work).copyKind = work.detail;
+    auto& copy = describe<CUpti_ActivityMemcpy5>(bytes, work);
+    const auto host =
+        work.is_pinned ? CUPTI_ACTIVITY_MEMORY_KIND_PINNED : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+    copy.copyKind = work.detail;
+    copy.srcKind = work.detail == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD ? host : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+    copy.dstKind = work.detail == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH ? host : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
   } else if (work.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
     describe<CUpti_ActivityMemset4>(bytes, work);
   } else if (work.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
@@ -221,15 +226,19 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   };
 #define DRIVER(f) is(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##f, #f)
 #define RUNTIME(f) is(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##f, #f)
-  const bool is_known = DRIVER(cuLaunchKernel) || DRIVER(cuGraphLaunch) || DRIVER(cuCtxSynchronize) ||
-                        DRIVER(cuDeviceGetCount) || DRIVER(cuStreamBeginCapture_v2) ||
-                        DRIVER(cuStreamEndCapture) || DRIVER(cuDevicePrimaryCtxReset_v2) ||
-                        DRIVER(cuProfilerStart) || DRIVER(cuProfilerStop) || DRIVER(cuGraphInstantiate_v2) ||
-                        DRIVER(cuStreamQuery) || RUNTIME(cudaStreamQuery_v3020) ||
-                        RUNTIME(cudaLaunchKernel_v7000) || RUNTIME(cudaGraphLaunch_v10000) ||
-                        RUNTIME(cudaDeviceSynchronize_v3020) || RUNTIME(cudaGetDeviceCount_v3020) ||
-                        RUNTIME(cudaMalloc_v3020) || RUNTIME(cudaMemcpy_v3020) || RUNTIME(cudaMemset_v3020) ||
-                        RUNTIME(cudaFree_v3020);
+  const bool is_known =
+      DRIVER(cuLaunchKernel) || DRIVER(cuGraphLaunch) || DRIVER(cuCtxSynchronize) ||
+      DRIVER(cuDeviceGetCount) || DRIVER(cuStreamBeginCapture_v2) || DRIVER(cuStreamEndCapture) ||
+      DRIVER(cuDevicePrimaryCtxReset_v2) || DRIVER(cuProfilerStart) || DRIVER(cuProfilerStop) ||
+      DRIVER(cuGraphInstantiate_v2) || DRIVER(cuStreamQuery) || RUNTIME(cudaStreamQuery_v3020) ||
+      RUNTIME(cudaLaunchKernel_v7000) || RUNTIME(cudaGraphLaunch_v10000) ||
+      RUNTIME(cudaDeviceSynchronize_v3020) || RUNTIME(cudaGetDeviceCount_v3020) ||
+      RUNTIME(cudaMalloc_v3020) || RUNTIME(cudaMemcpy_v3020) || RUNTIME(cudaMemset_v3020) ||
+      RUNTIME(cudaFree_v3020) || DRIVER(cuEventCreate) || DRIVER(cuEventRecord) ||
+      RUNTIME(cudaEventRecord_v3020) || DRIVER(cuEventQuery) || RUNTIME(cudaEventQuery_v3020) ||
+      DRIVER(cuEventSynchronize) || RUNTIME(cudaEventSynchronize_v3020) || DRIVER(cuStreamWaitEvent) ||
+      RUNTIME(cudaStreamWaitEvent_v3020) || DRIVER(cuStreamSynchronize) ||
+      RUNTIME(cudaStreamSynchronize_v3020);
   return is_known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
@@ -292,9 +301,16 @@ REFUSE(cuptiActivitySetAttribute_v2)
 
 CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, uint8_t /*is_per_thread*/,
                                uint32_t* id) {
-  *id = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(stream) >> 12);
+  *id = stand_in::number_of(stream);
   return CUPTI_SUCCESS;
 }
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* id) {
+  *id = stand_in::device_of(context);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetContextId(CUcontext context, uint32_t* id) { return cuptiGetDeviceId(context, id); }
 
 CUptiResult cuptiFinalize() {
   return locked([] {

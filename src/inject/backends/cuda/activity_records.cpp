@@ -36,6 +36,14 @@ Direction direction_of(uint8_t kind) {
   }
 }
 
+HostMemory host_memory_of(const CUpti_ActivityMemcpy5& copy) {
+  const auto has = [&](CUpti_ActivityMemoryKind kind) {
+    return copy.srcKind == kind || copy.dstKind == kind;
+  };
+  if (has(CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)) return HostMemory::kPageable;
+  return has(CUPTI_ACTIVITY_MEMORY_KIND_PINNED) ? HostMemory::kPinned : HostMemory::kUnknown;
+}
+
 // Only a copy with pageable memory gets a name, which is the one that Kineto gives it.
 const char* pageable_name(const CUpti_ActivityMemcpy5& copy) {
   if (copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD && copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
@@ -137,8 +145,10 @@ void record_transfer(const CUpti_Activity& any, bool is_leaving) {
   }
   inject::Writer out;
   if (!out) return;
-  if constexpr (std::is_same_v<Activity, CUpti_ActivityMemcpy5>)
+  if constexpr (std::is_same_v<Activity, CUpti_ActivityMemcpy5>) {
     record.name = out.text(pageable_name(activity));
+    record.host_memory = host_memory_of(activity);
+  }
   out.write(record);
 }
 

@@ -11,11 +11,11 @@
 #include "inject/backends/cuda/cupti_library.h"
 #include "inject/backends/cuda/cupti_proxy.h"
 #include "inject/backends/cuda/devices.h"
-#include "inject/backends/cuda/driver.h"
 #include "inject/backends/cuda/graphs.h"
 #include "inject/backends/cuda/inspection.h"
 #include "inject/backends/cuda/memory_records.h"
 #include "inject/backends/cuda/patching/warp_tracer.h"
+#include "inject/backends/cuda/streams.h"
 #include "inject/backends/cuda/tracing.h"
 #include "inject/core/agent.h"
 #include "inject/core/collector.h"
@@ -211,18 +211,9 @@ void* library_in_use() {
 std::optional<uint64_t> queue_of_stream(void* stream) noexcept {
   std::optional<uint64_t> queue;
   inject::guarded([&] {
-    decltype(&cuptiGetStreamIdEx) get_id = nullptr;
-    if (library_in_use() == nullptr || !inject::find_function(cupti.library, "cuptiGetStreamIdEx", get_id))
-      return;
+    if (library_in_use() == nullptr) return;
     const OwnCalls own;
-    // The default streams' handles are the same in every context.
-    CUcontext context = nullptr;
-    const bool is_default = stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-    if (is_default && (!call_driver("cuCtxGetCurrent", &context) || context == nullptr)) return;
-    uint32_t id = 0;
-    if (get_id(context, static_cast<CUstream>(stream), stream == CU_STREAM_PER_THREAD ? 1 : 0, &id) ==
-        CUPTI_SUCCESS)
-      queue = id;
+    if (const Maybe32 number = queue_of(static_cast<CUstream>(stream))) queue = *number;
   });
   return queue;
 }

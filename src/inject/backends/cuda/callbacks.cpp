@@ -10,6 +10,7 @@
 #include "inject/backends/cuda/counting.h"
 #include "inject/backends/cuda/cupti_library.h"
 #include "inject/backends/cuda/cupti_proxy.h"
+#include "inject/backends/cuda/dependencies.h"
 #include "inject/backends/cuda/function_table.h"
 #include "inject/backends/cuda/graphs.h"
 #include "inject/backends/cuda/green_contexts.h"
@@ -32,6 +33,7 @@ struct ThreadCalls {
   struct Open {
     inject::ApiCall call;
     uint32_t key = 0;
+    uint64_t awaited = 0;
   };
 
   std::array<Open, 4> open{};
@@ -125,6 +127,7 @@ void on_enter(const CUpti_CallbackData& call, const Function& function, inject::
              .api = api,
              .matters = matters},
             key};
+    if (matters && function.dependency.event_at) open.awaited = awaited_by(call, function.dependency);
     inject::enter_call(open.call);
   }
   if (!is_launch(function.role)) return;
@@ -138,16 +141,26 @@ int32_t status_of(const CUpti_CallbackData& call, const Function& function) {
 }
 
 // The runtime's number for "not ready" is the driver's, and both take the event or stream first.
-void on_query(const CUpti_CallbackData& call, inject::Api api, int32_t status) {
-  inject::note_query({call.functionName, *static_cast<void* const*>(call.functionParams),
-                      correlations.widen(call.correlationId), api, status == CUDA_ERROR_NOT_READY, status});
+void on_query(const CUpti_CallbackData& call, const Function& function, inject::Api api) {
+  const int32_t status = status_of(call, function);
+  const std::optional<inject::EndedCall> loop = inject::note_query(
+      {call.functionName, *static_cast<void* const*>(call.functionParams),
+       correlations.widen(call.correlationId), api, status == CUDA_ERROR_NOT_READY, status});
+  if (loop) write_dependency(call, function.dependency, *loop, awaited_by(call, function.dependency));
 }
 
 void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
+  using Action = DependencyFunction::Action;
   const int32_t status = status_of(call, function);
+  const Action action = status == 0 ? function.dependency.action : Action::kNone;
   if (is_launch(function.role)) end_launch(call, function.role, status);
+  if (action == Action::kCreatesEvent) note_new_event(call);
   if (calls.depth == 0 || calls.open[calls.depth - 1].key != key) return;
-  inject::leave_call(calls.open[calls.depth - 1].call, inject::now(), status);
+  const ThreadCalls::Open& open = calls.open[calls.depth - 1];
+  const Time end = inject::now();
+  inject::leave_call(open.call, end, status);
+  if (action != Action::kNone && open.call.matters)
+    write_dependency(call, function.dependency, {end, open.call.correlation, Backend::kCuda}, open.awaited);
   --calls.depth;
 }
 
@@ -166,8 +179,7 @@ void on_call(const CUpti_CallbackData& call, CUpti_CallbackDomain domain, CUpti_
   }
   // It was entered with its callback off, or before gputap was there, as the call that started CUDA is.
   if (calls.nesting == 0 || calls.entered[calls.nesting - 1] != key) return;
-  if (function.role == Role::kPolls && calls.nesting == 1)
-    on_query(call, api_of(domain), status_of(call, function));
+  if (function.role == Role::kPolls && calls.nesting == 1) on_query(call, function, api_of(domain));
   if (calls.is_in_pause) {
     --calls.nesting;
     return inject::guarded([&] { leave_in_pause(domain, id); });

@@ -19,8 +19,11 @@ namespace gputap::cuda {
   X(cuptiActivitySetAttribute)              \
   X(cuptiEnableCallback)                    \
   X(cuptiGetCallbackName)                   \
+  X(cuptiGetContextId)                      \
+  X(cuptiGetDeviceId)                       \
   X(cuptiGetGraphNodeId)                    \
   X(cuptiGetResultString)                   \
+  X(cuptiGetStreamIdEx)                     \
   X(cuptiGetVersion)                        \
   X(cuptiSubscribe)                         \
   X(cuptiUnsubscribe)

@@ -20,7 +20,8 @@ inline Role role_of(std::string_view name) {
   if (role == CallRole::kPolls) return Role::kPolls;
   // Only a module's code is loaded lazily, within another call.
   if (role == CallRole::kLoadsCode && !contains(name, "Graph")) return Role::kLoadsCode;
-  return role == CallRole::kOther || role == CallRole::kRecordsEvent ? Role::kOther : Role::kTraced;
+  return role == CallRole::kOther && without_variant(name) != "cuStreamBatchMemOp" ? Role::kOther
+                                                                                   : Role::kTraced;
 }
 
 // Calls of the driver that change what later records mean, and so are followed in a pause too.

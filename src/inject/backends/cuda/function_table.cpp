@@ -45,12 +45,15 @@ void enable_functions(CUpti_CallbackDomain domain, std::array<Function, kCallbac
     // Every launch passes through the driver, so it is announced there, once.
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && is_launch(role)) role = Role::kTraced;
     const TurningPoint turning_point = turning_point_of(name);
+    const DependencyFunction dependency = dependency_function(name);
     const bool is_wanted = is_launch(role) || turning_point != TurningPoint::kNone ||
+                           dependency.action == DependencyFunction::Action::kCreatesEvent ||
                            (role == Role::kPolls && inject::are_polls_wanted()) ||
                            inject::may_call_be_wanted(api_of(domain), role > Role::kPolls);
     if (!is_wanted) continue;
     function.role = role;
     function.turning_point = turning_point;
+    function.dependency = dependency;
     function.returns_status = returns_status(name);
     function.has_launch_config = std::string_view(name).starts_with("cuLaunchKernelEx");
     function.is_needed = true;

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "inject/backends/cuda/dependencies.h"
 #include "inject/backends/cuda/function_roles.h"
 #include "inject/core/api_call.h"
 
@@ -23,6 +24,7 @@ struct Function {
   Role role = Role::kOther;
   TurningPoint turning_point{};
   Effect effect{};
+  DependencyFunction dependency;
   bool returns_status = true;
   // Its first parameter is a CUlaunchConfig.
   bool has_launch_config = false;

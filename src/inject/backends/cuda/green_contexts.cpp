@@ -25,12 +25,10 @@ void note_green_context(CUgreenCtx context) {
   // A newer driver's is larger.
   std::array<CUdevResource, 4> resource{};
   CUcontext plain = nullptr;
-  decltype(&cuptiGetContextId) get_id = nullptr;
   uint32_t id = 0;
   if (!call_driver("cuGreenCtxGetDevResource", context, resource.data(), CU_DEV_RESOURCE_TYPE_SM) ||
       !call_driver("cuCtxFromGreenCtx", &plain, context) ||
-      !inject::find_function(cupti.library, "cuptiGetContextId", get_id) ||
-      get_id(plain, &id) != CUPTI_SUCCESS)
+      cupti.cuptiGetContextId(plain, &id) != CUPTI_SUCCESS)
     return;
   auto& [mutex, compute_units] = inject::per_process<GreenContexts>();
   const std::lock_guard lock(mutex);

@@ -2,9 +2,8 @@
 
 #include "base/words.h"
 #include "inject/backends/cuda/correlation.h"
-#include "inject/backends/cuda/cupti_library.h"
 #include "inject/backends/cuda/driver.h"
-#include "inject/core/libraries.h"
+#include "inject/backends/cuda/streams.h"
 
 namespace gputap::cuda {
 
@@ -49,9 +48,8 @@ Dispatch dispatch_of_launch(const CUpti_CallbackData& call, uint32_t device) {
   dispatch.lds_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, launch.sharedMemBytes);
   dispatch.scratch_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
   dispatch.vector_registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS);
-  if (decltype(&cuptiGetStreamIdEx) stream_id = nullptr;
-      inject::find_function(cupti.library, "cuptiGetStreamIdEx", stream_id))
-    stream_id(call.context, launch.hStream, contains(call.functionName, "_ptsz") ? 1 : 0, &dispatch.queue);
+  dispatch.queue =
+      queue_of(explicit_stream(launch.hStream, contains(call.functionName, "_ptsz"))).value_or(0);
   return dispatch;
 }
 
