@@ -4,6 +4,7 @@ import importlib.util
 import os
 import shutil
 import statistics
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -83,7 +84,9 @@ def jax_compilation(scratch: Path, rounds: int) -> None:
     results = []
     for _ in range(rounds):
         with ThreadPoolExecutor() as both:
-            outputs = both.map(lambda command: run(*command), (job, recorded(scratch / "jax.gputap", *job)))
+            # It takes minutes, so its progress is left to show.
+            outputs = both.map(lambda command: subprocess.check_output(list(map(str, command)), text=True),
+                               (job, recorded(scratch / "jax.gputap", *job)))
         results.append(dict(zip(("untraced", "gputap"), outputs)))
         whole_report(scratch / "jax.gputap")
     for unit, at_most in (("ms", 1.1), ("KiB", 2)):
