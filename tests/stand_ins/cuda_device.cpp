@@ -203,7 +203,8 @@ void transfer() {
 }
 
 void transfer_pinned() {
-  for (const uint8_t way : {CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH}) {
+  for (const uint8_t way :
+       std::array<uint8_t, 2>{CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH}) {
     call(kCopy, nullptr, 0, [&](uint32_t correlation) {
       submit({.kind = CUPTI_ACTIVITY_KIND_MEMCPY, .bytes = 500, .detail = way, .is_pinned = true},
              correlation);

@@ -85,11 +85,12 @@ Record& describe(uint8_t* bytes, const Work& work) {
 void write_record(uint8_t* bytes, const Work& work) {
   if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
     auto& copy = describe<CUpti_ActivityMemcpy5>(bytes, work);
-    const auto host =
+    const uint8_t host =
         work.is_pinned ? CUPTI_ACTIVITY_MEMORY_KIND_PINNED : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+    const uint8_t device = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
     copy.copyKind = work.detail;
-    copy.srcKind = work.detail == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD ? host : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
-    copy.dstKind = work.detail == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH ? host : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+    copy.srcKind = work.detail == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD ? host : device;
+    copy.dstKind = work.detail == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH ? host : device;
   } else if (work.kind == CUPTI_ACTIVITY_KIND_MEMSET) {
     describe<CUpti_ActivityMemset4>(bytes, work);
   } else if (work.kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
