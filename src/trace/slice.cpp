@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "trace/range_names.h"
 #include "trace/row_finder.h"
 #include "trace/scan.h"
 
@@ -82,10 +83,11 @@ Slice::Slice(const Trace& trace, const Selection& selection) : trace_(trace) {
 
 void Slice::narrow_to_range(std::string_view name) {
   // As the report shows it, with or without its domain.
+  const RangeNames names(trace_);
   const auto is_named = [&](const Range& range) {
-    const std::string_view own = trace_.string(range.name);
-    return name == own || (range.domain && name.ends_with(own) &&
-                           name == fmt::format("{}: {}", trace_.string(range.domain), own));
+    const std::string domain = range.domain ? fmt::format("{}: ", trace_.string(range.domain)) : "";
+    return names.is_meant(range.name, name) || (range.domain && name.starts_with(domain) &&
+                                                names.is_meant(range.name, name.substr(domain.size())));
   };
   scan<Range>(trace_, {}, [&](const Range& range) {
     if (!is_named(range)) return;
