@@ -1,0 +1,152 @@
+#include "model/step_optimizer.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/overloaded.h"
+
+namespace gputap::model::step_rules {
+namespace {
+
+// The site of its step, or the family of its range.
+using OptimizerId = std::pair<uint32_t, const Family*>;
+
+// A time on the host, and the launches before it.
+struct Moment {
+  uint64_t time = 0;
+  uint64_t launches = 0;
+};
+
+struct Update {
+  OptimizerId optimizer;
+  uint32_t thread = 0;
+  Moment begin;
+  Moment end;
+};
+
+// Of one process.
+class Updates {
+ public:
+  void open_range(const Family& family, const Range& range) {
+    if (range.begin.value < range_end_) return;
+    range_ = &family;
+    range_end_ = end_of(range);
+  }
+
+  void add(const Call& call, Deed deed, const CallSites* sites) {
+    const Moment now{call.begin.value, launches_};
+    launches_ += is_launch(deed) ? 1 : 0;
+    const OptimizerId optimizer = optimizer_of(call, sites);
+    if (optimizer == OptimizerId()) return add_other(call, deed, now);
+    if (!is_updating_ || updates_.back().optimizer != optimizer) {
+      has_second_step_ended_ |= !updates_.empty() && updates_[0].optimizer == optimizer;
+      updates_.push_back({optimizer, call.thread, now});
+    }
+    is_updating_ = true;
+    updates_.back().end = {now.time + 1, launches_};
+    graphs_since_update_ = 0;
+  }
+
+  std::vector<trace::Interval> spans() {
+    keep_one_optimizer_at_a_time();
+    // The updates were a warm-up, and a graph that holds them was replayed.
+    if (updates_.size() < 2 || graphs_since_update_ > updates_.size()) return {};
+    std::vector<uint64_t> gaps;
+    for (size_t at = 1; at < updates_.size(); ++at) gaps.push_back(launches_before(at));
+    std::ranges::sort(gaps);
+    std::vector<Iteration> iterations;
+    Moment begin = std::min(loop_begin_, updates_[0].begin, precedes);
+    for (size_t at = 0; at < updates_.size(); ++at) {
+      // Updates with next to nothing between them are one.
+      if (at + 1 < updates_.size() && 8 * launches_before(at + 1) < gaps[gaps.size() * 3 / 4]) continue;
+      const Moment end = updates_[at].end;
+      iterations.push_back({{begin.time, end.time}, end.launches - begin.launches});
+      begin = end;
+    }
+    return whole_iterations(iterations);
+  }
+
+ private:
+  static bool precedes(const Moment& a, const Moment& b) { return a.time < b.time; }
+
+  uint64_t launches_before(size_t update) const {
+    return updates_[update].begin.launches - updates_[update - 1].end.launches;
+  }
+
+  OptimizerId optimizer_of(const Call& call, const CallSites* sites) const {
+    if (sites != nullptr) return {sites->inherited(sites->of_frame(call.frame)).optimizer, nullptr};
+    return {0, call.begin.value < range_end_ ? range_ : nullptr};
+  }
+
+  // The loop began where something was first called that the second step calls too.
+  void add_other(const Call& call, Deed deed, Moment now) {
+    if (is_launch(deed) && is_updating_ && call.thread == updates_.back().thread) is_updating_ = false;
+    graphs_since_update_ += deed == Deed::kGraphLaunch ? 1 : 0;
+    if (has_second_step_ended_) return;
+    const Moment first = first_calls_.try_emplace({call.frame, call.name.id}, now).first->second;
+    if (!updates_.empty()) loop_begin_ = std::min(loop_begin_, first, precedes);
+  }
+
+  // Of those that take turns, as in a GAN, the most frequent counts, and then the last.
+  void keep_one_optimizer_at_a_time() {
+    std::map<OptimizerId, std::pair<uint64_t, trace::Interval>> uses;
+    for (const Update& each : updates_) {
+      auto& [count, time] = uses.try_emplace(each.optimizer, 0, trace::kNoTime).first->second;
+      ++count;
+      time.widen({each.begin.time, each.begin.time});
+    }
+    std::set<OptimizerId> lesser;
+    for (const auto& [optimizer, own] : uses) {
+      for (const auto& [other, its] : uses) {
+        if (own.second.touches(its.second) &&
+            std::pair(own.first, own.second.end) < std::pair(its.first, its.second.end))
+          lesser.insert(optimizer);
+      }
+    }
+    std::erase_if(updates_, [&](const Update& each) { return lesser.contains(each.optimizer); });
+  }
+
+  std::vector<Update> updates_;
+  bool is_updating_ = false;
+  uint64_t launches_ = 0;
+  uint64_t graphs_since_update_ = 0;
+  const Family* range_ = nullptr;
+  uint64_t range_end_ = 0;
+  // By frame and name.
+  boost::unordered_flat_map<std::pair<uint32_t, uint32_t>, Moment> first_calls_;
+  bool has_second_step_ended_ = false;
+  Moment loop_begin_{UINT64_MAX};
+};
+
+}  // namespace
+
+Found steps_by_optimizer(const Search& search, const SitesByProcess& sites, const Families& families) {
+  // Stacks tell two optimizers of one class apart, so they go before ranges.
+  ByProcess<std::pair<const CallSites*, Updates>> states;
+  for (const uint32_t process : search.processes) {
+    const auto own = sites.find(process);
+    const bool is_in_stacks = own != sites.end() && own->second.has_optimizer();
+    if (is_in_stacks || families.has_optimizer())
+      states[process].first = is_in_stacks ? &own->second : nullptr;
+  }
+  if (states.empty()) return {};
+  Deeds deeds(search.trace);
+  const auto add_range = [&](const Range& range) {
+    auto* state = families.of(range).is_optimizer && range.end ? states.of(range) : nullptr;
+    if (state != nullptr) state->second.open_range(families.of(range), range);
+  };
+  const auto add_call = [&](const Call& call) {
+    const Deed deed = deeds.of(call);
+    auto* state = deed != Deed::kNone ? states.of(call) : nullptr;
+    if (state != nullptr) state->second.add(call, deed, state->first);
+  };
+  trace::scan<Range, Call>(search.trace, search.extent(), Overloaded{add_range, add_call});
+  Found found;
+  for (auto& [process, state] : states) {
+    if (std::vector<trace::Interval> spans = state.second.spans(); spans.size() >= 2)
+      found[process] = {StepSource::kOptimizer, Evidence::kInferred, "optimizer.step", std::move(spans)};
+  }
+  return found;
+}
+
+}  // namespace gputap::model::step_rules

@@ -1,0 +1,80 @@
+#include "model/step_sites.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "base/words.h"
+
+namespace gputap::model::step_rules {
+namespace {
+
+// A part of a file's path, and a function without its class. An empty function stands for all.
+using KnownFunction = std::pair<std::string_view, std::string_view>;
+
+// A scaler's step stands for one that it skips.
+constexpr auto kOptimizerSteps = std::to_array<KnownFunction>({
+    {"torch/optim/", "step"},
+    {"torch/optim/optimizer.py", "wrapper"},
+    {"amp/grad_scaler.py", "step"},
+    {"torch/distributed/optim/", "step"},
+    {"deepspeed/", "step"},
+    {"apex/optimizers/", "step"},
+    {"bitsandbytes/optim/", "step"},
+    {"megatron/core/optimizer/", "step"},
+    {"optax/", "apply_updates"},
+    {"keras/", "apply_gradients"},
+});
+
+constexpr auto kCompilers = std::to_array<KnownFunction>({
+    {"torch/_dynamo/convert_frame.py", ""},
+    {"torch/_inductor/runtime/benchmarking.py", ""},
+    {"triton/runtime/autotuner.py", "_bench"},
+    {"jax/_src/compiler.py", ""},
+});
+
+constexpr auto kModels = std::to_array<KnownFunction>({
+    {"torch/nn/modules/", ""},
+    {"torch/autograd/", ""},
+    {"flax/linen/", ""},
+    {"keras/src/layers/", ""},
+});
+
+CallSites::Line line_of(const trace::Trace& trace, const Frame& frame) {
+  const std::string_view file = trace.string(frame.file);
+  std::string_view function = trace.string(frame.function);
+  const Words words(function);
+  function.remove_prefix(function.rfind('.') + 1);
+  const auto is_this = [&](const KnownFunction& known) {
+    return (known.second.empty() || known.second == function) && contains(file, known.first);
+  };
+  return {.frame = &frame,
+          .words = words,
+          .is_in_model = words.name_layer || words.name_forward || std::ranges::any_of(kModels, is_this),
+          .is_optimizer_step = std::ranges::any_of(kOptimizerSteps, is_this),
+          .compiles = std::ranges::any_of(kCompilers, is_this)};
+}
+
+}  // namespace
+
+CallSites::CallSites(const trace::Trace& trace, std::vector<const Frame*> frames) {
+  // A caller has the lower id.
+  std::ranges::stable_sort(frames, {}, &Frame::id);
+  boost::unordered_flat_map<std::tuple<uint32_t, uint32_t, uint64_t>, uint32_t> numbers;
+  for (const Frame* frame : frames) {
+    const auto [number, is_new] =
+        numbers.try_emplace({frame->file.id, frame->function.id, frame->line ? *frame->line : frame->address},
+                            static_cast<uint32_t>(lines_.size()));
+    if (is_new) lines_.push_back(line_of(trace, *frame));
+    const uint32_t caller = of_frame(frame->parent);
+    const uint32_t site = sites_[frame->id] = tree_.child(caller, number->second);
+    if (site != inherited_.size()) continue;
+    Inherited facts = inherited_[caller];
+    if (facts.optimizer == 0 && line(site).is_optimizer_step) facts.optimizer = site;
+    facts.compiles |= line(site).compiles;
+    has_optimizer_ |= facts.optimizer != 0;
+    inherited_.push_back(facts);
+  }
+}
+
+}  // namespace gputap::model::step_rules

@@ -1,0 +1,60 @@
+// The stacks of one process's calls, as a tree in which equal lines are one site.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
+#include <vector>
+
+#include "model/step_words.h"
+#include "model/tree.h"
+#include "trace/trace.h"
+
+namespace gputap::model::step_rules {
+
+class CallSites {
+ public:
+  // One line of one function.
+  struct Line {
+    // The first frame that has it.
+    const Frame* frame = nullptr;
+    Words words{""};
+    // Inside a network, where what repeats is layers.
+    bool is_in_model = false;
+    bool is_optimizer_step = false;
+    // Or times a kernel to tune it.
+    bool compiles = false;
+  };
+
+  // What holds of a site and all that it calls.
+  struct Inherited {
+    // The outermost site that is an optimizer's step, or 0.
+    uint32_t optimizer = 0;
+    bool compiles = false;
+  };
+
+  CallSites() = default;
+  CallSites(const trace::Trace& trace, std::vector<const Frame*> frames);
+
+  // Its labels are numbers of lines.
+  const Tree& tree() const { return tree_; }
+  // 0 where there is no such frame.
+  uint32_t of_frame(uint32_t frame) const {
+    const auto found = sites_.find(frame);
+    return found != sites_.end() ? found->second : 0;
+  }
+  const Line& line(uint32_t site) const { return lines_[tree_.label(site)]; }
+  const Inherited& inherited(uint32_t site) const { return inherited_[site]; }
+  bool has_optimizer() const { return has_optimizer_; }
+
+ private:
+  Tree tree_;
+  std::vector<Line> lines_ = std::vector<Line>(1);
+  std::vector<Inherited> inherited_ = std::vector<Inherited>(1);
+  boost::unordered_flat_map<uint32_t, uint32_t> sites_;
+  bool has_optimizer_ = false;
+};
+
+// By process.
+using SitesByProcess = std::map<uint32_t, CallSites>;
+
+}  // namespace gputap::model::step_rules
