@@ -7,8 +7,9 @@
 
 #include "analysis/comparison/comparison.h"
 #include "cli/commands.h"
-#include "cli/diff_runs.h"
 #include "cli/progress_line.h"
+#include "cli/traces.h"
+#include "import/named_runs.h"
 #include "report/text.h"
 
 namespace gputap::cli {
@@ -17,8 +18,13 @@ namespace {
 std::vector<analysis::RunCosts> read_side(const std::vector<std::string>& operands,
                                           const DiffArguments& arguments,
                                           std::vector<std::string>& warnings) {
+  std::vector<Traces> opened(operands.size());
+  std::ranges::transform(operands, opened.begin(), [&](const std::string& operand) {
+    return open_traces_to_sort({operand}, arguments.traces.run);
+  });
   std::vector<analysis::RunCosts> side;
-  for (NamedRun& run : open_runs(operands, arguments.traces.run, warnings)) {
+  for (formats::NamedRun& run : formats::named_runs(std::move(opened))) {
+    if (!run.mixture.empty()) warnings.push_back("in " + run.name + ", " + run.mixture);
     ProgressLine progress("reading");
     analysis::RunCosts& costs = side.emplace_back(analysis::read_costs(
         run.files, arguments.traces.selection, [&](double done) { progress.update(done); }));

@@ -116,9 +116,9 @@ class FolderRuns {
                       describe(0)));
     for (const size_t run : std::span(left_out).first(std::min(left_out.size(), kMaxListed)))
       tell_(fmt::format("left out {}; --run {} reads it", describe(run), run + 1));
-    tell_(left_out.size() > kMaxListed ? fmt::format("left out {} too; --run all adds every run up",
+    tell_(left_out.size() > kMaxListed ? fmt::format("left out {} too; --run all takes every run",
                                                      counted(left_out.size() - kMaxListed, "earlier run"))
-                                       : "--run all adds every run up");
+                                       : "--run all takes every run");
   }
 
   std::string folder_;

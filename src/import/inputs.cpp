@@ -124,7 +124,6 @@ Inputs open_inputs(std::span<const std::string> operands, RunChoice run, const T
   }
   inputs.files = open_sources(sources, progress);
   inputs.mixture = mixture_of(inputs.files, native);
-  if (!inputs.mixture.empty()) tell(inputs.mixture);
   return inputs;
 }
 

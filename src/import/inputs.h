@@ -21,7 +21,7 @@ struct Inputs {
   // All that was read. Several can make one trace.
   std::vector<std::filesystem::path> paths;
   std::vector<std::filesystem::path> folders;
-  // What was said where they are not of one run.
+  // For the user, where they are not of one run.
   std::string mixture;
 };
 

@@ -131,7 +131,8 @@ def test_diff_compares_the_latest_runs(record):
     latest = sorted(Path("branch").iterdir(), key=os.path.getmtime)[-1]
     assert gputap("diff", "--json", "main/", "branch/").stdout == gputap("diff", "--json", "main/", latest).stdout.replace(
         str(latest), "branch/")
-    assert "2 separate runs" in gputap("diff", "--run", "all", "main/", "branch/").stdout
+    every = gputap("diff", "--run", "all", "main/", "branch/")
+    assert "Runs:      1 -> 2" in every.stdout and every.stderr == ""
 
 
 @pytest.mark.parametrize("format", ["chrome", "csv", "rocprof-v2", "rocprof-v2-legacy", "rocprof-v3"])
