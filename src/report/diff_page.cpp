@@ -25,6 +25,8 @@ std::string change_text(const Change& change) {
       fmt::format("{} -> {}", magnitude_text(change.before_ns), magnitude_text(change.after_ns));
   if (change.before_ns <= 0) return times;
   const double delta = change.delta_ns();
+  if (change.margin_ns > change.before_ns + std::abs(delta))
+    return fmt::format("{}, {:+.1f}% (within noise)", times, change.percent(delta));
   return fmt::format("{}, {:+.1f}% ({:+.1f}% to {:+.1f}%)", times, change.percent(delta),
                      std::max(-100.0, change.percent(delta - change.margin_ns)),
                      change.percent(delta + change.margin_ns));

@@ -11,7 +11,8 @@ namespace gputap::analysis {
 namespace {
 
 // Clocks, heat and the places of buffers shift a whole run, and no number of steps averages that out.
-constexpr double kShareOfDeviceTime = 0.03;
+// This is the 99% margin for runs that each deviate by 1%.
+constexpr double kShareOfDeviceTime = 0.035;
 // Work that is done once, such as tuning, varies more.
 constexpr double kShareOfOneOffWork = 0.1;
 // Of the deviation of the difference between two steps.

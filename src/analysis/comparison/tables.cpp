@@ -28,34 +28,46 @@ std::string row_title(const RowName& row) {
                        : fmt::format("{}:{} in {}", row.file, row.line, row.name);
 }
 
-std::vector<Change> change_table(const Sides& sides, Dimension dimension, bool is_by_step) {
+RunCosts::Cost cost_of(const RunCosts::Row& row, bool is_by_step) {
+  return is_by_step ? row.step : row.whole;
+}
+
+std::set<RowName> names_with_time(const Sides& sides, Dimension dimension, bool is_by_step) {
   std::set<RowName> names;
   for (const auto runs : {sides.before, sides.after}) {
     for (const RunCosts& run : runs) {
       for (const auto& [name, row] : run.rows_of(dimension)) {
-        if ((is_by_step ? row.step : row.whole).ns != 0) names.insert(name);
+        if (cost_of(row, is_by_step).ns != 0) names.insert(name);
       }
     }
   }
+  return names;
+}
+
+Change row_change(const Sides& sides, Dimension dimension, const RowName& name, bool is_by_step,
+                  double risk) {
+  const auto row_in = [&](const RunCosts& run) {
+    const auto found = run.rows_of(dimension).find(name);
+    return found != run.rows_of(dimension).end() ? found->second : RunCosts::Row();
+  };
+  const auto margin = [&](const Noise& noise, const RunCosts& before, const RunCosts& after) {
+    // Idle time moves between its causes, so only a change that would show in the whole counts.
+    if (dimension == Dimension::kIdle) return is_by_step ? noise.step() : noise.span();
+    return is_by_step ? noise.work_in_step(row_in(before), row_in(after), risk)
+                      : Noise::work_in_run(row_in(before), row_in(after));
+  };
+  return sides.change(
+      row_title(name), [&](const RunCosts& run) { return cost_of(row_in(run), is_by_step); }, margin, risk);
+}
+
+std::vector<Change> change_table(const Sides& sides, Dimension dimension, bool is_by_step) {
+  const std::set<RowName> names = names_with_time(sides, dimension, is_by_step);
   std::vector<Change> changes;
-  for (const RowName& name : names) {
-    // Among many rows some would stand out by chance, so the confidence is for a whole table.
-    const double risk = kRisk / static_cast<double>(names.size());
-    const auto row_in = [&](const RunCosts& run) {
-      const auto found = run.rows_of(dimension).find(name);
-      return found != run.rows_of(dimension).end() ? found->second : RunCosts::Row();
-    };
-    changes.push_back(sides.change(
-        row_title(name),
-        [&](const RunCosts& run) { return is_by_step ? row_in(run).step : row_in(run).whole; },
-        [&](const Noise& noise, const RunCosts& before, const RunCosts& after) {
-          // Idle time moves between its causes, so only a change that would show in the whole counts.
-          if (dimension == Dimension::kIdle) return is_by_step ? noise.step() : noise.span();
-          return is_by_step ? noise.work_in_step(row_in(before), row_in(after), risk)
-                            : Noise::work_in_run(row_in(before), row_in(after));
-        },
-        risk));
-  }
+  changes.reserve(names.size());
+  // Among many rows some would stand out by chance, so the confidence is for a whole table.
+  for (const RowName& name : names)
+    changes.push_back(
+        row_change(sides, dimension, name, is_by_step, kRisk / static_cast<double>(names.size())));
   std::ranges::stable_sort(changes, std::greater(), [](const Change& change) {
     return std::pair(change.is_significant(), std::abs(change.delta_ns()));
   });
