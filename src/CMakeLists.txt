@@ -119,7 +119,8 @@ set_source_files_properties(analysis/comparison/student.cpp PROPERTIES SKIP_UNIT
 gputap_component(import STATIC FOLDER import USES gputap_analysis gputap_waves gputap_sqlite)
 # RapidJSON 1.1 adds to a null pointer to see whether its stack must grow.
 target_compile_options(gputap_import PRIVATE -fno-sanitize=pointer-overflow)
-gputap_component(export STATIC FOLDER export USES gputap_import)
+gputap_component(tables STATIC FOLDER tables USES gputap_trace gputap_text)
+gputap_component(export STATIC FOLDER export USES gputap_import gputap_tables)
 gputap_component(telemetry STATIC FOLDER telemetry USES gputap_counters gputap_base ${GPUTAP_EVENT})
 target_include_directories(gputap_telemetry SYSTEM PRIVATE ${GPUTAP_UTF8_INCLUDE})
 gputap_component(record STATIC FOLDER record USES gputap_waves gputap_telemetry gputap_libdw)

@@ -95,21 +95,23 @@ std::string set_earlier_export_aside(const ExportFormat& format, const std::file
 }
 
 void run_all(const std::vector<formats::Plugin>& plugins, const std::string& argument,
-             analysis::Timeline& timeline, const Traces& traces) {
+             formats::EventStream& events, const Traces& traces) {
   if (plugins.empty()) return;
   const formats::LimitedUmask limit(traces.paths);
-  for (const formats::Plugin& plugin : plugins) plugin.run(timeline, argument);
+  for (const formats::Plugin& plugin : plugins) plugin.run(events, argument);
 }
 
 void write_all(const ExportArguments& arguments, const std::vector<formats::Plugin>& plugins,
                Traces& traces) {
   std::optional<ProgressLine> progress(std::in_place, "exporting");
-  analysis::Timeline timeline(traces.files, arguments.traces.selection, [&](double done) {
+  const auto& selection = arguments.traces.selection;
+  const trace::Trace trace(traces.files, {selection.from_ns, selection.to_ns, selection.range});
+  formats::EventStream events(trace, [&](double done) {
     StopSignals::check();
     progress->update(done);
   });
   const ExportFormat* format = format_of(arguments);
-  if (format == nullptr) return run_all(plugins, arguments.plugins.argument, timeline, traces);
+  if (format == nullptr) return run_all(plugins, arguments.plugins.argument, events, traces);
   const std::string& out = arguments.output;
   std::error_code ignored;
   const bool is_folder = format->shape == ExportFormat::Shape::kEither
@@ -118,9 +120,9 @@ void write_all(const ExportArguments& arguments, const std::vector<formats::Plug
   std::vector<std::filesystem::path> inputs = traces.folders;
   inputs.insert(inputs.end(), arguments.plugins.files.begin(), arguments.plugins.files.end());
   formats::Staging staging({out, arguments.is_forced, traces.paths, inputs}, is_folder);
-  formats::Export job{timeline, staging};
+  formats::Export job{events, staging};
   format->write(job);
-  run_all(plugins, arguments.plugins.argument, timeline, traces);
+  run_all(plugins, arguments.plugins.argument, events, traces);
   StopSignals::check();
   staging.finish_writing();
   const std::vector<std::filesystem::path> written = staging.paths();

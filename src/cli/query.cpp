@@ -133,9 +133,10 @@ void run_statements(const formats::Database& database, const QueryArguments& arg
 
 void load(const formats::Database& database, Traces& traces, const QueryArguments& arguments) {
   ProgressLine progress("loading");
-  analysis::Timeline timeline(traces.files, arguments.traces.selection,
-                              [&](double done) { progress.update(done); });
-  formats::load_sql_tables(database, timeline, formats::columns_mentioned_in(arguments.sql));
+  const auto& selection = arguments.traces.selection;
+  const trace::Trace trace(traces.files, {selection.from_ns, selection.to_ns, selection.range});
+  formats::EventStream events(trace, [&](double done) { progress.update(done); });
+  formats::load_sql_tables(database, events, formats::columns_mentioned_in(arguments.sql));
 }
 
 }  // namespace

@@ -20,9 +20,10 @@ void run_plugins(const PluginArguments& plugins, const std::string& trace,
       signals.restore();
       const std::filesystem::path source = trace;
       const formats::LimitedUmask limit({&source, 1});
-      store::TraceFile recorded(trace);
-      analysis::Timeline timeline({&recorded, 1}, {});
-      formats::Plugin(file).run(timeline, plugins.argument);
+      const store::TraceFile recorded(trace);
+      const trace::Trace indexed({&recorded, 1});
+      formats::EventStream events(indexed);
+      formats::Plugin(file).run(events, plugins.argument);
     });
     if (!has_succeeded) tell("the trace is not affected; `gputap export --plugin` runs the plugin again");
   }

@@ -5,6 +5,7 @@
 #include "base/text/names.h"
 #include "export/export.h"
 #include "import/att_names.h"
+#include "trace/scan.h"
 #include "waves/attachments.h"
 
 namespace gputap::formats {
@@ -12,16 +13,16 @@ namespace {
 
 class AttWriter {
  public:
-  explicit AttWriter(Export& job) : job_(job), run_(job.timeline.run()) {
-    for (const Inspection& inspection : run_.all<Inspection>()) {
+  explicit AttWriter(Export& job) : job_(job), trace_(job.events.trace()), texts_(job.events.texts()) {
+    for (const Inspection& inspection : trace_.all<Inspection>()) {
       if (inspection.method == Method::kHardware)
         inspections_[{inspection.process, inspection.dispatch}] = inspection;
     }
   }
 
   void write_raw_files() {
-    const waves::Attachments attachments(run_.all<Attachment>(),
-                                         [&](StringId text) { return run_.bytes(text); });
+    const waves::Attachments attachments(trace_.all<Attachment>(),
+                                         [&](StringId text) { return trace_.string(text); });
     for (const auto& [key, pieces] : attachments.all()) {
       const Attachment& first = pieces[0];
       const std::string bytes = attachments.unpack(pieces);
@@ -38,10 +39,9 @@ class AttWriter {
 
   void write_statistics() {
     std::map<DispatchKey, std::map<std::pair<uint64_t, uint64_t>, Instruction>> decoded;
-    job_.timeline.play([&](const analysis::Event& event) {
-      const auto* each = std::get_if<Instruction>(&event);
-      if (each != nullptr && each->method == Method::kHardware)
-        decoded[{each->process, each->dispatch}][{each->code_object, each->address}] = *each;
+    trace::scan<Instruction>(trace_, {}, [&](const Instruction& each) {
+      if (each.method == Method::kHardware)
+        decoded[{each.process, each.dispatch}][{each.code_object, each.address}] = each;
     });
     for (const auto& [key, instructions] : decoded) {
       Sink& out = open(key.first,
@@ -52,12 +52,12 @@ class AttWriter {
       StringId function;
       for (const auto& [place, each] : instructions) {
         if (std::exchange(function, each.function) != each.function)
-          out.row(each.code_object, each.address, in_quotes("; " + run_.text(function)), 0, 0, 0, 0,
+          out.row(each.code_object, each.address, in_quotes("; " + texts_.text(function)), 0, 0, 0, 0,
                   in_quotes(""));
-        out.row(each.code_object, each.address, in_quotes(run_.text(each.assembly)), each.hits.value_or(0),
+        out.row(each.code_object, each.address, in_quotes(texts_.text(each.assembly)), each.hits.value_or(0),
                 each.cycles.value_or(0), each.stall_cycles.value_or(0), each.idle_cycles.value_or(0),
-                in_quotes(each.line ? fmt::format("{}:{}", run_.text(each.file), *each.line)
-                                    : run_.text(each.file)));
+                in_quotes(each.line ? fmt::format("{}:{}", texts_.text(each.file), *each.line)
+                                    : texts_.text(each.file)));
       }
     }
   }
@@ -67,7 +67,7 @@ class AttWriter {
 
   // Pids can repeat among the traces, and the statistics have none in their name.
   Sink& open(uint32_t process, const std::string& kind) {
-    const uint32_t pid = run_.process(process).pid;
+    const uint32_t pid = trace_.process(process).pid;
     std::string name = kind.starts_with("stats_") ? kind : fmt::format("{}_{}", pid, kind);
     if (!names_.insert(name).second) name = fmt::format("{}_{}_{}", pid, process, kind);
     return job_.open(process, kind, name);
@@ -77,7 +77,7 @@ class AttWriter {
     const Inspection& inspection = inspections_[{trace.process, trace.owner}];
     if (!job_.rocprof.names_thread_traces_by_kernel)
       return fmt::format("{}_shader_engine_{}_{}.att", inspection.agent, trace.shader_engine, trace.owner);
-    std::string kernel = truncate(run_.text(inspection.kernel), 180);
+    std::string kernel = truncate(texts_.text(inspection.kernel), 180);
     std::replace(kernel.begin(), kernel.end(), '/', '_');
     auto& versions = versions_[kernel];
     const size_t version = versions.try_emplace({trace.process, trace.owner}, versions.size()).first->second;
@@ -85,7 +85,8 @@ class AttWriter {
   }
 
   Export& job_;
-  analysis::MergedRun& run_;
+  const trace::Trace& trace_;
+  tables::Texts& texts_;
   std::map<DispatchKey, Inspection> inspections_;
   std::set<std::string> names_;
   std::map<std::string, std::map<DispatchKey, size_t>> versions_;

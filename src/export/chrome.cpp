@@ -31,13 +31,14 @@ bool is_driver_call(std::string_view name) { return name.starts_with("cu") && !n
 
 class ChromeWriter final : public Viewer {
  public:
-  explicit ChromeWriter(Export& job) : job_(job), run_(job.timeline.run()), arguments_(job.timeline) {
+  explicit ChromeWriter(Export& job)
+      : job_(job), trace_(job.events.trace()), texts_(job.events.texts()), arguments_(job.events) {
     // Times count from midnight. So they are exact in a double, and ranks that are exported apart still line
     // up.
-    const analysis::TimeAxis& axis = run_.axis();
+    const trace::TimeAxis& axis = trace_.axis();
     base_wall_ns_ = (axis.begin_ns + axis.to_wall_ns.value_or(0)) / kDay * kDay;
     origin_ns_ = base_wall_ns_ - axis.to_wall_ns.value_or(0);
-    for (const Device& agent : run_.all<Device>())
+    for (const Device& agent : trace_.all<Device>())
       backends_[job.out.is_folder() ? agent.process : 0].insert({agent.process, agent.backend});
   }
 
@@ -50,7 +51,7 @@ class ChromeWriter final : public Viewer {
 
   void add(const Placed& placed) override {
     const Track& track = *placed.track;
-    const std::string_view name = placed.name(run_);
+    const std::string_view name = placed.name(texts_);
     const auto* call = std::get_if<Call>(&placed.event);
     Sink& out = start_event(track, placed.is_instant ? "i" : "X");
     out << R"(,"cat":")" << (call != nullptr && is_driver_call(name) ? "cuda_driver" : placed.category())
@@ -59,10 +60,10 @@ class ChromeWriter final : public Viewer {
     arguments_.write(out << R"(,"args":)", placed);
     out << '}';
 
-    if (placed.flow.call == 0) return;
+    if (placed.flow.first == 0) return;
     if (call == nullptr) return add_flow(placed, placed.flow, "f");
-    for (uint32_t index = 0; index < placed.flow.index; ++index)
-      add_flow(placed, {placed.flow.call, index}, "s");
+    for (uint64_t index = 0; index < placed.flow.index; ++index)
+      add_flow(placed, {placed.flow.first, index}, "s");
   }
 
   void add_sample(const Track& counter, uint64_t time, double value) override {
@@ -108,13 +109,13 @@ class ChromeWriter final : public Viewer {
     const uint32_t only = job_.out.is_folder() ? number : 0;
     File& file = files_[only];
     if (file.out != nullptr) return file;
-    const Process process = run_.process(number);
+    const Process process = trace_.process(number);
     const std::string name =
         process.rank ? fmt::format("rank-{}", *process.rank) : fmt::format("process-{}", process.pid);
     file.out = &job_.out.open(job_.out.is_folder() ? names_.claim(name, process) + ".json" : "");
     file.has_one_runtime = backends_[only].size() == 1;
     write_heading(*file.out, only,
-                  job_.out.is_folder() || run_.all<Process>().size() == 1 ? process.rank : Maybe32());
+                  job_.out.is_folder() || trace_.all<Process>().size() == 1 ? process.rank : Maybe32());
     return file;
   }
 
@@ -124,18 +125,18 @@ class ChromeWriter final : public Viewer {
     if (rank) out << '\n' << R"("distributedInfo": {"rank": )" << *rank << "},";
     out << '\n' << R"("gputap":{"origin_ns":)" << static_cast<int64_t>(origin_ns_) << R"(,"descriptions":[)";
     const char* separator = "\n";
-    for_each_description(run_, [&](const FlatRow& row) {
+    tables::for_each_description(trace_, [&](const FlatRow& row) {
       if (!belongs_to(row, only)) return;
       out << std::exchange(separator, ",\n") << R"({"table":")" << row.table.name << '"';
       for (const FlatColumn& column : row.table.columns) {
-        const Value value = row.value(column, run_);
+        const Value value = row.value(column, texts_);
         if (value.type != GPUTAP_VALUE_ABSENT) write_json(out << ",\"" << column.name << "\":", value);
       }
       out << '}';
     });
     out << "]},\n";
     write_devices(out, only);
-    if (run_.axis().to_wall_ns) out << R"("baseTimeNanoseconds":)" << base_wall_ns_ << ",\n";
+    if (trace_.axis().to_wall_ns) out << R"("baseTimeNanoseconds":)" << base_wall_ns_ << ",\n";
     out << R"("displayTimeUnit":"ms",)" << '\n' << R"("traceEvents":[)";
   }
 
@@ -143,17 +144,17 @@ class ChromeWriter final : public Viewer {
   bool belongs_to(const FlatRow& row, uint32_t only) {
     const auto column = std::ranges::find(row.table.columns, "process", &FlatColumn::name);
     if (only == 0 || column == row.table.columns.end()) return true;
-    const uint64_t process = row.value(*column, run_).as.unsigned_number;
+    const uint64_t process = row.value(*column, texts_).as.unsigned_number;
     return process == only || (process == 0 && files_.size() == 1);
   }
 
   void write_devices(Sink& out, uint32_t only) {
     std::set<uint32_t> written;
     out << R"("deviceProperties":[)";
-    for (const Device& agent : run_.all<Device>()) {
+    for (const Device& agent : trace_.all<Device>()) {
       if ((only != 0 && agent.process != only) || !written.insert(agent.index).second) continue;
       out << (written.size() > 1 ? "," : "") << R"({"id":)" << agent.index << R"(,"name":)"
-          << JsonString{run_.text(agent.name)};
+          << JsonString{texts_.text(agent.name)};
       if (agent.memory_bytes) out << R"(,"totalGlobalMem":)" << *agent.memory_bytes;
       if (agent.compute_units) out << R"(,"numSms":)" << *agent.compute_units;
       if (agent.wave_size) out << R"(,"warpSize":)" << *agent.wave_size;
@@ -165,7 +166,8 @@ class ChromeWriter final : public Viewer {
   }
 
   Export& job_;
-  analysis::MergedRun& run_;
+  const trace::Trace& trace_;
+  tables::Texts& texts_;
   ChromeArguments arguments_;
   uint64_t base_wall_ns_ = 0;
   // That midnight on the trace's clock, which can be before the clock began.

@@ -36,7 +36,7 @@ bool is_zero(const Value& value, const FlatColumn& column) {
 
 }  // namespace
 
-ChromeArguments::ChromeArguments(analysis::Timeline& timeline) : timeline_(timeline) {
+ChromeArguments::ChromeArguments(EventStream& events) : events_(events), texts_(events.texts()) {
   for (const FlatTable& table : flat_tables()) {
     auto& own = own_columns_.emplace_back();
     for (const FlatColumn& column : table.columns) {
@@ -51,7 +51,7 @@ Sink& ChromeArguments::key(std::string_view name) {
 
 const std::string* ChromeArguments::json_of(StringId text, char bracket) {
   if (!text) return nullptr;
-  const std::string& json = timeline_.run().text(text);
+  const std::string& json = texts_.text(text);
   if (text.id >= brackets_.size()) brackets_.resize(size_t{text.id} + 1);
   if (brackets_[text.id] == 0) brackets_[text.id] = is_json(json) ? json[0] : '-';
   return brackets_[text.id] == bracket ? &json : nullptr;
@@ -88,10 +88,10 @@ void ChromeArguments::add_standard(const Dispatch& kernel, const Placed& placed)
   for (const auto& [name, field] :
        {std::pair("counters", &Counter::value), {"counter weights", &Counter::weight}}) {
     char separator = '{';
-    for (const Counter& counter : timeline_.counters()) {
+    for (const Counter& counter : events_.counters()) {
       if (field == &Counter::weight && counter.weight == 0) continue;
       if (separator == '{') key(name);
-      *out_ << std::exchange(separator, ',') << JsonString{timeline_.run().text(counter.name)} << ':';
+      *out_ << std::exchange(separator, ',') << JsonString{texts_.text(counter.name)} << ':';
       write_json(*out_, {GPUTAP_VALUE_REAL, {.real = counter.*field}});
     }
     if (separator != '{') *out_ << '}';
@@ -128,7 +128,7 @@ void ChromeArguments::add_standard(const Allocation& allocation, const Placed& /
   add("Device Type", allocation.agent ? kGpuType : kCpuType);
   if (allocation.agent)
     add("Device Id",
-        timeline_.run().agent({allocation.process, allocation.backend, *allocation.agent}).index);
+        events_.trace().device({allocation.process, allocation.backend, *allocation.agent}).index);
   add("correlation", allocation.correlation);
 }
 
@@ -154,7 +154,7 @@ void ChromeArguments::add_own(const Placed& placed) {
     if (has_whole_workgroups_ &&
         (column->name.starts_with("grid_") || column->name.starts_with("workgroup_")))
       continue;
-    const Value value = row.value(*column, timeline_.run());
+    const Value value = row.value(*column, texts_);
     if (!is_zero(value, *column)) write_json(key(column->name), value);
   }
   *out_ << '}';

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "export/layout.h"
-#include "import/flat_tables.h"
+#include "tables/flat_row.h"
 
 namespace gputap::formats {
 
@@ -12,7 +12,7 @@ namespace gputap::formats {
 // the names of the plain tables' columns, so that an import gets it back.
 class ChromeArguments {
  public:
-  explicit ChromeArguments(analysis::Timeline& timeline);
+  explicit ChromeArguments(EventStream& events);
 
   void write(Sink& out, const Placed& placed);
 
@@ -37,7 +37,8 @@ class ChromeArguments {
   void add_standard(const auto& record, const Placed& placed);
   void add_own(const Placed& placed);
 
-  analysis::Timeline& timeline_;
+  EventStream& events_;
+  tables::Texts& texts_;
   // For each table, the columns that Kineto has no key for.
   std::vector<std::vector<const FlatColumn*>> own_columns_;
   // By a string's number: 0 not looked at yet, else its opening bracket, or '-' if it is not JSON.

@@ -13,10 +13,10 @@ void write_csv(Export& job) {
     for (const FlatColumn& column : table.columns)
       file << column.name << (&column != &table.columns.back() ? ',' : '\n');
   }
-  for_each_row(job.timeline, [&](const FlatRow& row) {
+  job.events.for_each_row([&](const FlatRow& row) {
     Sink& file = *files[row.table.index];
     for (const FlatColumn& column : row.table.columns) {
-      write_cell(file, row.value(column, job.timeline.run()));
+      write_cell(file, row.value(column, job.events.texts()));
       file << (&column != &row.table.columns.back() ? ',' : '\n');
     }
   });

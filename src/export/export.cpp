@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "export/earlier_files.h"
-#include "import/flat_tables.h"
+#include "tables/flat_row.h"
 
 namespace gputap::formats {
 namespace {
@@ -31,11 +31,11 @@ std::vector<std::string_view> rocprof_kinds(int generation) {
           "hsa_api_stats",     "marker_api_trace",   "marker_api_stats"};
 }
 
-void Export::leave_out(const analysis::Event& event) { ++left_out[flat_row(event).table.name]; }
+void Export::leave_out(const Event& event) { ++left_out[flat_row(event).table.name]; }
 
 Sink& Export::open(uint32_t process, std::string_view kind, const std::string& name) {
   if (!rocprof.path_of) return out.open(name);
-  const std::string path = rocprof.path_of(timeline.run().process(std::max(process, 1U)).pid, kind);
+  const std::string path = rocprof.path_of(events.trace().process(std::max(process, 1U)).pid, kind);
   return out.open(path.empty() ? "/dev/null" : path);
 }
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/timeline.h"
+#include "export/event_stream.h"
 #include "export/staging.h"
 
 namespace gputap::formats {
@@ -27,12 +27,12 @@ struct RocprofStyle {
 
 struct Export {
   // Counts an event that the format has no place for.
-  void leave_out(const analysis::Event& event);
+  void leave_out(const Event& event);
 
   // `name` is the file's own, where no rocprof is stood in for. Process 0 is the first.
   Sink& open(uint32_t process, std::string_view kind, const std::string& name);
 
-  analysis::Timeline& timeline;
+  EventStream& events;
   Staging& out;
   // By the name of their table.
   std::map<std::string_view, uint64_t> left_out;

@@ -24,7 +24,8 @@ void copy_whole(const store::TraceFile& file, const UniqueFd& out) {
 
 class Rewriter {
  public:
-  Rewriter(const analysis::MergedRun& run, store::TraceWriter& trace) : run_(run), trace_(trace) {}
+  Rewriter(const trace::MergedRun& run, store::TraceWriter& trace)
+      : run_(run), trace_(trace), texts_(run.string_count()) {}
 
   template <class Record>
   void add(Record record) {
@@ -36,12 +37,11 @@ class Rewriter {
 
  private:
   StringId text(StringId merged) {
-    if (merged.id >= texts_.size()) texts_.resize(size_t{merged.id} + 1);
-    if (!texts_[merged.id]) texts_[merged.id] = trace_.intern(run_.bytes(merged));
+    if (!texts_[merged.id]) texts_[merged.id] = trace_.intern(run_.string(merged));
     return texts_[merged.id];
   }
 
-  const analysis::MergedRun& run_;
+  const trace::MergedRun& run_;
   store::TraceWriter& trace_;
   std::vector<StringId> texts_;
 };
@@ -49,11 +49,11 @@ class Rewriter {
 }  // namespace
 
 void write_gputap(Export& job) {
-  const std::span<store::TraceFile> files = job.timeline.files();
-  if (files.size() == 1 && job.timeline.is_whole() && !may_hold_secrets(files[0]))
-    return copy_whole(files[0], job.out.open_descriptor());
+  const trace::Trace& run = job.events.trace();
+  const std::span<const trace::File> files = run.files();
+  if (files.size() == 1 && run.selection().is_whole() && !may_hold_secrets(*files[0].stored))
+    return copy_whole(*files[0].stored, job.out.open_descriptor());
 
-  const analysis::MergedRun& run = job.timeline.run();
   store::TraceWriter trace(job.out.open_descriptor());
   Rewriter out(run, trace);
   Metadata::any([&]<class Record>(std::type_identity<Record> /*type*/) {
@@ -62,11 +62,11 @@ void write_gputap(Export& job) {
     }
     return false;
   });
-  job.timeline.play_records([&](const auto& record) { out.add(record); });
+  job.events.play_records([&](const auto& record) { out.add(record); });
 
   // Without an end it does not pass for complete.
   const bool is_damaged =
-      std::ranges::any_of(files, [](const auto& file) { return file.damage().places != 0; });
+      std::ranges::any_of(files, [](const trace::File& file) { return file.stored->damage().places != 0; });
   if (is_damaged)
     trace.add(Notice{.text = trace.intern("it was made from a damaged trace"), .kind = NoticeKind::kGap});
   if (is_damaged || run.all<RunEnd>().empty()) {

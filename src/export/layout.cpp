@@ -1,10 +1,10 @@
 #include "export/layout.h"
 
 #include <queue>
-#include <unordered_map>
 
 #include "base/overloaded.h"
 #include "base/text/names.h"
+#include "export/arrows.h"
 #include "import/kineto_names.h"
 #include "schema/compute_units.h"
 
@@ -13,8 +13,6 @@ namespace {
 
 // Perfetto takes no deeper stack.
 constexpr size_t kMaxDepth = 250;
-// A call must name its arrows, so it is held back until its work has probably been seen.
-constexpr size_t kMaxHeldEvents = size_t{1} << 17;
 
 // One thread or queue, with the lanes beside it.
 class Lanes {
@@ -22,12 +20,16 @@ class Lanes {
   // The innermost operator that is open.
   uint64_t operation() const { return open_.empty() ? 0 : open_.back().operation; }
 
-  // Whether it fits on the first lane.
-  bool nest(uint64_t begin, uint64_t end, size_t max_depth, uint64_t operation) {
-    while (!open_.empty() && open_.back().end <= begin) open_.pop_back();
-    if (open_.size() >= max_depth || (!open_.empty() && open_.back().end < end)) return false;
+  // These two say whether it fits on the first lane.
+  bool nest(uint64_t begin, uint64_t end, uint64_t operation) {
+    close_until(begin);
+    if (!open_.empty() && open_.back().end < end) return false;
     open_.push_back({end, operation != 0 ? operation : this->operation()});
-    return true;
+    return open_.size() <= kMaxDepth;
+  }
+  bool follow(uint64_t begin, uint64_t end) {
+    close_until(begin);
+    return open_.empty() && nest(begin, end, 0);
   }
 
   const Track& put_beside(const Track& first, uint64_t begin, uint64_t end, Tracks& tracks) {
@@ -42,8 +44,6 @@ class Lanes {
     return *beside_[lane];
   }
 
-  std::deque<Placed> held;
-
  private:
   struct Open {
     uint64_t end;
@@ -51,36 +51,30 @@ class Lanes {
   };
   using FreeAt = std::pair<uint64_t, size_t>;
 
+  void close_until(uint64_t time) {
+    while (!open_.empty() && open_.back().end <= time) open_.pop_back();
+  }
+
   std::vector<Open> open_;
   std::vector<const Track*> beside_;
   std::priority_queue<FreeAt, std::vector<FreeAt>, std::greater<>> free_at_;
 };
 
-struct CallKey {
-  bool operator==(const CallKey&) const = default;
-  size_t operator()(const CallKey& key) const { return key.correlation + (size_t{key.process} << 32); }
-
-  uint64_t correlation = 0;
-  uint32_t process = 0;
-  Backend backend{};
-};
-
-CallKey call_key(const auto& record) { return {record.correlation, record.process, record.backend}; }
-
 class Layout {
  public:
   Layout(Export& job, Viewer& viewer)
       : job_(job),
-        run_(job.timeline.run()),
+        trace_(job.events.trace()),
+        texts_(job.events.texts()),
         viewer_(viewer),
-        tracks_(run_, [&](const Track& track) { viewer.add_track(track); }) {
-    for (const Inspection& inspection : run_.all<Inspection>())
+        tracks_(texts_, [&](const Track& track) { viewer.add_track(track); }),
+        arrows_(job.events) {
+    for (const Inspection& inspection : trace_.all<Inspection>())
       kernels_[inspection_key(inspection)] = inspection.kernel;
   }
 
   void run() {
-    job_.timeline.play_records([&](const auto& record) { add(record); });
-    for (auto& [id, lanes] : lanes_) release(lanes, lanes.held.size());
+    job_.events.play_records([&](const auto& record) { add(record); });
   }
 
  private:
@@ -88,7 +82,7 @@ class Layout {
   Placed start(const Record& record) const {
     return {.event = record,
             .begin = begin_of(record),
-            .end = run_.closed_end_of(record),
+            .end = trace_.closed_end_of(record),
             .is_instant = !HasDuration<Record>};
   }
 
@@ -98,25 +92,18 @@ class Layout {
     Placed placed = start(record);
     const Track& thread = tracks_.thread(record.process, record.thread);
     Lanes& lanes = lanes_[thread.id];
-    size_t max_depth = kMaxDepth;
+    bool may_nest = true;
     if constexpr (std::is_same_v<Record, Operator>) placed.operation = record.id;
     if constexpr (std::is_same_v<Record, Range>) {
       placed.is_instant = record.kind == RangeKind::kMark;
       // These need not nest, and would push out what does.
-      if (record.kind == RangeKind::kStartStop) max_depth = 0;
+      may_nest = record.kind != RangeKind::kStartStop;
     }
-    const bool fits = lanes.nest(placed.begin, placed.end, max_depth, placed.operation);
+    const bool fits = may_nest && lanes.nest(placed.begin, placed.end, placed.operation);
     placed.track = fits ? &thread : &lanes.put_beside(thread, placed.begin, placed.end, tracks_);
     if (placed.operation == 0) placed.operation = lanes.operation();
-
-    if (lanes.held.empty() && !std::is_same_v<Record, Call>) return viewer_.add(placed);
-    Placed& held = lanes.held.emplace_back(placed);
-    if constexpr (std::is_same_v<Record, Call>) {
-      // Of calls that share an id, the outermost is the program's own.
-      if (record.correlation != 0 && calls_.try_emplace(call_key(record), &held).second)
-        held.flow.call = ++call_count_;
-    }
-    if (++held_count_ > kMaxHeldEvents) release_oldest();
+    if constexpr (std::is_same_v<Record, Call>) arrows_.start(record, placed);
+    viewer_.add(placed);
   }
 
   template <class Record>
@@ -124,29 +111,21 @@ class Layout {
   void add(const Record& record) {
     if (!record.begin) return viewer_.add_untimed(record, job_);
     Placed placed = start(record);
-    const analysis::DeviceKey device{record.process, record.backend, record.agent};
+    const trace::DeviceKey device{record.process, record.backend, record.agent};
     const Track& queue = tracks_.queue(device, record.queue);
     Lanes& lanes = lanes_[queue.id];
-    placed.track = lanes.nest(placed.begin, placed.end, 1, 0)
+    placed.track = lanes.follow(placed.begin, placed.end)
                        ? &queue
                        : &lanes.put_beside(queue, placed.begin, placed.end, tracks_);
-    if (const auto found = calls_.find(call_key(record)); found != calls_.end()) join(*found->second, placed);
+    arrows_.end(trace::call_key(record), placed);
     viewer_.add(placed);
 
-    for (const Counter& counter : job_.timeline.counters()) {
+    for (const Counter& counter : job_.events.counters()) {
       const Track& track =
-          tracks_.named(tracks_.device(device), Track::Kind::kCounter, run_.text(counter.name));
+          tracks_.named(tracks_.device(device), Track::Kind::kCounter, texts_.text(counter.name));
       viewer_.add_sample(track, placed.begin, counter.value);
       viewer_.add_sample(track, placed.end, 0);
     }
-  }
-
-  // Viewers take no arrow that goes backwards, or that has no slice to hold on to.
-  static void join(Placed& call, Placed& work) {
-    work.operation = call.operation;
-    work.launched = call.begin;
-    if (call.begin < work.begin && call.flow.index + 1 < 1U << Flow::kIndexBits)
-      work.flow = {call.flow.call, call.flow.index++};
   }
 
   void add(const Allocation& allocation) {
@@ -184,7 +163,7 @@ class Layout {
         sample.compute_unit
             ? compute_unit_name(sample.backend, sample.shader_engine, *sample.compute_unit) + " "
             : "";
-    viewer_.add_sample(tracks_.named(device, Track::Kind::kCounter, unit + run_.text(sample.name)),
+    viewer_.add_sample(tracks_.named(device, Track::Kind::kCounter, unit + texts_.text(sample.name)),
                        sample.begin.value, sample.value);
   }
 
@@ -192,9 +171,9 @@ class Layout {
   void add(const Telemetry& sample) {
     if (!viewer_.has_samples() || duration_of(sample) == 0) return job_.leave_out(sample);
     const bool is_amount = sample.kind == ValueKind::kAmount;
-    const std::string unit = run_.text(sample.unit) + (is_amount ? "/s" : "");
+    const std::string unit = texts_.text(sample.unit) + (is_amount ? "/s" : "");
     const Track& track =
-        tracks_.curve(sample, run_.text(sample.name) + (unit.empty() ? "" : " (" + unit + ")"));
+        tracks_.curve(sample, texts_.text(sample.name) + (unit.empty() ? "" : " (" + unit + ")"));
     viewer_.add_sample(track, sample.begin.value,
                        sample.value * (is_amount ? 1e9 / static_cast<double>(duration_of(sample)) : 1));
   }
@@ -206,7 +185,7 @@ class Layout {
         tracks_.named(tracks_.device({wave.process, wave.backend, wave.agent}), Track::Kind::kComputeUnit,
                       compute_unit_name(wave.backend, wave.shader_engine, wave.compute_unit));
     Lanes& lanes = lanes_of_units_[unit.id];
-    placed.track = lanes.nest(placed.begin, placed.end, 1, 0)
+    placed.track = lanes.follow(placed.begin, placed.end)
                        ? &unit
                        : &lanes.put_beside(unit, placed.begin, placed.end, tracks_);
     placed.kernel = kernels_[inspection_key(wave)];
@@ -244,23 +223,6 @@ class Layout {
     viewer_.add(placed);
   }
 
-  void release(Lanes& lanes, size_t count) {
-    for (held_count_ -= count; count != 0; --count) {
-      const Placed& placed = lanes.held.front();
-      if (placed.flow.call != 0) calls_.erase(call_key(std::get<Call>(placed.event)));
-      viewer_.add(placed);
-      lanes.held.pop_front();
-    }
-  }
-
-  // From the busy threads, so that they do not cost a quiet one its arrows.
-  void release_oldest() {
-    const size_t busy = held_count_ / lanes_.size() / 2;
-    for (auto& [id, lanes] : lanes_) {
-      if (lanes.held.size() > busy) release(lanes, (lanes.held.size() + 3) / 4);
-    }
-  }
-
   struct Block {
     const Track* track;
     double bytes;
@@ -275,13 +237,12 @@ class Layout {
   };
 
   Export& job_;
-  analysis::MergedRun& run_;
+  const trace::Trace& trace_;
+  tables::Texts& texts_;
   Viewer& viewer_;
   Tracks tracks_;
   std::map<uint32_t, Lanes> lanes_;
-  std::unordered_map<CallKey, Placed*, CallKey> calls_;
-  uint64_t call_count_ = 0;
-  size_t held_count_ = 0;
+  Arrows arrows_;
   // By process and address.
   std::map<std::pair<uint32_t, uint64_t>, Block> blocks_;
   std::map<uint32_t, double> allocated_;
@@ -294,24 +255,25 @@ class Layout {
 
 }  // namespace
 
-std::string_view Placed::name(analysis::MergedRun& run) const {
+std::string_view Placed::name(tables::Texts& texts) const {
   using Name = std::string_view;
-  const Name name = std::visit(
-      Overloaded{
-          [&](const Dispatch& dispatch) -> Name { return run.demangled(dispatch.name); },
-          [&](const Launch& launch) -> Name { return run.demangled(launch.name); },
-          [&](const Copy& copy) { return copy.name ? run.text(copy.name) : kineto_name_of(copy.direction); },
-          [](const Fill&) -> Name { return "Memset (Device)"; },
-          [](const Barrier&) -> Name { return "Barrier"; },
-          [](const Allocation&) -> Name { return "[memory]"; },
-          [](const CodeObject& code) { return name_of(code.action); },
-          [&](const Wave&) -> Name { return run.demangled(kernel); },
-          [](const WaveEvent& step) { return name_of(step.kind); },
-          [&](const auto& record) -> Name {
-            if constexpr (requires { record.name; }) return run.text(record.name);
-            return {};
-          }},
-      event);
+  const Name name =
+      std::visit(Overloaded{[&](const Dispatch& dispatch) -> Name { return texts.demangled(dispatch.name); },
+                            [&](const Launch& launch) -> Name { return texts.demangled(launch.name); },
+                            [&](const Copy& copy) {
+                              return copy.name ? texts.text(copy.name) : kineto_name_of(copy.direction);
+                            },
+                            [](const Fill&) -> Name { return "Memset (Device)"; },
+                            [](const Barrier&) -> Name { return "Barrier"; },
+                            [](const Allocation&) -> Name { return "[memory]"; },
+                            [](const CodeObject& code) { return name_of(code.action); },
+                            [&](const Wave&) -> Name { return texts.demangled(kernel); },
+                            [](const WaveEvent& step) { return name_of(step.kind); },
+                            [&](const auto& record) -> Name {
+                              if constexpr (requires { record.name; }) return texts.text(record.name);
+                              return {};
+                            }},
+                 event);
   return name.empty() ? "(unnamed)" : name;
 }
 

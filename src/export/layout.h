@@ -11,28 +11,26 @@ namespace gputap::formats {
 
 // An arrow from a call to one piece of its work.
 struct Flow {
-  static constexpr unsigned kIndexBits = 20;
+  uint64_t id() const { return first + index; }
 
-  uint64_t id() const { return call << kIndexBits | index; }
-
-  // Both count up: calls from 1, and each call's work from 0.
-  uint64_t call = 0;
-  uint32_t index = 0;
+  // The id of the call's first arrow, from 1.
+  uint64_t first = 0;
+  uint64_t index = 0;
 };
 
 struct Placed {
   // Kernels are demangled, and copies named by their direction.
-  std::string_view name(analysis::MergedRun& run) const;
+  std::string_view name(tables::Texts& texts) const;
   // As Kineto files it.
   std::string_view category() const;
 
-  analysis::Event event;
+  Event event;
   const Track* track = nullptr;
   uint64_t begin = 0;
   // A range that was never closed ends with the trace.
   uint64_t end = 0;
   bool is_instant = false;
-  // Of a call, `index` is how many leave it. Of work, the one that reaches it, or none where `call` is 0.
+  // Of a call, `index` is how many leave it. Of work, the one that reaches it, or none where `first` is 0.
   Flow flow;
   // The innermost operator around a call, or around the call of some work. 0 for none.
   uint64_t operation = 0;
@@ -50,13 +48,13 @@ class Viewer {
   virtual ~Viewer() = default;
 
   virtual void add_track(const Track& track) = 0;
-  // Those of one track come in order. Work comes at once, so the timeline still has its counters.
+  // Those of one track come in order. While a kernel is added, the stream has its counters.
   virtual void add(const Placed& placed) = 0;
   virtual bool has_samples() const { return true; }
   virtual bool has_waves() const { return false; }
   virtual void add_sample(const Track& /*counter*/, uint64_t /*time*/, double /*value*/) {}
   // A kernel that has no times.
-  virtual void add_untimed(const analysis::Event& kernel, Export& job) { job.leave_out(kernel); }
+  virtual void add_untimed(const Event& kernel, Export& job) { job.leave_out(kernel); }
 };
 
 void lay_out(Export& job, Viewer& viewer);

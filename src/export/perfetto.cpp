@@ -4,7 +4,7 @@
 
 #include "base/text_hash.h"
 #include "export/layout.h"
-#include "import/flat_tables.h"
+#include "tables/flat_row.h"
 
 namespace gputap::formats {
 namespace {
@@ -52,7 +52,8 @@ bool is_shown_anyway(const FlatColumn& column) {
 
 class PerfettoWriter final : public Viewer {
  public:
-  explicit PerfettoWriter(Export& job) : timeline_(job.timeline), out_(job.open(0, "pftrace", "")) {
+  explicit PerfettoWriter(Export& job)
+      : events_(job.events), texts_(job.events.texts()), out_(job.open(0, "pftrace", "")) {
     write_packet(
         [](pbf_builder<PacketField>& packet) { packet.add_uint32(PacketField::kFlags, kStateCleared); });
     for (const FlatTable& table : flat_tables()) {
@@ -83,12 +84,12 @@ class PerfettoWriter final : public Viewer {
   }
 
   void add(const Placed& placed) override {
-    const uint64_t name = intern(InternedField::kEventName, placed.name(timeline_.run()));
+    const uint64_t name = intern(InternedField::kEventName, placed.name(texts_));
     const uint64_t category = intern(InternedField::kCategory, placed.category());
     counter_names_.clear();
     if (std::holds_alternative<Dispatch>(placed.event)) {
-      for (const Counter& counter : timeline_.counters())
-        counter_names_.push_back(intern(InternedField::kAnnotationName, timeline_.run().text(counter.name)));
+      for (const Counter& counter : events_.counters())
+        counter_names_.push_back(intern(InternedField::kAnnotationName, texts_.text(counter.name)));
     }
     write_event(*placed.track, placed.begin, placed.is_instant ? EventType::kInstant : EventType::kBegin,
                 [&](pbf_builder<EventField>& event) {
@@ -151,9 +152,9 @@ class PerfettoWriter final : public Viewer {
 
   static void add_flows(pbf_builder<EventField>& event, const Placed& placed) {
     if (std::holds_alternative<Call>(placed.event)) {
-      for (uint32_t index = 0; index < placed.flow.index; ++index)
-        event.add_fixed64(EventField::kFlow, Flow{placed.flow.call, index}.id());
-    } else if (placed.flow.call != 0) {
+      for (uint64_t index = 0; index < placed.flow.index; ++index)
+        event.add_fixed64(EventField::kFlow, Flow{placed.flow.first, index}.id());
+    } else if (placed.flow.first != 0) {
       event.add_fixed64(EventField::kFlowEnd, placed.flow.id());
     }
   }
@@ -161,10 +162,9 @@ class PerfettoWriter final : public Viewer {
   void add_annotations(pbf_builder<EventField>& event, const Placed& placed) {
     const FlatRow row = flat_row(placed.event);
     for (const auto& [column, name] : shown_[row.table.index])
-      annotate(event, name, row.value(*column, timeline_.run()));
+      annotate(event, name, row.value(*column, texts_));
     for (size_t index = 0; index < counter_names_.size(); ++index)
-      annotate(event, counter_names_[index],
-               {GPUTAP_VALUE_REAL, {.real = timeline_.counters()[index].value}});
+      annotate(event, counter_names_[index], {GPUTAP_VALUE_REAL, {.real = events_.counters()[index].value}});
   }
 
   static void annotate(pbf_builder<EventField>& event, uint64_t name, const Value& value) {
@@ -179,7 +179,8 @@ class PerfettoWriter final : public Viewer {
     if (value.type == GPUTAP_VALUE_TEXT) annotation.add_string(AnnotationField::kText, value.as.text);
   }
 
-  analysis::Timeline& timeline_;
+  EventStream& events_;
+  tables::Texts& texts_;
   Sink& out_;
   std::string bytes_;
   std::array<TextMap<uint64_t>, 3> interned_;

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "import/flat_tables.h"
+#include "tables/flat_row.h"
 
 namespace gputap::formats {
 
@@ -38,7 +38,7 @@ void Plugin::check(const char* failure) const {
   if (failure != nullptr) throw std::runtime_error(fmt::format("the plugin {} failed: {}", path_, failure));
 }
 
-void Plugin::run(analysis::Timeline& timeline, const std::string& argument) const {
+void Plugin::run(EventStream& events, const std::string& argument) const {
   std::vector<std::vector<gputap_column_t>> columns;
   std::vector<gputap_table_t> tables;
   for (const FlatTable& table : flat_tables()) {
@@ -51,9 +51,9 @@ void Plugin::run(analysis::Timeline& timeline, const std::string& argument) cons
   check(initialize_(&setup, &state));
   try {
     std::vector<Value> values;
-    for_each_row(timeline, [&](const FlatRow& row) {
+    events.for_each_row([&](const FlatRow& row) {
       values.clear();
-      for (const FlatColumn& column : row.table.columns) values.push_back(row.value(column, timeline.run()));
+      for (const FlatColumn& column : row.table.columns) values.push_back(row.value(column, events.texts()));
       check(write_record_(state, &tables[row.table.index], values.data()));
     });
   } catch (...) {

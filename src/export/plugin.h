@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/timeline.h"
+#include "export/event_stream.h"
 #include "gputap/plugin.h"
 
 namespace gputap::formats {
@@ -12,7 +12,7 @@ class Plugin {
  public:
   explicit Plugin(std::string path);
 
-  void run(analysis::Timeline& timeline, const std::string& argument) const;
+  void run(EventStream& events, const std::string& argument) const;
 
  private:
   template <class Function>

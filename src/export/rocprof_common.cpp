@@ -16,25 +16,25 @@ RocprofKernel::RocprofKernel(const Dispatch& kernel)
       scalar_registers(kernel.scalar_registers.value_or(0)),
       wave_size(kernel.wave_size.value_or(0)) {}
 
-NodeNumbers::NodeNumbers(const analysis::MergedRun& run) : run_(run) {
-  for (const Device& agent : run.all<Device>()) {
+NodeNumbers::NodeNumbers(const trace::Trace& trace) : trace_(trace) {
+  for (const Device& agent : trace.all<Device>()) {
     if (agent.node) of({agent.process, agent.backend, agent.agent});
   }
 }
 
-uint32_t NodeNumbers::of(const analysis::DeviceKey& key) {
+uint32_t NodeNumbers::of(const trace::DeviceKey& key) {
   const auto [entry, is_new] = numbers_.try_emplace(key);
   if (!is_new) return entry->second;
-  const Device agent = run_.agent(key);
+  const Device agent = trace_.device(key);
   uint32_t number = agent.node.value_or(agent.index + 1);
   // One process can use two runtimes, which number their devices alike.
   while (!taken_.emplace(agent.process, number).second) ++number;
   return entry->second = number;
 }
 
-CounterColumns::CounterColumns(analysis::Timeline& timeline) : timeline_(timeline) {
-  for (const CounterInfo& counter : timeline.run().all<CounterInfo>()) {
-    const std::string& name = timeline.run().text(counter.name);
+CounterColumns::CounterColumns(EventStream& events) : events_(events) {
+  for (const CounterInfo& counter : events.trace().all<CounterInfo>()) {
+    const std::string& name = events.texts().text(counter.name);
     if (columns_.emplace(name, names_.size()).second) names_.push_back(name);
   }
 }
@@ -45,8 +45,8 @@ void CounterColumns::write_names(Sink& out, bool are_quoted) const {
 
 const std::vector<std::optional<double>>& CounterColumns::values() {
   values_.assign(names_.size(), std::nullopt);
-  for (const Counter& counter : timeline_.counters()) {
-    if (const auto column = columns_.find(timeline_.run().text(counter.name)); column != columns_.end())
+  for (const Counter& counter : events_.counters()) {
+    if (const auto column = columns_.find(events_.texts().text(counter.name)); column != columns_.end())
       values_[column->second] = counter.value;
   }
   return values_;
@@ -90,7 +90,7 @@ Sink& ProcessFiles::open(uint32_t process, std::string_view kind,
   if (file != nullptr) return *file;
   std::string& pid = pids_[process];
   if (pid.empty()) {
-    const Process described = job_.timeline.run().process(process);
+    const Process described = job_.events.trace().process(process);
     pid = names_.claim(std::to_string(described.pid), described);
   }
   file = &job_.open(process, kind, fmt::format(fmt::runtime(pattern_), pid, kind));

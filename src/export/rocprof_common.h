@@ -31,21 +31,21 @@ struct RocprofKernel {
 // rocprof numbers a GPU by its node, and node 0 is the host. Another vendor's is its index plus 1.
 class NodeNumbers {
  public:
-  explicit NodeNumbers(const analysis::MergedRun& run);
+  explicit NodeNumbers(const trace::Trace& trace);
 
-  uint32_t of(const analysis::DeviceKey& key);
+  uint32_t of(const trace::DeviceKey& key);
   uint32_t of_work(const auto& work) { return of({work.process, work.backend, work.agent}); }
 
  private:
-  const analysis::MergedRun& run_;
-  std::map<analysis::DeviceKey, uint32_t> numbers_;
+  const trace::Trace& trace_;
+  std::map<trace::DeviceKey, uint32_t> numbers_;
   std::set<std::pair<uint32_t, uint32_t>> taken_;
 };
 
 // A column for each counter of the trace.
 class CounterColumns {
  public:
-  explicit CounterColumns(analysis::Timeline& timeline);
+  explicit CounterColumns(EventStream& events);
 
   bool empty() const { return names_.empty(); }
   // Each with a comma before it.
@@ -56,7 +56,7 @@ class CounterColumns {
   void write_values(Sink& out, int decimals, std::string_view absent);
 
  private:
-  analysis::Timeline& timeline_;
+  EventStream& events_;
   std::vector<std::string> names_;
   TextMap<size_t> columns_;
   std::vector<std::optional<double>> values_;

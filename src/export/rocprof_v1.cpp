@@ -21,9 +21,10 @@ class RocprofV1Writer final : public Viewer {
  public:
   explicit RocprofV1Writer(Export& job)
       : job_(job),
-        run_(job.timeline.run()),
-        nodes_(run_),
-        counters_(job.timeline),
+        trace_(job.events.trace()),
+        texts_(job.events.texts()),
+        nodes_(trace_),
+        counters_(job.events),
         results_(open("csv")),
         json_(open("json")) {
     const bool is_rewritten = job.rocprof.has_statistics;
@@ -51,7 +52,7 @@ class RocprofV1Writer final : public Viewer {
                placed.event);
   }
 
-  void add_untimed(const analysis::Event& event, Export& job) override {
+  void add_untimed(const Event& event, Export& job) override {
     const auto* kernel = std::get_if<Dispatch>(&event);
     kernel != nullptr ? add_result(*kernel, Placed{event}) : job.leave_out(event);
   }
@@ -59,7 +60,7 @@ class RocprofV1Writer final : public Viewer {
   void finish() {
     json_ << "],\n\"otherData\": {\n    \"CMD\": \"gputap export\"";
     std::set<uint32_t> written;
-    for (const Device& agent : run_.all<Device>()) {
+    for (const Device& agent : trace_.all<Device>()) {
       const uint32_t node = nodes_.of({agent.process, agent.backend, agent.agent});
       if (!written.insert(node).second) continue;
       for (const auto& [title, value] : facts_of(agent, node)) {
@@ -87,7 +88,7 @@ class RocprofV1Writer final : public Viewer {
   // The part of rocminfo's listing that the trace knows.
   void write_system(Sink& out) {
     std::set<uint32_t> written;
-    for (const Device& agent : run_.all<Device>()) {
+    for (const Device& agent : trace_.all<Device>()) {
       const uint32_t node = nodes_.of({agent.process, agent.backend, agent.agent});
       if (!written.insert(node).second) continue;
       out << "*******\nAgent " << uint64_t{node} + 1 << "\n*******\n";
@@ -97,9 +98,9 @@ class RocprofV1Writer final : public Viewer {
   }
 
   std::vector<std::pair<std::string_view, std::string>> facts_of(const Device& agent, uint32_t node) {
-    std::vector<std::pair<std::string_view, std::string>> facts{{"Name", run_.text(agent.architecture)},
-                                                                {"Marketing Name", run_.text(agent.name)},
-                                                                {"Vendor Name", run_.text(agent.vendor)},
+    std::vector<std::pair<std::string_view, std::string>> facts{{"Name", texts_.text(agent.architecture)},
+                                                                {"Marketing Name", texts_.text(agent.name)},
+                                                                {"Vendor Name", texts_.text(agent.vendor)},
                                                                 {"Node", std::to_string(node)},
                                                                 {"Device Type", "GPU"}};
     if (agent.compute_units) facts.emplace_back("Compute Unit", std::to_string(*agent.compute_units));
@@ -112,7 +113,7 @@ class RocprofV1Writer final : public Viewer {
     const std::array<uint64_t, 13> numbers{node,
                                            dispatch.queue,
                                            queue_indices_[{dispatch.process, node, dispatch.queue}]++,
-                                           run_.process(dispatch.process).pid,
+                                           trace_.process(dispatch.process).pid,
                                            dispatch.thread,
                                            kernel.grid,
                                            kernel.workgroup,
@@ -124,7 +125,7 @@ class RocprofV1Writer final : public Viewer {
                                            kernel.wave_size};
     const std::array times{placed.launched != 0 ? std::min(placed.launched, placed.begin) : placed.begin,
                            placed.begin, placed.end, placed.end, placed.end - placed.begin};
-    results_.cells(kernel_count_++, in_quotes(placed.name(run_)));
+    results_.cells(kernel_count_++, in_quotes(placed.name(texts_)));
     for (const uint64_t number : numbers) results_ << ',' << number;
     counters_.write_values(results_ << ",0x0,0x0", 10, "None");
     for (const uint64_t time : std::span(times).first(time_columns().size())) results_ << ',' << time;
@@ -132,7 +133,7 @@ class RocprofV1Writer final : public Viewer {
     if (!database_) return;
 
     using Field = RocprofV1Database::Field;
-    RocprofV1Database::Row row{{kV1Columns[0], kernel_count_ - 1}, {kV1Columns[1], placed.name(run_)}};
+    RocprofV1Database::Row row{{kV1Columns[0], kernel_count_ - 1}, {kV1Columns[1], placed.name(texts_)}};
     for (const uint64_t number : numbers) row.emplace_back(kV1Columns[row.size()], number);
     while (row.size() < kV1Columns.size()) row.emplace_back(kV1Columns[row.size()], "0x0");
     for (const std::optional<double>& value : counters_.values())
@@ -147,7 +148,7 @@ class RocprofV1Writer final : public Viewer {
     RocprofV1Database::Row row{{"BeginNs", begin_of(record)},
                                {"EndNs", end_of(record)},
                                {"Name", name},
-                               {"pid", uint64_t{run_.process(record.process).pid}},
+                               {"pid", uint64_t{trace_.process(record.process).pid}},
                                {"Index", record.correlation},
                                {"DurationNs", duration_of(record)}};
     row.insert(row.begin() + 2, own.begin(), own.end());
@@ -158,9 +159,9 @@ class RocprofV1Writer final : public Viewer {
     const RocprofKernel kernel(dispatch);
     const uint32_t node = nodes_.of_work(dispatch);
     const uint32_t lane = kRocprofFirstGpuLane + node;
-    start_span(placed, lane, placed.name(run_), dispatch.process);
+    start_span(placed, lane, placed.name(texts_), dispatch.process);
     argument("Index", kernel_count_);
-    json_ << R"(,"KernelName":)" << JsonString{placed.name(run_)};
+    json_ << R"(,"KernelName":)" << JsonString{placed.name(texts_)};
     argument("gpu-id", node);
     argument("queue-id", dispatch.queue);
     argument("tid", dispatch.thread);
@@ -174,7 +175,7 @@ class RocprofV1Writer final : public Viewer {
     argument("wave_size", kernel.wave_size);
     end_span(placed, lane, dispatch.correlation);
     add_result(dispatch, placed);
-    kernels_.add(placed.name(run_), duration_of(dispatch));
+    kernels_.add(placed.name(texts_), duration_of(dispatch));
   }
 
   void add_transfer(const auto& transfer, std::string_view name, const Placed& placed) {
@@ -190,7 +191,7 @@ class RocprofV1Writer final : public Viewer {
   }
 
   void add_call(const Call& call, const Placed& placed) {
-    const std::string_view name = placed.name(run_);
+    const std::string_view name = placed.name(texts_);
     const uint32_t lane = is_hsa_call(name) ? kRocprofHsaLane : kRocprofHipLane;
     start_span(placed, lane, name, call.process);
     argument("tid", call.thread);
@@ -200,7 +201,7 @@ class RocprofV1Writer final : public Viewer {
   }
 
   void add_range(const Range& range, const Placed& placed) {
-    start_span(placed, kRocprofMarkerLane, placed.name(run_), range.process);
+    start_span(placed, kRocprofMarkerLane, placed.name(texts_), range.process);
     argument("tid", range.thread);
     end_span(placed, kRocprofMarkerLane, 0);
   }
@@ -225,20 +226,20 @@ class RocprofV1Writer final : public Viewer {
     argument("BeginNs", placed.begin);
     argument("EndNs", placed.end);
     argument("DurationNs", placed.end - placed.begin);
-    argument("pid", run_.process(process).pid);
+    argument("pid", trace_.process(process).pid);
   }
 
   void end_span(const Placed& placed, uint32_t lane, uint64_t correlation) {
     argument("Correlation_ID", correlation);
     json_ << "}}\n";
-    const auto flow = [&](std::string_view phase, uint32_t index) {
+    const auto flow = [&](std::string_view phase, uint64_t index) {
       json_ << R"(,{"ts":)" << placed.begin / 1000 << R"(,"ph":")" << phase << R"(","cat":"DataFlow","id":)"
-            << Flow{placed.flow.call, index}.id() << R"(,"pid":)" << lane << R"(,"tid":)" << placed.track->tid
-            << R"(,"name":"dep"})" << '\n';
+            << Flow{placed.flow.first, index}.id() << R"(,"pid":)" << lane << R"(,"tid":)"
+            << placed.track->tid << R"(,"name":"dep"})" << '\n';
     };
     if (is_rocprof_api_lane(lane)) {
-      for (uint32_t index = 0; index < placed.flow.index; ++index) flow("s", index);
-    } else if (placed.flow.call != 0) {
+      for (uint64_t index = 0; index < placed.flow.index; ++index) flow("s", index);
+    } else if (placed.flow.first != 0) {
       flow("t", placed.flow.index);
     }
   }
@@ -255,7 +256,8 @@ class RocprofV1Writer final : public Viewer {
   }
 
   Export& job_;
-  analysis::MergedRun& run_;
+  const trace::Trace& trace_;
+  tables::Texts& texts_;
   NodeNumbers nodes_;
   CounterColumns counters_;
   Sink& results_;

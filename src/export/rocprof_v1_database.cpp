@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/overloaded.h"
-#include "import/flat_tables.h"
+#include "export/event_stream.h"
 
 namespace gputap::formats {
 

@@ -15,14 +15,15 @@ class RocprofV2Writer {
  public:
   RocprofV2Writer(Export& job, bool is_legacy)
       : job_(job),
-        run_(job.timeline.run()),
+        trace_(job.events.trace()),
+        texts_(job.events.texts()),
         is_legacy_(is_legacy),
         files_(job, "{1}_{0}.csv"),
-        nodes_(run_),
-        counters_(job.timeline) {}
+        nodes_(trace_),
+        counters_(job.events) {}
 
   void run() {
-    job_.timeline.play_records([&](const auto& record) { add(record); });
+    job_.events.play_records([&](const auto& record) { add(record); });
     end_ranges(UINT64_MAX);
     if (files_.empty()) results(1);
   }
@@ -66,8 +67,8 @@ class RocprofV2Writer {
   void add(const Dispatch& dispatch) {
     const RocprofKernel kernel(dispatch);
     // Its readers know of no doubled quotes.
-    std::ranges::replace(name_ = run_.demangled(dispatch.name), '"', '\'');
-    const uint32_t pid = run_.process(dispatch.process).pid;
+    std::ranges::replace(name_ = texts_.demangled(dispatch.name), '"', '\'');
+    const uint32_t pid = trace_.process(dispatch.process).pid;
     const uint32_t node = nodes_.of_work(dispatch);
     const uint64_t begin = begin_of(dispatch);
     const uint64_t end = end_of(dispatch);
@@ -107,7 +108,7 @@ class RocprofV2Writer {
   void add(const Barrier& barrier) { add_operation(barrier, "Marker"); }
 
   void add(const Call& call) {
-    const std::string& name = run_.text(call.name);
+    const std::string& name = texts_.text(call.name);
     trace_file(call.process, is_hsa_call(name) ? "hsa_api_trace" : "hip_api_trace",
                "Domain,Function,Start_Timestamp,End_Timestamp,Correlation_ID")
         .row(is_hsa_call(name) ? "HSA_API_DOMAIN" : "HIP_API_DOMAIN", in_quotes(name), begin_of(call),
@@ -118,7 +119,7 @@ class RocprofV2Writer {
   void add(const Range& range) {
     end_ranges(range.begin.value);
     const uint64_t id = range.kind != RangeKind::kMark ? ++range_count_ : 0;
-    const std::string& name = run_.text(range.name);
+    const std::string& name = texts_.text(range.name);
     markers(range.process)
         .row("ROCTX_DOMAIN", id, in_quotes(name.empty() ? "(unnamed)" : std::string_view(name)),
              range.begin.value);
@@ -136,7 +137,8 @@ class RocprofV2Writer {
   void add(const auto& record) { job_.leave_out(record); }
 
   Export& job_;
-  analysis::MergedRun& run_;
+  const trace::Trace& trace_;
+  tables::Texts& texts_;
   bool is_legacy_;
   ProcessFiles files_;
   NodeNumbers nodes_;

@@ -67,10 +67,14 @@ constexpr Domain kMarkerDomain{"MARKER_API", "marker_api_trace", "marker_api_sta
 class RocprofV3Writer {
  public:
   explicit RocprofV3Writer(Export& job)
-      : job_(job), run_(job.timeline.run()), files_(job, "{0}_{1}.csv"), nodes_(run_) {}
+      : job_(job),
+        trace_(job.events.trace()),
+        texts_(job.events.texts()),
+        files_(job, "{0}_{1}.csv"),
+        nodes_(trace_) {}
 
   void run() {
-    job_.timeline.play_records([&](const auto& record) { add(record); });
+    job_.events.play_records([&](const auto& record) { add(record); });
     if (files_.empty()) file(1, kKernelDomain.trace, kKernelColumns);
     for (const auto& [key, statistics] : statistics_) write_statistics(key.first, key.second, statistics);
     write_agents();
@@ -92,7 +96,7 @@ class RocprofV3Writer {
 
   void add(const Dispatch& dispatch) {
     const RocprofKernel kernel(dispatch);
-    const std::string& name = run_.demangled(dispatch.name);
+    const std::string& name = texts_.demangled(dispatch.name);
     const AgentId agent{nodes_.of_work(dispatch)};
     const size_t id = kernel_ids_.try_emplace(name, kernel_ids_.size() + 1).first->second;
     file(dispatch.process, kKernelDomain.trace, kKernelColumns)
@@ -102,12 +106,12 @@ class RocprofV3Writer {
              kernel.scalar_registers, dispatch.workgroup_x.value_or(0), dispatch.workgroup_y.value_or(0),
              dispatch.workgroup_z.value_or(0), dispatch.grid_x, dispatch.grid_y, dispatch.grid_z);
     if (dispatch.begin) count(dispatch.process, kKernelDomain, name, duration_of(dispatch));
-    for (const Counter& counter : job_.timeline.counters()) {
+    for (const Counter& counter : job_.events.counters()) {
       file(dispatch.process, "counter_collection", kCounterColumns)
-          .row(dispatch.correlation, dispatch.id, agent, dispatch.queue, run_.process(dispatch.process).pid,
+          .row(dispatch.correlation, dispatch.id, agent, dispatch.queue, trace_.process(dispatch.process).pid,
                dispatch.thread, kernel.grid, id, in_quotes(name), kernel.workgroup, kernel.lds,
                kernel.scratch, kernel.vector_registers, kernel.accumulation_registers,
-               kernel.scalar_registers, in_quotes(run_.text(counter.name)), fixed_from(1, counter.value),
+               kernel.scalar_registers, in_quotes(texts_.text(counter.name)), fixed_from(1, counter.value),
                begin_of(dispatch), end_of(dispatch));
     }
   }
@@ -128,15 +132,15 @@ class RocprofV3Writer {
 
   void add_span(const auto& record, const Domain& domain, std::string_view tag, uint64_t correlation,
                 uint64_t end) {
-    const std::string& name = run_.text(record.name);
+    const std::string& name = texts_.text(record.name);
     file(record.process, domain.trace, kCallColumns)
-        .row(in_quotes(tag), in_quotes(name), run_.process(record.process).pid, record.thread, correlation,
+        .row(in_quotes(tag), in_quotes(name), trace_.process(record.process).pid, record.thread, correlation,
              record.begin.value, end);
     count(record.process, domain, name, end - record.begin.value);
   }
 
   void add(const Call& call) {
-    const std::string& name = run_.text(call.name);
+    const std::string& name = texts_.text(call.name);
     const std::string_view tag = !is_hsa_call(name)             ? "HIP_RUNTIME_API"
                                  : name.starts_with("hsa_amd_") ? "HSA_AMD_EXT_API"
                                                                 : "HSA_CORE_API";
@@ -144,7 +148,7 @@ class RocprofV3Writer {
   }
 
   void add(const Range& range) {
-    add_span(range, kMarkerDomain, "MARKER_CORE_API", 0, run_.closed_end_of(range));
+    add_span(range, kMarkerDomain, "MARKER_CORE_API", 0, trace_.closed_end_of(range));
   }
   void add(const Counter& /*counter*/) {}
   void add(const auto& record) { job_.leave_out(record); }
@@ -161,7 +165,7 @@ class RocprofV3Writer {
 
   void write_agents() {
     std::map<uint32_t, std::map<uint32_t, Device>> by_process;
-    for (const Device& agent : run_.all<Device>())
+    for (const Device& agent : trace_.all<Device>())
       by_process[agent.process][nodes_.of({agent.process, agent.backend, agent.agent})] = agent;
     for (auto& [process, agents] : by_process) {
       const bool has_host = agents.try_emplace(0).second;
@@ -181,9 +185,9 @@ class RocprofV3Writer {
         {"Max_Engine_Clk_Fcompute", agent.clock_mhz.value_or(0)},
         {"Workgroup_Max_Size", agent.max_workgroup_size.value_or(0)}};
     const std::map<std::string_view, std::string_view> texts{{"Agent_Type", is_host ? "CPU" : "GPU"},
-                                                             {"Name", run_.text(agent.architecture)},
-                                                             {"Vendor_Name", run_.text(agent.vendor)},
-                                                             {"Product_Name", run_.text(agent.name)},
+                                                             {"Name", texts_.text(agent.architecture)},
+                                                             {"Vendor_Name", texts_.text(agent.vendor)},
+                                                             {"Product_Name", texts_.text(agent.name)},
                                                              {"Model_Name", ""}};
     for_each_word(kAgentColumns, [&](std::string_view column, bool is_last) {
       texts.contains(column) ? out << in_quotes(texts.at(column))
@@ -193,7 +197,8 @@ class RocprofV3Writer {
   }
 
   Export& job_;
-  analysis::MergedRun& run_;
+  const trace::Trace& trace_;
+  tables::Texts& texts_;
   ProcessFiles files_;
   NodeNumbers nodes_;
   TextMap<size_t> kernel_ids_;

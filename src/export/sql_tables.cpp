@@ -40,7 +40,7 @@ Inserter make_table(const Database& database, const FlatTable& table, const Colu
 
 }  // namespace
 
-void load_sql_tables(const Database& database, analysis::Timeline& timeline, const ColumnChoice& is_chosen) {
+void load_sql_tables(const Database& database, EventStream& events, const ColumnChoice& is_chosen) {
   database.execute("begin");
   std::vector<Inserter> inserters;
   bool needs_events = false;
@@ -52,10 +52,10 @@ void load_sql_tables(const Database& database, analysis::Timeline& timeline, con
     auto& [columns, statement] = inserters[row.table.index];
     if (!statement) return;
     for (size_t index = 0; index < columns.size(); ++index)
-      statement->bind(index, row.value(*columns[index], timeline.run()));
+      statement->bind(index, row.value(*columns[index], events.texts()));
     statement->run();
   };
-  needs_events ? for_each_row(timeline, insert) : for_each_description(timeline.run(), insert);
+  needs_events ? events.for_each_row(insert) : tables::for_each_description(events.trace(), insert);
   database.execute("commit");
 }
 
@@ -74,7 +74,7 @@ ColumnChoice columns_mentioned_in(std::string sql) {
 void write_sqlite(Export& job) {
   const std::string path = job.out.reserve();
   try {
-    load_sql_tables(Database::create(path), job.timeline,
+    load_sql_tables(Database::create(path), job.events,
                     [](const FlatTable&, const FlatColumn&) { return true; });
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(std::string("cannot write the database: ") + error.what());

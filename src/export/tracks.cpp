@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/telemetry_totals.h"
 #include "base/text/names.h"
 
 namespace gputap::formats {
@@ -12,11 +13,12 @@ constexpr uint32_t kFirstMadeUpId = 5'000'000;
 
 }  // namespace
 
-Tracks::Tracks(analysis::MergedRun& run, std::function<void(const Track&)> announce)
-    : run_(run), announce_(std::move(announce)) {
-  for (const Label& label : run.all<Label>()) labels_[{label.process, label.kind, label.object}] = label.name;
-  for (const Process& process : run.all<Process>())
-    has_many_hosts_ = has_many_hosts_ || run.bytes(process.host) != run.bytes(run.all<Process>()[0].host);
+Tracks::Tracks(tables::Texts& texts, std::function<void(const Track&)> announce)
+    : trace_(texts.trace()), texts_(texts), announce_(std::move(announce)) {
+  for (const Label& label : trace_.all<Label>())
+    labels_[{label.process, label.kind, label.object}] = label.name;
+  for (const Process& process : trace_.all<Process>())
+    has_many_hosts_ = has_many_hosts_ || process.host != trace_.all<Process>()[0].host;
 }
 
 uint32_t Tracks::claim(std::set<uint32_t>& taken, uint32_t wanted) {
@@ -38,30 +40,30 @@ const Track& Tracks::add_child(const Track& parent, Track::Kind kind, std::strin
 
 std::string Tracks::label(uint32_t process, LabelKind kind, uint64_t object) {
   const auto found = labels_.find({process, kind, object});
-  return found != labels_.end() ? run_.text(found->second) : "";
+  return found != labels_.end() ? texts_.text(found->second) : "";
 }
 
 const Track& Tracks::process(uint32_t number) {
   const Track*& track = processes_[number];
   if (track != nullptr) return *track;
-  const Process process = run_.process(number);
+  const Process process = trace_.process(number);
   const std::string name =
       fmt::format("{}{}{}", process.rank ? fmt::format("rank {}: ", *process.rank) : "",
-                  process.command ? truncate(run_.text(process.command), 100) : "process",
-                  has_many_hosts_ && process.host ? " on " + run_.text(process.host) : "");
+                  process.command ? truncate(texts_.text(process.command), 100) : "process",
+                  has_many_hosts_ && process.host ? " on " + texts_.text(process.host) : "");
   return *(track = &add({.kind = Track::Kind::kProcess,
                          .name = name,
                          .process = number,
                          .pid = claim(pids_, process.pid)}));
 }
 
-const Track& Tracks::device(const analysis::DeviceKey& key) {
+const Track& Tracks::device(const trace::DeviceKey& key) {
   const Track*& track = devices_[key];
   if (track != nullptr) return *track;
-  const Device agent = run_.agent(key);
-  const Maybe32 rank = run_.process(agent.process).rank;
+  const Device agent = trace_.device(key);
+  const Maybe32 rank = trace_.process(agent.process).rank;
   std::string title = label(agent.process, LabelKind::kDevice, agent.index);
-  if (title.empty()) title = run_.text(agent.name);
+  if (title.empty()) title = texts_.text(agent.name);
   const std::string name = fmt::format("{}GPU {}{}{}", rank ? fmt::format("rank {}: ", *rank) : "",
                                        agent.index, title.empty() ? "" : ", ", title);
   return *(track = &add({Track::Kind::kDevice, 0, &process(agent.process), name, agent.process,
@@ -76,7 +78,7 @@ const Track& Tracks::thread(uint32_t process, uint32_t tid) {
                               name.empty() ? fmt::format("thread {}", tid) : name, tid));
 }
 
-const Track& Tracks::queue(const analysis::DeviceKey& device, uint32_t number) {
+const Track& Tracks::queue(const trace::DeviceKey& device, uint32_t number) {
   const Track*& track = queues_[{device, number}];
   if (track != nullptr) return *track;
   const Track& parent = this->device(device);
@@ -98,16 +100,16 @@ const Track& Tracks::named(const Track& parent, Track::Kind kind, std::string_vi
 }
 
 const Track& Tracks::curve(const Telemetry& sample, const std::string& name) {
-  const auto [gpu, is_new] = sampled_devices_.try_emplace(run_.text(sample.identity));
-  for (const Device& agent : is_new ? std::span(run_.all<Device>()) : std::span<const Device>()) {
-    if (gpu->second == nullptr && analysis::is_same_gpu(gpu->first, run_.bytes(agent.identity)))
+  const auto [gpu, is_new] = sampled_devices_.try_emplace(texts_.text(sample.identity));
+  for (const Device& agent : is_new ? std::span(trace_.all<Device>()) : std::span<const Device>()) {
+    if (gpu->second == nullptr && analysis::is_same_gpu(gpu->first, trace_.string(agent.identity)))
       gpu->second = &device({agent.process, agent.backend, agent.agent});
   }
   if (gpu->second != nullptr) return named(*gpu->second, Track::Kind::kCounter, name);
-  const Track*& host = hosts_[run_.text(sample.host)];
+  const Track*& host = hosts_[texts_.text(sample.host)];
   if (host == nullptr)
     host = &add({.kind = Track::Kind::kProcess,
-                 .name = "telemetry of " + run_.text(sample.host),
+                 .name = "telemetry of " + texts_.text(sample.host),
                  .process = 1,
                  .pid = claim(pids_, 0)});
   return named(*host, Track::Kind::kCounter, sample.gpu ? fmt::format("GPU {} {}", *sample.gpu, name) : name);

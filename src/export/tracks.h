@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/merged_run.h"
+#include "tables/texts.h"
 
 namespace gputap::formats {
 
@@ -33,12 +33,12 @@ struct Track {
 class Tracks {
  public:
   // `announce` gets each track before its first use, and after its parent.
-  Tracks(analysis::MergedRun& run, std::function<void(const Track&)> announce);
+  Tracks(tables::Texts& texts, std::function<void(const Track&)> announce);
 
   const Track& process(uint32_t number);
-  const Track& device(const analysis::DeviceKey& key);
+  const Track& device(const trace::DeviceKey& key);
   const Track& thread(uint32_t process, uint32_t tid);
-  const Track& queue(const analysis::DeviceKey& device, uint32_t number);
+  const Track& queue(const trace::DeviceKey& device, uint32_t number);
   // In a process or a device.
   const Track& named(const Track& parent, Track::Kind kind, std::string_view name);
   // Beside the kernels of its GPU, or else under its host.
@@ -54,7 +54,8 @@ class Tracks {
   const Track& add_child(const Track& parent, Track::Kind kind, std::string name, uint32_t tid = 0);
   std::string label(uint32_t process, LabelKind kind, uint64_t object);
 
-  analysis::MergedRun& run_;
+  const trace::Trace& trace_;
+  tables::Texts& texts_;
   std::function<void(const Track&)> announce_;
   std::deque<Track> tracks_;
   std::map<std::tuple<uint32_t, LabelKind, uint64_t>, StringId> labels_;
@@ -63,9 +64,9 @@ class Tracks {
   std::set<uint32_t> tids_;
   uint32_t made_up_ = 0;
   std::map<uint32_t, const Track*> processes_;
-  std::map<analysis::DeviceKey, const Track*> devices_;
+  std::map<trace::DeviceKey, const Track*> devices_;
   std::map<std::pair<uint32_t, uint32_t>, const Track*> threads_;
-  std::map<std::pair<analysis::DeviceKey, uint32_t>, const Track*> queues_;
+  std::map<std::pair<trace::DeviceKey, uint32_t>, const Track*> queues_;
   std::map<std::pair<uint32_t, std::string>, const Track*> named_;
   std::map<std::string, const Track*> hosts_;
   // By a GPU's identity. Null where no process has it.

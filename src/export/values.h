@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "export/event_stream.h"
 #include "export/sink.h"
-#include "import/flat_tables.h"
 
 namespace gputap::formats {
 

@@ -186,7 +186,7 @@ class KinetoImporter {
       record.details = trace_.intern(json_);
     }
     if (is_own_) {
-      set_own_fields(flat_row(record).table, event.take("gputap"), reinterpret_cast<std::byte*>(&record));
+      set_own_fields(flat_table_of<Record>(), event.take("gputap"), reinterpret_cast<std::byte*>(&record));
       if constexpr (std::is_same_v<Record, Range>) record.end = event.take("open") ? Time{} : record.end;
     }
     trace_.add(record);

@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
-#include "import/flat_tables.h"
 #include "import/rows.h"
 #include "import/trace_builder.h"
+#include "schema/flat_tables.h"
 
 namespace gputap::formats {
 

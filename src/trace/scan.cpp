@@ -1,7 +1,9 @@
 #include "trace/scan.h"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace gputap::trace {
 namespace {
@@ -30,10 +32,12 @@ std::vector<const Chunk*> chunks_in(const Trace& trace, std::span<const TableId>
   return chunks;
 }
 
-Cursor::Cursor(const Trace& trace, std::span<const TableId> tables, const Extent& extent, Progress progress)
+Cursor::Cursor(const Trace& trace, std::span<const TableId> tables, const Extent& extent, Progress progress,
+               Rewriting rewriting)
     : trace_(trace),
       time_(extent.time),
       progress_(std::move(progress)),
+      rewriting_(std::move(rewriting)),
       chunks_(chunks_in(trace, tables, extent)) {
   std::ranges::stable_sort(chunks_, {}, [](const Chunk* chunk) { return chunk->time.begin; });
 }
@@ -72,12 +76,29 @@ const std::byte* Cursor::next() {
   return row;
 }
 
+size_t Cursor::row_size(TableId table) const {
+  return event_table(table).stored->row_size + (rewrites(table) ? rewriting_.extra_bytes : 0);
+}
+
+std::shared_ptr<const Rows> Cursor::rewritten(const Rows& rows) const {
+  const size_t size = row_size(rewriting_.table);
+  auto copy = std::make_shared<Rows>(Rows{std::vector<std::byte>(size * rows.sorted.size()), rows.sorted});
+  std::byte* row = copy->bytes.data();
+  for (Rows::Entry& entry : copy->sorted) {
+    std::memcpy(row, entry.row, size - rewriting_.extra_bytes);
+    rewriting_.change(row);
+    entry.row = std::exchange(row, row + size);
+  }
+  return copy;
+}
+
 void Cursor::open_next() {
   const Chunk& chunk = *chunks_[opened_];
   auto run =
       std::make_unique<Run>(Run{.table = chunk.table, .number = opened_++, .rows = trace_.rows(chunk)});
   if (progress_) progress_(static_cast<double>(opened_) / static_cast<double>(chunks_.size()));
   if (run->rows->sorted.empty()) return;
+  if (rewrites(chunk.table)) run->rows = rewritten(*run->rows);
   run->at = run->rows->sorted.data();
   run->end = run->at + run->rows->sorted.size();
   if (held_bytes_ > trace_.budget_bytes() && run->rows->sorted.size() > kSpilledRowsAtOnce) {
@@ -90,22 +111,24 @@ void Cursor::open_next() {
 }
 
 void Cursor::spill(Run& run) {
-  const size_t row_size = event_table(run.table).stored->row_size;
+  const size_t size = row_size(run.table);
   std::vector<std::byte> bytes;
-  for (const Rows::Entry& entry : run.rows->sorted)
-    bytes.insert(bytes.end(), entry.row, entry.row + row_size);
+  for (const Rows::Entry& entry : run.rows->sorted) bytes.insert(bytes.end(), entry.row, entry.row + size);
   run.spill_begin = run.spill_at = scratch_.append(bytes);
   run.spill_end = run.spill_begin + bytes.size();
   read_spilled(run);
 }
 
 void Cursor::read_spilled(Run& run) {
+  const size_t size = row_size(run.table);
   const auto rows = std::make_shared<Rows>();
-  rows->bytes.resize(
-      std::min(run.spill_end - run.spill_at, kSpilledRowsAtOnce * event_table(run.table).stored->row_size));
+  rows->bytes.resize(std::min(run.spill_end - run.spill_at, kSpilledRowsAtOnce * size));
   scratch_.read(run.spill_at, rows->bytes);
   run.spill_at += rows->bytes.size();
-  sort_rows(run.table, *rows);
+  const auto order = event_table(run.table).order;
+  rows->sorted.reserve(kSpilledRowsAtOnce);
+  for (size_t at = 0; at < rows->bytes.size(); at += size)
+    rows->sorted.push_back({order(&rows->bytes[at]).begin, &rows->bytes[at]});
   run.rows = rows;
   run.at = rows->sorted.data();
   run.end = run.at + rows->sorted.size();

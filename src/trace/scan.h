@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -21,10 +22,19 @@ struct Extent {
 std::vector<const Chunk*> chunks_in(const Trace& trace, std::span<const TableId> tables,
                                     const Extent& extent);
 
+// Has a cursor give copies of one table's rows, which `change` may write to, as to the `extra_bytes` behind
+// each. It gets a whole chunk at a time, so its joins stay in one file, however many are merged.
+struct Rewriting {
+  TableId table = 0;
+  std::function<void(std::byte* row)> change;
+  size_t extra_bytes = 0;
+};
+
 // For one thread.
 class Cursor {
  public:
-  Cursor(const Trace& trace, std::span<const TableId> tables, const Extent& extent, Progress progress = {});
+  Cursor(const Trace& trace, std::span<const TableId> tables, const Extent& extent, Progress progress = {},
+         Rewriting rewriting = {});
 
   // Moves to the next row, which stays valid until the next call. Null at the end.
   const std::byte* next();
@@ -49,6 +59,9 @@ class Cursor {
   static bool precedes(const Run& a, const Run& b);
   const std::byte* advance();
   void open_next();
+  bool rewrites(TableId table) const { return rewriting_.change && table == rewriting_.table; }
+  size_t row_size(TableId table) const;
+  std::shared_ptr<const Rows> rewritten(const Rows& rows) const;
   void spill(Run& run);
   void read_spilled(Run& run);
   void finish_first();
@@ -57,6 +70,7 @@ class Cursor {
   const Trace& trace_;
   Interval time_;
   Progress progress_;
+  Rewriting rewriting_;
   // By their begin. Those from `opened_` on are still to come.
   std::vector<const Chunk*> chunks_;
   size_t opened_ = 0;

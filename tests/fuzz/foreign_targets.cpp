@@ -20,11 +20,12 @@ void import_and_export(std::string_view input, std::optional<Format> forced = {}
   try {
     std::vector<store::TraceFile> files = formats::open_sources({&source, 1});
     cli::report_page(analysis::summarise(files), 80, 5);
-    analysis::Timeline timeline(files, {.to_ns = UINT64_MAX - input.size() % 2});
+    const trace::Trace trace(files, {.to_ns = UINT64_MAX - input.size() % 2});
+    formats::EventStream events(trace);
     const formats::ExportFormat& format =
         formats::export_formats()[input.size() % formats::export_formats().size()];
     formats::Staging staging({scratch.path / "out"}, format.shape == formats::ExportFormat::Shape::kFolder);
-    formats::Export job{timeline, staging};
+    formats::Export job{events, staging};
     format.write(job);
   } catch (const std::runtime_error&) {
     return;  // a clear refusal is a right answer

@@ -23,9 +23,10 @@ void report_and_export_waves(const std::function<void(waves::Results&)>& decode)
   const analysis::Summary summary = analysis::summarise({&file, 1});
   if (summary.inspections.at(0).waves.waves != results.inspection().waves.value_or(0)) std::abort();
   cli::report_page(summary, 80, 5);
-  analysis::Timeline timeline({&file, 1}, {});
+  const trace::Trace indexed({&file, 1});
+  formats::EventStream events(indexed);
   formats::Staging staging({"/dev/null"}, false);
-  formats::Export job{timeline, staging};
+  formats::Export job{events, staging};
   formats::write_perfetto(job);
 }
 

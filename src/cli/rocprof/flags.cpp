@@ -138,7 +138,7 @@ RocprofJob v1_job(const Given& given) {
   job.has_times = job.has_statistics || given.is_on("timestamp");
   job.windows.starts_paused = !given.is_on("trace-start", true);
   if (given.has("trace-period")) job.windows.series = {parse_v1_period(given.text("trace-period"))};
-  if (given.is_on("basenames")) job.kernel_names = analysis::KernelNames::kBase;
+  if (given.is_on("basenames")) job.kernel_names = tables::KernelNames::kBase;
   return job;
 }
 
@@ -168,7 +168,7 @@ RocprofJob v2_job(const Given& given) {
         pattern->insert(at + 5, "%");
     }
   }
-  if (given.is_on("basenames")) job.kernel_names = analysis::KernelNames::kBase;
+  if (given.is_on("basenames")) job.kernel_names = tables::KernelNames::kBase;
   return job;
 }
 
@@ -213,8 +213,8 @@ RocprofJob v3_job(const Given& given) {
   }
   job.formats.assign(formats.begin(), formats.end());
   if (formats.empty()) job.formats = {"rocprof-v3"};
-  if (given.is_on("mangled-kernels")) job.kernel_names = analysis::KernelNames::kSymbol;
-  if (given.is_on("truncate-kernels")) job.kernel_names = analysis::KernelNames::kBase;
+  if (given.is_on("mangled-kernels")) job.kernel_names = tables::KernelNames::kSymbol;
+  if (given.is_on("truncate-kernels")) job.kernel_names = tables::KernelNames::kBase;
   return job;
 }
 

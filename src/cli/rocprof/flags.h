@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "counters/input_file.h"
+#include "tables/texts.h"
 
 namespace gputap::cli {
 
@@ -57,7 +58,7 @@ struct RocprofJob {
   bool has_times = false;
   bool has_hip_work = false;
   bool has_hsa_work = false;
-  analysis::KernelNames kernel_names{};
+  tables::KernelNames kernel_names{};
 };
 
 // These two throw counters::UsageError.

@@ -95,9 +95,9 @@ void RocprofOutput::write(const std::string& trace_path, const std::filesystem::
                           RocprofPlace& place) {
   if (job_.prints_rows) job_.pass = scratch;
   store::TraceFile trace(trace_path);
-  analysis::Timeline timeline({&trace, 1}, {});
-  timeline.run().set_kernel_names(job_.kernel_names);
-  timeline.set_filter([&](const analysis::Event& event) { return wants(event, timeline.run()); });
+  const trace::Trace indexed({&trace, 1});
+  formats::EventStream events(indexed, {}, job_.kernel_names);
+  events.set_filter([&](const formats::Event& event) { return wants(event, indexed); });
   // `place` sees to it that nothing is replaced. A trace that is not kept has a private folder for its own
   // sake only.
   formats::Staging::Options options{.out = ".", .is_forced = true, .inputs = inputs_};
@@ -105,7 +105,7 @@ void RocprofOutput::write(const std::string& trace_path, const std::filesystem::
   formats::Staging staging(options, true);
   for (const formats::ExportFormat& format : formats::export_formats()) {
     if (!has_format(format.name)) continue;
-    formats::Export job{timeline, staging};
+    formats::Export job{events, staging};
     job.rocprof = {[&](uint32_t pid, std::string_view kind) { return claim(pid, kind); }, job_.has_times,
                    job_.has_statistics, generation_ == 2};
     format.write(job);
@@ -128,7 +128,7 @@ bool RocprofOutput::has_format(std::string_view name) const {
   return std::ranges::count(job_.formats, name) != 0;
 }
 
-bool RocprofOutput::wants(const analysis::Event& event, analysis::MergedRun& run) const {
+bool RocprofOutput::wants(const formats::Event& event, const trace::Trace& trace) const {
   const bool has_counters = !job_.counters.names.empty();
   return std::visit(
       Overloaded{
@@ -136,10 +136,9 @@ bool RocprofOutput::wants(const analysis::Event& event, analysis::MergedRun& run
           [&](const Copy&) { return job_.has_copies; }, [&](const Fill&) { return job_.has_copies; },
           [&](const Barrier&) { return job_.has_hip_work; }, [&](const Range&) { return job_.has_markers; },
           [&](const Call& call) {
-            return formats::is_hsa_call(run.bytes(call.name)) ? job_.has_hsa_calls : job_.has_hip_calls;
+            return formats::is_hsa_call(trace.string(call.name)) ? job_.has_hsa_calls : job_.has_hip_calls;
           },
-          [](const Counter&) { return true; }, [](const Instruction&) { return true; },
-          [](const auto&) { return false; }},
+          [](const Counter&) { return true; }, [](const auto&) { return false; }},
       event);
 }
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/timeline.h"
 #include "cli/rocprof/flags.h"
 #include "cli/rocprof/place.h"
+#include "export/event_stream.h"
 #include "record/placeholders.h"
 
 namespace gputap::cli {
@@ -35,7 +35,7 @@ class RocprofOutput {
     record::Wildcards wildcards;
   };
 
-  bool wants(const analysis::Event& event, analysis::MergedRun& run) const;
+  bool wants(const formats::Event& event, const trace::Trace& trace) const;
   bool wants_file(std::string_view kind) const;
   bool has_format(std::string_view name) const;
   std::filesystem::path path_of(std::string_view kind, const Naming& naming) const;

@@ -3,18 +3,14 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "analysis/timeline.h"
 #include "gputap/plugin.h"
 #include "schema/table.h"
 
-namespace gputap::formats {
-
-using Value = gputap_value_t;
+namespace gputap {
 
 struct FlatColumn {
   // What it makes of its field.
@@ -36,21 +32,13 @@ struct FlatTable {
 };
 
 std::span<const FlatTable> flat_tables();
+// Null for the records that only gputap needs.
+const FlatTable* flat_table_of(const Table& stored);
 
-struct FlatRow {
-  // Text lasts as MergedRun::text does.
-  Value value(const FlatColumn& column, analysis::MergedRun& run) const;
+template <class Record>
+const FlatTable& flat_table_of() {
+  static const FlatTable* const table = flat_table_of(table_of<Record>());
+  return *table;
+}
 
-  const FlatTable& table;
-  const std::byte* record;
-};
-
-// It points into `event`.
-FlatRow flat_row(const analysis::Event& event);
-
-using RowVisitor = std::function<void(const FlatRow&)>;
-void for_each_description(const analysis::MergedRun& run, const RowVisitor& visit);
-// Metadata, then events.
-void for_each_row(analysis::Timeline& timeline, const RowVisitor& visit);
-
-}  // namespace gputap::formats
+}  // namespace gputap

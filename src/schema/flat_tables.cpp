@@ -1,10 +1,8 @@
-#include "import/flat_tables.h"
+#include "schema/flat_tables.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 
-namespace gputap::formats {
+namespace gputap {
 namespace {
 
 using Use = FlatColumn::Use;
@@ -90,45 +88,6 @@ std::vector<FlatTable> make_tables() {
   return tables;
 }
 
-// Null for the records that only gputap needs.
-const FlatTable* find_table(const Table& stored) {
-  const auto found = std::ranges::find(flat_tables(), &stored, &FlatTable::stored);
-  return found != flat_tables().end() ? &*found : nullptr;
-}
-
-uint64_t bits_of(const Column& field, const std::byte* record) {
-  const auto load = [&](auto bits) {
-    std::memcpy(&bits, record + field.offset, sizeof bits);
-    return uint64_t{bits};
-  };
-  return field.size == 8 ? load(uint64_t{}) : field.size == 4 ? load(uint32_t{}) : load(uint8_t{});
-}
-
-Value number(uint64_t value) { return {GPUTAP_VALUE_UNSIGNED, {.unsigned_number = value}}; }
-
-Value words(const char* text) { return *text != '\0' ? Value{GPUTAP_VALUE_TEXT, {.text = text}} : Value{}; }
-
-Value field_value(const Column& field, uint64_t bits, analysis::MergedRun& run) {
-  switch (field.type) {
-    case ColumnType::kUnsigned:
-      return number(bits);
-    case ColumnType::kSigned:
-      return {GPUTAP_VALUE_SIGNED, {.signed_number = static_cast<int32_t>(bits)}};
-    case ColumnType::kMaybe:
-      return bits != 0 ? number(bits - 1) : Value{};
-    case ColumnType::kTime:
-      return bits != 0 ? number(bits) : Value{};
-    case ColumnType::kText:
-      return bits != 0 ? words(run.text({static_cast<uint32_t>(bits)}).c_str()) : Value{};
-    // NOLINTNEXTLINE: the names are literals, so they end in NUL
-    case ColumnType::kEnum:
-      return words(name_at(field.names, bits).data());
-    case ColumnType::kReal:
-      return {GPUTAP_VALUE_REAL, {.real = std::bit_cast<double>(bits)}};
-  }
-  return {};
-}
-
 }  // namespace
 
 std::span<const FlatTable> flat_tables() {
@@ -136,54 +95,9 @@ std::span<const FlatTable> flat_tables() {
   return tables;
 }
 
-Value FlatRow::value(const FlatColumn& column, analysis::MergedRun& run) const {
-  const uint64_t bits = bits_of(*column.field, record);
-  const auto id = static_cast<uint32_t>(bits);
-  switch (column.use) {
-    case Use::kField:
-      return field_value(*column.field, bits, run);
-    case Use::kDemangled:
-      return words(run.demangled({id}).c_str());
-    case Use::kSymbol:
-      return run.bytes({id}).starts_with("_Z") ? words(run.text({id}).c_str()) : Value{};
-    case Use::kDuration: {
-      const uint64_t begin = bits_of(table.stored->columns[0], record);
-      return begin != 0 && bits != 0 ? number(bits - std::min(begin, bits)) : Value{};
-    }
-    case Use::kPid: {
-      const uint32_t pid = run.process(id).pid;
-      return pid != 0 ? number(pid) : Value{};
-    }
-    case Use::kRank: {
-      const Maybe32 rank = run.process(id).rank;
-      return rank ? number(*rank) : Value{};
-    }
-  }
-  return {};
+const FlatTable* flat_table_of(const Table& stored) {
+  const auto found = std::ranges::find(flat_tables(), &stored, &FlatTable::stored);
+  return found != flat_tables().end() ? &*found : nullptr;
 }
 
-FlatRow flat_row(const analysis::Event& event) {
-  return std::visit(
-      []<class Record>(const Record& record) {
-        static const FlatTable* const table = find_table(table_of<Record>());
-        return FlatRow{*table, reinterpret_cast<const std::byte*>(&record)};
-      },
-      event);
-}
-
-void for_each_description(const analysis::MergedRun& run, const RowVisitor& visit) {
-  Metadata::any([&]<class Record>(std::type_identity<Record> /*type*/) {
-    if (const FlatTable* table = find_table(table_of<Record>())) {
-      for (const Record& record : run.all<Record>())
-        visit({*table, reinterpret_cast<const std::byte*>(&record)});
-    }
-    return false;
-  });
-}
-
-void for_each_row(analysis::Timeline& timeline, const RowVisitor& visit) {
-  for_each_description(timeline.run(), visit);
-  timeline.play([&](const analysis::Event& event) { visit(flat_row(event)); });
-}
-
-}  // namespace gputap::formats
+}  // namespace gputap
