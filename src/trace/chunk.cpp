@@ -29,7 +29,7 @@ void index_table(const store::StoredTable& stored, Chunk& chunk) {
   for (const IndexRow& row : rows) {
     const uint64_t begin = std::max(row.begin.value, row.time.value);
     const uint64_t end = chunk.table == kTableId<Range> && !row.end ? UINT64_MAX : row.end.value;
-    const uint64_t id = chunk.table == kTableId<Dispatch> ? row.id : row.correlation;
+    const uint64_t id = chunk.table == kTableId<Dispatch> ? dispatch_key(row, row.id).id : row.correlation;
     chunk.cover({begin, std::max(begin, end)}, {row.process, row.backend, is_joinable ? id : 0});
   }
 }

@@ -27,9 +27,9 @@ EventTable describe_event_table() {
   EventTable table{&table_of<Record>(), order_of<Record>};
   if constexpr (Joinable<Record>) {
     table.key = [](const std::byte* row) {
-      JoinKey key = call_key(row_as<Record>(row));
-      if constexpr (std::is_same_v<Record, Dispatch>) key.id = row_as<Record>(row).id;
-      return key;
+      const auto& record = row_as<Record>(row);
+      if constexpr (std::is_same_v<Record, Dispatch>) return dispatch_key(record, record.id);
+      return call_key(record);
     };
   }
   return table;

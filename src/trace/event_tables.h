@@ -42,6 +42,9 @@ struct JoinKey {
 // The key of the call that made it.
 JoinKey call_key(const auto& record) { return {record.process, record.backend, record.correlation}; }
 
+// The key of a dispatch that has this id, which may be 0.
+JoinKey dispatch_key(const auto& record, uint64_t id) { return {record.process, record.backend, id + 1}; }
+
 // These can be found by a key: a dispatch by its id, and the others by their correlation.
 template <class Record>
 concept Joinable = TypeList<Call, Dispatch, EventRecord, Collective>::kContains<Record>;

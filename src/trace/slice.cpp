@@ -55,7 +55,7 @@ class Slice::Test {
   template <class Record>
   uint64_t time_of_cause(const Record& record) {
     if constexpr (TypeList<Counter, CounterInstance, Inspection>::kContains<Record>) {
-      if (const std::byte* dispatch = dispatches_.find({record.process, record.backend, record.dispatch}))
+      if (const std::byte* dispatch = dispatches_.find(dispatch_key(record, record.dispatch)))
         return time_of_cause(row_as<Dispatch>(dispatch));
     } else if constexpr (DeviceWork<Record> || TypeList<Barrier, Collective>::kContains<Record>) {
       if (const std::byte* call = calls_.find(call_key(record))) return row_as<Call>(call).begin.value;
