@@ -24,7 +24,10 @@ constexpr const char* kSource = R"(
 kernel void tick(global int* count) { if (get_global_id(0) == 0) atomic_inc(count); }
 kernel void spin(volatile global int* count) { for (int i = 0; i < 20000000; ++i) count[3] = i; }
 kernel void stuck(global int* count) { count[1] = 1; }
-kernel void all_reduce(volatile global int* arrived, int goal) { atomic_inc(arrived); while (*arrived < goal); }
+kernel void ncclDevKernel_AllReduce(volatile global int* arrived, int goal) {
+  atomic_inc(arrived);
+  while (*arrived < goal);
+}
 kernel void shaped(global int* count, local int* scratch) { scratch[get_local_id(0)] = 1; count[2] = scratch[0]; }
 )";
 
@@ -166,7 +169,7 @@ void all_reduce(const std::string& ranks) {
     expect(ftruncate(file, 4096) == 0, "the file grows");
     void* shared = mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     cl_mem buffer = clCreateBuffer(cl().context, CL_MEM_USE_HOST_PTR, 4096, shared, nullptr);
-    cl_kernel made = cl().kernel("all_reduce");
+    cl_kernel made = cl().kernel("ncclDevKernel_AllReduce");
     check(clSetKernelArg(made, 0, sizeof(cl_mem), &buffer));
     return made;
   }();

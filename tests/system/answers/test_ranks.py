@@ -60,14 +60,13 @@ def test_the_rank_that_hangs_among_four_while_it_hangs_and_once_it_is_killed(sta
             ("tick", program.line("forward"))}
         assert [state["first_unfinished"] and state["first_unfinished"]["line"] for state in states] == [
             None if rank == 1 else program.line("reduce") for rank in RANKS]
-    assert "Rank 1 fell out of step, and 3 others wait in all_reduce" in gputap("report", *paths).stdout
+    assert "Rank 1 fell out of step, and 3 others wait in ncclDevKernel_AllReduce" in gputap("report", *paths).stdout
 
 
 @unsanitized
 def test_a_straggler_is_found_from_samples_where_the_collectives_are_on_the_host(start):
     _, jobs = start_ranks(start, '''
-        def all_reduce(seconds):
-            time.sleep(seconds)
+        exec(compile("def all_reduce(seconds): time.sleep(seconds)", "/env/torch/distributed/distributed_c10d.py", "exec"))
         for _ in range(10):
             run(*words("launch:1 sync"))
             time.sleep(0.1) if os.environ["RANK"] == "3" else all_reduce(0.1)
@@ -101,9 +100,9 @@ def test_ranks_that_take_turns_at_being_last_have_no_straggler():
 
 
 @pytest.mark.parametrize("stuck_in, culprits", [
-    (["nccl_AllReduce", "nccl_AllReduce", "nccl_Broadcast", "nccl_AllReduce"], [2]),
-    (["gemm", "nccl_AllReduce", "nccl_AllReduce", "nccl_AllReduce"], [0]),
-    (["nccl_AllReduce"] * 4, []),
+    (["ncclDevKernel_AllReduce", "ncclDevKernel_AllReduce", "ncclDevKernel_Broadcast", "ncclDevKernel_AllReduce"], [2]),
+    (["gemm", "ncclDevKernel_AllReduce", "ncclDevKernel_AllReduce", "ncclDevKernel_AllReduce"], [0]),
+    (["ncclDevKernel_AllReduce"] * 4, []),
 ])
 def test_who_is_out_of_step_where_all_are_stuck(stuck_in, culprits):
     model, ranks = four_ranks(lambda rank, step: 10, steps=3)
