@@ -4,7 +4,6 @@
 
 #include "analysis/answers/file_names.h"
 #include "analysis/merged_run.h"
-#include "base/text/names.h"
 #include "schema/compute_units.h"
 
 namespace gputap::analysis {
@@ -17,7 +16,6 @@ constexpr size_t kMaxBins = 240'000;
 constexpr size_t kMaxBinsOfLane = 32'768;
 constexpr size_t kMaxLanes = 400;
 constexpr size_t kMaxNames = 4096;
-constexpr size_t kMaxNameBytes = 240;
 constexpr size_t kMaxCurves = 64;
 constexpr size_t kCurvePoints = 600;
 constexpr size_t kMaxWaveMaps = 8;
@@ -47,7 +45,7 @@ class Surveyor {
     }
   }
 
-  void add(const Dispatch& kernel) { add_work(kernel, name_of_text(kernel.name)); }
+  void add(const Dispatch& kernel) { add_work(kernel, name_of_text(kernel.name, true)); }
   void add(const Copy& copy) { add_work(copy, number("copy " + std::string(name_of(copy.direction)))); }
   void add(const Fill& fill) { add_work(fill, number("fill")); }
   void add(const Range& range) { add_host(range, 0, "ranges"); }
@@ -109,13 +107,13 @@ class Surveyor {
     return name_numbers_[name] = static_cast<uint32_t>(overview_.names.size() - 1);
   }
 
-  uint32_t name_of_text(StringId text) {
+  uint32_t name_of_text(StringId text, bool is_kernel) {
     if (text.id >= text_names_.size()) text_names_.resize(text.id + 1);
     Maybe32& known = text_names_[text.id];
     if (!known) {
-      const std::string name = shorten(run_.demangled(text), kMaxNameBytes);
-      // Running numbers must not use up the room.
-      known = number(2 * overview_.names.size() < kMaxNames || name_numbers_.contains(name)
+      const std::string name = run_.demangled(text);
+      // Running numbers must not use up the room. A kernel's numbers tell it from others.
+      known = number(is_kernel || 2 * overview_.names.size() < kMaxNames || name_numbers_.contains(name)
                          ? name
                          : without_numbers(name));
       run_.trim_texts();
@@ -137,7 +135,7 @@ class Surveyor {
   }
 
   void add_host(const auto& record, uint32_t kind, std::string_view title) {
-    add_event(record, name_of_text(record.name), {record.process, false, record.thread, kind},
+    add_event(record, name_of_text(record.name, false), {record.process, false, record.thread, kind},
               [&] { return fmt::format("thread {}: {}", record.thread, title); });
   }
 

@@ -5,8 +5,10 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
+#include <string>
+#include <vector>
 
-#include "base/text/names.h"
+#include "base/text/short_names.h"
 #include "report/diff.h"
 #include "report/text.h"
 
@@ -32,16 +34,67 @@ std::string change_text(const Change& change) {
                      change.percent(delta + change.margin_ns));
 }
 
-std::string diff_head(const analysis::Comparison& comparison, size_t width) {
+// The significant changes of one dimension.
+class ChangeTable {
+ public:
+  ChangeTable(std::span<const Change> changes, size_t width, size_t top)
+      : width_(width),
+        count_(static_cast<size_t>(std::ranges::count_if(changes, &Change::is_significant))),
+        shown_(std::min(count_, top)),
+        table_(table_of(changes.first(shown_))),
+        names_(names_of(changes), table_.shared_name_width(width)) {}
+
+  std::string short_name(const Change& change) const { return names_.of(printable(change.name)); }
+
+  std::string render(const std::string& title) const {
+    if (count_ == 0) return {};
+    return fmt::format("\n{}\n{}{}", title, table_.render(width_, names_),
+                       count_ > shown_
+                           ? fmt::format("  and {} more; --top 0 shows all\n", count_text(count_ - shown_))
+                           : "");
+  }
+
+ private:
+  static TextTable table_of(std::span<const Change> changes) {
+    TextTable table({"change", "+/-", "before", "after", "count", "name"});
+    for (const Change& change : changes) {
+      const std::string before = fmt::format("{:.7g}", std::round(100 * change.before_count) / 100);
+      const std::string after = fmt::format("{:.7g}", std::round(100 * change.after_count) / 100);
+      table.add({delta_text(change.delta_ns()), magnitude_text(change.margin_ns),
+                 magnitude_text(change.before_ns), magnitude_text(change.after_ns),
+                 before != after ? fmt::format("{} -> {}", before, after)
+                 : before == "0" ? "-"
+                                 : before,
+                 change.name});
+    }
+    return table;
+  }
+
+  static std::vector<std::string> names_of(std::span<const Change> changes) {
+    std::vector<std::string> names;
+    for (const Change& change : changes) names.push_back(printable(change.name));
+    return names;
+  }
+
+  size_t width_;
+  size_t count_;
+  size_t shown_;
+  TextTable table_;
+  ShortNames names_;
+};
+
+std::string diff_head(const analysis::Comparison& comparison, std::span<const ChangeTable> tables,
+                      size_t width) {
   constexpr std::array kVerdicts{"Same: ", "Slower: ", "Faster: ", "Cannot tell: ", "Failed: "};
   constexpr std::array kLabels{"A step:    ", "GPU span:  ", "Whole run: "};
   std::string text =
       paragraph(kVerdicts[static_cast<size_t>(comparison.verdict)], verdict_reason(comparison), width);
   if (comparison.main) {
-    const Change& main = comparison.tables[static_cast<size_t>(*comparison.main)][0];
+    const auto dimension = static_cast<size_t>(*comparison.main);
+    const Change& main = comparison.tables[dimension][0];
     text += paragraph(comparison.verdict == analysis::Comparison::Verdict::kUnclear ? "Largest difference: "
                                                                                     : "Main difference: ",
-                      fmt::format("{}, {}{}", shorten(main.name, 80), delta_text(main.delta_ns()),
+                      fmt::format("{}, {}{}", tables[dimension].short_name(main), delta_text(main.delta_ns()),
                                   comparison.is_by_step ? " a step" : ""),
                       width);
   }
@@ -56,31 +109,14 @@ std::string diff_head(const analysis::Comparison& comparison, size_t width) {
   return text;
 }
 
-std::string change_table(const std::string& title, std::span<const Change> changes, size_t width,
-                         size_t top) {
-  TextTable table({"change", "+/-", "before", "after", "count", "name"});
-  const auto count = static_cast<size_t>(std::ranges::count_if(changes, &Change::is_significant));
-  if (count == 0) return {};
-  for (const Change& change : changes.first(std::min(count, top))) {
-    const std::string before = fmt::format("{:.7g}", std::round(100 * change.before_count) / 100);
-    const std::string after = fmt::format("{:.7g}", std::round(100 * change.after_count) / 100);
-    table.add({delta_text(change.delta_ns()), magnitude_text(change.margin_ns),
-               magnitude_text(change.before_ns), magnitude_text(change.after_ns),
-               before != after ? fmt::format("{} -> {}", before, after)
-               : before == "0" ? "-"
-                               : before,
-               change.name});
-  }
-  return fmt::format(
-      "\n{}\n{}{}", title, table.render(width, shorten),
-      count > top ? fmt::format("  and {} more; --top 0 shows all\n", count_text(count - top)) : "");
-}
-
 }  // namespace
 
 std::string diff_page(const analysis::Comparison& comparison, const std::vector<std::string>& warnings,
                       size_t width, size_t top) {
-  std::string text = diff_head(comparison, width);
+  std::vector<ChangeTable> tables;
+  for (const auto& changes : comparison.tables)
+    tables.emplace_back(changes, width, top != 0 ? top : SIZE_MAX);
+  std::string text = diff_head(comparison, tables, width);
   if (!warnings.empty() || !comparison.settings.empty()) text += "\n";
   for (const std::string& warning : warnings) text += paragraph("Warning: ", warning, width);
   const auto or_unknown = [](const std::string& value) { return value.empty() ? "(not stated)" : value; };
@@ -88,9 +124,8 @@ std::string diff_page(const analysis::Comparison& comparison, const std::vector<
     text += paragraph("Differs: ", fmt::format("{}: {} -> {}", name, or_unknown(before), or_unknown(after)),
                       width);
   for (size_t dimension = 0; dimension < kDimensions.size(); ++dimension) {
-    text += change_table(fmt::format("{}, in {}", kDimensions[dimension].title,
-                                     comparison.is_by_step ? "a step" : "the whole run"),
-                         comparison.tables[dimension], width, top != 0 ? top : SIZE_MAX);
+    text += tables[dimension].render(fmt::format("{}, in {}", kDimensions[dimension].title,
+                                                 comparison.is_by_step ? "a step" : "the whole run"));
   }
   return text;
 }

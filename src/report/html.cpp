@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/overview.h"
-#include "base/text/names.h"
+#include "base/text/short_names.h"
 #include "report/json_values.h"
 #include "report/report.h"
 #include "report/wording.h"
@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t kMaxRows = 1000;
 constexpr size_t kMaxFlameNodes = 8000;
-constexpr size_t kMaxShownNameBytes = 400;
+constexpr size_t kMaxShownNameBytes = 240;
 
 // Nothing can be fetched, whatever a name holds.
 constexpr std::string_view kPage = R"(<!doctype html>
@@ -52,11 +52,27 @@ Json cut_lists(Json& report) {
       if (key == "lines") row.erase("stack");
       if (row.contains("lines") && row["lines"].size() > 100)
         row["lines"].erase(row["lines"].begin() + 100, row["lines"].end());
-      if (row.contains("name") && row["name"].is_string())
-        row["name"] = shorten(row["name"].get_ref<const std::string&>(), kMaxShownNameBytes);
     }
   }
   return omitted;
+}
+
+void find_names(Json& json, bool is_name, std::vector<std::string*>& names) {
+  if (is_name && json.is_string()) names.push_back(json.get_ptr<std::string*>());
+  if (!json.is_structured()) return;
+  for (auto each = json.begin(); each != json.end(); ++each)
+    find_names(*each, json.is_array() ? is_name : each.key() == "name" || each.key() == "names", names);
+}
+
+// All at once, so that a kernel has one name in the tables, the timeline and the flame graph.
+void shorten_names(Json& data) {
+  std::vector<std::string*> places;
+  find_names(data, false, places);
+  std::vector<std::string> whole;
+  whole.reserve(places.size());
+  for (const std::string* name : places) whole.push_back(*name);
+  const ShortNames names(std::move(whole), kMaxShownNameBytes);
+  for (std::string* name : places) *name = names.of(*name);
 }
 
 Json lane_json(const analysis::Lane& lane, uint64_t bin_ns) {
@@ -125,15 +141,14 @@ Json flame_json(const analysis::Ledger& ledger) {
   return list_of(nodes, [&](const auto& each) {
     const analysis::StackTree::Node& node = tree.node(each.first);
     const analysis::Place& place = tree.place(node.place);
-    return Json{
-        {"id", each.first},
-        {"parent", node.parent},
-        {"ns", each.second},
-        {"name", place.file.empty() ? shorten(place.function, 120) : truncate(place_text(place), 200)},
-        {"kind", is_leaf[each.first]         ? "work"
-                 : tree.is_users(node.place) ? "user"
-                 : place.file.empty()        ? "marker"
-                                             : "library"}};
+    return Json{{"id", each.first},
+                {"parent", node.parent},
+                {"ns", each.second},
+                {"name", place.file.empty() ? place.function : place_text(place)},
+                {"kind", is_leaf[each.first]         ? "work"
+                         : tree.is_users(node.place) ? "user"
+                         : place.file.empty()        ? "marker"
+                                                     : "library"}};
   });
 }
 
@@ -146,21 +161,22 @@ std::string report_html(const analysis::Summary& summary, const analysis::Overvi
   for (size_t part = 0; part < analysis::kPartCount; ++part)
     parts[std::string(key_of(static_cast<analysis::Part>(part)))] =
         title_of(static_cast<analysis::Part>(part));
-  const Json data{{"report", std::move(report)},
-                  {"omitted", omitted},
-                  {"parts", parts},
-                  {"coverage", part_sentences(summary)},
-                  {"timeline",
-                   {{"origin_ns", overview.origin_ns},
-                    {"span_ns", overview.span_ns},
-                    {"bin_ns", overview.bin_ns},
-                    {"omitted_events", overview.omitted_events},
-                    {"names", overview.names},
-                    {"lanes", list_of(overview.lanes,
-                                      [&](const auto& lane) { return lane_json(lane, overview.bin_ns); })}}},
-                  {"curves", list_of(overview.curves, curve_json)},
-                  {"wave_maps", list_of(overview.wave_maps, wave_map_json)},
-                  {"flame", flame_json(summary.answers.ledger)}};
+  Json data{{"report", std::move(report)},
+            {"omitted", omitted},
+            {"parts", parts},
+            {"coverage", part_sentences(summary)},
+            {"timeline",
+             {{"origin_ns", overview.origin_ns},
+              {"span_ns", overview.span_ns},
+              {"bin_ns", overview.bin_ns},
+              {"omitted_events", overview.omitted_events},
+              {"names", overview.names},
+              {"lanes",
+               list_of(overview.lanes, [&](const auto& lane) { return lane_json(lane, overview.bin_ns); })}}},
+            {"curves", list_of(overview.curves, curve_json)},
+            {"wave_maps", list_of(overview.wave_maps, wave_map_json)},
+            {"flame", flame_json(summary.answers.ledger)}};
+  shorten_names(data);
   // Without a `<`, no name can end the element or begin a comment.
   std::string escaped;
   for (const char letter : dump(data, -1)) letter == '<' ? escaped += "\\u003c" : escaped += letter;

@@ -36,14 +36,15 @@ class Section {
         width_(width),
         top_(top) {}
 
-  std::string render(bool has_many_processes) {
+  std::string render(const ShortNames& names, bool has_many_processes) {
     const std::string owner = !has_many_processes ? ""
                               : inspection_.rank  ? fmt::format(" of rank {}", *inspection_.rank)
                                                   : fmt::format(" of pid {}", inspection_.pid);
     const std::string title =
         fmt::format("Inside dispatch {}{}, {}: ", record_.dispatch, owner, method_text(record_.method));
     text_ = "\n" + title +
-            shorten(printable(inspection_.kernel), std::max(width_, title.size() + 16) - title.size()) + "\n";
+            names.of(printable(inspection_.kernel), std::max(width_, title.size() + 16) - title.size()) +
+            "\n";
     add_duration();
     add_coverage();
     if (waves_.waves != 0) {
@@ -207,11 +208,12 @@ class Section {
 
 }  // namespace
 
-std::string inspection_sections(const analysis::Summary& summary, size_t width, size_t top) {
+std::string inspection_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
+                                size_t top) {
   std::string text;
   const size_t shown = std::min(summary.inspections.size(), top);
   for (const InspectionSummary& each : std::span(summary.inspections).first(shown))
-    text += Section(each, std::max<size_t>(width, 20), top).render(summary.processes.size() > 1);
+    text += Section(each, std::max<size_t>(width, 20), top).render(names, summary.processes.size() > 1);
   if (shown < summary.inspections.size())
     text +=
         fmt::format("\nAnd the insides of {}; --top 0 shows all\n",

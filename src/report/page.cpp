@@ -40,16 +40,33 @@ Row timing_row(const Group& group, std::string name) {
           duration_text(times.percentile(99)), std::move(name)};
 }
 
+TextTable kernel_table(std::span<const Group> kernels, size_t top) {
+  const uint64_t all_ns = count_and_time(kernels).second;
+  const bool has_serialized = std::ranges::any_of(kernels, &Group::serialized);
+  TextTable table({"share", "total", "count", "mean", "median", "p99", "name"});
+  for (const Group& group : kernels.first(std::min(kernels.size(), top))) {
+    Row row = timing_row(group, group.name);
+    row.insert(row.begin(), percent_text(group.durations.total(), all_ns));
+    if (has_serialized) row[1] += group.serialized != 0 ? "*" : " ";
+    table.add(std::move(row));
+  }
+  return table;
+}
+
 class Page {
  public:
   Page(const analysis::Summary& summary, size_t width, size_t top)
-      : summary_(summary), width_(width), top_(top != 0 ? top : SIZE_MAX) {}
+      : summary_(summary),
+        width_(width),
+        top_(top != 0 ? top : SIZE_MAX),
+        kernels_(kernel_table(summary.kernels, top_)),
+        names_(kernel_names(summary, kernels_.shared_name_width(width))) {}
 
   std::string render() {
     add_heading();
     add_warnings();
     text_ += findings_sections(summary_, width_, top_);
-    add_open("Unfinished launches, oldest first", summary_.unfinished, shorten);
+    add_open("Unfinished launches, oldest first", summary_.unfinished, names_);
     add_devices();
     text_ += causes_sections(summary_, width_, top_);
     text_ += telemetry_section(summary_, width_, top_);
@@ -57,7 +74,7 @@ class Page {
     add_verdicts();
     add_counters();
     add_samples();
-    text_ += inspection_sections(summary_, width_, top_);
+    text_ += inspection_sections(summary_, names_, width_, top_);
     add_transfers();
     add_memory();
     add_calls();
@@ -68,24 +85,25 @@ class Page {
   }
 
  private:
-  using Fit = std::string (*)(std::string_view, size_t);
-
   void add_line(const std::string& line) { text_ += truncate(printable(line), width_) + "\n"; }
 
   void add_paragraph(std::string_view label, const std::string& message) {
     text_ += paragraph(label, message, width_);
   }
 
+  void add_omitted(size_t rows) {
+    if (rows > top_) text_ += fmt::format("  and {} more; --top 0 shows all\n", count_text(rows - top_));
+  }
+
   template <class Item, class MakeRow>
-  void add_table(const std::string& title, Row headings, const std::vector<Item>& items, Fit fit,
+  void add_table(const std::string& title, Row headings, const std::vector<Item>& items, const auto& fit,
                  MakeRow&& make_row) {
     if (items.empty()) return;
     TextTable table(std::move(headings));
     const size_t shown = std::min(items.size(), top_);
     for (const Item& item : std::span(items).first(shown)) table.add(make_row(item));
     text_ += "\n" + title + "\n" + table.render(width_, fit);
-    if (shown < items.size())
-      text_ += fmt::format("  and {} more; --top 0 shows all\n", count_text(items.size() - shown));
+    add_omitted(items.size());
   }
 
   void add_heading() {
@@ -132,7 +150,7 @@ class Page {
   }
 
   // A hang leaves a whole queue open behind it, so equal names of one process share a row.
-  void add_open(const std::string& title, const std::vector<OpenItem>& items, Fit fit) {
+  void add_open(const std::string& title, const std::vector<OpenItem>& items, const auto& fit) {
     std::vector<std::pair<const OpenItem*, uint64_t>> rows;
     std::map<std::tuple<uint32_t, uint32_t, std::string_view>, size_t> places;
     for (const OpenItem& item : items) {
@@ -163,17 +181,13 @@ class Page {
   }
 
   void add_kernels() {
-    const std::pair<uint64_t, uint64_t> all = count_and_time(summary_.kernels);
-    const bool has_serialized = std::ranges::any_of(summary_.kernels, &Group::serialized);
-    add_table(fmt::format("Kernels: {} in {}", count_text(all.first), duration_text(all.second)),
-              {"share", "total", "count", "mean", "median", "p99", "name"}, summary_.kernels, shorten,
-              [&](const Group& group) {
-                Row row = timing_row(group, group.name);
-                row.insert(row.begin(), percent_text(group.durations.total(), all.second));
-                if (has_serialized) row[1] += group.serialized != 0 ? "*" : " ";
-                return row;
-              });
-    if (has_serialized) text_ += "  * timed while serialised, with the GPU to itself\n";
+    if (summary_.kernels.empty()) return;
+    const auto [count, ns] = count_and_time(summary_.kernels);
+    text_ += fmt::format("\nKernels: {} in {}\n{}", count_text(count), duration_text(ns),
+                         kernels_.render(width_, names_));
+    add_omitted(summary_.kernels.size());
+    if (std::ranges::any_of(summary_.kernels, &Group::serialized))
+      text_ += "  * timed while serialised, with the GPU to itself\n";
   }
 
   void add_verdicts() {
@@ -195,7 +209,7 @@ class Page {
     }
     if (verdicts.empty()) return;
     text_ += "\nWhat bounds each kernel\n";
-    const std::string rendered = table.render(width_, shorten);
+    const std::string rendered = table.render(width_, names_);
     const std::vector<std::string_view> lines = split(rendered, "\n");
     for (size_t at = 0; at < lines.size(); ++at) {
       text_.append(lines[at]) += '\n';
@@ -218,7 +232,7 @@ class Page {
         table.add({printable(name), counter_text(name, total.mean()), count_text(total.count),
                    name == group.counters.begin()->first ? group.name : ""});
     }
-    if (kernels != 0) text_ += "\nCounters\n" + table.render(width_, shorten);
+    if (kernels != 0) text_ += "\nCounters\n" + table.render(width_, names_);
     if (kernels > top_)
       text_ += fmt::format("  and {}; --top 0 shows all\n", counted(kernels - top_, "more kernel"));
   }
@@ -298,11 +312,21 @@ class Page {
   const analysis::Summary& summary_;
   size_t width_;
   size_t top_;
+  TextTable kernels_;
+  ShortNames names_;
   bool has_many_hosts_ = false;
   std::string text_;
 };
 
 }  // namespace
+
+ShortNames kernel_names(const analysis::Summary& summary, size_t width) {
+  std::vector<std::string> names;
+  for (const Group& kernel : summary.kernels) names.push_back(printable(kernel.name));
+  for (const OpenItem& launch : summary.unfinished) names.push_back(printable(launch.name));
+  for (const auto& inspection : summary.inspections) names.push_back(printable(inspection.kernel));
+  return {std::move(names), width};
+}
 
 std::string device_title(const analysis::DeviceDescription& agent) {
   return fmt::format("{} {}{}{}{}", name_of(agent.record.backend), agent.record.index,

@@ -7,6 +7,7 @@
 
 #include "analysis/overview.h"
 #include "analysis/summary.h"
+#include "base/text/short_names.h"
 #include "counters/built_in.h"
 
 namespace gputap::cli {
@@ -16,12 +17,16 @@ std::string report_page(const analysis::Summary& summary, size_t width, size_t t
 // Its parts on what to fix, on where the time goes, on the insides of dispatches, and on energy.
 std::string findings_sections(const analysis::Summary& summary, size_t width, size_t top);
 std::string causes_sections(const analysis::Summary& summary, size_t width, size_t top);
-std::string inspection_sections(const analysis::Summary& summary, size_t width, size_t top);
+std::string inspection_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
+                                size_t top);
 std::string telemetry_section(const analysis::Summary& summary, size_t width, size_t top);
 
 std::string report_html(const analysis::Summary& summary, const analysis::Overview& overview);
 std::string report_json(const analysis::Summary& summary);
 std::string agents_json(const std::vector<analysis::DeviceDescription>& agents);
+
+// Of the printable names of all its kernels, shown or not.
+ShortNames kernel_names(const analysis::Summary& summary, size_t width);
 
 // Such as "cuda 0: NVIDIA H200".
 std::string device_title(const analysis::DeviceDescription& agent);

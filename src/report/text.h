@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text/counts.h"
+#include "base/text/short_names.h"
 
 namespace gputap::cli {
 
@@ -35,16 +36,26 @@ void print(std::string_view text);
 // Of standard output: COLUMNS, else the terminal's, else 120.
 size_t page_width();
 
+// Of a name in a sentence.
+inline constexpr size_t kSentenceNameWidth = 60;
+
 // Right-aligned columns of numbers, then one column of names that takes the rest of the line.
 class TextTable {
  public:
   explicit TextTable(std::vector<std::string> headings) : rows_{std::move(headings)} {}
 
   void add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
-  // `fit` shortens a name to a width.
-  std::string render(size_t width, std::string (*fit)(std::string_view, size_t)) const;
+  // The width for names that sentences share with the table. In a narrow page they get longer ones.
+  size_t shared_name_width(size_t width) const;
+  // `fit` shortens a name to a width. Different names stay different.
+  std::string render(size_t width, ShortNames::Fit fit) const;
+  // For names that are also shown elsewhere. `names` holds their printable forms.
+  std::string render(size_t width, const ShortNames& names) const;
 
  private:
+  std::vector<size_t> number_widths() const;
+  size_t name_room(size_t width) const;
+
   std::vector<std::vector<std::string>> rows_;
 };
 

@@ -106,10 +106,17 @@ std::string base_name(std::string_view name) {
   return plain.substr(plain.find_last_of(": ") + 1);
 }
 
+std::string without_return_type(std::string_view name) {
+  return without(name.substr(name.starts_with("void ") ? 5 : 0), "(anonymous namespace)::");
+}
+
+std::string bare_name(std::string_view name) {
+  return without_namespaces(without_parameters(without_return_type(name)));
+}
+
 std::string shorten(std::string_view name, size_t width) {
   if (name.size() <= width) return std::string(name);
-  std::string text =
-      without(std::string(name.substr(name.starts_with("void ") ? 5 : 0)), "(anonymous namespace)::");
+  std::string text = without_return_type(name);
   if (text.size() > width) text = without_parameters(text);
   if (text.size() > width) text = without_namespaces(text);
   // The outermost arguments stay to the last. They are what tells PyTorch's elementwise kernels apart.

@@ -14,8 +14,15 @@ std::string demangle(std::string_view name);
 std::string valid_text(std::string_view bytes);
 
 // Fits a C++ name into `width` bytes by leaving out what says least: the return type, parameters,
-// namespaces, and then template arguments from the innermost outwards.
+// namespaces, and then template arguments from the innermost outwards. Names that are shown
+// together need ShortNames.
 std::string shorten(std::string_view name, size_t width);
+
+// "at::fill<float>(float*)" of "void at::(anonymous namespace)::fill<float>(float*)".
+std::string without_return_type(std::string_view name);
+
+// "fill<float>" of "void at::fill<float>(float*)".
+std::string bare_name(std::string_view name);
 
 // "fill" of "void at::fill<float>(float*)".
 std::string base_name(std::string_view name);
