@@ -18,7 +18,7 @@ def variants(text):
     return {
         "excel": written(table).encode("utf-8-sig"),
         "german": written([header, *with_commas], delimiter=";").encode(),
-        "unicode-text": written(table, delimiter="\t").encode("utf-16"),
+        "tabs": written(table, delimiter="\t").encode(),
         "old-mac": written(table, lineterminator="\r").encode().rstrip(),
         "all-quoted": written(table, quoting=csv.QUOTE_ALL).encode(),
         "titled": ('sep=,\r\n[run 3] 12" model\r\n' + written([blank, header, blank, *rows, blank])).encode(),

@@ -4,9 +4,23 @@
 
 #include <algorithm>
 
+#include "base/words.h"
 #include "import/formula_guard.h"
 
 namespace gputap::formats {
+namespace {
+
+bool is_name_column(const std::string& column) {
+  const std::string key = column_key(column);
+  return key == "function" || key == "kernelname" || key == "name" || key == "message";
+}
+
+std::string_view first_line(std::string_view text) {
+  const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+  return text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
+}
+
+}  // namespace
 
 CsvRows::CsvRows(const std::string& path, const HeaderTest& is_header, Progress progress)
     : input_(path), progress_(std::move(progress)) {
@@ -24,15 +38,16 @@ bool CsvRows::find_header(const HeaderTest& is_header) {
   next_line_ = 1;
   for (size_t tried = 0; tried < kMaxTitleRows && at < head.size(); ++tried) {
     // A line at a time, so that a quote in a title cannot swallow the header.
-    const size_t line_end = std::min(head.find_first_of("\r\n", at), head.size());
-    if (line_end == kMaxHeadBytes) return false;
-    split(head.substr(at, line_end - at));
-    at = line_end + (head.substr(line_end).starts_with("\r\n") ? 2 : 1);
+    const std::string_view line = first_line(head.substr(at));
+    at += line.size();
+    if (at == kMaxHeadBytes) return false;
+    split(line.substr(0, line.find_first_of("\r\n")));
     ++next_line_;
     header_.assign(cells_.begin(), cells_.end());
     while (!header_.empty() && header_.back().empty()) header_.pop_back();
     if (header_.size() > kMaxColumns || !is_header(header_)) continue;
-    input_.skip(std::min(at, head.size()));
+    input_.skip(at);
+    name_column_ = static_cast<size_t>(std::ranges::find_if(header_, is_name_column) - header_.begin());
     return true;
   }
   return false;
@@ -87,6 +102,29 @@ CsvRows::Split CsvRows::split(std::string_view text) {
   return row;
 }
 
+// A name's own quotes can look like the end of its cell. The cells on either side hold no separator, so
+// counting those finds it.
+std::optional<CsvRows::Split> CsvRows::split_around_name(std::string_view text) {
+  const std::string_view line = first_line(text);
+  std::string_view name = line.substr(0, line.find_first_of("\r\n"));
+  for (size_t column = 0; column + 1 < header_.size(); ++column) {
+    const size_t cut = column < name_column_ ? name.find(separator_) : name.rfind(separator_);
+    if (cut == std::string_view::npos) return {};
+    name = column < name_column_ ? name.substr(cut + 1) : name.substr(0, cut);
+  }
+  if (name_column_ == header_.size() || name.size() < 2 || !name.starts_with('"') || !name.ends_with('"'))
+    return {};
+  std::string doubled(line.data(), name.data() + 1);
+  for (const char letter : name.substr(1, name.size() - 2)) doubled.append(letter == '"' ? 2 : 1, letter);
+  Split row = split(doubled.append(&name.back(), line.data() + line.size()));
+  row.size = line.size();
+  return row;
+}
+
+bool CsvRows::has_surplus_cells() const {
+  return cells_.size() > header_.size() && ends_.back() != ends_[header_.size() - 1];
+}
+
 CsvRows::Split CsvRows::read_row() {
   for (size_t wanted = 4096;; wanted = 2 * input_.size()) {
     input_.want(wanted);
@@ -103,19 +141,24 @@ CsvRows::Split CsvRows::read_row() {
 bool CsvRows::next() {
   while (true) {
     line_ = next_line_;
-    const Split row = read_row();
+    Split row = read_row();
     if (row.size == 0) return false;
-    input_.skip(row.size);
-    next_line_ += row.lines + 1;
+    // rocprof quotes no number, so a row that ends in a quote was saved again, and is valid.
+    if (row.has_stray_quote || row.is_in_quotes ||
+        (has_surplus_cells() && !trimmed(input_.window().substr(0, row.size)).ends_with('"')))
+      row = split_around_name(input_.window()).value_or(row);
+    const bool runs_on = (row.has_stray_quote && row.lines > 0) || (row.is_in_quotes && row.lines > 1);
+    input_.skip(runs_on ? first_line(input_.window()).size() : row.size);
+    next_line_ += runs_on ? 1 : row.lines + 1;
+    if (runs_on) throw Unreadable("a quote is not closed");
     if (progress_ && line_ % 4096 == 0) progress_(input_.share_read());
     // Files that were joined repeat their header.
     if (text_.empty() || std::ranges::equal(cells_, header_)) continue;
-    if (row.is_in_quotes && row.lines > 1) throw std::runtime_error("a quote is not closed");
     const bool is_narrow = cells_.size() < std::min(header_.size(), last_width_);
     is_cut_short_ = row.is_in_quotes || (!row.has_line_end && (is_narrow || input_.is_cut_short()));
     if (is_cut_short_) return false;
     if (row.has_stray_quote && cells_.size() != header_.size())
-      throw std::runtime_error("a name holds quotes that are not doubled, so its end cannot be found");
+      throw Unreadable("a name holds quotes that are not doubled, so its end cannot be found");
     last_width_ = cells_.size();
     return true;
   }

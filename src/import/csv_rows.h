@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "base/progress.h"
 #include "import/input_file.h"
@@ -40,8 +41,10 @@ class CsvRows final : public Rows {
   // Puts the first row of `text` into `cells_`.
   Split split(std::string_view text);
   size_t take_quoted(std::string_view text, size_t at, Split& row);
+  std::optional<Split> split_around_name(std::string_view text);
   bool ends_cell(char letter) const { return letter == separator_ || letter == '\n' || letter == '\r'; }
   Split read_row();
+  bool has_surplus_cells() const;
 
   InputFile input_;
   Progress progress_;
@@ -49,6 +52,8 @@ class CsvRows final : public Rows {
   // The cells' text, and where each ends in it.
   std::string text_;
   std::vector<size_t> ends_;
+  // The one column that can hold any text. Past the last where there is none.
+  size_t name_column_ = 0;
   size_t line_ = 0;
   size_t next_line_ = 1;
   size_t last_width_ = SIZE_MAX;

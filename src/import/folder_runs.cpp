@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "base/system.h"
@@ -16,6 +17,14 @@ using store::RunFacts;
 
 bool holds_any(const std::set<std::string>& known, const std::set<std::string>& others) {
   return std::ranges::any_of(others, [&](const std::string& each) { return known.contains(each); });
+}
+
+bool repeats_a_rank(std::span<const RunFacts> traces) {
+  std::set<uint32_t> seen;
+  return std::ranges::any_of(traces, [&](const RunFacts& facts) {
+    const std::set<uint32_t>& ranks = facts.ranks[0].numbers;
+    return !ranks.empty() && !seen.insert(*ranks.begin()).second;
+  });
 }
 
 class FolderRuns {
@@ -34,6 +43,25 @@ class FolderRuns {
     }
     keep_originals(std::move(candidates));
     runs_ = separate_runs(facts_);
+  }
+
+  FolderRuns(std::string folder, std::span<store::TraceFile* const> imports, const Tell& tell)
+      : folder_(std::move(folder)), tell_(tell) {
+    for (store::TraceFile* file : imports) {
+      RunFacts facts(*file);
+      if (facts.ranks[0].numbers.empty()) {
+        chosen_.emplace_back(file->name());
+      } else {
+        paths_.emplace_back(file->name());
+        facts_.push_back(std::move(facts));
+      }
+    }
+    runs_ = separate_runs(facts_);
+    // Without that sign, the hosts' clocks may just differ.
+    if (!repeats_a_rank(facts_)) {
+      runs_.assign(1, std::vector<size_t>(facts_.size()));
+      std::iota(runs_[0].begin(), runs_[0].end(), 0);
+    }
   }
 
   std::vector<std::filesystem::path> choose(RunChoice choice) {
@@ -150,15 +178,25 @@ std::vector<std::filesystem::path> traces_to_read(const std::string& folder,
   return FolderRuns(folder, traces, tell).choose(choice);
 }
 
+void keep_one_run(const std::string& folder, std::vector<store::TraceFile*>& imports, RunChoice choice,
+                  const Tell& tell) {
+  const std::vector<std::filesystem::path> chosen = FolderRuns(folder, imports, tell).choose(choice);
+  std::erase_if(imports, [&](const store::TraceFile* file) {
+    return !std::ranges::binary_search(chosen, std::filesystem::path(file->name()));
+  });
+}
+
 std::string mixture_of(std::span<store::TraceFile> files, const std::set<std::string>& native) {
   if (files.size() < 2) return {};
   std::vector<RunFacts> recordings;
   std::vector<RunFacts> imports;
+  std::vector<RunFacts> foreign;
   std::set<std::string> seen;
   for (store::TraceFile& file : files) {
     RunFacts facts(file);
     // An export can spread one recording over several files.
     if (!facts.is_recording || !native.contains(file.name())) {
+      if (!facts.is_recording) foreign.push_back(facts);
       imports.push_back(std::move(facts));
       continue;
     }
@@ -167,7 +205,9 @@ std::string mixture_of(std::span<store::TraceFile> files, const std::set<std::st
     seen.insert(facts.recordings.begin(), facts.recordings.end());
     recordings.push_back(std::move(facts));
   }
-  if (const size_t runs = separate_runs(recordings).size(); runs > 1)
+  const size_t runs =
+      std::max(separate_runs(recordings).size(), repeats_a_rank(foreign) ? separate_runs(foreign).size() : 0);
+  if (runs > 1)
     return fmt::format("these traces are of {} separate runs, which are added up as if they were one", runs);
   if (!has_pause_between(imports)) return {};
   return "these traces are added up, though they did not all run at the same time; if they are of separate "

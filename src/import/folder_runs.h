@@ -27,6 +27,11 @@ std::vector<std::filesystem::path> traces_to_read(const std::string& folder,
                                                   std::span<const std::filesystem::path> traces,
                                                   RunChoice choice, const Tell& tell);
 
+// The same for a folder's files of torch.profiler, where a rank comes twice. Takes those of other runs out of
+// `imports`.
+void keep_one_run(const std::string& folder, std::vector<store::TraceFile*>& imports, RunChoice choice,
+                  const Tell& tell);
+
 // For the user, where the traces that add up are not of one run. Else empty. `native` has the names of
 // the .gputap files among them.
 std::string mixture_of(std::span<store::TraceFile> files, const std::set<std::string>& native);

@@ -1,16 +1,16 @@
 #include "import/import.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/system.h"
 #include "base/whole_file.h"
-#include "base/words.h"
 #include "import/csv_rows.h"
+#include "import/impossible_times.h"
 #include "import/kineto.h"
 #include "import/own_tables.h"
+#include "import/passes.h"
 #include "import/rocprof_databases.h"
 #include "import/rocprof_json.h"
 #include "import/sql_rows.h"
@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using Format = Source::Format;
-using Sources = std::vector<const Source*>;
+using Passes = std::vector<Pass>;
 
 // What rocprof's files of one run share: 411 in 411_kernel_trace.csv and hip_api_trace_411.csv.
 std::string run_name(const fs::path& path) {
@@ -40,44 +40,12 @@ std::string run_name(const fs::path& path) {
   return name.erase(name.find_last_not_of('_') + 1).erase(0, name.find_first_not_of('_'));
 }
 
-// The folder pmc_2 or pass_2 that holds the file, perhaps with a host's folder between. Else empty.
-fs::path pass_folder(const Source& source) {
-  fs::path folder = fs::absolute(source.path).lexically_normal().parent_path();
-  for (int level = 0; level < 2 && source.generation != 0; ++level, folder = folder.parent_path()) {
-    const std::string name = folder.filename();
-    if ((name.starts_with("pmc_") || name.starts_with("pass_")) &&
-        whole_number<uint32_t>(name.substr(name.find('_') + 1)))
-      return folder;
-  }
-  return {};
-}
-
-// The passes of one process become one run. Nothing says which of several processes is which in the next
-// pass.
-void join_passes(std::vector<Sources>& runs) {
-  std::map<fs::path, std::multimap<std::pair<size_t, std::string>, Sources*>> passes;
-  for (Sources& run : runs) {
-    if (const std::string folder = pass_folder(*run[0]); !folder.empty())
-      passes[fs::path(folder).parent_path()].emplace(std::pair(folder.size(), folder), &run);
-  }
-  for (auto& [parent, in_order] : passes) {
-    if (std::ranges::any_of(in_order,
-                            [&all = in_order](const auto& pass) { return all.count(pass.first) > 1; }))
-      continue;
-    Sources& first = *in_order.begin()->second;
-    for (auto& [folder, later] : in_order) {
-      if (later != &first) std::ranges::copy(std::exchange(*later, {}), std::back_inserter(first));
-    }
-  }
-  std::erase_if(runs, [](const Sources& run) { return run.empty(); });
-}
-
-std::vector<Sources> group_by_run(std::span<const Source> sources) {
-  std::vector<Sources> runs;
+std::vector<Passes> group_by_run(std::span<const Source> sources) {
+  std::vector<Pass> passes;
   std::map<std::tuple<fs::path, int, std::string>, size_t> places;
   for (const Source& source : sources) {
     if (source.is_thread_trace()) continue;
-    size_t place = runs.size();
+    size_t place = passes.size();
     if (source.is_trace() && (source.generation != 0 || source.format == Format::kOwnCsv)) {
       // rocprofv2's legacy files have the first generation's columns.
       const int family = source.generation == 2 ? 1 : source.generation;
@@ -85,42 +53,30 @@ std::vector<Sources> group_by_run(std::span<const Source> sources) {
       place =
           places.try_emplace({folder, family, family != 0 ? run_name(source.path) : ""}, place).first->second;
     }
-    if (place == runs.size()) runs.emplace_back();
-    runs[place].push_back(&source);
+    if (place == passes.size()) passes.emplace_back();
+    passes[place].push_back(&source);
   }
-  for (Sources& run : runs)
-    std::ranges::stable_sort(run, {},
+  for (Pass& pass : passes)
+    std::ranges::stable_sort(pass, {},
                              [](const Source* source) { return std::pair(source->format, source->content); });
-  join_passes(runs);
-  for (Sources& dispatch : group_thread_traces(sources)) runs.push_back(std::move(dispatch));
+  std::vector<Passes> runs = group_passes(passes);
+  for (Pass& dispatch : group_thread_traces(sources)) runs.push_back({std::move(dispatch)});
   return runs;
 }
 
 class RunImporter {
  public:
-  RunImporter(const Sources& sources, UniqueFd file, uint64_t offset_ns, const Progress& progress)
-      : sources_(sources),
-        progress_(progress),
-        trace_(std::move(file), offset_ns),
-        rocprof_(trace_, may_repeat_kernels()) {}
+  RunImporter(const Passes& passes, TraceBuilder& trace, const Progress& progress)
+      : passes_(passes), progress_(progress), trace_(trace), rocprof_(trace, may_repeat_kernels()) {}
 
   void run() {
-    const Source* previous = nullptr;
-    for (const Source* source : sources_) {
-      const bool is_new_pass = previous != nullptr && pass_folder(*previous) != pass_folder(*source);
-      if (is_new_pass) rocprof_.start_later_pass();
-      if (previous == nullptr || is_new_pass || previous->format != source->format ||
-          previous->content != source->content)
-        rocprof_.start_tier(source->path.filename());
-      try {
-        import(*(previous = source));
-      } catch (const std::runtime_error& error) {
-        throw std::runtime_error(fmt::format("cannot import {}: {}", source->path.string(), error.what()));
-      }
+    for (const Pass& pass : passes_) {
+      if (&pass != passes_.data()) rocprof_.start_later_pass();
+      import(pass);
     }
     rocprof_.finish();
 
-    const Source& first = *sources_[0];
+    const Source& first = *passes_[0][0];
     // Only the name of the file tells rocprofv2's process, and that of rocprofv3's kernels.
     const std::string name = run_name(first.path);
     if (first.generation != 0 && trace_.process(1).pid == 0 && name.size() < 8 &&
@@ -135,19 +91,34 @@ class RunImporter {
       return source->format != Format::kRocprofCsv || source->content == Content::kKernels ||
              source->content == Content::kCounters;
     };
-    return sources_[0]->format != Format::kRocprofCsv || std::ranges::count_if(sources_, has_kernels) > 1;
+    return passes_.size() > 1 || passes_[0][0]->format != Format::kRocprofCsv ||
+           std::ranges::count_if(passes_[0], has_kernels) > 1;
   }
 
   std::string_view format_name() const {
-    const Source& first = *sources_[0];
+    const Source& first = *passes_[0][0];
     if (first.is_export) return "";
     if (first.format == Format::kRocpd) return "rocpd";
     return std::array{"kineto", "rocprof-v1", "rocprof-v2", "rocprof-v3"}.at(
         static_cast<size_t>(first.generation));
   }
 
+  void import(const Pass& pass) {
+    const Source* previous = nullptr;
+    for (const Source* source : pass) {
+      if (previous == nullptr || previous->format != source->format || previous->content != source->content)
+        rocprof_.start_tier(source->path.filename());
+      try {
+        import(*(previous = source));
+      } catch (const std::runtime_error& error) {
+        throw std::runtime_error(fmt::format("cannot import {}: {}", source->path.string(), error.what()));
+      }
+    }
+  }
+
   void import(const Source& source) {
     const std::string path = source.path;
+    trace_.start_file(path);
     if (source.format == Format::kRocprofCsv || source.format == Format::kOwnCsv) {
       CsvRows rows(path, is_known_header, progress_);
       const FlatTable* table = own_table_with(rows.header());
@@ -169,51 +140,63 @@ class RunImporter {
     }
   }
 
-  const Sources& sources_;
+  const Passes& passes_;
   const Progress& progress_;
-  TraceBuilder trace_;
+  TraceBuilder& trace_;
   RocprofRun rocprof_;
   Backend backend_ = Backend::kHsa;
 };
 
-store::TraceFile import_run(const Sources& sources, uint64_t offset_ns, const Progress& progress) {
+store::TraceFile import_dispatch(const Pass& sources) {
   UniqueFd file = temporary_file();
-  UniqueFd same(fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
-  if (sources[0]->is_thread_trace()) {
-    try {
-      import_thread_trace(sources, std::move(same));
-    } catch (const std::runtime_error& error) {
-      throw std::runtime_error(fmt::format("cannot import {}: {}", sources[0]->path.string(), error.what()));
-    }
-  } else {
-    RunImporter(sources, std::move(same), offset_ns, progress).run();
+  try {
+    import_thread_trace(sources, file.duplicate());
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("cannot import {}: {}", sources[0]->path.string(), error.what()));
   }
   return {std::move(file), sources[0]->path};
 }
 
-store::TraceFile open_run(const Sources& sources, const Progress& progress) {
-  const Source& first = *sources[0];
+// Sets `offset_ns` to what it added to the times.
+store::TraceFile import_run(const Passes& passes, const ImpossibleTimes& impossible, uint64_t& offset_ns,
+                            const Progress& progress) {
+  for (offset_ns = 0;; offset_ns = kSecond) {
+    UniqueFd file = temporary_file();
+    TraceBuilder trace(file.duplicate(), offset_ns, impossible);
+    try {
+      RunImporter(passes, trace, progress).run();
+    } catch (const StartsAtZero&) {
+      continue;
+    }
+    return {std::move(file), trace.cut_file().value_or(passes[0][0]->path)};
+  }
+}
+
+store::TraceFile open_run(const Passes& passes, const Progress& progress) {
+  const Source& first = *passes[0][0];
   if (!first.why_not.empty())
     throw std::runtime_error(fmt::format("{} {}", first.path.string(), first.why_not));
   // A trace whose first bytes are damaged is of no known format, and still opens.
   if (first.format == Format::kGputap || first.format == Format::kUnknown)
     return waves::with_thread_traces_decoded(store::TraceFile(first.path));
-  try {
-    return import_run(sources, 0, progress);
-  } catch (const StartsAtZero&) {
-    return import_run(sources, kSecond, progress);
-  }
+  if (first.is_thread_trace()) return import_dispatch(passes[0]);
+  uint64_t offset_ns = 0;
+  store::TraceFile trace = import_run(passes, {}, offset_ns, progress);
+  if (first.is_export) return trace;
+  // Only all the events together show which are impossible, so a file that has any is read twice.
+  const ImpossibleTimes impossible = find_impossible_times(trace, offset_ns);
+  return impossible.empty() ? std::move(trace) : import_run(passes, impossible, offset_ns, progress);
 }
 
 }  // namespace
 
 std::vector<store::TraceFile> open_sources(std::span<const Source> sources, const Progress& progress) {
-  const std::vector<Sources> runs = group_by_run(sources);
+  const std::vector<Passes> runs = group_by_run(sources);
   std::vector<store::TraceFile> files;
   const Progress overall = [&](double done) {
     if (progress) progress((static_cast<double>(files.size()) + done) / static_cast<double>(runs.size()));
   };
-  for (const Sources& run : runs) files.push_back(open_run(run, overall));
+  for (const Passes& run : runs) files.push_back(open_run(run, overall));
   return files;
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <iconv.h>
-
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -11,7 +9,7 @@ struct gzFile_s;
 
 namespace gputap::formats {
 
-// A window that slides over a text file, which may be compressed with gzip or carry a byte-order mark.
+// A window that slides over a file of UTF-8 text, which may be compressed with gzip.
 class InputFile {
  public:
   explicit InputFile(const std::string& path);
@@ -38,12 +36,9 @@ class InputFile {
  private:
   void refill(size_t bytes);
   size_t read_raw(char* into, size_t size);
-  size_t read_utf16(char* into, size_t size);
 
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   size_t file_size_;
-  std::unique_ptr<void, int (*)(iconv_t)> from_utf16_;
-  std::string undecoded_;
   std::unique_ptr<char[]> buffer_;  // NOLINT(modernize-avoid-c-arrays): a vector would fill it
   size_t capacity_ = 0;
   size_t begin_ = 0;

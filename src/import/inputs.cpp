@@ -6,9 +6,12 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "import/import.h"
+#include "import/profiling_cycles.h"
+#include "import/repeated_traces.h"
 
 namespace gputap::formats {
 namespace {
@@ -65,8 +68,10 @@ std::vector<Source> sources_in(const std::string& folder, RunChoice run, const T
   }
   std::ranges::sort(recorded);
   std::vector<Source> own;
-  for (const fs::path& path : traces_to_read(folder, recorded, run, tell))
-    own.push_back({path, Source::Format::kGputap});
+  if (!recorded.empty()) {
+    for (const fs::path& path : traces_to_read(folder, recorded, run, tell))
+      own.push_back({path, Source::Format::kGputap});
+  }
   for (auto* sources : {&foreign, &unusable}) std::ranges::sort(*sources, {}, &Source::path);
   // Beside recordings, the others are likely to be their exports or their originals, and would count twice.
   if (!own.empty() && !foreign.empty()) {
@@ -78,10 +83,46 @@ std::vector<Source> sources_in(const std::string& folder, RunChoice run, const T
     throw std::runtime_error("the folder " + folder + " holds no trace");
   if (foreign.empty()) return {unusable[0]};
   for (const Source& source : unusable) {
-    if (source.content != Content::kStatistics)
+    if (!source.is_companion)
       tell(fmt::format("skipping {}, which {}", source.path.string(), source.why_not));
   }
   return foreign;
+}
+
+// What a file was opened as, and the folder in which it was found, if any.
+struct FoundFile {
+  Source source;
+  std::string folder;
+};
+
+using FoundFiles = std::map<std::string, FoundFile>;
+
+// Other profilers' files say little of their run, so this goes by the events that they turned out to hold.
+std::vector<store::TraceFile> without_repeats(std::vector<store::TraceFile> files, const FoundFiles& found,
+                                              RunChoice run, const Tell& tell) {
+  std::vector<store::TraceFile*> kept;
+  std::vector<store::TraceFile*> imports;
+  for (store::TraceFile& file : files)
+    (found.at(file.name()).source.format == Source::Format::kGputap ? kept : imports).push_back(&file);
+  drop_repeated_traces(imports, tell);
+
+  std::map<std::string, std::vector<store::TraceFile*>> kineto_by_folder;
+  for (store::TraceFile* file : imports) {
+    const auto& [source, folder] = found.at(file->name());
+    std::vector<store::TraceFile*>& kineto = kineto_by_folder[folder];
+    (source.format == Source::Format::kKineto && !source.is_export ? kineto : kept).push_back(file);
+  }
+  for (auto& [folder, kineto] : kineto_by_folder) {
+    join_profiling_cycles(kineto);
+    if (!folder.empty()) keep_one_run(folder, kineto, run, tell);
+    kept.insert(kept.end(), kineto.begin(), kineto.end());
+  }
+
+  std::ranges::sort(kept);
+  std::vector<store::TraceFile> result;
+  result.reserve(kept.size());
+  for (store::TraceFile* file : kept) result.push_back(std::move(*file));
+  return result;
 }
 
 // A large job has more ranks than the usual soft limit of 1,024.
@@ -99,30 +140,35 @@ Inputs open_inputs(std::span<const std::string> operands, RunChoice run, const T
   allow_many_open_files();
   Inputs inputs;
   std::vector<Source> sources;
-  if (operands.empty()) sources.push_back({newest_trace(tell), Source::Format::kGputap});
+  FoundFiles found;
+  const auto add = [&](const Source& source, const std::string& folder) {
+    sources.push_back(source);
+    found[source.path] = {source, folder};
+  };
+  if (operands.empty()) add({newest_trace(tell), Source::Format::kGputap}, "");
   std::set<std::pair<dev_t, ino_t>> seen;
   for (const std::string& operand : operands) {
     std::error_code ignored;
     const bool is_folder = fs::is_directory(operand, ignored);
     if (is_folder) inputs.folders.emplace_back(operand);
-    for (Source& source : is_folder ? sources_in(operand, run, tell) : std::vector{identify(operand)}) {
+    for (const Source& source : is_folder ? sources_in(operand, run, tell) : std::vector{identify(operand)}) {
       struct stat status {};
       if (stat(source.path.c_str(), &status) != 0 || seen.emplace(status.st_dev, status.st_ino).second)
-        sources.push_back(std::move(source));
+        add(source, is_folder ? operand : "");
     }
   }
   if (run.value_or(kAllRuns) != kAllRuns && inputs.folders.empty())
     throw std::runtime_error("--run chooses among the runs in a folder, and none is named");
   // A pattern such as results.* takes in the statistics as well, which say nothing that the events do not.
   if (std::ranges::any_of(sources, &Source::is_trace))
-    std::erase_if(sources, [](const Source& source) { return source.content == Content::kStatistics; });
+    std::erase_if(sources, [](const Source& source) { return source.is_companion; });
 
   std::set<std::string> native;
   for (const Source& source : sources) {
     inputs.paths.push_back(source.path);
     if (source.format == Source::Format::kGputap) native.insert(source.path);
   }
-  inputs.files = open_sources(sources, progress);
+  inputs.files = without_repeats(open_sources(sources, progress), found, run, tell);
   inputs.mixture = mixture_of(inputs.files, native);
   return inputs;
 }

@@ -5,9 +5,11 @@
 #include <rapidjson/reader.h>
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "import/input_file.h"
+#include "import/json_mending.h"
 #include "import/json_text.h"
 
 namespace gputap::formats {
@@ -19,6 +21,12 @@ constexpr size_t kMaxJsonValues = size_t{1} << 21;
 constexpr JsonValue kNullValue;
 
 struct BrokeOff {};
+
+struct JsonError {
+  std::string why;
+  bool is_over_limit = false;
+  bool is_at_end = false;
+};
 
 // Collects what RapidJSON finds. Texts point into the input, which it has unescaped in place.
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON names these
@@ -67,7 +75,7 @@ class Tape : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Tape> {
 class ChromeTraceReader {
  public:
   ChromeTraceReader(const std::string& path, const ChromeTraceVisitor& visitor, const Progress& progress)
-      : input_(path), visitor_(visitor), progress_(progress) {}
+      : path_(path), input_(path), visitor_(visitor), progress_(progress) {}
 
   void read() {
     if (peek() == '[') {
@@ -80,8 +88,8 @@ class ChromeTraceReader {
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view why, size_t ahead = 0) const {
-    throw std::runtime_error(fmt::format("at byte {}: {}", input_.offset() + ahead, why));
+  [[noreturn]] void refuse(std::string_view why) const {
+    throw std::runtime_error(fmt::format("at byte {}: {}", input_.offset(), why));
   }
 
   // The next letter that is not blank, or NUL at the end.
@@ -106,60 +114,119 @@ class ChromeTraceReader {
     refuse(fmt::format("it is not valid JSON: '{}' is missing", letter));
   }
 
-  const JsonValue& read_value() {
+  std::optional<JsonError> parse(rapidjson::InsituStringStream& stream) {
+    constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseStopWhenDoneFlag |
+                                rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
+    tape_.clear();
+    const rapidjson::ParseResult result = reader_.Parse<kFlags>(stream, tape_);
+    if (stream.Tell() > kMaxJsonValueBytes)
+      return JsonError{fmt::format("a value is longer than {} MiB", kMaxJsonValueBytes >> 20), true};
+    if (!result.IsError()) [[likely]]
+      return {};
+    if (result.Code() == rapidjson::kParseErrorTermination)
+      return JsonError{
+          fmt::format("a value nests over {} deep, or has over {} parts", kMaxJsonDepth, kMaxJsonValues),
+          true};
+    return JsonError{fmt::format("it is not valid JSON: {}", rapidjson::GetParseError_En(result.Code())),
+                     false, stream.Tell() >= input_.size()};
+  }
+
+  // Puts the next value on the tape, or leaves the input as it was.
+  std::optional<JsonError> read_valid() {
     // Parsing in place cannot start again, so the longest value must be in the window beforehand.
     if (input_.size() <= kMaxJsonValueBytes && !input_.is_drained()) {
       input_.want(3 * kMaxJsonValueBytes);
       if (progress_) progress_(input_.share_read());
     }
-    constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseStopWhenDoneFlag |
-                                rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
     rapidjson::InsituStringStream stream(input_.data());
-    tape_.clear();
-    const rapidjson::ParseResult result = reader_.Parse<kFlags>(stream, tape_);
-    const size_t size = stream.Tell();
-    if (size > kMaxJsonValueBytes)
-      refuse(fmt::format("a value is longer than {} MiB", kMaxJsonValueBytes >> 20));
-    if (result.Code() == rapidjson::kParseErrorTermination)
-      refuse(fmt::format("a value nests over {} deep, or has over {} parts", kMaxJsonDepth, kMaxJsonValues));
-    if (result.IsError()) {
-      if (size >= input_.size()) throw BrokeOff();
-      refuse(fmt::format("it is not valid JSON: {}", rapidjson::GetParseError_En(result.Code())),
-             result.Offset());
-    }
-    input_.skip(size);
-    return tape_.root();
+    std::optional<JsonError> error = parse(stream);
+    error ? restore(std::min(stream.Tell(), input_.size())) : input_.skip(stream.Tell());
+    return error;
+  }
+
+  [[noreturn]] void give_up(const JsonError& error) const {
+    if (error.is_at_end) throw BrokeOff();
+    refuse(error.why);
+  }
+
+  // Undoes what parsing in place did. Keeping a copy would slow every sound file down.
+  void restore(size_t size) {
+    InputFile& again = second_reading_ ? *second_reading_ : second_reading_.emplace(path_);
+    do {
+      again.skip(std::min(again.size(), input_.offset() - again.offset()));
+      again.want(size + 1);
+    } while (again.offset() < input_.offset() && again.size() != 0);
+    again.window().copy(input_.data(), size);
+  }
+
+  bool read_mended(std::optional<MendedJson> mended) {
+    if (!mended) return false;
+    mended_ = std::move(mended->json);
+    rapidjson::InsituStringStream stream(mended_.data());
+    if (parse(stream)) return false;
+    input_.skip(mended->size);
+    return true;
   }
 
   void read_members() {
     bool has_events = false;
     for (expect('{'); !take('}'); take(',')) {
-      const std::string key(read_value().text);
+      if (const auto error = read_valid()) give_up(*error);
+      const std::string key(tape_.root().text);
       expect(':');
       if (key == "traceEvents") {
         read_events();
         has_events = true;
       } else {
-        visit(visitor_.on_member, key, read_value());
+        read_member(key);
       }
     }
     if (!has_events) throw std::runtime_error("it is JSON, but no trace: it has no \"traceEvents\"");
   }
 
-  void read_events() {
-    for (expect('['); !take(']'); take(',')) visit(visitor_.on_event, read_value());
-  }
-
-  template <class Function, class... Arguments>
-  void visit(const Function& function, const Arguments&... arguments) {
+  void read_member(std::string_view key) {
+    if (const auto error = read_valid(); error && !read_mended(mend_json(input_.window()))) give_up(*error);
     try {
-      if (function) function(arguments...);
+      if (visitor_.on_member) visitor_.on_member(key, tape_.root());
     } catch (const std::runtime_error& error) {
       throw std::runtime_error(fmt::format("before byte {}: {}", input_.offset(), error.what()));
     }
   }
 
+  void read_events() {
+    for (expect('['); !take(']'); take(',')) {
+      const size_t offset = input_.offset();
+      if (const auto error = read_valid(); error && !recover_event(*error)) continue;
+      try {
+        visitor_.on_event(tape_.root());
+      } catch (const std::runtime_error& error) {
+        lose(offset, error.what());
+      }
+    }
+  }
+
+  // Returns false where it has skipped the event instead.
+  bool recover_event(const JsonError& error) {
+    const size_t next = find_next_event(input_.window());
+    if (read_mended(mend_event(input_.window().substr(0, next)))) return true;
+    if (next == std::string_view::npos) {
+      if (input_.is_drained() && !error.is_over_limit) throw BrokeOff();
+      refuse(error.why);
+    }
+    lose(input_.offset(), error.why);
+    input_.skip(next);
+    return false;
+  }
+
+  void lose(size_t offset, std::string_view why) const {
+    if (visitor_.on_unreadable) visitor_.on_unreadable(fmt::format("at byte {}: {}", offset, why));
+  }
+
+  std::string path_;
   InputFile input_;
+  // It trails behind, from the first error on.
+  std::optional<InputFile> second_reading_;
+  std::string mended_;
   const ChromeTraceVisitor& visitor_;
   const Progress& progress_;
   rapidjson::Reader reader_;

@@ -48,6 +48,8 @@ struct ChromeTraceVisitor {
   // What stands beside "traceEvents".
   std::function<void(std::string_view key, const JsonValue&)> on_member;
   std::function<void(const JsonValue&)> on_event;
+  // For an event that is no JSON even when mended, or that made `on_event` throw.
+  std::function<void(std::string why)> on_unreadable;
 };
 
 // Returns false where the file breaks off, having visited all that was whole.

@@ -38,6 +38,8 @@ class KinetoImporter {
     if (key == "distributedInfo") {
       rank_ = json_count32(value["rank"]);
       collectives_.add_distributed_info(value);
+      if (value["world_size"])
+        trace_.add(Property{1, trace_.intern("WORLD_SIZE"), trace_.intern(value["world_size"].text)});
     }
     if (key == "host_name") trace_.run().host = trace_.intern(value.text);
     if (key.starts_with("hip_") || key.starts_with("roc")) settle_backend(Backend::kHsa);
@@ -117,7 +119,7 @@ class KinetoImporter {
 
   void add_own_descriptions(const JsonValue& own) {
     is_own_ = true;
-    origin_ns_ = own["origin_ns"] ? parse_whole(own["origin_ns"].text) : 0;
+    origin_ns_ = own["origin_ns"] ? static_cast<int64_t>(parse_whole(own["origin_ns"].text)) : 0;
     bool has_end = false;
     own["descriptions"].for_each_item([&](const JsonValue& row) {
       const FlatTable* table = own_table_named(row["table"].text);
@@ -145,15 +147,10 @@ class KinetoImporter {
   template <class Record>
   Record start(ChromeEvent& event) {
     Record record;
-    const uint64_t begin = static_cast<uint64_t>(parse_microseconds(event.begin)) + origin_ns_;
-    if (first_ns_ <= 0) first_ns_ = static_cast<int64_t>(begin);
-    if constexpr (HasDuration<Record>) {
-      const int64_t duration = event.duration.empty() ? 0 : parse_microseconds(event.duration);
-      trace_.set_times(record, static_cast<int64_t>(begin),
-                       static_cast<int64_t>(begin + static_cast<uint64_t>(duration)));
-    } else {
-      record.time = trace_.time(static_cast<int64_t>(begin));
-    }
+    const int64_t since_origin = parse_microseconds(event.begin);
+    const int64_t begin = since_origin != kNoSuchTime ? end_after(since_origin, origin_ns_) : kNoSuchTime;
+    const int64_t end = event.phase == "X" ? end_after(begin, parse_microseconds(event.duration)) : begin;
+    if (trace_.set_times(record, event.name, begin, end) && first_ns_ <= 0) first_ns_ = begin;
     if constexpr (requires { record.name; }) record.name = trace_.intern(event.name);
     if constexpr (requires { record.correlation; })
       record.correlation = json_count(event.take("correlation")).value_or(0);
@@ -229,7 +226,7 @@ class KinetoImporter {
 
   void add_operation(ChromeEvent& event) {
     // Before PyTorch 1.13 annotations had no category of their own.
-    if (!is_own_ && event.name.starts_with("ProfilerStep#")) return (void)add(start<Range>(event), event);
+    if (!is_own_ && event.name.starts_with(kKinetoStep)) return (void)add(start<Range>(event), event);
     if (!is_own_) collectives_.add_operator(event);
     auto operation = start<Operator>(event);
     operation.id = json_count(event.take("External id")).value_or(0);
@@ -316,7 +313,7 @@ class KinetoImporter {
   Backend backend_ = Backend::kNone;
   // gputap wrote it, with all that Kineto's dialect has no place for.
   bool is_own_ = false;
-  uint64_t origin_ns_ = 0;
+  int64_t origin_ns_ = 0;
   uint64_t base_ns_ = 0;
   int64_t first_ns_ = 0;
   Maybe32 rank_;
@@ -338,7 +335,8 @@ Backend import_kineto(const std::string& path, TraceBuilder& trace, const Progre
   KinetoImporter importer(trace);
   const ChromeTraceVisitor visitor{
       [&](std::string_view key, const JsonValue& value) { importer.add_member(key, value); },
-      [&](const JsonValue& event) { importer.add_event(event); }};
+      [&](const JsonValue& event) { importer.add_event(event); },
+      [&](std::string why) { trace.lose_unreadable(std::move(why)); }};
   if (!read_chrome_trace(path, visitor, progress)) trace.mark_cut_short();
   return importer.finish();
 }

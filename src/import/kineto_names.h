@@ -1,4 +1,4 @@
-// What Kineto calls a copy.
+// What Kineto calls a step and a copy.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +9,9 @@
 #include "schema/records.h"
 
 namespace gputap::formats {
+
+// The step's number follows.
+inline constexpr std::string_view kKinetoStep = "ProfilerStep#";
 
 inline std::string_view kineto_name_of(Direction direction) {
   static constexpr std::array<std::string_view, 9> kNames{"Memcpy",      "Memcpy HtoD",  "Memcpy DtoH",

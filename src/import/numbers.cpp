@@ -10,14 +10,18 @@
 #include <string>
 
 #include "base/text/names.h"
+#include "base/words.h"
+#include "import/unreadable.h"
 
 namespace gputap::formats {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr std::string_view kDigits = "0123456789";
 
+template <class Error = std::runtime_error>
 [[noreturn]] void refuse(std::string_view text, std::string_view why) {
-  throw std::runtime_error(fmt::format("\"{}\" {}", truncate(text, 60), why));
+  throw Error(fmt::format("\"{}\" {}", truncate(text, 60), why));
 }
 
 template <class Number, class... Format>
@@ -28,43 +32,24 @@ std::optional<Number> parse_all(std::string_view text, Format... format) {
   return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
 }
 
-// Whether `sign` parts all the digits in threes, as in 1,234,567.
-bool is_grouped_by(std::string_view digits, char sign) {
-  if (digits.starts_with('-')) digits.remove_prefix(1);
-  if (digits.size() < 5 || digits.size() % 4 == 0 || digits[0] == '0') return false;
-  for (size_t at = 0; at < digits.size(); ++at) {
-    const bool is_digit = digits[at] >= '0' && digits[at] <= '9';
-    if ((digits.size() - at) % 4 == 0 ? digits[at] != sign : !is_digit) return false;
-  }
-  return true;
+// As in 1,234 and 12.500.
+void check_is_not_thousands(std::string_view text, std::string_view signs) {
+  const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
+  const size_t sign = digits.find_first_not_of(kDigits);
+  if (sign >= 1 && sign <= 3 && digits.size() == sign + 4 && digits[0] != '0' &&
+      contains(signs, digits.substr(sign, 1)) && digits.find_last_not_of(kDigits) == sign)
+    refuse(text, "could have a decimal sign or a thousands separator; save numbers without separators");
 }
 
-// Takes out thousands separators, and makes the decimal sign a point. In 1,234 and 1.234 the sign is left as
-// it is, for the caller to judge.
-std::string ungrouped(std::string_view text) {
-  std::string plain(text);
-  for (const std::string_view space : {"\u00a0", "\u202f"}) {
-    for (size_t at = 0; (at = plain.find(space, at)) != kNowhere;) plain.replace(at, space.size(), " ");
-  }
-  plain.erase(plain.find_last_not_of(' ') + 1).erase(0, plain.find_first_not_of(" +"));
-  for (const char sign : {' ', '\'', ',', '.'}) {
-    const size_t decimal = plain.find_first_of(sign == ',' ? "." : sign == '.' ? "," : ".,");
-    if (!is_grouped_by(std::string_view(plain).substr(0, decimal), sign)) continue;
-    if ((sign == ',' || sign == '.') && decimal == kNowhere && plain.find(sign) == plain.rfind(sign))
-      return plain;
-    std::erase(plain, sign);
-  }
-  std::replace(plain.begin(), plain.end(), ',', '.');
-  return plain;
-}
-
-// No number is this long, and it bounds the work above.
-void check_length(std::string_view text) {
-  if (text.size() > 400) refuse(text, "is not a number");
-}
-
-[[noreturn]] void refuse_ambiguous(std::string_view text) {
-  refuse(text, "could have a decimal sign or a thousands separator; save numbers without separators");
+// A long double holds any whole number of 64 bits.
+template <class Number>
+Number parse_decimal(std::string_view text) {
+  std::string pointed(trimmed(text));
+  std::ranges::replace(pointed, ',', '.');
+  if (const auto number = parse_all<Number>(pointed)) return *number;
+  if (text.find_first_of(kDigits) == 0 && text.find_first_not_of("0123456789.,' \u00a0\u202f") == kNowhere)
+    refuse(text, "is no plain number; save numbers without thousands separators");
+  refuse<Unreadable>(text, "is not a number");
 }
 
 }  // namespace
@@ -81,52 +66,45 @@ bool is_absent(std::string_view text) {
 uint64_t parse_whole(std::string_view text) {
   if (const auto number = parse_all<uint64_t>(text)) [[likely]]
     return *number;
-  check_length(text);
-  std::string plain = ungrouped(text);
-  if (is_grouped_by(plain, ',') || is_grouped_by(plain, '.')) {
-    if (plain.ends_with("000")) refuse_ambiguous(text);
-    plain.erase(plain.size() - 4, 1);
+  if (text.starts_with("0x") || text.starts_with("0X")) {
+    if (const auto number = parse_all<uint64_t>(text.substr(2), 16)) return *number;
   }
-  if (const size_t point = plain.find('.'); point != kNowhere && plain.find_last_not_of('0') == point)
-    plain.erase(point);
-  if (const auto number = parse_all<uint64_t>(plain)) return *number;
-  if (const auto number = parse_all<int64_t>(plain)) return static_cast<uint64_t>(*number);
-  if (plain.starts_with("0x") || plain.starts_with("0X")) {
-    if (const auto number = parse_all<uint64_t>(std::string_view(plain).substr(2), 16)) return *number;
-  }
-  const auto real = parse_all<double>(plain);
-  if (!real || !(*real >= 0 && *real < 0x1p64) || *real != std::floor(*real))
-    refuse(text, "is not a whole number");
-  return static_cast<uint64_t>(*real);
+  check_is_not_thousands(text, ".,");
+  const auto real = parse_decimal<long double>(text);
+  if (!(real >= -0x1p63L && real < 0x1p64L) || real != std::floor(real))
+    refuse<Unreadable>(text, "is not a whole number");
+  return real < 0 ? static_cast<uint64_t>(static_cast<int64_t>(real)) : static_cast<uint64_t>(real);
 }
 
-uint64_t parse_nanoseconds(std::string_view text) {
-  if (const auto number = parse_all<int64_t>(text); number && *number >= 0) [[likely]]
-    return static_cast<uint64_t>(*number);
-  const uint64_t number = parse_whole(text);
-  if (number > INT64_MAX) refuse(text, "is not a time");
-  const size_t exponent = text.find_first_of("eE");
-  if (number == 0 || exponent == kNowhere) return number;
-  std::string digits(text.substr(0, exponent));
-  std::erase_if(digits, [](char letter) { return letter < '0' || letter > '9'; });
-  // Every digit is still there.
-  if (digits.size() == std::to_string(number).size()) return parse_whole(digits);
-  refuse(text,
-         "is a time that a spreadsheet has rounded; use the file as the profiler wrote it, or format the "
-         "column as text before saving");
+int64_t parse_nanoseconds(std::string_view text) {
+  // A spreadsheet keeps no more.
+  constexpr ptrdiff_t kSpreadsheetDigits = 15;
+  // Clocks count from the host's boot, so less than this is a time in another unit.
+  constexpr long double kLeastMeanNs = 1e10L;
+  if (const auto number = parse_all<int64_t>(text)) [[likely]]
+    return *number >= 0 ? *number : kNoSuchTime;
+  check_is_not_thousands(text, ".,");
+  const auto real = parse_decimal<long double>(text);
+  if (!(real >= 0 && real < 0x1p63L)) return kNoSuchTime;
+  const auto ns = static_cast<int64_t>(real);
+  if (const size_t exponent = text.find_first_of("eE"); exponent != kNowhere && ns != 0) {
+    const auto digits = std::ranges::count_if(text.substr(0, exponent),
+                                              [](char letter) { return letter >= '0' && letter <= '9'; });
+    if (digits <= kSpreadsheetDigits && digits < std::ssize(std::to_string(ns))) {
+      refuse(text,
+             "is a time that a spreadsheet has rounded; use the file as the profiler wrote it, or format the "
+             "column as text before saving");
+    }
+  }
+  if (real != std::floor(real) && real < kLeastMeanNs)
+    refuse(text, "has a fraction, so it may be no time in nanoseconds; give times as whole nanoseconds");
+  return ns;
 }
 
 std::optional<double> parse_real(std::string_view text, bool has_decimal_comma) {
-  std::optional<double> number = has_decimal_comma ? std::nullopt : parse_all<double>(text);
-  if (!number) {
-    check_length(text);
-    std::string plain = ungrouped(text);
-    if (is_grouped_by(plain, has_decimal_comma ? '.' : ',')) refuse_ambiguous(text);
-    std::replace(plain.begin(), plain.end(), ',', '.');
-    number = parse_all<double>(plain);
-  }
-  if (!number) refuse(text, "is not a number");
-  return std::isfinite(*number) ? number : std::nullopt;
+  check_is_not_thousands(text, has_decimal_comma ? "." : ",");
+  const auto number = parse_decimal<double>(text);
+  return std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
 int64_t parse_microseconds(std::string_view text) {
@@ -143,8 +121,8 @@ int64_t parse_microseconds(std::string_view text) {
     if (at == end) return whole * 1000 + (tenths_of_ns + 5) / 10;
   }
   const auto real = parse_all<long double>(text);
-  if (!real || !(std::abs(*real) < kLimit)) refuse(text, "is not a time in microseconds");
-  return std::llround(*real * 1000);
+  if (!real || std::isnan(*real)) refuse<Unreadable>(text, "is not a time in microseconds");
+  return std::abs(*real) < kLimit ? std::llround(*real * 1000) : kNoSuchTime;
 }
 
 }  // namespace gputap::formats

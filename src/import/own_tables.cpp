@@ -47,7 +47,7 @@ uint64_t parse_field(const Column& field, std::string_view text, bool has_decima
   if (field.type == ColumnType::kText) return trace.intern(text).id;
   if (field.type == ColumnType::kEnum) return parse_enum(field, text);
   if (is_absent(text)) return 0;
-  if (field.type == ColumnType::kTime) return trace.time(static_cast<int64_t>(parse_nanoseconds(text))).value;
+  if (field.type == ColumnType::kTime) return trace.time(parse_nanoseconds(text)).value;
   if (field.type == ColumnType::kReal)
     return std::bit_cast<uint64_t>(parse_real(text, has_decimal_comma).value_or(0));
   return parse_whole(text) + (field.type == ColumnType::kMaybe ? 1 : 0);
@@ -120,11 +120,11 @@ void import_own_table(const FlatTable& table, Rows& rows, TraceBuilder& trace) {
   }
   std::ranges::sort(columns);
   bool is_empty = true;
-  for_each_of(rows, [&] {
+  for_each_of(rows, trace, [&] {
     is_empty = false;
     const auto surplus = rows.cells().subspan(std::min(rows.header().size(), rows.cells().size()));
     if (!std::ranges::all_of(surplus, &std::string_view::empty))
-      throw std::runtime_error("it has more cells than the header");
+      throw Unreadable("it has more cells than the header");
     OwnRecord record{};
     for (const auto& [column, cell] : columns) {
       const std::string_view text = cell < rows.cells().size() ? rows.cells()[cell] : "";

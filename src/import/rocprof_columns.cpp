@@ -81,6 +81,11 @@ bool is_time(Field field) {
 Field field_named(std::string_view column) {
   static const std::unordered_map<std::string_view, Field> fields = make_field_names();
   const auto found = fields.find(column_key(column));
+  // Where rocprof-compute joins passes, it repeats such columns as Wave_Size_1 and Wave_Size_2.
+  if (const size_t last = column.rfind('_'); found == fields.end() && last != std::string_view::npos &&
+                                             whole_number<uint32_t>(column.substr(last + 1)) &&
+                                             fields.contains(column_key(column.substr(0, last))))
+    return Field::kOther;
   // pandas writes its row numbers under no name.
   return found != fields.end() ? found->second : column.empty() ? Field::kOther : Field::kUnknown;
 }
@@ -163,8 +168,7 @@ bool RocprofLayout::read(const Columns& columns, std::span<const std::string_vie
            (columns[head - 1].first == Field::kUnknown || (tail == 0 && !is_kept(columns[head - 1].first))))
       --head;
     if (cells.size() < head + tail || (!has_counter_columns_ && cells.size() > columns.size()))
-      throw std::runtime_error(
-          fmt::format("it has {} cells, and the header {}", cells.size(), columns.size()));
+      throw Unreadable(fmt::format("it has {} cells, and the header {}", cells.size(), columns.size()));
     for (size_t back = 1; back <= tail; ++back) take(columns.size() - back, cells.size() - back);
   }
   for (size_t column = 0; column < head; ++column) take(column, column);

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "import/rocprof_names.h"
 #include "import/sql_rows.h"
 
 namespace gputap::formats {
@@ -73,19 +76,25 @@ bool is_rocprof_database(const Database& database) {
 }
 
 void import_rocprof_database(const Database& database, const std::string& name, RocprofRun& run) {
-  const auto import = [&](const char* table, Content content, Field index) {
+  // Until March 2021 the lane of the JSON stood for the process. Of two columns of one name, the later
+  // counts.
+  const auto import = [&](const char* table, Content content, const auto& lane) {
     if (!database.has_table(table)) return;
-    SqlRows rows(database, table);
-    run.add_table(rows, content, index);
+    const bool has_pid = std::ranges::count(SqlRows(database, table).header(), "pid") != 0;
+    SqlRows rows(database, table,
+                 fmt::format("select *, nullif({}, {}) pid from {}", has_pid ? "pid" : "null", lane, table));
+    run.add_table(rows, content, Field::kCorrelation);
   };
-  import("HIP", Content::kCalls, Field::kCorrelation);
-  import("HSA", Content::kCalls, Field::kCorrelation);
-  import("rocTX", Content::kRanges, Field::kCorrelation);
-  import("OPS", Content::kOperations, Field::kCorrelation);
-  import("COPY", Content::kCopies, Field::kCorrelation);
+  import("HIP", Content::kCalls, kRocprofHipLane);
+  import("HSA", Content::kCalls, kRocprofHsaLane);
+  import("rocTX", Content::kRanges, kRocprofMarkerLane);
+  import("OPS", Content::kOperations, fmt::format("{} + \"dev-id\"", kRocprofFirstGpuLane));
+  import("COPY", Content::kCopies, kRocprofCopyLane);
   // The profiler's kernels, which repeat the tracer's and have the counters.
   run.start_tier(name);
-  import("KERN", Content::kKernels, Field::kIndex);
+  if (!database.has_table("KERN")) return;
+  SqlRows kernels(database, "KERN");
+  run.add_table(kernels, Content::kKernels);
 }
 
 bool is_rocpd(const Database& database) { return database.has_table("rocpd_kernel_dispatch"); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/words.h"
 #include "import/chrome_event.h"
 #include "import/rocprof_names.h"
 
@@ -15,11 +16,14 @@ class Flows {
  public:
   void add(ChromeEvent& event) {
     if (event.phase != "X" && event.category != "DataFlow") return;
+    // Counted first, as the second pass does, since a damaged event throws.
+    const bool is_call = event.phase == "X" && is_rocprof_api_lane(event.pid());
+    call_count_ += is_call ? 1 : 0;
     const Moment moment{event.pid(), event.tid(), parse_microseconds(event.begin) / 1000};
     if (event.phase == "s") start_ = moment;
     if (event.phase == "t" || event.phase == "f") flows_.emplace_back(start_, moment);
     if (event.phase != "X") return;
-    if (is_rocprof_api_lane(event.pid())) calls_.emplace_back(moment, calls_.size() + 1);
+    if (is_call) calls_.emplace_back(moment, call_count_);
     has_operations_ = has_operations_ || (event.pid() >= kRocprofFirstGpuLane && !event.take("KernelName"));
   }
 
@@ -55,6 +59,7 @@ class Flows {
   };
 
   Moment start_;
+  uint64_t call_count_ = 0;
   std::vector<std::pair<Moment, uint64_t>> calls_;
   std::vector<std::pair<Moment, Moment>> flows_;
   std::multimap<Moment, uint64_t> launches_;
@@ -95,21 +100,23 @@ class EventImporter {
     const ChromeEvent event(json);
     if (event.phase != "X") return;
     const uint32_t lane = event.pid();
+    calls_ += is_rocprof_api_lane(lane) ? 1 : 0;
     const bool is_profiled = bool(json["args"]["KernelName"]);
     if (is_profiled && flows_.has_operations()) return;
     row_.clear();
     json["args"].for_each_member([&](std::string_view key, const JsonValue& value) {
       if (const Field field = field_named(key); field != Field::kUnknown) row_[field] = value.text;
     });
+    // Until March 2021 the lane stood for the process here too.
+    if (whole_number<uint32_t>(row_[Field::kPid]) == lane) row_[Field::kPid] = {};
     if (row_[Field::kName].empty()) row_[Field::kName] = event.name;
     if (row_[Field::kBegin].empty()) {
       const int64_t begin = parse_microseconds(event.begin);
-      const auto duration = static_cast<uint64_t>(parse_microseconds(event.duration));
       row_[Field::kBegin] = begin_ = std::to_string(begin);
-      row_[Field::kEnd] = end_ = std::to_string(static_cast<uint64_t>(begin) + duration);
+      row_[Field::kEnd] = end_ = std::to_string(end_after(begin, parse_microseconds(event.duration)));
     }
     if (row_[Field::kCorrelation].empty()) {
-      correlation_ = std::to_string(is_rocprof_api_lane(lane) ? ++calls_ : flows_.take_launch_of(event));
+      correlation_ = std::to_string(is_rocprof_api_lane(lane) ? calls_ : flows_.take_launch_of(event));
       row_[Field::kCorrelation] = correlation_;
     }
     run_.add(lane == kRocprofMarkerLane  ? Content::kRanges
@@ -144,8 +151,10 @@ void import_rocprof_json(const std::string& path, RocprofRun& run, const Progres
   read_chrome_trace(path, {describe, gather}, progress);
   flows.resolve();
   EventImporter events(run, flows);
-  if (!read_chrome_trace(path, {.on_event = [&](const JsonValue& json) { events.add(json); }}, progress))
-    run.trace().mark_cut_short();
+  const ChromeTraceVisitor visitor{
+      .on_event = [&](const JsonValue& json) { events.add(json); },
+      .on_unreadable = [&](std::string why) { run.trace().lose_unreadable(std::move(why)); }};
+  if (!read_chrome_trace(path, visitor, progress)) run.trace().mark_cut_short();
 }
 
 }  // namespace gputap::formats

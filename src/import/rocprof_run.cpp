@@ -18,8 +18,20 @@ Maybe32 maybe32(std::string_view cell) { return is_absent(cell) ? Maybe32() : wh
 // For what no device has none of. These formats have no other way to leave it out.
 Maybe32 unless_zero(std::string_view cell) { return whole32(cell) != 0 ? whole32(cell) : Maybe32(); }
 
-int64_t nanoseconds(std::string_view cell) {
-  return is_absent(cell) ? 0 : static_cast<int64_t>(parse_nanoseconds(cell));
+int64_t nanoseconds(std::string_view cell) { return is_absent(cell) ? 0 : parse_nanoseconds(cell); }
+
+// A mean has a fraction, but so has a time that a script has turned into another unit.
+void check_is_in_nanoseconds(const RocprofRow& row, int64_t duration) {
+  constexpr int64_t kShortestMeanNs = 200;
+  if (duration < 0 || duration >= kShortestMeanNs) return;
+  for (const std::string_view cell : {row[Field::kBegin], row[Field::kEnd]}) {
+    const size_t last = cell.find_last_not_of("0123456789");
+    if (last != std::string_view::npos && contains(".,", cell.substr(last, 1)) &&
+        cell.find_last_not_of('0') != last)
+      throw std::runtime_error(fmt::format(
+          "\"{:.60}\" has a fraction, and its event would take {} ns; give times as whole nanoseconds", cell,
+          duration));
+  }
 }
 
 // rocprof names a kernel by the symbol of its descriptor.
@@ -77,7 +89,7 @@ bool RocprofRun::may_add(Kind kind) {
 void RocprofRun::add_table(Rows& rows, std::optional<Content> content, Field index) {
   const RocprofLayout layout(rows.header());
   RocprofRow row{.has_decimal_comma = rows.has_decimal_comma()};
-  for_each_of(rows, [&] {
+  for_each_of(rows, trace_, [&] {
     if (!layout.read(rows.cells(), row)) {
       trace_.note(
           fmt::format("rows of {} have more or fewer counters than its header names, so those were left out",
@@ -127,11 +139,14 @@ Record RocprofRun::start(const RocprofRow& row) {
   Record record;
   record.process = trace_.process_of(pass_ == 0 ? whole32(row[Field::kPid]) : 0);
   if constexpr (HasDuration<Record>) {
-    // One time without the other counts as a loss.
     const int64_t begin = nanoseconds(row[Field::kBegin]);
     const int64_t end = nanoseconds(row[Field::kEnd]);
-    if (end != 0) record.end = trace_.time(end);
-    if (begin != 0 || (end != 0 && !is_absent(row[Field::kBegin]))) record.begin = trace_.time(begin);
+    check_is_in_nanoseconds(row, end - begin);
+    if (is_absent(row[Field::kBegin]) && end != 0) {
+      record.end = trace_.time(end);  // one time without the other counts as a loss
+    } else {
+      trace_.set_times(record, kernel_name(row[Field::kName]), begin, end);
+    }
   }
   if constexpr (requires { record.backend; }) {
     record.backend = Backend::kHsa;
@@ -204,11 +219,24 @@ void RocprofRun::add_kernel(const RocprofRow& row, Content content) {
   const bool is_giver = may_add(Kind::kKernel);
   if (!is_giver && content == Content::kOperations) return;
   Dispatch kernel = kernel_of(row, content);
+  read_counters(row, content);
+  if (pass_ != 0 && values_.empty()) return;
   const std::pair key(kernel.process, kernel.id);
-  const auto known = known_kernels_.find(key);
-  const bool is_known = known != known_kernels_.end() && known->second.name == kernel.name &&
-                        (!is_giver || known->second.begin == kernel.begin);
-  if (is_known) std::tie(kernel.begin, kernel.end) = std::pair(known->second.begin, known->second.end);
+  const auto found = known_kernels_.find(key);
+  KnownKernel* known =
+      found != known_kernels_.end() && found->second.name == kernel.name ? &found->second : nullptr;
+  // rocprof-compute puts the rows of all its passes in one table, each with the times of its own.
+  if (known != nullptr && is_giver && known->latest_begin != kernel.begin) {
+    if (content == Content::kCounters && known->agent == kernel.agent) {
+      known->latest_begin = kernel.begin;
+      ++known->pass;
+    } else {
+      known = nullptr;
+    }
+  }
+  const bool is_known = known != nullptr;
+  const int pass_in_table = is_known && is_giver ? known->pass : 0;
+  if (is_known) std::tie(kernel.begin, kernel.end) = std::pair(known->begin, known->end);
   // A kernel has a row for each counter, or for each XCC.
   const bool is_last =
       last_kernel_ && std::tie(last_kernel_->process, last_kernel_->id, last_kernel_->begin) ==
@@ -224,29 +252,35 @@ void RocprofRun::add_kernel(const RocprofRow& row, Content content) {
   } else if (!is_known && !(is_last && !row.counters.empty())) {
     trace_.add(kernel);
     if (may_repeat_ || content == Content::kCounters)
-      known_kernels_[key] = {kernel.begin, kernel.end, kernel.name};
+      known_kernels_[key] = {kernel.begin, kernel.end, kernel.name, kernel.agent, kernel.begin};
   }
+  for (const auto& [name, value] : values_) add_counter(kernel, name, value, pass_in_table);
+}
 
+void RocprofRun::read_counters(const RocprofRow& row, Content content) {
+  values_.clear();
+  const auto read = [&](std::string_view name, std::string_view text) {
+    if (const auto value = parse_real(text, row.has_decimal_comma)) values_.emplace_back(name, *value);
+  };
   if (content == Content::kCounters && !is_absent(row[Field::kCounterValue]))
-    add_counter(kernel, row[Field::kCounterName],
-                parse_real(row[Field::kCounterValue], row.has_decimal_comma));
+    read(row[Field::kCounterName], row[Field::kCounterValue]);
   for (const auto& [name, value] : row.counters) {
     if (is_absent(value)) continue;
     if (value.find_first_not_of("0123456789+-.,'eE \u00a0\u202f") == std::string_view::npos &&
         value.find_first_of("0123456789") != std::string_view::npos) {
-      add_counter(kernel, name, parse_real(value, row.has_decimal_comma));
+      read(name, value);
     } else {
       trace_.note(fmt::format("the column {:.60} of {} holds text, which was left out", name, file_name_));
     }
   }
 }
 
-void RocprofRun::add_counter(const Dispatch& kernel, std::string_view name, std::optional<double> value) {
-  if (!value) return;
+void RocprofRun::add_counter(const Dispatch& kernel, std::string_view name, double value, int pass_in_table) {
   const Counter counter{kernel.begin, kernel.end,          kernel.id,     0, kernel.process, kernel.agent,
                         kernel.name,  trace_.intern(name), kernel.backend};
-  if (pass_of_counter_.try_emplace(counter.name.id, pass_).first->second != pass_) return;
-  counters_.try_emplace(counter.name.id, counter).first->second.value += *value;
+  const std::pair pass(pass_, pass_in_table);
+  if (pass_of_counter_.try_emplace(counter.name.id, pass).first->second != pass) return;
+  counters_.try_emplace(counter.name.id, counter).first->second.value += value;
 }
 
 void RocprofRun::flush_counters() {
@@ -304,7 +338,7 @@ void RocprofRun::add_range(const RocprofRow& row) {
 // rocprofv2 writes a row for the start of a range, and one with the same id for its end.
 void RocprofRun::add_range_edge(const RocprofRow& row) {
   if (!may_add(Kind::kRange)) return;
-  const Time time = trace_.time(static_cast<int64_t>(parse_nanoseconds(row[Field::kTime])));
+  const Time time = trace_.time(parse_nanoseconds(row[Field::kTime]));
   const uint64_t id = whole(row[Field::kRangeId]);
   auto range = start<Range>(row);
   range.begin = time;
@@ -326,7 +360,8 @@ void RocprofRun::add_range_edge(const RocprofRow& row) {
 void RocprofRun::add_allocation(const RocprofRow& row) {
   if (!may_add(Kind::kAllocation)) return;
   auto allocation = start<Allocation>(row);
-  allocation.time = trace_.time(nanoseconds(row[Field::kBegin]));
+  const int64_t time = nanoseconds(row[Field::kBegin]);
+  trace_.set_times(allocation, row[Field::kOperation], time, time);
   allocation.address = whole(row[Field::kAddress]);
   if (contains(column_key(row[Field::kOperation]), "free")) {
     allocation.action = MemoryAction::kFree;

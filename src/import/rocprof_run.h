@@ -36,6 +36,10 @@ class RocprofRun {
     Time begin;
     Time end;
     StringId name;
+    uint32_t agent = 0;
+    // In a table with a row for each counter, the start in its latest row, and how often that has changed.
+    Time latest_begin;
+    int pass = 0;
   };
 
   bool may_add(Kind kind);
@@ -46,7 +50,8 @@ class RocprofRun {
   void add_agent(const RocprofRow& row);
   void add_kernel(const RocprofRow& row, Content content);
   Dispatch kernel_of(const RocprofRow& row, Content content);
-  void add_counter(const Dispatch& kernel, std::string_view name, std::optional<double> value);
+  void read_counters(const RocprofRow& row, Content content);
+  void add_counter(const Dispatch& kernel, std::string_view name, double value, int pass_in_table);
   void flush_counters();
   void add_operation(const RocprofRow& row, Content content);
   void add_copy(const RocprofRow& row, const std::string& operation);
@@ -59,7 +64,7 @@ class RocprofRun {
   std::string file_name_;
   int tier_ = 0;
   // By name, the pass that gave a counter first.
-  std::map<uint32_t, int> pass_of_counter_;
+  std::map<uint32_t, std::pair<int, int>> pass_of_counter_;
   int pass_ = 0;
   std::array<int, static_cast<size_t>(Kind::kCount)> givers_{};
   uint64_t kernel_count_ = 0;
@@ -68,6 +73,8 @@ class RocprofRun {
   // By process and dispatch id.
   std::map<std::pair<uint32_t, uint64_t>, KnownKernel> known_kernels_;
   std::optional<Dispatch> last_kernel_;
+  // Of the row that is being added.
+  std::vector<std::pair<std::string_view, double>> values_;
   // Of the last kernel, by name.
   std::map<uint32_t, Counter> counters_;
   std::map<uint64_t, Range> open_ranges_;

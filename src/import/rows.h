@@ -8,6 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "import/trace_builder.h"
+#include "import/unreadable.h"
+
 namespace gputap::formats {
 
 class Rows {
@@ -21,6 +24,7 @@ class Rows {
   // They last until `next`, and need not be as many as the header's.
   std::span<const std::string_view> cells() const { return cells_; }
 
+  // Where it throws Unreadable, it has passed that row.
   virtual bool next() = 0;
   // Such as "line 12".
   virtual std::string place() const = 0;
@@ -43,13 +47,18 @@ inline std::string column_key(std::string_view name) {
   return key;
 }
 
-// Calls `visit()` for each row, and says in its errors which row it was.
+// Calls `visit()` for each row. One that is unreadable counts as lost, and other errors name their row.
 template <class Visitor>
-void for_each_of(Rows& rows, Visitor&& visit) {
-  try {
-    while (rows.next()) visit();
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error(rows.place() + ": " + error.what());
+void for_each_of(Rows& rows, TraceBuilder& trace, Visitor&& visit) {
+  while (true) {
+    try {
+      while (rows.next()) visit();
+      return;
+    } catch (const Unreadable& error) {
+      trace.lose_unreadable(rows.place() + ": " + error.what());
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error(rows.place() + ": " + error.what());
+    }
   }
 }
 

@@ -134,6 +134,9 @@ Source identify(const std::filesystem::path& path) {
     source = unusable(std::string("cannot be read: ") + error.what());
   }
   source.path = path;
+  // rocprof-compute describes its host in one, and lists the dispatches again in the other.
+  const bool is_of_workload = path.filename() == "sysinfo.csv" || path.filename() == "pmc_dispatch_info.csv";
+  source.is_companion = source.content == Content::kStatistics || (is_of_workload && !source.is_trace());
   return source;
 }
 

@@ -43,6 +43,8 @@ struct Source {
   Content content{};
   // `gputap export` wrote it.
   bool is_export = false;
+  // It lies beside a run's events and adds nothing to them, as statistics do.
+  bool is_companion = false;
   std::string why_not;
 };
 

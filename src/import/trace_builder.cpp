@@ -2,19 +2,37 @@
 
 #include <fmt/core.h>
 
+#include "base/system.h"
+#include "base/text/counts.h"
 #include "base/text/names.h"
+#include "import/numbers.h"
+#include "import/unreadable.h"
 
 namespace gputap::formats {
 namespace {
 
 constexpr size_t kMaxRemarks = 20;
+constexpr size_t kMaxExamples = 3;
+
+// A trace that counts from its own start can have events a little before that.
+bool is_on_a_clock(int64_t ns) { return ns > -static_cast<int64_t>(kSecond) && ns != kNoSuchTime; }
 
 }  // namespace
 
 Time TraceBuilder::time(int64_t ns) const {
-  if (ns > 0 || ns > -static_cast<int64_t>(offset_ns_)) return {static_cast<uint64_t>(ns) + offset_ns_};
-  if (offset_ns_ == 0) throw StartsAtZero();
-  throw std::runtime_error(fmt::format("a time of {} ns is negative", ns));
+  if (!is_on_a_clock(ns)) throw Unreadable("it has a time that no clock gives");
+  if (ns <= 0 && offset_ns_ == 0) throw StartsAtZero();
+  return {static_cast<uint64_t>(ns) + offset_ns_};
+}
+
+bool TraceBuilder::check_times(std::string_view name, int64_t begin_ns, int64_t end_ns) {
+  const auto found = impossible_.find({begin_ns, end_ns});
+  if (found == impossible_.end() && is_on_a_clock(begin_ns) && is_on_a_clock(end_ns)) [[likely]]
+    return true;
+  why_impossible_ =
+      fmt::format("{} {}", name.empty() ? "one" : shorten(demangle(name), 60),
+                  found != impossible_.end() ? found->second : "has a time that no clock gives");
+  return false;
 }
 
 uint32_t TraceBuilder::process_of(uint32_t pid) {
@@ -35,9 +53,26 @@ Device& TraceBuilder::device(uint32_t number) {
 
 void TraceBuilder::use_agent(const DeviceKey& key) { agents_.try_emplace(key); }
 
-bool TraceBuilder::lose(LossCause cause) {
+bool TraceBuilder::lose(LossCause cause, std::string why) {
   ++losses_[cause];
+  if (why.empty()) return false;
+  Damage& damage = damage_[{file_name_, cause}];
+  if (++damage.count <= kMaxExamples) damage.examples.push_back(std::move(why));
   return false;
+}
+
+void TraceBuilder::note_damage() {
+  for (const auto& [where, damage] : damage_) {
+    const auto& [file, cause] = where;
+    if (event_count_ == 0)
+      throw std::runtime_error(fmt::format("cannot import {}: {}", file, damage.examples[0]));
+    std::string text =
+        fmt::format("left out {} of {} {}", counted(damage.count, "event"), file,
+                    cause == LossCause::kUnreadable ? "that cannot be read" : "whose time is impossible");
+    for (size_t at = 0; at < damage.examples.size(); ++at)
+      text += (at == 0 ? ": " : "; ") + damage.examples[at];
+    notes_.insert(damage.count > kMaxExamples ? text + "; and others" : text);
+  }
 }
 
 void TraceBuilder::note(std::string text) {
@@ -59,6 +94,7 @@ std::string TraceBuilder::left_out() const {
 }
 
 void TraceBuilder::finish(std::string_view source, Backend backend) {
+  note_damage();
   if (!run_.begin) run_.begin = {span_.begin};
   if (!run_.source) run_.source = intern(source);
   writer_.add(run_);
@@ -84,7 +120,7 @@ void TraceBuilder::finish(std::string_view source, Backend backend) {
   for (const auto& [cause, count] : losses_) writer_.add(Loss{.cause = cause, .count = count});
 
   if (!end_.end) end_.end = {std::max(span_.end, run_.begin.value)};
-  if (is_cut_short_) {
+  if (cut_file_) {
     writer_.flush();
   } else {
     writer_.finish(end_);

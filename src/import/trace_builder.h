@@ -8,7 +8,9 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <vector>
 
+#include "import/impossible_times.h"
 #include "store/trace_writer.h"
 
 namespace gputap::formats {
@@ -18,17 +20,30 @@ struct StartsAtZero {};
 
 class TraceBuilder {
  public:
-  TraceBuilder(UniqueFd file, uint64_t offset_ns) : writer_(std::move(file)), offset_ns_(offset_ns) {}
+  // An earlier import of the same files shows the offset that they need, and the times that are impossible.
+  explicit TraceBuilder(UniqueFd file, uint64_t offset_ns = 0, ImpossibleTimes impossible = {})
+      : writer_(std::move(file)), offset_ns_(offset_ns), impossible_(std::move(impossible)) {}
+
+  // For the notices of what it loses.
+  void start_file(std::string name) { file_name_ = std::move(name); }
 
   StringId intern(std::string_view text) { return text.empty() ? StringId{} : writer_.intern(text); }
   Time time(int64_t ns) const;
 
-  // Work that was never timed has 0 for both.
+  // Work that was never timed has 0 for both. Returns false for impossible times, with which `add` loses the
+  // record under that name.
   template <class Record>
-  void set_times(Record& record, int64_t begin_ns, int64_t end_ns) const {
-    if (begin_ns == 0 && end_ns == 0) return;
-    record.begin = time(begin_ns);
-    record.end = time(end_ns);
+  bool set_times(Record& record, std::string_view name, int64_t begin_ns, int64_t end_ns) {
+    if (HasDuration<Record> && begin_ns == 0 && end_ns == 0) return true;
+    const bool is_possible = check_times(name, begin_ns, end_ns);
+    const Time begin = is_possible ? time(begin_ns) : kImpossible;
+    if constexpr (HasDuration<Record>) {
+      record.begin = begin;
+      if (is_possible && (end_ns != 0 || begin_ns < 0)) record.end = time(end_ns);
+    } else {
+      record.time = begin;
+    }
+    return is_possible;
   }
 
   // A file that names no process, or 0, means its first.
@@ -60,32 +75,48 @@ class TraceBuilder {
   uint64_t event_count() const { return event_count_; }
   // Each different one is stored once.
   void note(std::string text);
+  void lose_unreadable(std::string why) { lose(LossCause::kUnreadable, std::move(why)); }
   void leave_out(std::string_view kind);
   // Such as "3 of cuda_sync, 1 of overhead".
   std::string left_out() const;
-  void mark_cut_short() { is_cut_short_ = true; }
+  void mark_cut_short() { cut_file_ = file_name_; }
+  const std::optional<std::string>& cut_file() const { return cut_file_; }
 
-  // `source` names the format. Throws where the trace could not be written.
+  // `source` names the format. Throws where every event was damaged, or the trace could not be written.
   void finish(std::string_view source, Backend backend);
 
  private:
   // Process, back end and number.
   using DeviceKey = std::tuple<uint32_t, Backend, uint32_t>;
 
+  struct Damage {
+    uint64_t count = 0;
+    std::vector<std::string> examples;
+  };
+
+  static constexpr Time kImpossible{UINT64_MAX};
+
+  bool check_times(std::string_view name, int64_t begin_ns, int64_t end_ns);
+
   template <class Record>
   bool has_sound_times(const Record& record) {
+    // These have the times of their kernel, which is the one to be counted.
+    constexpr bool kIsCounted = !TypeList<Counter, Collective>::kContains<Record>;
     const uint64_t begin = begin_of(record);
+    if (begin == kImpossible.value) return kIsCounted && lose(LossCause::kImpossibleTimes, why_impossible_);
     const bool is_untimed_kernel = begin == 0 && TypeList<Dispatch, Counter>::kContains<Record>;
-    if (begin == 0 && !is_untimed_kernel) return lose(LossCause::kNoTimes);
+    if (begin == 0 && !is_untimed_kernel) return kIsCounted && lose(LossCause::kNoTimes);
     if constexpr (HasDuration<Record>) {
       if (end_of(record) != UINT64_MAX && (record.end.value < begin || (is_untimed_kernel && record.end)))
-        return lose(record.begin && record.end ? LossCause::kReversedTimes : LossCause::kNoTimes);
+        return kIsCounted &&
+               lose(record.begin && record.end ? LossCause::kReversedTimes : LossCause::kNoTimes);
       span_.widen({begin, record.end.value});
     }
     span_.widen({begin, begin});
     return true;
   }
-  bool lose(LossCause cause);
+  bool lose(LossCause cause, std::string why = {});
+  void note_damage();
   void use_agent(const DeviceKey& key);
 
   void describe(const auto& record) { writer_.add(record); }
@@ -97,6 +128,9 @@ class TraceBuilder {
 
   store::TraceWriter writer_;
   uint64_t offset_ns_;
+  ImpossibleTimes impossible_;
+  std::string why_impossible_;
+  std::string file_name_;
   Run run_;
   RunEnd end_;
   std::map<uint32_t, Process> processes_;
@@ -109,10 +143,12 @@ class TraceBuilder {
   std::set<std::string> notes_;
   std::map<std::string, uint64_t, std::less<>> left_out_;
   std::map<LossCause, uint64_t> losses_;
+  // By file and cause.
+  std::map<std::pair<std::string, LossCause>, Damage> damage_;
   store::TimeSpan span_;
   uint64_t event_count_ = 0;
   uint32_t last_process_ = 0;
-  bool is_cut_short_ = false;
+  std::optional<std::string> cut_file_;
 };
 
 }  // namespace gputap::formats

@@ -26,7 +26,8 @@ def kernels(*traces):
 
 
 @pytest.mark.parametrize("encode", [str.encode, lambda text: gzip.compress(text.encode()),
-                                    lambda text: text.replace("\n", "\r\n").encode("utf-16")], ids=["plain", "gzip", "windows"])
+                                    lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")],
+                         ids=["plain", "gzip", "windows"])
 def test_kineto(encode):
     trace = saved(encode(KINETO))
     summary = report(trace)
@@ -79,7 +80,7 @@ def test_rocpd():
 def test_csv_as_it_is_saved_again():
     expected = {"axpy(float*, int)": (1, 5000, {"SQ_WAVES": 1024, "L2Hit": 12.5}), "scale": (1, 1000, {"SQ_WAVES": 16})}
     shouted = RESULTS.replace("KernelName", "KERNEL NAME").replace("BeginNs", " beginns ")
-    numbers = RESULTS.replace(",905400", ',"905,400"').replace("900400", "9.00400E+05").replace("65536", "65536.0")
+    numbers = RESULTS.replace(",905400", ",905400.0").replace("900400", "9.00400E+05").replace("65536", "65536.0")
     for name, content in {**variants(RESULTS), "shouted": shouted, "numbers": numbers}.items():
         assert kernels(saved(content)) == expected, name
     assert kernels(saved(RESULTS + RESULTS))["scale"] == (2, 2000, {"SQ_WAVES": 32})
@@ -127,15 +128,22 @@ BAD = {
     "no header line": RESULTS.partition("\n")[2],
     "line 2: \"7.16E+14\" is a time that a spreadsheet has rounded": V1_HEADER + "0,k,2,64,1,7.16E+14,7.16E+14\n",
     "line 3: \"1,234\" could have a decimal sign": V1_HEADER + '\n0,k,2,64,"1,234",1,2\n',
-    "line 2: \"soon\" is not a whole number": V1_HEADER + "0,k,2,64,1,soon,2\n",
+    "line 2: \"soon\" is not a number": V1_HEADER + "0,k,2,64,1,soon,2\n",
+    'line 2: "1.234" could have a decimal sign': V1_HEADER + "0,k,2,64,1,1.234,2.468\n",
+    'line 3: "65.536" could have a decimal sign': V1_HEADER + "0,k,2,64,1,1,2\n1,k,2,65.536,1,3,4\n",
+    'line 2: "12.500" could have a decimal sign': (V1_HEADER + "0,k,2,64,12.500,1,2\n").replace(",", ";"),
+    'line 3: "1,905,400" is no plain number': V1_HEADER + '0,k,2,64,1,1,2\n1,k,2,64,1,3,"1,905,400"\n',
+    'line 2: "1234.5" has a fraction': V1_HEADER + "0,k,2,64,1,1234.5,2468.25\n",
+    "would take 20 ns": V1_HEADER + "0,k,2,64,1,640000000000.125,640000000020.5\n",
+    "is UTF-16 text; save it as UTF-8": RESULTS.encode("utf-16"),
     '"Total" is no kind of event': V3_HEADER + '"KERNEL_DISPATCH",2,1,"k",100,200\nTotal,,,,100,200\n',
     "line 2: it has no start and no id": V1_HEADER + ",text,,,,,\n",
     "line 2: it has 3 cells": V1_HEADER + "0,k,2\n",
-    "quote is not closed": V1_HEADER + '0,"k,2,64,1,1,2\n1,k,2,64,1,1,2\n2,k,2,64,1,1,2\n',
+    "quote is not closed": V1_HEADER + '0,"k,2,64,1,1,2\n\n\n',
     "longer than 4 MiB": V1_HEADER + "k" * (5 << 20),
     "over 16384 columns": V1_HEADER + "1," * 20000,
     "need a name, a start and an end": "Index,KernelName,gpu-id,BeginNs\n0,k,2,5\n",
-    "not valid JSON": KINETO.replace('"dur": 90', '"dur": ninety'),
+    "not valid JSON": KINETO.replace('"schemaVersion": 1', '"schemaVersion": {1}'),
     "nests over 64 deep": '{"traceEvents": [' + "[" * 100000,
     "longer than 8 MiB": '{"traceEvents": ["' + "k" * (9 << 20) + '"]}',
     "separate files": KINETO + KINETO,
