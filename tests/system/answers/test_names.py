@@ -23,6 +23,13 @@ def test_only_the_kernels_of_libraries_communicate(name, communication_ms):
     assert report("job.json")["breakdown"]["exposed_communication_ns"] == communication_ms * MS
 
 
+@pytest.mark.parametrize("case, communication_ms", [("name_shmem", 0), ("name_small_reduce", 0), ("name_deep_ep", 4)])
+def test_names_that_mislead(case, communication_ms):
+    summary = report(cases.CASES[case]())
+    assert summary["breakdown"]["exposed_communication_ns"] == communication_ms * MS
+    assert ("exposed_communication" in [finding["kind"] for finding in summary["findings"]]) == (communication_ms != 0)
+
+
 def elementwise(functor):
     return ("void at::native::elementwise_kernel<128, 2, at::native::gpu_kernel_impl_nocast<at::native::Wrap<Wrap<Wrap<"
             + "c10::BFloat16, " * 40 + functor + "<float> > > > >(at::TensorIteratorBase&)::{lambda(int)#1}>(int)")

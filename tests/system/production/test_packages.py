@@ -41,6 +41,7 @@ def test_the_tarball_and_the_deb():
                  "usr/lib/systemd/system/gputap.service", "opt/gputap/include/gputap/gputap.h",
                  "opt/gputap/share/doc/gputap/licences/libzstd"):
         assert Path("root", path).is_file()
+    assert any(Path("root/opt/gputap/share/doc/gputap/licences").glob("libboost*"))
 
 
 @from_a_clone
