@@ -109,11 +109,8 @@ gputap_component(sqlite STATIC FOLDER base/sqlite USES gputap_base gputap_schema
 gputap_component(trace STATIC FOLDER trace USES gputap_store gputap_base Boost::headers Threads::Threads)
 gputap_component(model STATIC FOLDER model USES gputap_trace gputap_text)
 gputap_component(analysis STATIC FOLDER analysis USES gputap_model)
-# The summary feeds the answers, which read its files' descriptions.
-gputap_component(answers STATIC FOLDER analysis/answers USES gputap_analysis)
-target_link_libraries(gputap_analysis PUBLIC gputap_answers)
-# A damaged file's times can overflow the ledger's signed sums.
-target_compile_options(gputap_answers PRIVATE -fwrapv)
+# A damaged file's times can overflow the cost table's signed sums.
+target_compile_options(gputap_analysis PRIVATE -fwrapv)
 gputap_component(comparison STATIC FOLDER analysis/comparison USES gputap_analysis)
 set_source_files_properties(analysis/comparison/student.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 gputap_component(import STATIC FOLDER import USES gputap_analysis gputap_waves gputap_sqlite)

@@ -26,7 +26,7 @@ function siteView(at: Site, cost: string): HTMLElement | null {
 }
 
 function findingView(finding: Finding, report: Report): HTMLElement {
-  const steps = report.findings_of === "steps" && finding.kind !== "straggler" ? stepsIn(report.steps) : undefined;
+  const steps = report.findings_of === "steps" && !["straggler", "pause"].includes(finding.kind) ? stepsIn(report.steps) : undefined;
   const cost = (ns: number): string => (steps ? `${format.duration(ns / steps)} a step` : format.duration(ns));
   return html(
     "li",
@@ -40,21 +40,21 @@ function findingView(finding: Finding, report: Report): HTMLElement {
     html(
       "div",
       {},
-      html("h3", {}, finding.title),
+      html("h3", {}, finding.title + (finding.evidence === "inferred" ? " (inferred)" : "")),
       ...finding.sites.map((at) => siteView(at, finding.sites.length > 1 ? cost(at.cost_ns) : "")),
       html("p", { class: "quiet" }, finding.remedy),
     ),
   );
 }
 
-export function findingsSection({ report }: PageData): HTMLElement | null {
-  if (report.findings.length === 0 && report.breakdown.total_ns === 0) return null;
+export function findingsSection({ report, no_finding }: PageData): HTMLElement | null {
+  if (report.findings.length === 0 && no_finding === "") return null;
   return section(
     "findings",
     "What to fix",
-    report.findings_of === "steps" ? "Going by the steady steps, the dearest first" : "The dearest first",
+    report.findings_of === "steps" ? "Going by the steady steps, the costliest first" : "The costliest first",
     report.findings.length === 0
-      ? html("p", { class: "card" }, "No cause of waiting stands out. The kernels themselves are what is left to tune.")
+      ? html("p", { class: "card" }, no_finding)
       : html("ol", { class: "findings" }, ...report.findings.map((finding) => findingView(finding, report))),
   );
 }

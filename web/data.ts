@@ -23,6 +23,7 @@ export interface Finding {
   remedy: string;
   cost_ns: number | null;
   share: number | null;
+  evidence: string;
   sites: (Site & { cost_ns: number })[];
 }
 
@@ -88,6 +89,7 @@ export interface Inspection {
 
 export interface Report {
   lost_events: number;
+  opening: string[];
   problems: string[];
   losses: { cause: string; count: number }[];
   notices: string[];
@@ -97,7 +99,7 @@ export interface Report {
   breakdown: Breakdown;
   steps: Steps | null;
   lines: (Site & { gpu_ns: number; count: number; idle_ns: number })[];
-  peak_memory: (Who & { bytes: number; holders: (Site & { bytes: number })[] })[];
+  peak_memory: (Who & { bytes: number; held_before_bytes: number; holders: (Site & { bytes: number })[] })[];
   straggler: { ranks: (Who & { waited_ns: number; last: number | null })[] } | null;
   last_states: LastState[];
   devices: { name: string | null; operations: number }[];
@@ -160,6 +162,7 @@ export interface PageData {
   parts: Record<string, string>;
   // Sentences that say which part of the run was recorded.
   coverage: string[];
+  no_finding: string;
   timeline: TimelineData;
   curves: Curve[];
   wave_maps: WaveMap[];

@@ -36,6 +36,7 @@ function overview({ report, coverage }: PageData): HTMLElement {
     ["Events lost", format.count(report.lost_events)],
   ];
   const warnings = [
+    ...report.opening,
     ...coverage.map((sentence) => `Part: ${sentence}`),
     ...report.problems.map((problem) => `Incomplete: ${problem}`),
     ...report.losses.map(({ cause, count }) => `Lost: ${format.count(count)} events, because ${cause}`),

@@ -32,7 +32,10 @@ function tabsOf(report: Report): Tab[] {
     table: table(rows, columns),
   });
   const byGpuTime = (groups: Group[]): Group[] => [...groups].sort((a, b) => (b.gpu_ns ?? 0) - (a.gpu_ns ?? 0));
-  const holders = report.peak_memory.flatMap((peak) => peak.holders.map((holder) => ({ peak, holder })));
+  const holders = report.peak_memory.flatMap((peak) => [
+    ...peak.holders.map((holder) => ({ peak, place: format.site(holder) || "(no stack)", bytes: holder.bytes })),
+    ...(peak.held_before_bytes > 0 ? [{ peak, place: "(before the trace began)", bytes: peak.held_before_bytes }] : []),
+  ]);
   return [
     tab("Your lines", "lines", report.lines, [
       { title: "Line", value: format.site },
@@ -46,10 +49,10 @@ function tabsOf(report: Report): Tab[] {
     tab("Copies", "copies", [...report.copies, ...report.fills], GROUP_COLUMNS),
     tab("Calls", "calls", report.calls, GROUP_COLUMNS),
     tab("Peak memory", "peak_memory", holders, [
-      { title: "Allocated at", value: ({ holder }) => format.site(holder) || "(no stack)" },
+      { title: "Allocated at", value: ({ place }) => place },
       { title: "Who", value: ({ peak }) => format.who(peak) },
-      { title: "Bytes", value: ({ holder }) => holder.bytes, show: format.bytes },
-      { title: "Share", value: ({ peak, holder }) => holder.bytes / peak.bytes, show: format.percent },
+      { title: "Bytes", value: ({ bytes }) => bytes, show: format.bytes },
+      { title: "Share", value: ({ peak, bytes }) => bytes / peak.bytes, show: format.percent },
     ]),
   ].filter(({ rows }) => rows > 0);
 }

@@ -1,71 +1,90 @@
+// Events of one kind, added up by name.
 #pragma once
 
 #include <algorithm>
-#include <deque>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
+#include <optional>
 #include <string>
-#include <string_view>
-#include <unordered_map>
 #include <vector>
 
-#include "analysis/summary.h"
+#include "analysis/durations.h"
+#include "analysis/gpu_times.h"
 
 namespace gputap::analysis {
 
-// Groups by name and domain. References stay valid until `take_sorted`.
-class Groups {
- public:
-  Group& find(std::string_view name, std::string_view domain = {}) {
-    auto& names = by_domain_[std::string(domain)];
-    if (const auto known = names.find(name); known != names.end()) return *known->second;
-    Group& group = groups_.emplace_back(Group{.name = std::string(name), .domain = std::string(domain)});
-    names.emplace(group.name, &group);
-    return group;
+struct CounterTotal {
+  void add(double value, double weight) {
+    sum += value * (weight != 0 ? weight : 1);
+    weights += weight != 0 ? weight : 1;
+    is_ratio = is_ratio || weight != 0;
+    greatest = count++ == 0 ? value : std::max(greatest, value);
   }
 
-  std::vector<Group> take_sorted() {
-    by_domain_.clear();
-    std::vector<Group> sorted(std::move_iterator(groups_.begin()), std::move_iterator(groups_.end()));
-    groups_.clear();
-    std::sort(sorted.begin(), sorted.end(), [](const Group& a, const Group& b) {
-      const auto weight = [](const Group& group) {
-        return std::pair(group.durations.total(), group.count());
-      };
-      return weight(a) != weight(b) ? weight(a) > weight(b)
-                                    : std::tie(a.name, a.domain) < std::tie(b.name, b.domain);
-    });
-    return sorted;
-  }
+  double mean() const { return sum / weights; }
+  // Of an amount its sum, and of a ratio that of the summed counters.
+  double overall() const { return is_ratio ? mean() : sum; }
 
- private:
-  std::deque<Group> groups_;
-  std::map<std::string, std::unordered_map<std::string_view, Group*>> by_domain_;
+  double sum = 0;
+  double weights = 0;
+  double greatest = 0;
+  uint64_t count = 0;
+  bool is_ratio = false;
 };
 
-// Remembers the group of each of one file's strings, so that an event costs no look-up by name.
-class GroupCache {
+using CounterTotals = std::map<std::string, CounterTotal, std::less<>>;
+
+// For a Counter or a CounterSample.
+void add_counter(CounterTotals& totals, const model::Names& names, const auto& counter) {
+  const std::string_view name = names[names.of(counter.name)];
+  auto total = totals.find(name);
+  if (total == totals.end()) total = totals.try_emplace(std::string(name)).first;
+  total->second.add(counter.value, counter.weight);
+}
+
+struct Group {
+  uint64_t count() const { return durations.count() + untimed; }
+
+  std::string name;
+  // Of a range or mark.
+  std::string domain;
+  // The model's id of that name.
+  uint32_t id = 0;
+  Durations durations;
+  // Of copies and fills: the bytes of those whose size is known, and of those that also took a device's time.
+  uint64_t bytes = 0;
+  uint64_t timed_bytes = 0;
+  uint64_t sized_ns = 0;
+  bool has_bytes = false;
+  // Of calls.
+  uint64_t failed = 0;
+  // Of kernels.
+  uint64_t untimed = 0;
+  uint64_t serialized = 0;
+  CounterTotals counters;
+  // Of operators and ranges. Absent for one of the numbered ranges that mark steps, which are booked
+  // together.
+  std::optional<GpuTime> gpu;
+};
+
+class Groups {
  public:
-  template <class Find>
-  Group& get(StringId name, StringId domain, const store::TraceFile& file, Find&& find) {
-    if (name.id < entries_.size()) [[likely]] {
-      const Entry& entry = entries_[name.id];
-      if (entry.group != nullptr && entry.domain == domain) return *entry.group;
-    }
-    Group& group = find();
-    if (name.id <= file.text_count()) {
-      if (name.id >= entries_.size()) entries_.resize(name.id + 1);
-      entries_[name.id] = {&group, domain};
-    }
-    return group;
+  explicit Groups(const trace::Trace& trace) : trace_(trace) {}
+
+  // `names` are the model's Names or RangeNames. Valid until the next call.
+  Group& find(const auto& names, uint32_t id, StringId domain = {}) {
+    const auto [place, is_new] = places_.try_emplace(uint64_t{domain.id} << 32 | id, groups_.size());
+    if (is_new) groups_.push_back({std::string(names[id]), std::string(trace_.string(domain)), id});
+    return groups_[place->second];
   }
 
- private:
-  struct Entry {
-    Group* group = nullptr;
-    StringId domain;
-  };
+  // By falling total time.
+  std::vector<Group> take_sorted();
 
-  std::vector<Entry> entries_;
+ private:
+  const trace::Trace& trace_;
+  std::vector<Group> groups_;
+  boost::unordered_flat_map<uint64_t, size_t> places_;
 };
 
 }  // namespace gputap::analysis

@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "base/text/names.h"
+#include "trace/scan.h"
 
 namespace gputap::analysis {
 namespace {
@@ -15,21 +16,36 @@ uint64_t weight_of(const Instruction& instruction) {
   return instruction.samples.value_or(instruction.cycles.value_or(instruction.wait_ns.value_or(0)));
 }
 
-}  // namespace
+// Parts may come in any order. A dispatch's waves are held only until all have come.
+class InspectionTotals {
+ public:
+  explicit InspectionTotals(const trace::Trace& trace) : trace_(trace) {}
 
-bool InspectionSummary::is_distorted() const {
-  if (!record.patched_ns || !record.unpatched_ns) return false;
-  const auto [least, most] = std::minmax({*record.patched_ns, *record.unpatched_ns});
-  return most - least > std::max(*record.unpatched_ns / 10, kDurationSlack);
-}
+  void open(const Inspection& inspection, const Process& process);
+  void add(const Wave& wave);
+  void add(const Instruction& instruction);
+  void add(const Stall& stall);
+  void add(const CounterSample& sample);
+  void finish(std::vector<InspectionSummary>& all);
 
-std::string_view InspectionSummary::weight_unit() const {
-  return record.method == Method::kSampled ? "samples" : record.method == Method::kHardware ? "cycles" : "ns";
-}
+ private:
+  struct Open {
+    InspectionSummary summary;
+    std::vector<WaveSpan> waves;
+    std::vector<Instruction> instructions;
+    std::vector<Stall> stalls;
+  };
+
+  Open* find(const InspectionKey& key);
+  void add_lines(Open& open) const;
+
+  const trace::Trace& trace_;
+  std::map<InspectionKey, Open> open_;
+};
 
 void InspectionTotals::open(const Inspection& inspection, const Process& process) {
   open_[inspection_key(inspection)].summary = {
-      inspection, inspection.kernel ? demangle(file_.text(inspection.kernel)) : "(unnamed)", process.pid,
+      inspection, inspection.kernel ? demangle(trace_.string(inspection.kernel)) : "(unnamed)", process.pid,
       process.rank};
 }
 
@@ -58,8 +74,9 @@ void InspectionTotals::add(const Stall& stall) {
 }
 
 void InspectionTotals::add(const CounterSample& sample) {
+  if (!sample.dispatch) return;
   if (Open* open = find({sample.process, sample.backend, *sample.dispatch, Method::kHardware}))
-    open->summary.counters[std::string(file_.text(sample.name))] += sample.value;
+    open->summary.counters[std::string(trace_.string(sample.name))] += sample.value;
 }
 
 void InspectionTotals::add_lines(Open& open) const {
@@ -72,11 +89,12 @@ void InspectionTotals::add_lines(Open& open) const {
   for (const Instruction& each : open.instructions) {
     if (weight_of(each) == 0 && each.hits.value_or(0) == 0) continue;
     const size_t place =
-        each.line ? by_source.try_emplace({file_.text(each.file), *each.line}, lines.size()).first->second
+        each.line ? by_source.try_emplace({trace_.string(each.file), *each.line}, lines.size()).first->second
                   : lines.size();
     if (place == lines.size())
-      lines.push_back({std::string(file_.text(each.file)), each.line, demangle(file_.text(each.function)),
-                       std::string(file_.text(each.assembly)), each.address});
+      lines.push_back({std::string(trace_.string(each.file)), each.line,
+                       demangle(trace_.string(each.function)), std::string(trace_.string(each.assembly)),
+                       each.address});
     by_instruction[each.instruction] = place;
     lines[place].weight += weight_of(each);
     if (each.hits) lines[place].hits = lines[place].hits.value_or(0) + *each.hits;
@@ -85,7 +103,7 @@ void InspectionTotals::add_lines(Open& open) const {
   std::map<std::pair<size_t, std::string_view>, uint64_t> stalls;
   for (const Stall& stall : open.stalls) {
     if (const auto line = by_instruction.find(stall.instruction); line != by_instruction.end())
-      stalls[{line->second, file_.text(stall.reason)}] += stall.amount;
+      stalls[{line->second, trace_.string(stall.reason)}] += stall.amount;
   }
   for (const auto& [key, amount] : stalls) {
     auto& list = lines[key.first].stalls;
@@ -108,6 +126,31 @@ void InspectionTotals::finish(std::vector<InspectionSummary>& all) {
     all.push_back(std::move(open.summary));
   }
   open_.clear();
+}
+
+}  // namespace
+
+bool InspectionSummary::is_distorted() const {
+  if (!record.patched_ns || !record.unpatched_ns) return false;
+  const auto [least, most] = std::minmax({*record.patched_ns, *record.unpatched_ns});
+  return most - least > std::max(*record.unpatched_ns / 10, kDurationSlack);
+}
+
+std::string_view InspectionSummary::weight_unit() const {
+  return record.method == Method::kSampled ? "samples" : record.method == Method::kHardware ? "cycles" : "ns";
+}
+
+std::vector<InspectionSummary> summarise_inspections(const trace::Trace& trace) {
+  InspectionTotals totals(trace);
+  for (const Inspection& each : trace.all<Inspection>()) totals.open(each, trace.process(each.process));
+  trace::for_each_row<Wave, Instruction, Stall, CounterSample>(trace,
+                                                               [&](const auto& part) { totals.add(part); });
+  std::vector<InspectionSummary> all;
+  totals.finish(all);
+  std::ranges::stable_sort(all, std::greater(), [](const InspectionSummary& each) {
+    return each.record.unpatched_ns.value_or(duration_of(each.record));
+  });
+  return all;
 }
 
 }  // namespace gputap::analysis

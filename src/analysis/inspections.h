@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/wave_figures.h"
-#include "store/trace_file.h"
+#include "trace/trace.h"
 
 namespace gputap::analysis {
 
@@ -44,31 +44,7 @@ struct InspectionSummary {
   std::map<std::string, double, std::less<>> counters;
 };
 
-// Of one file. Parts may come in any order. A dispatch's waves are held only until all have come.
-class InspectionTotals {
- public:
-  explicit InspectionTotals(const store::TraceFile& file) : file_(file) {}
-
-  void open(const Inspection& inspection, const Process& process);
-  void add(const Wave& wave);
-  void add(const Instruction& instruction);
-  void add(const Stall& stall);
-  void add(const CounterSample& sample);
-  void finish(std::vector<InspectionSummary>& all);
-
- private:
-  struct Open {
-    InspectionSummary summary;
-    std::vector<WaveSpan> waves;
-    std::vector<Instruction> instructions;
-    std::vector<Stall> stalls;
-  };
-
-  Open* find(const InspectionKey& key);
-  void add_lines(Open& open) const;
-
-  const store::TraceFile& file_;
-  std::map<InspectionKey, Open> open_;
-};
+// The longest dispatch first.
+std::vector<InspectionSummary> summarise_inspections(const trace::Trace& trace);
 
 }  // namespace gputap::analysis

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "analysis/answers/file_names.h"
-#include "analysis/merged_run.h"
 #include "schema/compute_units.h"
+#include "trace/scan.h"
 
 namespace gputap::analysis {
 namespace {
@@ -33,9 +32,9 @@ void for_each_part(double begin, double end, double width, size_t count, const a
 
 class Surveyor {
  public:
-  Surveyor(MergedRun& run, const Summary& summary, store::TimeSpan span, uint64_t rows)
-      : run_(run), summary_(summary), begin_ns_(span.begin) {
-    overview_.origin_ns = span.begin - std::min(span.begin, run.axis().begin_ns);
+  Surveyor(const model::Model& model, const Summary& summary, trace::Interval span, uint64_t rows)
+      : model_(model), trace_(model.trace()), summary_(summary), begin_ns_(span.begin) {
+    overview_.origin_ns = span.begin - std::min(span.begin, trace_.axis().begin_ns);
     overview_.span_ns = std::max<uint64_t>(span.end - std::min(span.begin, span.end), 1);
     if (rows > kMaxExactEvents) overview_.bin_ns = overview_.span_ns / kMaxBinsOfLane + 1;
     overview_.names = {"(others)"};
@@ -56,20 +55,19 @@ class Surveyor {
     const bool is_amount = sample.kind == ValueKind::kAmount;
     if (duration_of(sample) == 0) return;
     add_point(sample, sample.value * (is_amount ? 1e9 / static_cast<double>(duration_of(sample)) : 1),
-              {run_.text(sample.host) + (sample.gpu ? fmt::format(" GPU {}", *sample.gpu) : ""),
-               run_.text(sample.name), run_.text(sample.unit) + (is_amount ? "_per_second" : "")});
+              {text(sample.host) + (sample.gpu ? fmt::format(" GPU {}", *sample.gpu) : ""), text(sample.name),
+               text(sample.unit) + (is_amount ? "_per_second" : "")});
   }
 
   void add(const CounterSample& sample) {
     if (sample.dispatch) return;
-    const auto unit = summary_.counter_units.find(run_.text(sample.name));
+    const auto unit = summary_.counter_units.find(text(sample.name));
     add_point(sample, sample.value,
-              {device_name({sample.process, sample.backend, sample.agent}), run_.text(sample.name),
+              {device_name({sample.process, sample.backend, sample.agent}), text(sample.name),
                unit != summary_.counter_units.end() ? unit->second : ""});
   }
 
-  // With its file's own numbers and times, as the summary has them.
-  void add_wave(const Wave& wave) {
+  void add(const Wave& wave) {
     for (WaveMap& map : overview_.wave_maps) {
       const InspectionSummary& inside = summary_.inspections[map.inspection];
       const uint64_t begin = wave.begin.value - inside.waves.begin_ns;
@@ -100,6 +98,8 @@ class Surveyor {
   // Process, whether it is a queue, then thread and kind or agent and queue.
   using LaneKey = std::tuple<uint32_t, bool, uint64_t, uint32_t>;
 
+  std::string text(StringId id) const { return valid_text(trace_.string(id)); }
+
   uint32_t number(const std::string& name) {
     if (const auto known = name_numbers_.find(name); known != name_numbers_.end()) return known->second;
     if (overview_.names.size() >= kMaxNames) return 0;
@@ -107,22 +107,21 @@ class Surveyor {
     return name_numbers_[name] = static_cast<uint32_t>(overview_.names.size() - 1);
   }
 
-  uint32_t name_of_text(StringId text, bool is_kernel) {
-    if (text.id >= text_names_.size()) text_names_.resize(text.id + 1);
-    Maybe32& known = text_names_[text.id];
+  uint32_t name_of_text(StringId id, bool is_kernel) {
+    if (id.id >= text_names_.size()) text_names_.resize(id.id + 1);
+    Maybe32& known = text_names_[id.id];
     if (!known) {
-      const std::string name = run_.demangled(text);
+      const std::string name = valid_text(model_.names()[model_.names().of(id)]);
       // Running numbers must not use up the room. A kernel's numbers tell it from others.
       known = number(is_kernel || 2 * overview_.names.size() < kMaxNames || name_numbers_.contains(name)
                          ? name
-                         : without_numbers(name));
-      run_.trim_texts();
+                         : model::without_ids(name));
     }
     return *known;
   }
 
-  std::string device_name(const DeviceKey& key) const {
-    const Device agent = run_.agent(key);
+  std::string device_name(const trace::DeviceKey& key) const {
+    const Device agent = trace_.device(key);
     return fmt::format("{} {}", name_of(agent.backend), agent.index);
   }
 
@@ -146,7 +145,7 @@ class Surveyor {
       // Threads leave room for the queues.
       if (lanes_.size() >= (std::get<1>(key) ? kMaxLanes : kMaxLanes / 2))
         return (void)++overview_.omitted_events;
-      const Process process = run_.process(record.process);
+      const Process process = trace_.process(record.process);
       lane = lanes_
                  .emplace(key, Lane{fmt::format("process {}{}", process.pid,
                                                 process.rank ? fmt::format(", rank {}", *process.rank) : ""),
@@ -197,7 +196,8 @@ class Surveyor {
                   });
   }
 
-  MergedRun& run_;
+  const model::Model& model_;
+  const trace::Trace& trace_;
   const Summary& summary_;
   uint64_t begin_ns_;
   Overview overview_;
@@ -208,30 +208,18 @@ class Surveyor {
   uint64_t long_events_ = 0;
 };
 
-struct NeededBlocks {
-  // Each with the number of its file.
-  std::vector<std::pair<size_t, const store::Block*>> blocks;
-  store::TimeSpan span;
-  uint64_t rows = 0;
-  bool has_unbounded_block = false;
-};
-
-NeededBlocks needed_blocks(std::span<store::TraceFile> files, std::span<const FileSlice> slices,
-                           const TimeAxis& axis) {
-  NeededBlocks needed;
-  for (size_t file = 0; file < files.size(); ++file) {
-    for (const store::Block& block : files[file].blocks()) {
-      if (!slices[file].needs(block.header)) continue;
-      needed.blocks.emplace_back(file, &block);
-      needed.rows += block.header.rows;
-      const uint64_t shift = axis.shifts[file];
-      const uint64_t begin =
-          block.header.begin_ns != 0 ? block.header.begin_ns : block.header.device_begin_ns;
-      needed.span.widen({begin != 0 ? begin + shift : 0, block.header.end_ns + shift});
-      needed.has_unbounded_block = needed.has_unbounded_block || block.header.begin_ns == 0;
+// Of the events that the selection may keep.
+trace::Interval drawn_span(const trace::Trace& trace) {
+  trace::Interval span = trace::kNoTime;
+  for (uint32_t file = 0; file < trace.files().size(); ++file) {
+    for (trace::TableId table = 0; table < Events::kSize; ++table) {
+      if (table == trace::kTableId<Launch> || table == trace::kTableId<LaunchEnd>) continue;
+      for (const trace::Chunk& chunk : trace.chunks(file, table)) span.widen(chunk.time);
     }
   }
-  return needed;
+  const trace::TimeAxis& axis = trace.axis();
+  return {std::max(std::min(span.begin, span.end), axis.begin_ns + trace.selection().from_ns),
+          std::min(span.end, axis.begin_ns + std::min(trace.selection().to_ns, axis.end_ns - axis.begin_ns))};
 }
 
 }  // namespace
@@ -244,32 +232,15 @@ void Lane::Bin::add(const Bin& other) {
   if (lead_ns < 0) std::tie(name, lead_ns) = std::pair(other.name, -lead_ns);
 }
 
-Overview survey(std::span<store::TraceFile> files, const Selection& selection, const Summary& summary,
-                const Progress& progress) {
-  MergedRun run(files);
-  const TimeAxis& axis = run.axis();
-  const std::vector<FileSlice> slices = cut_slices(files, axis, selection);
-  auto [blocks, span, rows, has_unbounded_block] = needed_blocks(files, slices, axis);
-  // A flight recorder's events may lie days after the start.
-  if (has_unbounded_block)
-    span.widen({axis.begin_ns + (summary.windows ? summary.windows->of(Coverage::kForgotten) : 0)});
-  span.begin = std::max(span.begin, axis.begin_ns + selection.from_ns);
-  span.end = std::min(span.end, axis.begin_ns + std::min(selection.to_ns, axis.end_ns - axis.begin_ns));
-
-  Surveyor surveyor(run, summary, span, rows);
-  store::BlockReader reader;
-  for (size_t index = 0; index < blocks.size(); ++index) {
-    const size_t file = blocks[index].first;
-    reader.read(files[file], *blocks[index].second, [&]<class Record>(Record record) {
-      if constexpr (std::is_same_v<Record, Wave>) {
-        if (slices[file].keeps(record)) surveyor.add_wave(record);
-      } else if constexpr (requires { surveyor.add(record); }) {
-        if (!slices[file].keeps(record)) return;
-        run.adopt(file, record);
-        surveyor.add(record);
-      }
-    });
-    if (progress) progress(static_cast<double>(index + 1) / static_cast<double>(blocks.size()));
+Overview survey(const model::Model& model, const Summary& summary, const trace::Progress& progress) {
+  const trace::Trace& trace = model.trace();
+  uint64_t rows = 0;
+  for (trace::TableId table = 0; table < Events::kSize; ++table) rows += trace.row_count(table);
+  Surveyor surveyor(model, summary, drawn_span(trace), rows);
+  for (uint32_t file = 0; file < trace.files().size(); ++file) {
+    trace::scan<Dispatch, Copy, Fill, Range, Operator, Call, Telemetry, CounterSample, Wave>(
+        trace, {.files = {file}}, [&](const auto& record) { surveyor.add(record); },
+        trace::part_of(progress, file, trace.files().size()));
   }
   return surveyor.finish();
 }

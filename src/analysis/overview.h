@@ -71,7 +71,6 @@ struct Overview {
   std::vector<WaveMap> wave_maps;
 };
 
-Overview survey(std::span<store::TraceFile> files, const Selection& selection, const Summary& summary,
-                const Progress& progress);
+Overview survey(const model::Model& model, const Summary& summary, const trace::Progress& progress = {});
 
 }  // namespace gputap::analysis

@@ -1,42 +1,60 @@
-// What one trace says about its run, apart from the events.
+// What the files say about their run, apart from the events: how it ended, and what is missing.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
-#include <tuple>
+#include <vector>
 
-#include "analysis/summary.h"
-#include "store/block_reader.h"
+#include "trace/merged_run.h"
 
 namespace gputap::analysis {
 
-using DeviceKey = std::tuple<uint32_t, Backend, uint32_t>;  // process, back end, agent
+struct TraceSummary {
+  std::string path;
+  std::string command;
+  std::string host;
+  uint64_t duration_ns = 0;
+  // The format that it was imported from, or empty.
+  std::string source;
+  // Absent where the file is cut short.
+  std::optional<RunEnd> end;
+
+  Ending ending() const { return end ? end->ending : Ending::kCommandEnded; }
+};
+
+// One process of the operating system, through all the programs that it ran.
+struct ProcessSummary {
+  uint32_t pid = 0;
+  Maybe32 rank;
+  std::string host;
+  std::string command;
+  // Absent where the trace ends first.
+  std::optional<ProcessEnd> end;
+  std::map<std::string, std::string> properties;
+};
 
 struct RunDescription {
-  // Also adds the file's processes, losses and notices to `summary`.
-  RunDescription(store::TraceFile& file, store::BlockReader& reader, Summary& summary);
+  // No process was killed, no work went unrecorded, and no file is cut short or damaged.
+  bool is_complete() const { return problems.empty(); }
+  // The notices that are not among the problems too.
+  std::vector<std::string> remarks() const;
+  uint64_t lost_events() const;
 
-  // Adds the file's own entry and its problems. Call it after the events, since reading them finds damage.
-  void conclude(const store::TraceFile& file, Summary& summary) const;
-
-  // With the run's host and boot where it has none of its own. Blank where the file lacks it.
-  Process process(uint32_t number) const;
-
-  bool is_snapshot() const { return end && end->ending != Ending::kCommandEnded; }
-
-  Run run;
-  std::optional<RunEnd> end;
-  std::map<uint32_t, Process> processes;
-  std::map<uint32_t, ProcessEnd> process_ends;
-  // By process, where it has any switch.
-  std::map<uint32_t, Windows> windows;
-  std::map<DeviceKey, Device> agents;
-  std::vector<Inspection> inspections;
-
- private:
-  void add_windows(uint64_t end_ns, Summary& summary) const;
+  std::vector<TraceSummary> traces;
+  // Each such as "rank 3 exited with status 1". Empty where the job ended well.
+  std::vector<std::string> failures;
+  std::vector<std::string> problems;
+  std::vector<std::string> notices;
+  std::map<LossCause, uint64_t> losses;
+  // Of the longest-lived process that used a device. Absent where it was recorded throughout.
+  std::optional<trace::WindowTotals> windows;
+  std::vector<ProcessSummary> processes;
+  // By the counter's name, where the trace says.
+  std::map<std::string, std::string, std::less<>> counter_units;
 };
+
+// Call it after the events have been read, since that finds damage.
+RunDescription describe_run(const trace::MergedRun& run);
 
 }  // namespace gputap::analysis

@@ -4,67 +4,47 @@
 #include <cmath>
 
 #include "base/system.h"
+#include "trace/scan.h"
 
 namespace gputap::analysis {
 namespace {
 
 double seconds(uint64_t ns) { return static_cast<double>(ns) / kSecond; }
 
-}  // namespace
+// Several recorders on one host see the same devices, and the time that they share counts once.
+class TelemetryTotals {
+ public:
+  void add(const Telemetry& sample, const trace::Trace& trace, uint32_t file);
+  std::vector<TelemetrySummary> finish() const;
 
-double FieldSummary::mean() const { return total / seconds(span_ns); }
-
-const FieldSummary* TelemetrySummary::find(std::string_view field) const {
-  const auto found = fields.find(field);
-  return found != fields.end() ? &found->second : nullptr;
-}
-
-const FieldSummary* TelemetrySummary::energy() const {
-  return find(find("energy") != nullptr ? "energy" : "power");
-}
-
-std::optional<double> TelemetrySummary::peak(std::string_view field) const {
-  return find(field) != nullptr ? std::optional(find(field)->greatest) : std::nullopt;
-}
-
-std::optional<uint64_t> TelemetrySummary::throttled_ns() const {
-  const FieldSummary* throttled = find("throttled");
-  if (throttled == nullptr) return {};
-  return static_cast<uint64_t>(std::clamp(throttled->total * kSecond, 0.0, 1e18));
-}
-
-std::optional<double> job_energy(const std::vector<TelemetrySummary>& all) {
-  const bool knows_use = std::ranges::any_of(all, &TelemetrySummary::is_used);
-  std::optional<double> joules;
-  for (const TelemetrySummary& each : all) {
-    if (!each.gpu || (knows_use && !each.is_used)) continue;
-    if (each.energy() == nullptr) return {};
-    joules = joules.value_or(0) + each.energy()->total;
-  }
-  return joules;
-}
-
-bool is_same_gpu(std::string_view identity, std::string_view other) {
-  const auto bare = [](std::string_view text) {
-    return text.substr(0, text.find('/')).substr(text.starts_with("GPU-") ? 4 : 0);
+ private:
+  struct Seen {
+    FieldSummary field;
+    trace::Interval span = trace::kNoTime;
+    std::string model;
+    Maybe32 gpu;
   };
-  return !bare(identity).empty() && bare(identity) == bare(other);
-}
+  // Host, the GPU's identity or number, and field.
+  using Place = std::tuple<std::string, std::string, std::string>;
 
-void TelemetryTotals::add(const Telemetry& sample, const store::TraceFile& file) {
+  // Then by file and recorder.
+  std::map<Place, std::map<std::pair<uint32_t, uint32_t>, Seen>> seen_;
+};
+
+void TelemetryTotals::add(const Telemetry& sample, const trace::Trace& trace, uint32_t file) {
   if (duration_of(sample) == 0 || !std::isfinite(sample.value)) return;
   const std::string device = !sample.gpu       ? ""
-                             : sample.identity ? "=" + std::string(file.text(sample.identity))
+                             : sample.identity ? "=" + std::string(trace.string(sample.identity))
                                                : std::to_string(*sample.gpu);
   auto& by_recorder =
-      seen_[{std::string(file.text(sample.host)), device, std::string(file.text(sample.name))}];
-  const auto [entry, is_new] = by_recorder.try_emplace({&file, sample.recorder});
+      seen_[{std::string(trace.string(sample.host)), device, std::string(trace.string(sample.name))}];
+  const auto [entry, is_new] = by_recorder.try_emplace({file, sample.recorder});
   Seen& seen = entry->second;
   if (is_new) {
-    seen.field.unit = file.text(sample.unit);
+    seen.field.unit = trace.string(sample.unit);
     seen.field.kind = sample.kind;
     seen.field.greatest = sample.value;
-    seen.model = file.text(sample.model);
+    seen.model = trace.string(sample.model);
     seen.gpu = sample.gpu;
   }
   seen.span.widen({sample.begin.value, sample.end.value});
@@ -103,6 +83,48 @@ std::vector<TelemetrySummary> TelemetryTotals::finish() const {
     return std::pair(std::string_view(each.host), each.gpu.value_or(UINT32_MAX));
   });
   return all;
+}
+
+}  // namespace
+
+double FieldSummary::mean() const { return total / seconds(span_ns); }
+
+const FieldSummary* TelemetrySummary::find(std::string_view field) const {
+  const auto found = fields.find(field);
+  return found != fields.end() ? &found->second : nullptr;
+}
+
+const FieldSummary* TelemetrySummary::energy() const {
+  return find(find("energy") != nullptr ? "energy" : "power");
+}
+
+std::optional<double> TelemetrySummary::peak(std::string_view field) const {
+  return find(field) != nullptr ? std::optional(find(field)->greatest) : std::nullopt;
+}
+
+std::optional<uint64_t> TelemetrySummary::throttled_ns() const {
+  const FieldSummary* throttled = find("throttled");
+  if (throttled == nullptr) return {};
+  return static_cast<uint64_t>(std::clamp(throttled->total * kSecond, 0.0, 1e18));
+}
+
+std::optional<double> job_energy(const std::vector<TelemetrySummary>& all) {
+  const bool knows_use = std::ranges::any_of(all, &TelemetrySummary::is_used);
+  std::optional<double> joules;
+  for (const TelemetrySummary& each : all) {
+    if (!each.gpu || (knows_use && !each.is_used)) continue;
+    if (each.energy() == nullptr) return {};
+    joules = joules.value_or(0) + each.energy()->total;
+  }
+  return joules;
+}
+
+std::vector<TelemetrySummary> summarise_telemetry(const trace::Trace& trace) {
+  TelemetryTotals totals;
+  for (uint32_t file = 0; file < trace.files().size(); ++file)
+    trace::scan<Telemetry>(trace, {.files = {file}},
+                           [&](const Telemetry& sample) { totals.add(sample, trace, file); });
+  return totals.finish();
 }
 
 }  // namespace gputap::analysis

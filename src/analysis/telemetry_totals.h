@@ -6,9 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "schema/records.h"
-#include "store/table_codec.h"
-#include "store/trace_file.h"
+#include "trace/trace.h"
 
 namespace gputap::analysis {
 
@@ -45,27 +43,7 @@ struct TelemetrySummary {
 // Of the GPUs that were used. Where none can be told, of all. Absent unless each of those has its energy.
 std::optional<double> job_energy(const std::vector<TelemetrySummary>& all);
 
-// Modules and back ends spell a GPU's identity a little differently.
-bool is_same_gpu(std::string_view identity, std::string_view other);
-
-// Several recorders on one host see the same devices, and the time that they share counts once.
-class TelemetryTotals {
- public:
-  void add(const Telemetry& sample, const store::TraceFile& file);
-  std::vector<TelemetrySummary> finish() const;
-
- private:
-  struct Seen {
-    FieldSummary field;
-    store::TimeSpan span;
-    std::string model;
-    Maybe32 gpu;
-  };
-  // Host, the GPU's identity or number, and field.
-  using Place = std::tuple<std::string, std::string, std::string>;
-
-  // Then by file and recorder.
-  std::map<Place, std::map<std::pair<const void*, uint32_t>, Seen>> seen_;
-};
+// By host, and there the GPUs before the host itself.
+std::vector<TelemetrySummary> summarise_telemetry(const trace::Trace& trace);
 
 }  // namespace gputap::analysis

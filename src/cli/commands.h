@@ -6,12 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "analysis/merged_run.h"
-#include "analysis/slice.h"
 #include "cli/folder_runs.h"
 #include "counters/input_file.h"
 #include "record/recorder.h"
 #include "telemetry/server.h"
+#include "trace/selection.h"
 
 namespace gputap::cli {
 
@@ -28,7 +27,9 @@ struct PluginArguments {
 // Which traces, and what part of them.
 struct TraceArguments {
   std::vector<std::string> operands;
-  analysis::Selection selection;
+  trace::Selection selection;
+  // The ranges that mark steps, where the user names them.
+  std::string step_range;
   RunChoice run;
 };
 

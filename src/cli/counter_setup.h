@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/devices.h"
 #include "cli/commands.h"
 
 namespace gputap::cli {

@@ -7,7 +7,7 @@
 
 #include "analysis/comparison/comparison.h"
 #include "cli/commands.h"
-#include "cli/progress_line.h"
+#include "cli/opened_model.h"
 #include "cli/traces.h"
 #include "import/named_runs.h"
 #include "report/text.h"
@@ -25,9 +25,8 @@ std::vector<analysis::RunCosts> read_side(const std::vector<std::string>& operan
   std::vector<analysis::RunCosts> side;
   for (formats::NamedRun& run : formats::named_runs(std::move(opened))) {
     if (!run.mixture.empty()) warnings.push_back("in " + run.name + ", " + run.mixture);
-    ProgressLine progress("reading");
-    analysis::RunCosts& costs = side.emplace_back(analysis::read_costs(
-        run.files, arguments.traces.selection, [&](double done) { progress.update(done); }));
+    const OpenedModel read(run.files, arguments.traces);
+    analysis::RunCosts& costs = side.emplace_back(analysis::read_costs(read.model, read.rest()));
     costs.name = run.name;
     // A later run that crashed at once is a result, and no bad input.
     if (costs.span_ns == 0 && (&operands == &arguments.before || costs.failure.empty()))

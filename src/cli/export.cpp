@@ -104,8 +104,7 @@ void run_all(const std::vector<formats::Plugin>& plugins, const std::string& arg
 void write_all(const ExportArguments& arguments, const std::vector<formats::Plugin>& plugins,
                Traces& traces) {
   std::optional<ProgressLine> progress(std::in_place, "exporting");
-  const auto& selection = arguments.traces.selection;
-  const trace::Trace trace(traces.files, {selection.from_ns, selection.to_ns, selection.range});
+  const trace::Trace trace(traces.files, arguments.traces.selection);
   formats::EventStream events(trace, [&](double done) {
     StopSignals::check();
     progress->update(done);

@@ -133,8 +133,7 @@ void run_statements(const formats::Database& database, const QueryArguments& arg
 
 void load(const formats::Database& database, Traces& traces, const QueryArguments& arguments) {
   ProgressLine progress("loading");
-  const auto& selection = arguments.traces.selection;
-  const trace::Trace trace(traces.files, {selection.from_ns, selection.to_ns, selection.range});
+  const trace::Trace trace(traces.files, arguments.traces.selection);
   formats::EventStream events(trace, [&](double done) { progress.update(done); });
   formats::load_sql_tables(database, events, formats::columns_mentioned_in(arguments.sql));
 }

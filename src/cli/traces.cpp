@@ -24,10 +24,7 @@ Traces open_traces(const std::vector<std::string>& operands, formats::RunChoice 
 }
 
 void warn_of_gaps(std::span<store::TraceFile> files) {
-  analysis::Summary summary;
-  store::BlockReader reader;
-  for (store::TraceFile& file : files)
-    analysis::RunDescription(file, reader, summary).conclude(file, summary);
+  const analysis::RunDescription summary = analysis::describe_run(trace::MergedRun(files));
   for (const std::string& problem : summary.problems) tell("incomplete: " + problem);
   if (summary.lost_events() != 0)
     tell(counted(summary.lost_events(), "event") + " lost; `gputap report` says why");

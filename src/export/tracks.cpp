@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "analysis/telemetry_totals.h"
 #include "base/text/names.h"
+#include "schema/gpu_identity.h"
 
 namespace gputap::formats {
 namespace {
@@ -102,7 +102,7 @@ const Track& Tracks::named(const Track& parent, Track::Kind kind, std::string_vi
 const Track& Tracks::curve(const Telemetry& sample, const std::string& name) {
   const auto [gpu, is_new] = sampled_devices_.try_emplace(texts_.text(sample.identity));
   for (const Device& agent : is_new ? std::span(trace_.all<Device>()) : std::span<const Device>()) {
-    if (gpu->second == nullptr && analysis::is_same_gpu(gpu->first, trace_.string(agent.identity)))
+    if (gpu->second == nullptr && is_same_gpu(gpu->first, trace_.string(agent.identity)))
       gpu->second = &device({agent.process, agent.backend, agent.agent});
   }
   if (gpu->second != nullptr) return named(*gpu->second, Track::Kind::kCounter, name);

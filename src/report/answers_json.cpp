@@ -6,15 +6,15 @@
 namespace gputap::cli {
 namespace {
 
-using analysis::Part;
+using analysis::TimeCategory;
 
-Json place_json(const analysis::Place& place) {
+Json place_json(const model::Place& place) {
   return {
       {"file", or_null(place.file)}, {"line", or_null(place.line)}, {"function", or_null(place.function)}};
 }
 
 // `first` comes ahead of the site's own keys.
-Json site_json(const analysis::Site& site, Json first = Json::object()) {
+Json site_json(const model::Site& site, Json first = Json::object()) {
   first.update(place_json(site.place));
   first.update({{"ranges", or_null(site.ranges)},
                 {"operator", or_null(site.operation)},
@@ -22,7 +22,7 @@ Json site_json(const analysis::Site& site, Json first = Json::object()) {
   return first;
 }
 
-Json who_json(const analysis::Who& who, const Json& rest) {
+Json who_json(const analysis::ProcessRef& who, const Json& rest) {
   Json json{{"pid", who.pid}, {"rank", or_null(who.rank)}};
   json.update(rest);
   return json;
@@ -30,8 +30,8 @@ Json who_json(const analysis::Who& who, const Json& rest) {
 
 Json breakdown_json(const analysis::Breakdown& breakdown) {
   Json json{{"total_ns", breakdown.total()}};
-  for (size_t index = 0; index < analysis::kPartCount; ++index) {
-    const auto part = static_cast<Part>(index);
+  for (size_t index = 0; index < analysis::kTimeCategoryCount; ++index) {
+    const auto part = static_cast<TimeCategory>(index);
     (is_idle(part) ? json["idle"] : json)[std::string(key_of(part)) + "_ns"] = breakdown[part];
   }
   return json;
@@ -40,16 +40,21 @@ Json breakdown_json(const analysis::Breakdown& breakdown) {
 Json finding_json(const analysis::Finding& finding, const analysis::Answers& answers) {
   const FindingText text = text_of(finding, answers);
   const bool has_cost = finding.kind != analysis::Finding::Kind::kHang;
-  const analysis::Who* culprit = culprit_of(finding, answers);
-  Json json = site_json(finding.sites.empty() ? analysis::Site() : finding.sites[0].first,
+  const analysis::ProcessRef* culprit = culprit_of(finding, answers);
+  Json json = site_json(finding.sites.empty() ? model::Site() : finding.sites[0].first,
                         {{"kind", text.kind},
                          {"title", text.title},
                          {"remedy", text.remedy},
                          {"cost_ns", has_cost ? Json(finding.cost_ns) : Json()},
                          {"share", has_cost ? Json(finding.share) : Json()},
+                         {"evidence", key_of(finding.evidence)},
                          {"name", or_null(finding.name)},
                          {"pid", culprit != nullptr ? Json(culprit->pid) : Json()},
                          {"rank", culprit != nullptr ? or_null(culprit->rank) : Json()}});
+  if (finding.pause) {
+    json["cause"] = cause_of_pause(finding, answers);
+    json["step"] = finding.pause->step != 0 ? Json(finding.pause->step) : Json();
+  }
   json["sites"] = list_of(finding.sites, [](const auto& site) {
     return site_json(site.first, {{"cost_ns", site.second}});
   });
@@ -58,7 +63,7 @@ Json finding_json(const analysis::Finding& finding, const analysis::Answers& ans
 
 Json slow_step_json(const analysis::SlowStep& step) {
   const auto difference = [](const analysis::SlowStep::Difference& each) {
-    Json json{{"part", key_of(each.part)}, {"name", or_null(each.name)}, {"extra_ns", each.extra_ns}};
+    Json json{{"part", key_of(each.category)}, {"name", or_null(each.name)}, {"extra_ns", each.extra_ns}};
     json.update(place_json(each.place));
     return json;
   };
@@ -67,13 +72,21 @@ Json slow_step_json(const analysis::SlowStep& step) {
                              {"differences", list_of(step.differences, difference)}});
 }
 
+std::string_view source_key(model::StepSource source) {
+  return source == model::StepSource::kRanges      ? "ranges"
+         : source == model::StepSource::kOptimizer ? "optimizer"
+                                                   : "launches";
+}
+
 Json steps_json(const analysis::Steps& steps) {
   const analysis::Durations& steady = steps.steady;
-  return {{"source", steps.is_from_ranges ? "ranges" : "launches"},
+  return {{"source", source_key(steps.source)},
+          {"evidence", key_of(steps.evidence)},
           {"name", steps.name},
-          {"count", steps.count},
-          {"warm_up", steps.warm_up},
-          {"durations_ns", steps.durations_ns},
+          {"count", steps.main().whole.size()},
+          {"warm_up", steps.main().warm_up},
+          {"durations_ns", list_of(steps.main().whole,
+                                   [](const analysis::StepTime& step) { return Json(step.duration_ns); })},
           {"steady_count", steady.count()},
           {"mean_ns", steady.mean()},
           {"deviation_ns", static_cast<uint64_t>(steps.deviation_ns)},
@@ -92,14 +105,14 @@ Json straggler_json(const analysis::Straggler& straggler) {
     return who_json(each.who,
                     {{"waited_ns", each.waited_ns}, {"last", has_counts ? Json(each.last) : Json()}});
   };
-  return who_json(straggler.who, {{"evidence", straggler.evidence},
+  return who_json(straggler.who, {{"evidence", straggler.shown_by},
                                   {"collectives", has_counts ? Json(straggler.collectives) : Json()},
                                   {"waited_ns", straggler.waited_ns},
                                   {"ranks", list_of(straggler.ranks, wait)}});
 }
 
 Json last_state_json(const analysis::LastState& state) {
-  const auto activity = [](const std::optional<analysis::LastState::Activity>& each) {
+  const auto activity = [](const std::optional<analysis::LastState::Work>& each) {
     return each ? site_json(each->site, {{"name", each->name}}) : Json();
   };
   return who_json(state.who, {{"out_of_step", state.is_out_of_step},
@@ -114,12 +127,14 @@ Json last_state_json(const analysis::LastState& state) {
 
 Json answers_json(const analysis::Answers& answers) {
   const auto line = [](const analysis::LineCost& each) {
-    return site_json(each.site, {{"gpu_ns", each.gpu_ns}, {"count", each.count}, {"idle_ns", each.idle_ns}});
+    return site_json(each.site,
+                     {{"gpu_ns", each.work.ns}, {"count", each.work.count}, {"idle_ns", each.idle_ns}});
   };
   const auto peak = [](const analysis::MemoryPeak& each) {
     const auto holder = [](const auto& held) { return site_json(held.first, {{"bytes", held.second}}); };
     return who_json(each.who, {{"device", or_null(each.device)},
                                {"bytes", each.bytes},
+                               {"held_before_bytes", each.held_before_bytes},
                                {"holders", list_of(each.holders, holder)}});
   };
   return {

@@ -10,7 +10,7 @@
 namespace gputap::cli {
 namespace {
 
-using analysis::Part;
+using analysis::TimeCategory;
 
 // A place ends in what tells it apart.
 std::string keep_end(std::string_view text, size_t width) {
@@ -55,16 +55,10 @@ class AnswerPage {
   }
 
   void add_findings() {
-    if (answers_.findings.empty() && answers_.breakdown.total() == 0) return;
-    const bool is_of_steps = answers_.are_findings_of_steps;
-    add_title(is_of_steps ? "What to fix, going by the steady steps" : "What to fix");
-    const analysis::Breakdown& parts = is_of_steps ? answers_.steps->breakdown : answers_.breakdown;
-    if (answers_.findings.empty()) {
-      text_ += paragraph("  ",
-                         fmt::format("No cause of waiting stands out. Kernels compute for {} of the time.",
-                                     percent_text(parts[Part::kCompute], parts.total())),
-                         width_);
-    }
+    if (answers_.findings.empty() && no_finding_text(answers_).empty()) return;
+    add_title(answers_.are_findings_of_steps ? "What to fix, going by the steady steps" : "What to fix");
+    const analysis::Breakdown& parts = answers_.basis();
+    text_ += paragraph("  ", no_finding_text(answers_), width_);
     size_t number = 0;
     for (const analysis::Finding& finding : answers_.findings) {
       const FindingText text = text_of(finding, answers_);
@@ -72,7 +66,8 @@ class AnswerPage {
       text_ += paragraph(
           fmt::format("{:>3}. ", ++number),
           text.title +
-              (cost.empty() ? "." : fmt::format(". It costs {:.0f}%, or {}.", 100 * finding.share, cost)),
+              (cost.empty() ? "." : fmt::format(". It costs {:.0f}%, or {}.", 100 * finding.share, cost)) +
+              (finding.evidence == model::Evidence::kInferred ? " This is inferred." : ""),
           width_);
       for (const auto& [site, ns] : finding.sites) {
         const bool has_several = finding.sites.size() > 1;
@@ -83,8 +78,7 @@ class AnswerPage {
     }
   }
 
-  void add_stack(const std::string& label, const std::string& name, const analysis::Site& site,
-                 bool is_whole) {
+  void add_stack(const std::string& label, const std::string& name, const model::Site& site, bool is_whole) {
     constexpr size_t kMaxFrames = 12;
     const std::string indent(label.size(), ' ');
     if (!name.empty())
@@ -123,7 +117,7 @@ class AnswerPage {
     for (const auto& each : shown(ranks))
       table.add({duration_text(each.waited_ns),
                  answers_.straggler->collectives != 0 ? count_text(each.last) : "-", who_text(each.who)});
-    add_title(fmt::format("Waiting in collectives, going by their {}", answers_.straggler->evidence));
+    add_title(fmt::format("Waiting in collectives, going by their {}", answers_.straggler->shown_by));
     text_ += table.render(width_, truncate);
     add_more(ranks.size());
   }
@@ -135,8 +129,8 @@ class AnswerPage {
     using Cells = std::vector<std::string>;
     TextTable table(steps != nullptr ? Cells{"share", "total", "share", "a step", "part"}
                                      : Cells{"share", "total", "part"});
-    for (size_t index = 0; index < analysis::kPartCount; ++index) {
-      const auto part = static_cast<Part>(index);
+    for (size_t index = 0; index < analysis::kTimeCategoryCount; ++index) {
+      const auto part = static_cast<TimeCategory>(index);
       if (all[part] == 0) continue;
       Cells row{percent_text(all[part], all.total()), duration_text(all[part])};
       if (steps != nullptr) {
@@ -151,12 +145,15 @@ class AnswerPage {
   }
 
   void add_steps(const analysis::Steps& steps) {
-    add_title(fmt::format("Steps: {}, {} {}", count_text(steps.count),
-                          steps.is_from_ranges ? "from the range" : "from launches that repeat with",
-                          shorten(steps.name, 50)));
+    // By StepSource.
+    constexpr std::array kSources{"from the range", "from the optimizer's", "from launches that repeat with"};
+    const analysis::StepLog& log = steps.main();
+    add_title(fmt::format("Steps: {}, {} {}", count_text(log.whole.size()),
+                          kSources[static_cast<size_t>(steps.source)], shorten(steps.name, 50)));
     std::string warm_up;
-    for (const uint64_t ns : std::span(steps.durations_ns).first(steps.warm_up))
-      warm_up += (warm_up.empty() ? "" : ", ") + duration_text(ns);
+    for (const analysis::StepTime& step : std::span(log.whole).first(std::min(log.warm_up, top_)))
+      warm_up += (warm_up.empty() ? "" : ", ") + duration_text(step.duration_ns);
+    if (log.warm_up > top_) warm_up += fmt::format(" and {} more", count_text(log.warm_up - top_));
     text_ += paragraph("  warm-up  ", warm_up, width_);
     const analysis::Durations& steady = steps.steady;
     text_ += paragraph(
@@ -178,10 +175,10 @@ class AnswerPage {
   void add_lines() {
     if (answers_.lines.empty()) return;
     uint64_t all_ns = 0;
-    for (const analysis::LineCost& line : answers_.lines) all_ns += line.gpu_ns;
+    for (const analysis::LineCost& line : answers_.lines) all_ns += line.work.ns;
     TextTable table({"share", "GPU time", "count", "idle", "line"});
     for (const analysis::LineCost& line : shown(answers_.lines)) {
-      table.add({percent_text(line.gpu_ns, all_ns), duration_text(line.gpu_ns), count_text(line.count),
+      table.add({percent_text(line.work.ns, all_ns), duration_text(line.work.ns), count_text(line.work.count),
                  duration_text(line.idle_ns), place_text(line.site.place)});
     }
     add_title("Your lines, by the GPU time that they cause");
@@ -201,7 +198,10 @@ class AnswerPage {
       has_sites = has_sites || !place.empty();
       table.add({percent_text(bytes, peak.bytes), bytes_text(bytes), place.empty() ? "(no stack)" : place});
     }
-    if (has_sites) text_ += table.render(width_, keep_end);
+    if (peak.held_before_bytes != 0)
+      table.add({percent_text(peak.held_before_bytes, peak.bytes), bytes_text(peak.held_before_bytes),
+                 "(before the trace began)"});
+    if (has_sites || peak.held_before_bytes != 0) text_ += table.render(width_, keep_end);
   }
 
   const analysis::Answers& answers_;

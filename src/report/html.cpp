@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/flame_graph.h"
 #include "analysis/overview.h"
 #include "base/text/short_names.h"
 #include "report/json_values.h"
@@ -116,66 +117,45 @@ Json wave_map_json(const analysis::WaveMap& map) {
   return {{"inspection", map.inspection}, {"units", list_of(map.units, unit)}};
 }
 
-// The frames, or without any the ranges, and then the operator and the kernel. Parents come before their
-// children, and the least are left out.
-Json flame_json(const analysis::Ledger& ledger) {
-  analysis::StackTree tree = ledger.stacks;
-  std::map<uint32_t, uint64_t> totals;
-  for (const analysis::Cell& cell : ledger.cells) {
-    if (cell.all.own_ns <= 0) continue;
-    const analysis::Context& at = cell.cause.context;
-    uint32_t node = at.stack != 0 ? at.stack : at.ranges;
-    for (const uint32_t name : {at.operation, cell.cause.name}) {
-      if (name != 0) node = tree.child(node, tree.number({.function = ledger.name(name)}));
-    }
-    totals[node] += static_cast<uint64_t>(cell.all.own_ns);
-  }
-  std::map<uint32_t, bool> is_leaf;
-  for (const auto& [node, ns] : totals) is_leaf[node] = true;
-  // A parent's number is the lower.
-  for (auto each = totals.rbegin(); each != totals.rend() && each->first != 0; ++each)
-    totals[tree.node(each->first).parent] += each->second;
-  std::vector<std::pair<uint32_t, uint64_t>> nodes(totals.begin(), totals.end());
-  std::ranges::stable_sort(nodes, std::greater(), [](const auto& node) { return node.second; });
-  nodes.resize(std::min(nodes.size(), kMaxFlameNodes));
-  return list_of(nodes, [&](const auto& each) {
-    const analysis::StackTree::Node& node = tree.node(each.first);
-    const analysis::Place& place = tree.place(node.place);
-    return Json{{"id", each.first},
-                {"parent", node.parent},
-                {"ns", each.second},
-                {"name", place.file.empty() ? place.function : place_text(place)},
-                {"kind", is_leaf[each.first]         ? "work"
-                         : tree.is_users(node.place) ? "user"
-                         : place.file.empty()        ? "marker"
-                                                     : "library"}};
-  });
+Json flame_json(const analysis::FlameNode& node) {
+  const model::Place& place = node.place;
+  return {{"id", node.id},
+          {"parent", node.parent},
+          {"ns", node.ns},
+          {"name", place.file.empty() ? place.function : place_text(place)},
+          {"kind", node.is_work         ? "work"
+                   : node.is_users      ? "user"
+                   : place.file.empty() ? "marker"
+                                        : "library"}};
 }
 
 }  // namespace
 
-std::string report_html(const analysis::Summary& summary, const analysis::Overview& overview) {
+std::string report_html(const model::Model& model, const analysis::Summary& summary,
+                        const analysis::Overview& overview) {
   Json report = summary_json(summary);
   const Json omitted = cut_lists(report);
   Json parts = Json::object();
-  for (size_t part = 0; part < analysis::kPartCount; ++part)
-    parts[std::string(key_of(static_cast<analysis::Part>(part)))] =
-        title_of(static_cast<analysis::Part>(part));
-  Json data{{"report", std::move(report)},
-            {"omitted", omitted},
-            {"parts", parts},
-            {"coverage", part_sentences(summary)},
-            {"timeline",
-             {{"origin_ns", overview.origin_ns},
-              {"span_ns", overview.span_ns},
-              {"bin_ns", overview.bin_ns},
-              {"omitted_events", overview.omitted_events},
-              {"names", overview.names},
-              {"lanes",
-               list_of(overview.lanes, [&](const auto& lane) { return lane_json(lane, overview.bin_ns); })}}},
-            {"curves", list_of(overview.curves, curve_json)},
-            {"wave_maps", list_of(overview.wave_maps, wave_map_json)},
-            {"flame", flame_json(summary.answers.ledger)}};
+  for (size_t part = 0; part < analysis::kTimeCategoryCount; ++part)
+    parts[std::string(key_of(static_cast<analysis::TimeCategory>(part)))] =
+        title_of(static_cast<analysis::TimeCategory>(part));
+  Json data{
+      {"report", std::move(report)},
+      {"omitted", omitted},
+      {"parts", parts},
+      {"coverage", part_sentences(summary)},
+      {"no_finding", no_finding_text(summary.answers)},
+      {"timeline",
+       {{"origin_ns", overview.origin_ns},
+        {"span_ns", overview.span_ns},
+        {"bin_ns", overview.bin_ns},
+        {"omitted_events", overview.omitted_events},
+        {"names", overview.names},
+        {"lanes",
+         list_of(overview.lanes, [&](const auto& lane) { return lane_json(lane, overview.bin_ns); })}}},
+      {"curves", list_of(overview.curves, curve_json)},
+      {"wave_maps", list_of(overview.wave_maps, wave_map_json)},
+      {"flame", list_of(analysis::flame_graph(model, summary.answers.costs, kMaxFlameNodes), flame_json)}};
   shorten_names(data);
   // Without a `<`, no name can end the element or begin a comment.
   std::string escaped;

@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "report/json_values.h"
 #include "report/report.h"
+#include "report/wording.h"
 
 namespace gputap::cli {
 namespace {
@@ -35,11 +36,10 @@ Json timing_with(const Group& group, const char* key, Json value) {
   return json;
 }
 
-Json with_gpu_time(Json group, const analysis::GpuTimes& times) {
-  const std::optional<analysis::GpuTime> time = times.find(group["name"].get_ref<const std::string&>());
-  group["gpu_ns"] = time ? Json(time->ns) : Json();
-  group["gpu_count"] = time ? Json(time->count) : Json();
-  return group;
+Json with_gpu_time(const Group& group, Json json) {
+  json["gpu_ns"] = group.gpu ? Json(group.gpu->ns) : Json();
+  json["gpu_count"] = group.gpu ? Json(group.gpu->count) : Json();
+  return json;
 }
 
 // Counts stay whole numbers.
@@ -120,8 +120,8 @@ Json process(const analysis::ProcessSummary& process) {
 
 Json open_item(const analysis::OpenItem& item) {
   return {{"name", item.name},
-          {"pid", item.pid},
-          {"rank", or_null(item.rank)},
+          {"pid", item.who.pid},
+          {"rank", or_null(item.who.rank)},
           {"thread", item.thread},
           {"begin_ns", item.begin_ns}};
 }
@@ -206,7 +206,7 @@ Json sampled_device(const analysis::TelemetrySummary& each) {
 }
 
 Json windows_of(const analysis::Summary& summary) {
-  const analysis::WindowTotals& windows = *summary.windows;
+  const trace::WindowTotals& windows = *summary.windows;
   const analysis::KernelEstimate estimate = summary.estimate();
   return {{"count", windows.count},
           {"recorded_ns", windows.of(Coverage::kRecorded)},
@@ -243,18 +243,21 @@ Json summary_json(const analysis::Summary& summary) {
   Json json;
   json["complete"] = summary.is_complete() && summary.lost_events() == 0;
   json["lost_events"] = summary.lost_events();
+  json["opening"] = opening_sentences(summary);
+  json["failures"] = summary.failures;
   json["problems"] = summary.problems;
   json["losses"] = list_of(summary.losses, [](const auto& loss) {
     return Json{{"cause", name_of(loss.first)}, {"count", loss.second}};
   });
   json["notices"] = summary.notices;
   json["traces"] = list_of(summary.traces, [](const analysis::TraceSummary& trace) {
-    return Json{{"path", trace.path},
-                {"command", trace.command},
-                {"host", trace.host},
-                {"duration_ns", trace.duration_ns},
-                {"imported_from", or_null(trace.source)},
-                {"snapshot", trace.ending != Ending::kCommandEnded ? Json(name_of(trace.ending)) : Json()}};
+    return Json{
+        {"path", trace.path},
+        {"command", trace.command},
+        {"host", trace.host},
+        {"duration_ns", trace.duration_ns},
+        {"imported_from", or_null(trace.source)},
+        {"snapshot", trace.ending() != Ending::kCommandEnded ? Json(name_of(trace.ending())) : Json()}};
   });
   if (summary.windows) json["windows"] = windows_of(summary);
   json["processes"] = list_of(summary.processes, process);
@@ -279,11 +282,10 @@ Json summary_json(const analysis::Summary& summary) {
       {"loads", summary.code.loads}, {"unloads", summary.code.unloads}, {"bytes", summary.code.loaded_bytes}};
   json["calls"] =
       list_of(summary.calls, [](const Group& group) { return timing_with(group, "failed", group.failed); });
-  json["operators"] = list_of(summary.operators, [&](const Group& group) {
-    return with_gpu_time(timing(group), summary.answers.operators);
-  });
+  json["operators"] =
+      list_of(summary.operators, [&](const Group& group) { return with_gpu_time(group, timing(group)); });
   json["ranges"] = list_of(summary.ranges, [&](const Group& group) {
-    return with_gpu_time(timing_with(group, "domain", or_null(group.domain)), summary.answers.ranges);
+    return with_gpu_time(group, timing_with(group, "domain", or_null(group.domain)));
   });
   json["marks"] = list_of(summary.marks, [](const Group& group) {
     return Json{{"name", group.name}, {"count", group.durations.count()}, {"domain", or_null(group.domain)}};

@@ -64,6 +64,7 @@ class Page {
 
   std::string render() {
     add_heading();
+    add_opening();
     add_warnings();
     text_ += findings_sections(summary_, width_, top_);
     add_open("Unfinished launches, oldest first", summary_.unfinished, names_);
@@ -130,6 +131,12 @@ class Page {
                                                                            : "nothing lost"));
   }
 
+  void add_opening() {
+    const std::vector<std::string> sentences = opening_sentences(summary_);
+    if (!sentences.empty()) text_ += "\n";
+    for (const std::string& sentence : sentences) add_paragraph("", sentence);
+  }
+
   void add_messages(std::string_view label, const std::vector<std::string>& messages) {
     const size_t shown = std::min(messages.size(), top_);
     for (const std::string& message : std::span(messages).first(shown)) add_paragraph(label, message);
@@ -154,14 +161,14 @@ class Page {
     std::vector<std::pair<const OpenItem*, uint64_t>> rows;
     std::map<std::tuple<uint32_t, uint32_t, std::string_view>, size_t> places;
     for (const OpenItem& item : items) {
-      const auto [place, is_new] = places.try_emplace({item.pid, *item.rank, item.name}, rows.size());
+      const auto [place, is_new] = places.try_emplace({item.who.pid, *item.who.rank, item.name}, rows.size());
       if (is_new) rows.emplace_back(&item, 0);
       ++rows[place->second].second;
     }
     add_table(title, {"count", "pid", "rank", "name"}, rows, fit, [](const auto& row) {
       const OpenItem& item = *row.first;
-      return Row{count_text(row.second), std::to_string(item.pid),
-                 item.rank ? std::to_string(*item.rank) : "-", item.name};
+      return Row{count_text(row.second), std::to_string(item.who.pid),
+                 item.who.rank ? std::to_string(*item.who.rank) : "-", item.name};
     });
   }
 
@@ -279,31 +286,25 @@ class Page {
               });
   }
 
-  static Row with_gpu_time(const Group& group, std::string name, const analysis::GpuTimes& times) {
+  static Row with_gpu_time(const Group& group, std::string name) {
     Row row = timing_row(group, std::move(name));
-    const std::optional<analysis::GpuTime> time = times.find(group.name);
-    row.insert(row.end() - 1, time && time->count != 0 ? duration_text(time->ns) : "-");
+    row.insert(row.end() - 1, group.gpu && group.gpu->count != 0 ? duration_text(group.gpu->ns) : "-");
     return row;
   }
 
   void add_operators() {
-    const analysis::GpuTimes& times = summary_.answers.operators;
     std::vector<const Group*> operators;
     operators.reserve(summary_.operators.size());
     for (const Group& group : summary_.operators) operators.push_back(&group);
-    std::ranges::stable_sort(operators, std::greater(), [&](const Group* group) {
-      return times.find(group->name).value_or(analysis::GpuTime()).ns;
-    });
+    std::ranges::stable_sort(operators, std::greater(), [](const Group* group) { return group->gpu->ns; });
     add_table("Operators, on the host and on the GPU",
               {"total", "count", "mean", "median", "p99", "GPU", "name"}, operators, truncate,
-              [&](const Group* group) { return with_gpu_time(*group, group->name, times); });
+              [&](const Group* group) { return with_gpu_time(*group, group->name); });
   }
 
   void add_markers() {
     add_table("Ranges", {"total", "count", "mean", "median", "p99", "GPU", "name"}, summary_.ranges, truncate,
-              [&](const Group& group) {
-                return with_gpu_time(group, qualified_name(group), summary_.answers.ranges);
-              });
+              [&](const Group& group) { return with_gpu_time(group, qualified_name(group)); });
     add_table("Marks", {"count", "name"}, summary_.marks, truncate, [](const Group& group) {
       return Row{count_text(group.durations.count()), qualified_name(group)};
     });

@@ -21,7 +21,8 @@ std::string inspection_sections(const analysis::Summary& summary, const ShortNam
                                 size_t top);
 std::string telemetry_section(const analysis::Summary& summary, size_t width, size_t top);
 
-std::string report_html(const analysis::Summary& summary, const analysis::Overview& overview);
+std::string report_html(const model::Model& model, const analysis::Summary& summary,
+                        const analysis::Overview& overview);
 std::string report_json(const analysis::Summary& summary);
 std::string agents_json(const std::vector<analysis::DeviceDescription>& agents);
 

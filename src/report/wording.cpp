@@ -65,9 +65,17 @@ FindingText small_kernels_text(const Answers& answers) {
           "them with torch.compile, or replay them as a graph."};
 }
 
-}  // namespace
+FindingText host_busy_text(const Answers& answers) {
+  return {"host_busy", "The GPU waits while the host is busy with something else",
+          fmt::format(
+              "{}If it is loading data, do that in the background: raise the DataLoader's num_workers, and "
+              "prefetch. Else make that code faster, or launch the GPU's work before it.",
+              answers.are_findings_of_steps
+                  ? ""
+                  : "If it is waiting for a request or other input, there is nothing to fix. ")};
+}
 
-FindingText text_of(const Finding& finding, const Answers& answers) {
+FindingText recurring_text(const Finding& finding, const Answers& answers) {
   const std::string name = shorten(finding.name, kNameWidth);
   switch (finding.kind) {
     case Finding::Kind::kHang:
@@ -83,9 +91,17 @@ FindingText text_of(const Finding& finding, const Answers& answers) {
               "Keep values on the GPU and read them seldom. In PyTorch, .item(), .cpu(), print() and `if "
               "tensor` all wait, and the queue is empty afterwards."};
     case Finding::Kind::kHostBusy:
-      return {"host_busy", "The GPU waits while the host is busy with something else",
-              "If it is loading data, do that in the background: raise the DataLoader's num_workers, and "
-              "prefetch. Else make that code faster, or launch the GPU's work before it."};
+      return host_busy_text(answers);
+    case Finding::Kind::kSlowLaunches:
+      return {
+          "host_busy", "The GPU waits while the host is held up in " + name,
+          "A launch takes microseconds, unless it loads its kernel's code first or another thread holds the "
+          "driver. Keep shapes steady, so that no new kernels are needed, and launch from one thread."};
+    case Finding::Kind::kPageMigration:
+      return {
+          "page_migration", "Kernels or the host stand still while pages of managed memory are moved",
+          "Prefetch the pages before the kernel needs them (cudaMemPrefetchAsync), keep the host off them "
+          "meanwhile, or use device memory and copy."};
     case Finding::Kind::kSmallKernels:
       return small_kernels_text(answers);
     case Finding::Kind::kPageableCopies:
@@ -109,30 +125,122 @@ FindingText text_of(const Finding& finding, const Answers& answers) {
               "Warm up before what is timed, keep shapes steady so that nothing is compiled again, and build "
               "for this GPU ahead of time."};
     case Finding::Kind::kStreamWait:
-      return {"stream_wait", "A stream waits for an event while its GPU has nothing else to do",
+      return {"stream_wait",
+              "A stream waits for " + (name.empty() ? "an event" : name) +
+                  " while its GPU has nothing else to do",
               "Record the event sooner, or queue independent work ahead of the wait."};
   }
   return {};
+}
+
+// What the host or the GPU did instead.
+std::string pause_cause(const Finding& finding) {
+  const std::string name = shorten(finding.name, kNameWidth);
+  switch (finding.kind) {
+    case Finding::Kind::kHostBusy:
+      return "while the host was busy with something else";
+    case Finding::Kind::kSynchronization:
+      return "after the host had waited for it in " + name;
+    case Finding::Kind::kSmallKernels:
+      return "while the host was launching";
+    case Finding::Kind::kPageMigration:
+      return "while pages of managed memory were moved";
+    case Finding::Kind::kPageableCopies:
+    case Finding::Kind::kExposedCopies:
+      return "for copies or fills, mostly " + name;
+    case Finding::Kind::kExposedCommunication:
+      return "for other ranks" + (name.empty() ? "" : ", in " + name);
+    case Finding::Kind::kStreamWait:
+      return "while a stream waited for " + (name.empty() ? "an event" : name);
+    default:
+      return "while the host was in " + name;
+  }
+}
+
+}  // namespace
+
+FindingText text_of(const Finding& finding, const Answers& answers) {
+  if (!finding.pause) return recurring_text(finding, answers);
+  const model::StepId step = finding.pause->step;
+  return {
+      "pause",
+      fmt::format("The GPU stood still once{}, {}", step != 0 ? ", in step " + count_text(step) : "",
+                  pause_cause(finding)),
+      fmt::format(
+          "{} It matters if a longer run has it again, as with a checkpoint, an evaluation or code that is "
+          "compiled anew: record for longer to see.",
+          step != 0 ? "The other steps do not pay for it." : "It may be a part of starting up.")};
+}
+
+std::string_view cause_of_pause(const Finding& finding, const Answers& answers) {
+  return finding.pause ? recurring_text(finding, answers).kind : "";
+}
+
+std::vector<std::string> opening_sentences(const analysis::Summary& summary) {
+  using analysis::TimeCategory;
+  std::vector<std::string> sentences;
+  if (const size_t count = summary.failures.size(); count != 0) {
+    sentences.push_back(
+        fmt::format("The job failed: {}{}. What follows is of the part that ran.", summary.failures[0],
+                    count > 1 ? fmt::format(", and {} more failed too", count_text(count - 1)) : ""));
+  }
+  const Answers& answers = summary.answers;
+  const auto is_mostly_idle = [](const analysis::Breakdown& time) { return time.idle() > time.total() / 2; };
+  const analysis::Breakdown& basis = answers.basis();
+  if (is_mostly_idle(basis)) {
+    sentences.push_back(
+        fmt::format("The GPU is idle for {:.0f}% of {}{}.",
+                    100 * static_cast<double>(basis.idle()) / static_cast<double>(basis.total()),
+                    answers.are_findings_of_steps ? "a steady step" : "the time",
+                    basis[TimeCategory::kUnknown] > basis.idle() / 2
+                        ? ", and the trace lacks the calls that would say why"
+                        : ""));
+  } else if (answers.findings.empty() && basis[TimeCategory::kUnknown] > basis.total() / 10) {
+    sentences.push_back(
+        fmt::format("The GPU is idle for {} of the time, and the trace lacks the calls that would say why.",
+                    percent_text(basis.idle(), basis.total())));
+  } else if (is_mostly_idle(answers.breakdown)) {
+    sentences.push_back(
+        fmt::format("The GPU is idle for {} of the whole run, but for only {} of a steady step.",
+                    percent_text(answers.breakdown.idle(), answers.breakdown.total()),
+                    percent_text(basis.idle(), basis.total())));
+  }
+  return sentences;
+}
+
+std::string no_finding_text(const Answers& answers) {
+  using analysis::TimeCategory;
+  const analysis::Breakdown& basis = answers.basis();
+  if (!answers.findings.empty() || basis.total() == 0 || basis[TimeCategory::kUnknown] > basis.total() / 10)
+    return {};
+  if (basis[TimeCategory::kQueue] > basis.total() / 5)
+    return fmt::format(
+        "For {} of the time, launched work waited to start, and the trace does not show for what. Another "
+        "process may share the GPU.",
+        percent_text(basis[TimeCategory::kQueue], basis.total()));
+  return fmt::format("No cause of waiting stands out. Kernels compute for {} of the time.",
+                     percent_text(basis[TimeCategory::kCompute], basis.total()));
 }
 
 std::string cost_text(const Finding& finding, const Answers& answers) {
   if (finding.kind == Finding::Kind::kHang) return {};
   if (finding.kind == Finding::Kind::kStraggler)
     return duration_text(finding.cost_ns) + " for each of the others";
-  return answers.are_findings_of_steps
-             ? duration_text(answers.steps->for_each_step(finding.cost_ns)) + " a step"
-             : duration_text(finding.cost_ns);
+  if (finding.pause) return duration_text(finding.pause->duration_ns);
+  if (!answers.are_findings_of_steps) return duration_text(finding.cost_ns);
+  const std::string mean = duration_text(answers.steps->for_each_step(finding.cost_ns));
+  if (finding.slow_steps == 0) return mean + " a step";
+  return fmt::format("{} a step on average, though only {} of {} steps have it", mean,
+                     count_text(finding.slow_steps), count_text(answers.steps->main().steady().size()));
 }
 
-const analysis::Who* culprit_of(const Finding& finding, const Answers& answers) {
+const analysis::ProcessRef* culprit_of(const Finding& finding, const Answers& answers) {
   if (finding.kind == Finding::Kind::kStraggler) return &answers.straggler->who;
   if (finding.kind != Finding::Kind::kHang) return nullptr;
-  return &std::ranges::find_if(answers.last_states, [](const LastState& state) {
-            return state.is_out_of_step || state.is_stuck;
-          })->who;
+  return &std::ranges::find_if(answers.last_states, &LastState::is_to_blame)->who;
 }
 
-std::string place_text(const analysis::Place& place) {
+std::string place_text(const model::Place& place) {
   constexpr std::string_view kInstalled = "-packages/";
   const size_t installed = place.file.rfind(kInstalled);
   std::string text = place.file.substr(installed != std::string::npos ? installed + kInstalled.size() : 0);
@@ -140,19 +248,19 @@ std::string place_text(const analysis::Place& place) {
   return text + (text.empty() || place.function.empty() ? "" : " in ") + shorten(place.function, kNameWidth);
 }
 
-std::string site_text(const analysis::Site& site) {
+std::string site_text(const model::Site& site) {
   if (site.place) return place_text(site.place);
   if (site.ranges.empty()) return site.operation;
   return site.operation + (site.operation.empty() ? "range " : " in range ") + site.ranges;
 }
 
-std::string who_text(const analysis::Who& who) {
+std::string who_text(const analysis::ProcessRef& who) {
   return who.rank ? fmt::format("rank {}", *who.rank) : fmt::format("process {}", who.pid);
 }
 
 std::string difference_text(const analysis::SlowStep::Difference& difference) {
-  const std::string what = is_idle(difference.part) ? std::string(title_of(difference.part))
-                                                    : shorten(difference.name, kNameWidth);
+  const std::string what = is_idle(difference.category) ? std::string(title_of(difference.category))
+                                                        : shorten(difference.name, kNameWidth);
   return fmt::format("+{} {}{}", duration_text(difference.extra_ns), what,
                      difference.place ? ", at " + place_text(difference.place) : "");
 }
@@ -160,15 +268,15 @@ std::string difference_text(const analysis::SlowStep::Difference& difference) {
 std::vector<std::string> part_sentences(const analysis::Summary& summary) {
   std::vector<std::string> sentences;
   const auto snapshot = std::ranges::find_if(
-      summary.traces, [](const auto& trace) { return trace.ending != Ending::kCommandEnded; });
+      summary.traces, [](const auto& trace) { return trace.ending() != Ending::kCommandEnded; });
   if (snapshot != summary.traces.end()) {
     sentences.push_back(fmt::format("{} is a snapshot, taken {} while the command ran on", snapshot->path,
-                                    snapshot->ending == Ending::kStall  ? "at a stall"
-                                    : snapshot->ending == Ending::kKill ? "when a process was killed"
-                                                                        : "on request"));
+                                    snapshot->ending() == Ending::kStall  ? "at a stall"
+                                    : snapshot->ending() == Ending::kKill ? "when a process was killed"
+                                                                          : "on request"));
   }
   if (!summary.windows) return sentences;
-  const analysis::WindowTotals& windows = *summary.windows;
+  const trace::WindowTotals& windows = *summary.windows;
   const uint64_t recorded = windows.of(Coverage::kRecorded);
   const uint64_t sampled = recorded + windows.of(Coverage::kBetweenSamples);
   if (windows.of(Coverage::kForgotten) != 0)

@@ -20,17 +20,25 @@ FindingText text_of(const analysis::Finding& finding, const analysis::Answers& a
 // "5.02 ms a step", or "1.20 s". Empty for a hang.
 std::string cost_text(const analysis::Finding& finding, const analysis::Answers& answers);
 // The rank that a hang or a straggler names.
-const analysis::Who* culprit_of(const analysis::Finding& finding, const analysis::Answers& answers);
+const analysis::ProcessRef* culprit_of(const analysis::Finding& finding, const analysis::Answers& answers);
 
 // "train.py:12 in main". An installed package's file goes by the package.
-std::string place_text(const analysis::Place& place);
+std::string place_text(const model::Place& place);
 // Its place, or else its operator and ranges. Empty where it has none.
-std::string site_text(const analysis::Site& site);
+std::string site_text(const model::Site& site);
 // "rank 2", or "process 411".
-std::string who_text(const analysis::Who& who);
+std::string who_text(const analysis::ProcessRef& who);
 std::string difference_text(const analysis::SlowStep::Difference& difference);
 
 // What part of the run the traces hold. None where that is all of it.
 std::vector<std::string> part_sentences(const analysis::Summary& summary);
+
+// The kind that a pause would have if it recurred. Empty for any other finding.
+std::string_view cause_of_pause(const analysis::Finding& finding, const analysis::Answers& answers);
+
+// What comes ahead of any finding: that the job failed, or that the GPU was mostly idle.
+std::vector<std::string> opening_sentences(const analysis::Summary& summary);
+// Empty where there is a finding, or too little is known to say that there is none.
+std::string no_finding_text(const analysis::Answers& answers);
 
 }  // namespace gputap::cli

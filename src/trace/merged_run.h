@@ -31,6 +31,10 @@ struct File {
 
 // One program image.
 struct ProcessInfo {
+  bool was_stopped() const {
+    return end && (end->fate == ExitKind::kKilled || end->fate == ExitKind::kLeftRunning);
+  }
+
   // With its file's host and boot where it has none of its own.
   Process record;
   std::optional<ProcessEnd> end;
@@ -49,6 +53,8 @@ class MergedRun {
   ~MergedRun() = default;
 
   std::span<const File> files() const { return files_; }
+  // They lie in a row.
+  std::span<const store::TraceFile> stored_files() const { return {files_[0].stored, files_.size()}; }
   const TimeAxis& axis() const { return axis_; }
 
   // There is one Run, a RunEnd if every file has one, and a ClockAnchor if any has.
@@ -60,6 +66,11 @@ class MergedRun {
   // By the `process` of any record. The first stands for records of no process.
   std::span<const ProcessInfo> processes() const { return processes_; }
   const Process& process(uint32_t number) const { return processes_[number].record; }
+  const File& file_of(uint32_t process) const { return files_[processes_[process].file]; }
+  // Its trace is a snapshot, or is still being written.
+  bool is_running(const ProcessInfo& process) const {
+    return !process.end && (!files_[process.file].end || files_[process.file].is_snapshot());
+  }
   // A blank one where a damaged file lacks it.
   Device device(const DeviceKey& key) const;
 

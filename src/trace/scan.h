@@ -80,20 +80,17 @@ class Cursor {
   ScratchFile scratch_;
 };
 
-namespace detail {
-
+// Calls `visit(record)` if it is of one of those tables.
 template <class... Records>
-void visit_row(TableId table, const std::byte* row, auto& visit) {
+void visit_row(TableId table, const std::byte* row, auto&& visit) {
   (void)((table == kTableId<Records> && (visit(row_as<Records>(row)), true)) || ...);
 }
-
-}  // namespace detail
 
 // Calls `visit(record)` for each row of those tables, in Order.
 template <class... Records>
 void scan(const Trace& trace, const Extent& extent, auto&& visit, Progress progress = {}) {
   Cursor cursor(trace, std::array{kTableId<Records>...}, extent, std::move(progress));
-  while (const std::byte* row = cursor.next()) detail::visit_row<Records...>(cursor.table(), row, visit);
+  while (const std::byte* row = cursor.next()) visit_row<Records...>(cursor.table(), row, visit);
 }
 
 // The same for the whole trace, block by block. It is quicker where the order does not matter.
@@ -101,8 +98,7 @@ template <class... Records>
 void for_each_row(const Trace& trace, auto&& visit) {
   for (const Chunk* chunk : chunks_in(trace, std::array{kTableId<Records>...}, {})) {
     const std::shared_ptr<const Rows> rows = trace.rows(*chunk);
-    for (const Rows::Entry& entry : rows->sorted)
-      detail::visit_row<Records...>(chunk->table, entry.row, visit);
+    for (const Rows::Entry& entry : rows->sorted) visit_row<Records...>(chunk->table, entry.row, visit);
   }
 }
 

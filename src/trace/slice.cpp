@@ -122,6 +122,8 @@ bool Slice::needs(const store::BlockHeader& header, uint64_t shift_ns) const {
   return header.begin_ns == 0 || time.touches(window_) || (inspected_ != kNoTime && time.touches(inspected_));
 }
 
+bool Slice::keeps(const Allocation& allocation) const { return Test(*this).keeps(allocation); }
+
 void Slice::filter(TableId table, std::vector<Rows::Entry>& rows) const {
   Test test(*this);
   Events::any([&]<class Record>(std::type_identity<Record> /*type*/) {

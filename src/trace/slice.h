@@ -25,11 +25,14 @@ class Slice {
   // Whether a block may hold anything of the window. `shift_ns` is its file's.
   bool needs(const store::BlockHeader& header, uint64_t shift_ns) const;
 
+  Interval window() const { return window_; }
+
   bool is_in_window(const auto& record) const {
     const uint64_t begin = begin_of(record);
     return begin != 0 && begin < window_.end && (begin >= window_.begin || end_of(record) > window_.begin);
   }
 
+  bool keeps(const Allocation& allocation) const;
   void filter(TableId table, std::vector<Rows::Entry>& rows) const;
 
  private:

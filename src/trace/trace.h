@@ -22,6 +22,14 @@ class Slice;
 // Gets the share of the work that is done, from 0 to 1.
 using Progress = std::function<void(double)>;
 
+// For one of `count` equal parts of the work. `whole` must outlive it.
+inline Progress part_of(const Progress& whole, size_t index, size_t count) {
+  if (!whole) return {};
+  return [&whole, index, count](double done) {
+    whole((static_cast<double>(index) + done) / static_cast<double>(count));
+  };
+}
+
 // Of the cache, and of each reader. A smaller one costs time, and never changes an answer.
 inline constexpr size_t kDefaultBudgetBytes = size_t{32} << 20;
 

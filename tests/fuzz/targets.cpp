@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "analysis/answers/comparison.h"
+#include "analysis/comparison/comparison.h"
 #include "base/text/names.h"
 #include "inject/stacks/line_table.h"
 #include "record/message_decoder.h"
@@ -15,11 +15,14 @@ namespace {
 
 void report(const test::MemoryFile& memory) {
   store::TraceFile file = memory.open_trace();
-  const analysis::Summary summary = analysis::summarise({&file, 1});
+  const trace::Trace trace({&file, 1});
+  const model::Model model(trace);
+  const analysis::Summary summary = analysis::summarise(model);
   cli::report_page(summary, 80, 5);
-  analysis::compare(summary, summary);
+  const analysis::RunCosts costs = analysis::read_costs(model, {});
+  analysis::compare({costs}, {costs});
   if (summary.unfinished.size() + summary.open_ranges.size() < 1000)
-    cli::report_html(summary, analysis::survey({&file, 1}, {}, summary, {}));
+    cli::report_html(model, summary, analysis::survey(model, summary));
 }
 
 }  // namespace

@@ -91,7 +91,7 @@ TEST(Summary, ALaunchIsUnfinishedUntilItsEndInWhicheverBlock) {
   const analysis::Summary summary = analysis::summarise({&file, 1});
   ASSERT_EQ(summary.unfinished.size(), 1);
   EXPECT_EQ(summary.unfinished[0].name, "hung(int)");
-  EXPECT_EQ(summary.unfinished[0].pid, 411);
+  EXPECT_EQ(summary.unfinished[0].who.pid, 411);
 }
 
 TEST(Names, DemanglesKernelsAndLeavesTheRestAlone) {

@@ -1,84 +1,85 @@
 #include "analysis/comparison/run_costs.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <csignal>
 #include <unordered_map>
 
-#include "analysis/answers/findings.h"
 #include "analysis/comparison/statistics.h"
-#include "analysis/run_description.h"
 #include "analysis/summary.h"
 
 namespace gputap::analysis {
 namespace {
 
 // The rows that a cause counts toward.
-std::vector<RunCosts::Row*> find_rows(const Cause& cause, const Ledger& ledger, RunCosts& run) {
-  const auto in = [&](Dimension dimension, const RunCosts::RowName& name) {
-    return &run.rows[static_cast<size_t>(dimension)][name];
+std::vector<RunCosts::Row*> find_rows(const model::Model& model, const Cause& cause, RunCosts& run) {
+  const auto in = [&](Dimension dimension, std::string_view name, std::string file = {}, uint32_t line = 0) {
+    return &run.rows[static_cast<size_t>(dimension)][{std::string(name), std::move(file), line}];
   };
-  if (is_idle(cause.part)) return {in(Dimension::kIdle, {std::string(title_of(cause.part))})};
-  std::vector<RunCosts::Row*> found{&run.busy, in(Dimension::kKernel, {ledger.name(cause.name)})};
+  if (is_idle(cause.category)) return {in(Dimension::kIdle, title_of(cause.category))};
+  std::vector<RunCosts::Row*> found{&run.busy, in(Dimension::kKernel, model.names()[cause.name])};
   if (cause.context.operation != 0)
-    found.push_back(in(Dimension::kOperator, {ledger.name(cause.context.operation)}));
-  if (const uint32_t line = ledger.stacks.line_of(cause.context.stack); line != 0) {
-    const Place& place = ledger.stacks.place(line);
-    found.push_back(in(Dimension::kLine, {place.function, place.file.substr(place.file.rfind('/') + 1),
-                                          place.line.value_or(0)}));
+    found.push_back(in(Dimension::kOperator, model.names()[cause.context.operation]));
+  if (const model::PlaceId line = model.stacks().line_of(cause.context.stack); line != 0) {
+    const model::Place& place = model.stacks().place(line);
+    found.push_back(in(Dimension::kLine, place.function, place.file.substr(place.file.rfind('/') + 1),
+                       place.line.value_or(0)));
   }
-  for (const uint32_t place : distinct_places(cause.context.ranges, ledger.stacks))
-    found.push_back(in(Dimension::kRange, {ledger.stacks.place(place).function}));
+  for (const model::RangeNameId name : model.contexts().open_ranges(cause.context))
+    found.push_back(in(Dimension::kRange, model.contexts().range_names[name]));
   return found;
 }
 
-void add_rows(const Answers& answers, RunCosts& run) {
-  const Ledger& ledger = answers.ledger;
+void add_rows(const model::Model& model, Answers& answers, RunCosts& run) {
+  CostTable& table = answers.costs;
   // Work that overlaps counts once toward the busy time, and whole toward its own rows.
-  const auto ns_of = [&](const RunCosts::Row* row, uint32_t cell, const Amount& amount) {
-    const bool is_exposed = row == &run.busy || is_idle(ledger.cells[cell].cause.part);
+  const auto ns_of = [&](const RunCosts::Row* row, RowId id, const Amount& amount) {
+    const bool is_exposed = row == &run.busy || is_idle(table.rows[id].cause.category);
     return static_cast<double>(is_exposed ? amount.exposed_ns : amount.own_ns);
   };
-  const auto add = [&](RunCosts::Row* row, RunCosts::Cost& cost, uint32_t cell, const Amount& amount,
+  const auto add = [&](RunCosts::Row* row, RunCosts::Cost& cost, RowId id, const Amount& amount,
                        double parts) {
-    cost.ns += ns_of(row, cell, amount) / parts;
+    cost.ns += ns_of(row, id, amount) / parts;
     cost.count += static_cast<double>(amount.count) / parts;
   };
   const double steady = run.steps ? static_cast<double>(answers.steps->steady.count()) : 0;
-  std::vector<std::vector<RunCosts::Row*>> rows_of_cell;
-  for (uint32_t cell = 0; cell < ledger.cells.size(); ++cell) {
-    for (RunCosts::Row* row : rows_of_cell.emplace_back(find_rows(ledger.cells[cell].cause, ledger, run))) {
-      add(row, row->whole, cell, ledger.cells[cell].all, 1);
-      if (run.steps) add(row, row->step, cell, ledger.cells[cell].steady(), steady);
+  std::vector<std::vector<RunCosts::Row*>> rows_of;
+  for (RowId id = 0; id < table.rows.size(); ++id) {
+    for (RunCosts::Row* row : rows_of.emplace_back(find_rows(model, table.rows[id].cause, run))) {
+      add(row, row->whole, id, table.rows[id].all, 1);
+      if (run.steps) add(row, row->step, id, table.rows[id].steady, steady);
     }
   }
   if (!run.steps) return;
 
+  std::vector<StepTime> steps;
+  for (const StepLog& log : answers.steps->logs)
+    steps.insert(steps.end(), log.steady().begin(), log.steady().end());
   std::unordered_map<RunCosts::Row*, Moments> moments;
   std::unordered_map<RunCosts::Row*, double> in_step;
-  for (const StepRecord& step : answers.steps->sample) {
-    for (const Booking& booking : step.bookings) {
-      for (RunCosts::Row* row : rows_of_cell[booking.cell])
-        in_step[row] += ns_of(row, booking.cell, booking.amount);
-    }
-    for (const auto& [row, ns] : in_step) moments[row].add(ns);
-    in_step.clear();
-  }
+  for_each_step_cost(model, table, std::move(steps),
+                     [&](const StepTime& /*step*/, const RowAmounts& amounts) {
+                       rows_of.resize(table.rows.size());
+                       for (const auto& [id, amount] : amounts) {
+                         for (RunCosts::Row* row : rows_of[id]) in_step[row] += ns_of(row, id, amount);
+                       }
+                       for (const auto& [row, ns] : in_step) moments[row].add(ns);
+                       in_step.clear();
+                     });
   for (const auto& [row, each] : moments)
-    row->step_deviation_ns = each.deviation(answers.steps->sample.size());
+    row->step_deviation_ns = each.deviation(answers.steps->steady.count());
   run.steps->busy_share = run.busy.whole.ns > 0 ? run.busy.step.ns * steady / run.busy.whole.ns : 0;
 }
 
 std::optional<RunCosts::Steps> steps_of(const std::optional<Steps>& steps) {
-  if (!steps || steps->count < steps->warm_up + 2 || steps->steady.total() == 0) return std::nullopt;
-  return RunCosts::Steps{
-      .is_from_ranges = steps->is_from_ranges,
+  if (!steps || steps->main().steady().size() < 2 || steps->steady.total() == 0) return std::nullopt;
+  RunCosts::Steps plain{
+      .is_from_ranges = steps->source == model::StepSource::kRanges,
       .name = steps->name,
-      .count = steps->count,
-      .warm_up = steps->warm_up,
-      .durations_ns = {steps->durations_ns.begin(), steps->durations_ns.end()},
+      .count = steps->main().whole.size(),
+      .warm_up = steps->main().warm_up,
       .mean_ns = static_cast<double>(steps->steady.total()) / static_cast<double>(steps->steady.count())};
+  for (const StepTime& step : steps->main().whole)
+    plain.durations_ns.push_back(static_cast<double>(step.duration_ns));
+  return plain;
 }
 
 void add_devices(const Summary& summary, RunCosts& run) {
@@ -95,7 +96,7 @@ void add_devices(const Summary& summary, RunCosts& run) {
     run.settings["driver"].insert(device.agent.driver);
     run.settings["back end"].emplace(name_of(device.agent.record.backend));
   }
-  const auto copies_ns = static_cast<double>(summary.answers.breakdown[Part::kCopies]);
+  const auto copies_ns = static_cast<double>(summary.answers.breakdown[TimeCategory::kCopies]);
   run.host_paced_ns = is_on_cpu ? run.busy_ns : std::min(run.busy_ns, copies_ns);
   run.settings["devices"].insert(std::to_string(devices));
   for (const ProcessSummary& process : summary.processes) {
@@ -109,55 +110,29 @@ void add_devices(const Summary& summary, RunCosts& run) {
 }
 
 // Empty where it ended well.
-std::string bad_end(const std::string& who, Maybe32 exit_code, bool is_killed, Maybe32 signal) {
-  if (is_killed)
-    return signal ? fmt::format("{} was killed by signal {}", who, *signal) : who + " was killed";
-  return exit_code.value_or(0) != 0 ? fmt::format("{} exited with status {}", who, *exit_code) : "";
-}
-
-std::string failure_of(const std::optional<RunEnd>& end) {
-  if (!end) return "its trace stops before its command's end";
-  if (end->ending == Ending::kStall) return "it stalled";
-  if (end->ending == Ending::kKill) return "one of its processes was killed";
-  return bad_end("its command", end->exit_code, static_cast<bool>(end->signal), end->signal);
-}
-
-// A script can hide a rank's crash behind a status of its own.
-std::string failure_of(const ProcessSummary& process) {
-  // That is how programs stop their workers.
-  if (!process.end || process.end->signal.value_or(0) == SIGTERM) return {};
-  return bad_end(
-      process.rank ? fmt::format("rank {}", *process.rank) : fmt::format("process {}", process.pid),
-      process.end->exit_code, process.end->fate == ExitKind::kKilled, process.end->signal);
-}
-
-void add_endings(std::span<store::TraceFile> files, const Summary& summary, RunCosts& run) {
-  store::BlockReader reader;
-  for (store::TraceFile& file : files) {
-    Summary unused;
-    const RunDescription description(file, reader, unused);
-    run.is_excerpt = run.is_excerpt || description.is_snapshot();
-    if (run.failure.empty()) run.failure = failure_of(description.end);
+std::string failure_of(const Summary& summary) {
+  for (const TraceSummary& trace : summary.traces) {
+    if (!trace.end) return "its trace stops before its command's end";
+    if (trace.ending() == Ending::kStall) return "it stalled";
+    if (trace.ending() == Ending::kKill) return "one of its processes was killed";
   }
-  for (const ProcessSummary& process : summary.processes) {
-    if (run.failure.empty()) run.failure = failure_of(process);
-  }
+  return summary.failures.empty() ? "" : summary.failures[0];
 }
 
 }  // namespace
 
-RunCosts read_costs(std::span<store::TraceFile> files, const Selection& selection,
-                    const std::function<void(double)>& progress) {
-  const Summary summary = summarise(files, selection, progress);
-  RunCosts run{.steps = steps_of(summary.answers.steps),
-               .problem = summary.is_complete() ? "" : summary.problems[0],
-               .lost_events = summary.lost_events(),
-               .has_serialized_kernels = std::ranges::any_of(summary.kernels, &Group::serialized),
-               .is_excerpt = summary.windows.has_value()};
+RunCosts read_costs(const model::Model& model, const std::function<void(double)>& progress) {
+  Summary summary = summarise(model, progress);
+  RunCosts run{
+      .steps = steps_of(summary.answers.steps),
+      .failure = failure_of(summary),
+      .problem = summary.is_complete() ? "" : summary.problems[0],
+      .lost_events = summary.lost_events(),
+      .has_serialized_kernels = std::ranges::any_of(summary.kernels, &Group::serialized),
+      .is_excerpt = summary.windows || std::ranges::any_of(model.trace().files(), &trace::File::is_snapshot)};
   add_devices(summary, run);
-  add_rows(summary.answers, run);
-  add_endings(files, summary, run);
-  if (!selection.is_whole()) return run;
+  add_rows(model, summary.answers, run);
+  if (!model.trace().selection().is_whole()) return run;
   for (const TraceSummary& trace : summary.traces)
     run.duration_ns = std::max(run.duration_ns.value_or(run.span_ns), static_cast<double>(trace.duration_ns));
   return run;

@@ -9,17 +9,14 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <span>
 #include <string>
 #include <vector>
 
-namespace gputap::store {
-class TraceFile;
+namespace gputap::model {
+class Model;
 }
 
 namespace gputap::analysis {
-
-struct Selection;
 
 // The ways to match two runs' time, the most telling first.
 enum class Dimension : uint8_t { kOperator, kKernel, kLine, kRange, kIdle };
@@ -97,7 +94,6 @@ struct RunCosts {
 };
 
 // `progress` gets the share of the work that is done.
-RunCosts read_costs(std::span<store::TraceFile> files, const Selection& selection,
-                    const std::function<void(double)>& progress);
+RunCosts read_costs(const model::Model& model, const std::function<void(double)>& progress);
 
 }  // namespace gputap::analysis

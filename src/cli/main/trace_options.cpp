@@ -10,7 +10,7 @@ constexpr const char* kTraceFooter =
 
 // Traces are not a positional option: CLI11 would take a file named [a,b] for a list.
 void add_trace_options(CLI::App& command, TraceArguments& arguments) {
-  analysis::Selection& selection = arguments.selection;
+  trace::Selection& selection = arguments.selection;
   add_time_option(command, "--from", selection.from_ns,
                   "Only what lasts past this time after the start of the trace");
   add_time_option(command, "--to", selection.to_ns, "Only what begins before this time");
@@ -35,12 +35,12 @@ void add_trace_options(CLI::App& command, TraceArguments& arguments) {
   });
 }
 
-void add_page_options(CLI::App& command, size_t& top, analysis::Selection& selection) {
+void add_page_options(CLI::App& command, size_t& top, TraceArguments& arguments) {
   command.add_option("--top", top, "Rows in each table, or 0 for all (default: " + std::to_string(top) + ")")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("N");
   command
-      .add_option("--step", selection.step_range,
+      .add_option("--step", arguments.step_range,
                   "The ranges that mark steps, with # for a number (default: found)")
       ->type_name("NAME");
 }
@@ -54,7 +54,7 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
       ->check([](const std::string& file) { return file.empty() ? "the file's name is empty" : ""; })
       ->type_name("FILE")
       ->excludes(json);
-  add_page_options(*report, arguments.top, arguments.traces.selection);
+  add_page_options(*report, arguments.top, arguments.traces);
   add_trace_options(*report, arguments.traces);
   return report;
 }
@@ -69,7 +69,7 @@ CLI::App* add_diff(CLI::App& app, DiffArguments& arguments) {
   add_percent_option(
       *diff, "--fail-above", [&](double percent) { arguments.fail_above = percent; },
       "End with status 3 if AFTER failed, or is slower by more than this");
-  add_page_options(*diff, arguments.top, arguments.traces.selection);
+  add_page_options(*diff, arguments.top, arguments.traces);
   add_trace_options(*diff, arguments.traces);
   diff->get_option("--run")->description(
       "Of the runs in a folder: 2 is the one before the latest, and all takes each as a run");

@@ -1,0 +1,33 @@
+// What the report says about causes: where the time went, which code it belongs to, and what to fix.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/findings.h"
+#include "analysis/gpu_times.h"
+#include "analysis/last_states.h"
+#include "analysis/memory_peaks.h"
+#include "analysis/steps.h"
+#include "analysis/straggler.h"
+
+namespace gputap::analysis {
+
+struct Answers {
+  // The time that the findings are of.
+  const Breakdown& basis() const { return are_findings_of_steps ? steps->breakdown : breakdown; }
+
+  // A hang or a straggler first, as the cause of what the other ranks show. Then the costliest.
+  std::vector<Finding> findings;
+  bool are_findings_of_steps = false;
+  Breakdown breakdown;
+  std::optional<Steps> steps;
+  std::vector<LineCost> lines;
+  std::vector<MemoryPeak> peaks;
+  std::optional<Straggler> straggler;
+  std::vector<LastState> last_states;
+  // Its ids are the model's.
+  CostTable costs;
+};
+
+}  // namespace gputap::analysis

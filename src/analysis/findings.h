@@ -1,0 +1,57 @@
+// What to fix, and what fixing it would save.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/cost_table.h"
+#include "analysis/steps.h"
+
+namespace gputap::analysis {
+
+// What costs less of the time than this is not worth a finding.
+inline constexpr double kLeastFindingShare = 0.05;
+
+struct Finding {
+  enum class Kind : uint8_t {
+    kHang,
+    kStraggler,
+    kSynchronization,
+    kHostBusy,
+    kSlowLaunches,
+    kSmallKernels,
+    kPageableCopies,
+    kPageMigration,
+    kExposedCopies,
+    kExposedCommunication,
+    kAllocation,
+    kCodeLoading,
+    kStreamWait,
+  };
+
+  // It happened once, and is no cost of every step.
+  struct Pause {
+    // 0 where the findings are not of steps.
+    model::StepId step = 0;
+    // Of the process that it held up longest.
+    uint64_t duration_ns = 0;
+  };
+
+  Kind kind{};
+  // In the steady steps where the findings are of those, else in the whole trace. A hang has none.
+  uint64_t cost_ns = 0;
+  double share = 0;
+  model::Evidence evidence{};
+  // The call, kernel or copy at the costliest site.
+  std::string name;
+  // The costliest first.
+  std::vector<std::pair<model::Site, uint64_t>> sites;
+  std::optional<Pause> pause;
+  // Where nearly all of it falls in a few slow steps, their number. Else 0.
+  uint64_t slow_steps = 0;
+};
+
+// Of the steady `steps`, or without them of the whole trace. The costliest first.
+std::vector<Finding> find_costs(const model::Model& model, const CostTable& table, const Steps* steps);
+
+}  // namespace gputap::analysis

@@ -1,0 +1,32 @@
+// The GPU time that each line, operator and range causes.
+#pragma once
+
+#include <vector>
+
+#include "analysis/cost_table.h"
+#include "model/model.h"
+
+namespace gputap::analysis {
+
+struct GpuTime {
+  uint64_t count = 0;
+  uint64_t ns = 0;
+};
+
+struct LineCost {
+  model::Site site;
+  GpuTime work;
+  uint64_t idle_ns = 0;
+};
+
+// By the user's line, the costliest first.
+std::vector<LineCost> line_costs(const model::Model& model, const CostTable& table);
+
+using GpuTimes = boost::unordered_flat_map<uint32_t, GpuTime>;
+
+// By NameId: what each launched itself.
+GpuTimes operator_times(const CostTable& table);
+// By RangeNameId: also what those inside it launched.
+GpuTimes range_times(const model::Model& model, const CostTable& table);
+
+}  // namespace gputap::analysis

@@ -1,0 +1,79 @@
+// What one process's threads were inside, and when they had a reason not to feed their devices.
+#pragma once
+
+#include <compare>
+
+#include "model/contexts.h"
+#include "model/evidence.h"
+#include "trace/interval.h"
+#include "trace/spool.h"
+
+namespace gputap::model {
+
+// A call's or an allocation's place in trace::Order, within its process.
+struct Moment {
+  auto operator<=>(const Moment&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+
+  static Moment of(const Call& call) { return {begin_of(call), ~end_of(call), call.thread}; }
+  static Moment of(const Allocation& allocation) {
+    return {begin_of(allocation), ~end_of(allocation), UINT64_MAX};
+  }
+
+  uint64_t begin = 0;
+  uint64_t inverted_end = 0;
+  uint64_t thread = 0;
+};
+
+// It holds for every call and allocation until the next.
+struct ContextChange {
+  Moment from;
+  // Its stack is from PythonCalls. A call's own frame goes before that.
+  Context context;
+  // Inferred, where the trace has no StreamWaits: the thread's first launch since it made a stream wait.
+  bool follows_stream_wait = false;
+};
+
+enum class DelayKind : uint8_t {
+  kAllocation,
+  kCodeLoading,
+  // A launch call that took far longer than they do.
+  kSlowLaunch,
+  // The host made no call for longer than it takes from one launch to the next.
+  kSilence,
+  // The same, inside a collective.
+  kOtherRanks,
+  // The host waited for a device, and lost a lead as long as that. It lasts until the host has had that time
+  // back.
+  kLostLead,
+};
+
+struct Delay {
+  trace::Interval time;
+  Context context;
+  // Of the call, where it is one.
+  NameId name = 0;
+  DelayKind kind{};
+  // Inferred are a loop of queries, and the stack of a silence that no sample saw.
+  Evidence evidence{};
+};
+
+// Where a thread's Python was seen outside any call, and for how long.
+struct Sighting {
+  StackId stack = 0;
+  trace::Interval time;
+};
+
+struct HostHistory {
+  explicit HostHistory(trace::SpoolSpace& space)
+      : contexts(space), slow_calls(space), silences(space), lost_leads(space) {}
+
+  trace::Spool<ContextChange> contexts;
+  // Each in order, and apart.
+  trace::Spool<Delay> slow_calls;
+  trace::Spool<Delay> silences;
+  trace::Spool<Delay> lost_leads;
+  // Of the thread that called last and has been seen since. No stack where there is none.
+  Sighting last_sighting;
+};
+
+}  // namespace gputap::model

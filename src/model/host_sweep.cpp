@@ -1,0 +1,274 @@
+#include "model/host_sweep.h"
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "model/nesting.h"
+#include "trace/scan.h"
+
+namespace gputap::model {
+namespace {
+
+// A copy call that takes longer has waited.
+constexpr uint64_t kLongestAsyncCopy = 50 * kMicrosecond;
+
+// What the sweeps of all processes share.
+struct Shared {
+  PlaceId place_of(StringId python_call) {
+    const auto [entry, is_new] = places.try_emplace(python_call.id);
+    if (is_new)
+      entry->second =
+          contexts.stacks.add(place_of_python_call(contexts.names[contexts.names.of(python_call)]));
+    return entry->second;
+  }
+
+  Contexts& contexts;
+  boost::unordered_flat_map<uint32_t, PlaceId> places;
+  // By the stack of the call that ended a silence, and the one that was sampled in it.
+  std::map<StackId, std::map<StackId, uint64_t>> votes;
+};
+
+struct Thread {
+  Nesting ranges;
+  Nesting operators;
+  Nesting python_calls;
+  std::set<RangeNameId> unclosed_ranges;
+  uint64_t call_end_ns = 0;
+  bool has_launched = false;
+  bool made_stream_wait = false;
+  bool lends_ranges = false;
+  // Both since its last call. Sampled stacks come with the time for which they held.
+  Sighting sighting;
+  std::map<StackId, uint64_t> sampled;
+  PollingLoop polling;
+  Delay first_query;
+};
+
+// What an earlier one covers stays with it.
+void add_delay(trace::Spool<Delay>& delays, Delay delay) {
+  if (!delays.empty()) delay.time.begin = std::max(delay.time.begin, delays.back().time.end);
+  if (delay.time.begin < delay.time.end) delays.push_back(delay);
+}
+
+trace::Interval time_of(const auto& record) { return {begin_of(record), end_of(record)}; }
+
+class ProcessSweep {
+ public:
+  ProcessSweep(Shared& shared, HostHistory& history, const trace::Windows& windows, bool infers_stream_waits)
+      : shared_(shared),
+        contexts_(shared.contexts),
+        history_(history),
+        windows_(windows),
+        infers_stream_waits_(infers_stream_waits) {}
+
+  void add(const Range& range) {
+    if (range.kind == RangeKind::kMark) return;
+    Thread& thread = thread_of(range.thread);
+    const RangeNameId name = contexts_.range_names.of(range.name);
+    // A push whose pop is missing would otherwise nest once more in every step.
+    if (!range.end && !thread.unclosed_ranges.insert(name).second) return;
+    const trace::Interval time = time_of(range);
+    // These need not nest, and a chain of overlapping ones would grow for ever.
+    const RangesId parent =
+        thread.ranges.innermost(range.kind == RangeKind::kNested ? time.begin : time.end - 1, call_end_ns_);
+    thread.ranges.push(time, contexts_.ranges.child(parent, name));
+    if (!std::exchange(thread.lends_ranges, true)) range_lenders_.push_back(&thread);
+  }
+
+  void add(const PythonCall& call) {
+    Thread& thread = thread_of(call.thread);
+    const trace::Interval time = time_of(call);
+    const StackId stack =
+        contexts_.stacks.push(context_of(thread, time.begin).stack, shared_.place_of(call.name));
+    thread.python_calls.push(time, stack);
+    if (contexts_.names.meaning(call.name).awaits_backward && time.begin >= backward_.time.end)
+      backward_ = {stack, time};
+  }
+
+  void add(const Operator& operation) {
+    Nesting& operators = thread_of(operation.thread).operators;
+    operators.innermost(operation.begin.value, call_end_ns_);
+    operators.push(time_of(operation), contexts_.names.of(operation.name));
+  }
+
+  void add(const HostSample& sample) {
+    Thread& thread = thread_of(sample.thread);
+    const StackId stack = contexts_.stack_of(sample.process, sample.frame);
+    const uint64_t time = sample.time.value;
+    // It was inside a call, which says more.
+    if (time < thread.call_end_ns || stack == 0) return;
+    Sighting& seen = thread.sighting;
+    if (seen.stack != 0) thread.sampled[seen.stack] += time - seen.time.end;
+    seen = {stack, {seen.stack == stack ? seen.time.begin : time, time}};
+  }
+
+  // It has no thread, so it is taken for that of the event before it.
+  void add(const Allocation& allocation) {
+    if (latest_ != nullptr && allocation.action == MemoryAction::kAllocate)
+      note({Moment::of(allocation), context_of(*latest_, allocation.time.value)});
+  }
+
+  void add(const Call& call) {
+    Thread& thread = thread_of(call.thread);
+    const CallRole role = call.polls ? CallRole::kWaits : contexts_.names.meaning(call.name).role;
+    const bool gives_work = role == CallRole::kLaunches || role == CallRole::kCopies;
+    Delay made{time_of(call), context_of(thread, call.begin.value), contexts_.names.of(call.name)};
+    note({Moment::of(call), made.context, gives_work && std::exchange(thread.made_stream_wait, false)});
+    // Getters say nothing of whether the host is launching, and only some tools record them.
+    if (role == CallRole::kOther || role == CallRole::kRecordsEvent) return;
+    if (const StackId own = contexts_.stack_of(call.process, call.frame)) made.context.stack = own;
+    if (role == CallRole::kPolls) return add_query(thread, made);
+    if (thread.polling.is_open()) close_polling(thread);
+    thread.has_launched = thread.has_launched || gives_work;
+    if (role == CallRole::kMakesStreamWait) thread.made_stream_wait = infers_stream_waits_;
+    add_call(thread, made, role);
+  }
+
+  void finish() {
+    const Thread* last = nullptr;
+    for (auto& [id, thread] : threads_) {
+      close_polling(thread);
+      if (thread.sighting.stack != 0 && (last == nullptr || thread.call_end_ns > last->call_end_ns))
+        last = &thread;
+    }
+    if (last != nullptr) history_.last_sighting = last->sighting;
+  }
+
+ private:
+  Thread& thread_of(uint32_t id) {
+    if (latest_ == nullptr || latest_id_ != id) std::tie(latest_id_, latest_) = std::pair(id, &threads_[id]);
+    return *latest_;
+  }
+
+  Context context_of(Thread& thread, uint64_t time) {
+    Context context{.stack = thread.python_calls.innermost(time, call_end_ns_),
+                    .ranges = thread.ranges.innermost(time, call_end_ns_),
+                    .operation = thread.operators.innermost(time, call_end_ns_)};
+    if (context.stack == 0 && time < backward_.time.end) context.stack = backward_.stack;
+    while (context.ranges == 0 && !range_lenders_.empty()) {
+      context.ranges = range_lenders_.front()->ranges.innermost(time, call_end_ns_);
+      if (context.ranges != 0) break;
+      range_lenders_.front()->lends_ranges = false;
+      range_lenders_.pop_front();
+    }
+    return context;
+  }
+
+  void note(const ContextChange& change) {
+    if (change.context == noted_.context && change.follows_stream_wait == noted_.follows_stream_wait) return;
+    history_.contexts.push_back(noted_ = change);
+  }
+
+  void add_query(Thread& thread, const Delay& query) {
+    // A watchdog's queries hold nobody up.
+    if (!thread.has_launched) return;
+    if (thread.polling.is_open() && !thread.polling.goes_on_at(query.time.begin)) close_polling(thread);
+    if (!thread.polling.is_open()) thread.first_query = query;
+    thread.polling.add(query.time);
+  }
+
+  void close_polling(Thread& thread) {
+    if (const std::optional<trace::Interval> time = thread.polling.close())
+      add_call(thread, {*time, thread.first_query.context, thread.first_query.name, {}, Evidence::kInferred},
+               CallRole::kWaits);
+  }
+
+  void add_call(Thread& thread, Delay call, CallRole role) {
+    if (last_caller_ != nullptr && call.time.begin >= call_end_ns_ + kLeastSilence &&
+        windows_.is_recorded(call_end_ns_, call.time.begin))
+      end_silence(thread, {call_end_ns_, call.time.begin}, call.context.stack);
+    if (thread.sighting.stack != 0) thread.sampled.clear();
+    thread.sighting = {};
+    thread.call_end_ns = std::max(thread.call_end_ns, call.time.end);
+    call_end_ns_ = std::max(call_end_ns_, call.time.end);
+    last_caller_ = &thread;
+
+    const uint64_t duration = call.time.ns();
+    if (role == CallRole::kWaits || (role == CallRole::kCopies && duration > kLongestAsyncCopy)) {
+      call.kind = DelayKind::kLostLead;
+      call.time.end += duration;
+      add_delay(history_.lost_leads, call);
+    } else if (role == CallRole::kAllocates || role == CallRole::kLoadsCode ||
+               (role == CallRole::kLaunches && duration >= kLeastSilence)) {
+      call.kind = role == CallRole::kAllocates   ? DelayKind::kAllocation
+                  : role == CallRole::kLoadsCode ? DelayKind::kCodeLoading
+                                                 : DelayKind::kSlowLaunch;
+      add_delay(history_.slow_calls, call);
+    }
+  }
+
+  StackId stack_in_silence(Thread& thread, trace::Interval silence) const {
+    if (thread.sighting.stack == 0) return thread.python_calls.covering(silence);
+    thread.sampled[thread.sighting.stack] +=
+        silence.end - std::min(silence.end, thread.sighting.time.end) + 1;
+    const Stacks& stacks = contexts_.stacks;
+    std::map<StackId, uint64_t> by_site;
+    for (const auto& [stack, ns] : thread.sampled)
+      by_site[stacks.is_in_collective(stack) ? stack : stacks.site_of(stack)] += ns;
+    return std::ranges::max_element(by_site, {}, [](const auto& site) { return site.second; })->first;
+  }
+
+  void end_silence(Thread& thread, trace::Interval silence, StackId next_stack) {
+    StackId seen = stack_in_silence(thread, silence);
+    if (seen == 0 && last_caller_ != &thread) seen = stack_in_silence(*last_caller_, silence);
+    if (seen != 0 && next_stack != 0) ++shared_.votes[next_stack][seen];
+    const Context context{.stack = seen != 0 ? seen : next_stack,
+                          .ranges = thread.ranges.covering(silence),
+                          .operation = thread.operators.covering(silence)};
+    add_delay(history_.silences, {silence, context, 0, DelayKind::kSilence,
+                                  seen == 0 && next_stack != 0 ? Evidence::kInferred : Evidence::kRecorded});
+  }
+
+  Shared& shared_;
+  Contexts& contexts_;
+  HostHistory& history_;
+  const trace::Windows& windows_;
+  bool infers_stream_waits_;
+  std::map<uint32_t, Thread> threads_;
+  uint32_t latest_id_ = 0;
+  Thread* latest_ = nullptr;
+  Thread* last_caller_ = nullptr;
+  uint64_t call_end_ns_ = 0;
+  ContextChange noted_;
+  // A thread without ranges works for the first of these that has one open.
+  std::deque<Thread*> range_lenders_;
+  // The backward thread's stacks hang from that of the call that waits for it.
+  Sighting backward_;
+};
+
+void sweep_file(const trace::Trace& trace, uint32_t file, Shared& shared, Hosts& hosts,
+                const trace::Progress& progress) {
+  const bool infers_stream_waits = trace.chunks(file, trace::kTableId<StreamWait>).empty();
+  std::map<uint32_t, ProcessSweep> sweeps;
+  auto latest = sweeps.end();
+  const auto add = [&](const auto& record) {
+    if (begin_of(record) == 0) return;
+    if (latest == sweeps.end() || latest->first != record.process) {
+      latest = sweeps
+                   .try_emplace(record.process, shared, hosts.histories[record.process],
+                                trace.processes()[record.process].windows, infers_stream_waits)
+                   .first;
+    }
+    latest->second.add(record);
+  };
+  trace::scan<Call, Range, PythonCall, Operator, Allocation, HostSample>(trace, {.files = {file}}, add,
+                                                                         progress);
+  for (auto& [process, sweep] : sweeps) sweep.finish();
+}
+
+}  // namespace
+
+Hosts sweep_hosts(const trace::Trace& trace, Contexts& contexts, trace::SpoolSpace& space,
+                  const trace::Progress& progress) {
+  Hosts hosts{std::vector(trace.processes().size(), HostHistory(space))};
+  Shared shared{contexts};
+  for (uint32_t file = 0; file < trace.files().size(); ++file)
+    sweep_file(trace, file, shared, hosts, trace::part_of(progress, file, trace.files().size()));
+  for (const auto& [next_stack, votes] : shared.votes)
+    hosts.likely_stacks[next_stack] =
+        std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+  return hosts;
+}
+
+}  // namespace gputap::model

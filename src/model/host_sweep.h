@@ -1,0 +1,24 @@
+// Follows each process's threads through time, once, and leaves their history.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <vector>
+
+#include "model/contexts.h"
+#include "model/host_history.h"
+#include "trace/trace.h"
+
+namespace gputap::model {
+
+struct Hosts {
+  // By process.
+  std::vector<HostHistory> histories;
+  // Nobody sampled most short silences. Those that end in the same call as sampled ones are taken to be like
+  // most of them. By the stack of that call.
+  boost::unordered_flat_map<StackId, StackId> likely_stacks;
+};
+
+Hosts sweep_hosts(const trace::Trace& trace, Contexts& contexts, trace::SpoolSpace& space,
+                  const trace::Progress& progress);
+
+}  // namespace gputap::model

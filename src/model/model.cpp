@@ -1,0 +1,90 @@
+#include "model/model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+#include <map>
+#include <numeric>
+
+#include "trace/slice.h"
+
+namespace gputap::model {
+
+Model::Model(const trace::Trace& trace, std::string_view step_range, const trace::Progress& progress)
+    : trace_(trace), chosen_step_range_(step_range), contexts_(trace), space_{4 * trace.budget_bytes()} {
+  auto steps = std::async([&] { return find_steps(trace, contexts_.range_names, step_range); });
+  hosts_ = sweep_hosts(trace, contexts_, space_, progress);
+  steps_ = steps.get();
+  drop_torn_steps();
+  std::set<std::string, std::less<>> step_names;
+  for (const ProcessSteps& each : steps_) {
+    if (!each.name.empty() && each.source == StepSource::kRanges) step_names.insert(each.name);
+  }
+  contexts_.merge_ranges_named(step_names);
+}
+
+void Model::drop_torn_steps() {
+  const trace::Interval window = trace_.slice() != nullptr ? trace_.slice()->window() : trace::kAllTime;
+  for (size_t process = 0; process < steps_.size(); ++process) {
+    std::erase_if(steps_[process].spans, [&](const trace::Interval& span) {
+      return span.begin < window.begin || span.end > window.end ||
+             !trace_.processes()[process].windows.is_recorded(span.begin, span.end);
+    });
+  }
+}
+
+bool Model::follows_step(uint32_t process, StepId step) const {
+  const std::vector<trace::Interval>& spans = steps_[process].spans;
+  return step > 1 &&
+         trace_.processes()[process].windows.is_recorded(spans[step - 2].begin, spans[step - 1].end);
+}
+
+StepId Model::step_at(uint32_t process, uint64_t time, StepId hint) const {
+  const std::vector<trace::Interval>& spans = steps_[process].spans;
+  if (hint - 1 < spans.size() && spans[hint - 1].begin <= time && time < spans[hint - 1].end) return hint;
+  const auto next = std::ranges::upper_bound(spans, time, {}, &trace::Interval::end);
+  if (next == spans.end()) return 0;
+  const auto step = static_cast<StepId>(next - spans.begin() + 1);
+  return next->begin <= time || follows_step(process, step) ? step : 0;
+}
+
+std::vector<std::vector<uint32_t>> Model::machines() const {
+  // Each file points to an earlier one of its machine, or to itself.
+  std::vector<uint32_t> earlier(trace_.files().size());
+  std::iota(earlier.begin(), earlier.end(), 0);
+  const auto first_of = [&](uint32_t file) {
+    while (earlier[file] != file) file = earlier[file];
+    return file;
+  };
+  std::map<uint32_t, uint32_t> file_of_boot;
+  for (const trace::ProcessInfo& process : trace_.processes()) {
+    if (!process.record.boot_id) continue;
+    const uint32_t known = file_of_boot.try_emplace(process.record.boot_id.id, process.file).first->second;
+    const auto [low, high] = std::minmax({first_of(known), first_of(process.file)});
+    earlier[high] = low;
+  }
+  std::vector<std::vector<uint32_t>> machines(earlier.size());
+  for (uint32_t file = 0; file < earlier.size(); ++file) machines[first_of(file)].push_back(file);
+  std::erase(machines, std::vector<uint32_t>());
+  return machines;
+}
+
+std::string Model::identity_of(const trace::DeviceKey& device) const {
+  const Device record = trace_.device(device);
+  const trace::ProcessInfo& owner = trace_.processes()[record.process];
+  const std::string_view identity = trace_.string(record.identity);
+  return fmt::format(
+      "{} {}",
+      owner.record.boot_id ? std::string(trace_.string(owner.record.boot_id)) : std::to_string(owner.file),
+      identity.empty() ? fmt::format("{} {}", name_of(record.backend), record.index) : identity);
+}
+
+bool Model::share_a_clock(uint32_t process, uint32_t other) const {
+  const Process& a = trace_.process(process);
+  const Process& b = trace_.process(other);
+  return a.boot_id == b.boot_id &&
+         (a.boot_id || trace_.processes()[process].file == trace_.processes()[other].file);
+}
+
+}  // namespace gputap::model
