@@ -44,11 +44,11 @@ void CounterRecords::write(const Counted& counted) {
 }
 
 void CounterRecords::add(const Dispatch& dispatch, std::vector<counters::Reading> readings) {
-  const Device agent = out_.agent_of(dispatch.process, dispatch.backend, dispatch.agent);
+  const Device agent = out_.device_of(dispatch.process, dispatch.backend, dispatch.agent);
   const counters::Plan* plan = plans_.find(out_.text(agent.architecture));
   constexpr size_t kMaxEarly = 4096;
-  if (!agent.architecture && before_their_agent_.size() < kMaxEarly)
-    return before_their_agent_.push_back({.dispatch = dispatch, .readings = std::move(readings)});
+  if (!agent.architecture && before_their_device_.size() < kMaxEarly)
+    return before_their_device_.push_back({.dispatch = dispatch, .readings = std::move(readings)});
   if (plan == nullptr || run_ >= plan->runs().size()) return;
   has_readings_ = true;
   if (run_ == 0) {
@@ -69,7 +69,7 @@ void CounterRecords::add(const Dispatch& dispatch, std::vector<counters::Reading
 
 void CounterRecords::add(uint32_t process, const wire::SampleEnd& sample,
                          std::span<const counters::Reading> readings) {
-  const Device agent = out_.agent_of(process, sample.backend, sample.agent);
+  const Device agent = out_.device_of(process, sample.backend, sample.agent);
   const counters::Plan* plan = plans_.find(out_.text(agent.architecture));
   if (plan == nullptr || readings.empty() || !sample.begin || sample.end.value <= sample.begin.value) return;
   has_readings_ = true;
@@ -82,8 +82,8 @@ void CounterRecords::add(uint32_t process, const wire::SampleEnd& sample,
   }
 }
 
-void CounterRecords::on_agent() {
-  for (Counted& early : std::exchange(before_their_agent_, {}))
+void CounterRecords::on_device() {
+  for (Counted& early : std::exchange(before_their_device_, {}))
     add(early.dispatch, std::move(early.readings));
 }
 
@@ -104,7 +104,7 @@ void CounterRecords::end_run() {
                                    run_ + 1, missing, surplus_, out_.text(example)));
   }
   ++run_;
-  before_their_agent_.clear();
+  before_their_device_.clear();
   keys_ = {};
   surplus_ = 0;
 }

@@ -20,7 +20,7 @@ class CounterRecords {
   void add(uint32_t process, const wire::SampleEnd& sample, std::span<const counters::Reading> readings);
 
   // A device can be described by another thread than its first dispatches, and be drained after them.
-  void on_agent();
+  void on_device();
 
   // Says where it launched other kernels than the first.
   void end_run();
@@ -52,7 +52,7 @@ class CounterRecords {
   std::map<const counters::Metric*, StringId> names_;
   std::map<DispatchKey, Alike> waiting_;
   // Of this run.
-  std::vector<Counted> before_their_agent_;
+  std::vector<Counted> before_their_device_;
   DispatchKeys keys_;
   uint64_t surplus_ = 0;
   StringId first_surplus_;

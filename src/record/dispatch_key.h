@@ -22,7 +22,7 @@ class DispatchKeys {
     if (ordinal == 0) ordinal = ++processes_of_rank_[rank];
     return {rank,
             ordinal,
-            out.agent_of(dispatch.process, dispatch.backend, dispatch.agent).index,
+            out.device_of(dispatch.process, dispatch.backend, dispatch.agent).index,
             dispatch.name.id,
             dispatch.grid_x,
             dispatch.grid_y,

@@ -45,7 +45,7 @@ void Inspections::write_thread_trace(const Dispatch& dispatch) {
   if (engines.empty()) return;
   waves::Results results = start(dispatch, Method::kHardware);
   results.inspection().clock_mhz =
-      out_.agent_of(dispatch.process, dispatch.backend, dispatch.agent).clock_mhz;
+      out_.device_of(dispatch.process, dispatch.backend, dispatch.agent).clock_mhz;
   if (!plan_.counters.empty()) results.inspection().counters = out_.intern(plan_.counters);
   waves::decode_thread_trace(engines, code, plan_.counters, results, notices_);
   finish(results);
@@ -128,7 +128,7 @@ void Inspections::end_run() {
       if (plan_.request.inspecting.level == 0) continue;
       unpatched_[keys.of(dispatch, out_)].push_back(dispatch);
       compute_units_[{dispatch.process, dispatch.agent}] =
-          out_.agent_of(dispatch.process, dispatch.backend, dispatch.agent).compute_units;
+          out_.device_of(dispatch.process, dispatch.backend, dispatch.agent).compute_units;
     } else if (std::deque<Dispatch>& alike = unpatched_[keys.of(dispatch, out_)]; !alike.empty()) {
       write_warps(dispatch, alike.front());
       alike.pop_front();

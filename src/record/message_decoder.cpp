@@ -86,7 +86,7 @@ void MessageDecoder::accept(Thread& thread, Message& message) {
       },
       [&](Device& agent) {
         out_.add(agent);
-        if (counters_ != nullptr) counters_->on_agent();
+        if (counters_ != nullptr) counters_->on_device();
       },
       [&](wire::CounterReading& reading) { thread.readings.add(reading); },
       [&](wire::SampleEnd& sample) {

@@ -25,20 +25,20 @@ std::string_view Output::text(StringId text) const {
   return text && found != texts_.end() ? found->second : std::string_view();
 }
 
-Device Output::agent_of(uint32_t process, Backend backend, uint32_t agent) const {
-  const auto found = agents_.find({process, backend, agent});
-  return found != agents_.end() ? found->second : Device{.agent = agent, .index = agent};
+Device Output::device_of(uint32_t process, Backend backend, uint32_t agent) const {
+  const auto found = devices_.find({process, backend, agent});
+  return found != devices_.end() ? found->second : Device{.agent = agent, .index = agent};
 }
 
 void Output::begin_later_run() {
   is_later_run_ = true;
   ranks_.clear();
-  agents_.clear();
+  devices_.clear();
 }
 
 bool Output::watch(const Dispatch& dispatch) {
   if (is_later_run_ || kept_.is_everything()) return !is_later_run_;
-  const uint32_t gpu = agent_of(dispatch.process, dispatch.backend, dispatch.agent).index;
+  const uint32_t gpu = device_of(dispatch.process, dispatch.backend, dispatch.agent).index;
   return choosers_.try_emplace(dispatch.process, kept_)
              .first->second.takes(text(dispatch.name), gpu, dispatch.id) ||
          dispatch.timing == Timing::kSerialized;

@@ -63,7 +63,7 @@ class Output {
   // From now on it remembers strings, devices and ranks, and leaves out the work that `kept` does not choose.
   void start_watching(counters::Choice kept);
   std::string_view text(StringId text) const;
-  Device agent_of(uint32_t process, Backend backend, uint32_t agent) const;
+  Device device_of(uint32_t process, Backend backend, uint32_t agent) const;
   Maybe32 rank_of(uint32_t process) { return ranks_[process]; }
   // The command is run again, for more counters. Its other records are not written.
   void begin_later_run();
@@ -89,10 +89,10 @@ class Output {
   template <class Record>
   bool watch(const Record& record) {
     if constexpr (std::is_same_v<Record, Device>)
-      agents_[{record.process, record.backend, record.agent}] = record;
+      devices_[{record.process, record.backend, record.agent}] = record;
     if constexpr (std::is_same_v<Record, Process>) ranks_[record.process] = record.rank;
     if constexpr (TypeList<Copy, Fill, Barrier>::kContains<Record>) {
-      if (!counters::holds(kept_.gpus, agent_of(record.process, record.backend, record.agent).index))
+      if (!counters::holds(kept_.gpus, device_of(record.process, record.backend, record.agent).index))
         return false;
     }
     return !is_later_run_;
@@ -128,7 +128,7 @@ class Output {
   // By process.
   std::map<uint32_t, counters::Chooser> choosers_;
   std::map<uint32_t, Maybe32> ranks_;
-  std::map<std::tuple<uint32_t, Backend, uint32_t>, Device> agents_;
+  std::map<std::tuple<uint32_t, Backend, uint32_t>, Device> devices_;
 };
 
 }  // namespace gputap::record

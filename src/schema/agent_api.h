@@ -48,7 +48,7 @@ struct AgentApi {
 #undef GPUTAP_MEMBER
   // A buffer that holds nothing back: its callback gets each record at once, on the thread that has it.
   gputap_status_t (*direct_buffer_create)(gputap_buffer_callback_t callback, gputap_buffer_t* buffer);
-  // Its functions are null in a build without that back end.
+  // Only for a build with that back end.
   const HsaHooks* hsa;
 };
 

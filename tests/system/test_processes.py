@@ -108,6 +108,14 @@ def test_the_program_outlives_its_recorder(start):
     assert (recording.counts(), recording.report["complete"]) == ({"tick": 100}, False)
 
 
+def test_a_failure_inside_the_agent_is_a_gap_with_its_cause_and_no_lost_event(record):
+    recording = record([*markers(""), "setenv:GPUTAP_COUNTERS=gpus none", "marks:3"])
+    assert (recording.status, recording.counts("marks"), recording.report["losses"]) == (0, {"mark": 3}, [])
+    problem, = recording.report["problems"]
+    assert "failed inside a process" in problem and '"none" is not a number' in problem
+    assert not recording.report["complete"] and "some work is not recorded" in recording.stderr
+
+
 def test_a_stopped_recorder_costs_counted_events_and_not_the_job(start):
     job = start(markers("marks:1 say:ready read marks:2000000 say:done read marks:10"))
     job.run_ahead_of_recorder()

@@ -21,7 +21,7 @@ counters::Choice choice_of(const gputap_filter_t& given) {
 
 std::set<std::string> architectures_of(const counters::Choice& choice) {
   std::set<std::string> architectures;
-  for (size_t at = 0; const inject::KnownAgent* device = inject::known_agent(at); ++at) {
+  for (size_t at = 0; const inject::KnownDevice* device = inject::known_device(at); ++at) {
     if (can_count_on(device->record.backend) && counters::holds(choice.gpus, device->record.index))
       architectures.insert(device->architecture);
   }
@@ -94,14 +94,14 @@ std::shared_ptr<inject::Counting> CounterFilter::make_counting() const {
 
 std::vector<uint32_t> CounterFilter::amd_nodes() const {
   std::vector<uint32_t> nodes;
-  for (size_t at = 0; const inject::KnownAgent* device = inject::known_agent(at); ++at) {
+  for (size_t at = 0; const inject::KnownDevice* device = inject::known_device(at); ++at) {
     if (device->record.node && counters::holds(request_.choice.gpus, device->record.index))
       nodes.push_back(*device->record.node);
   }
   return nodes;
 }
 
-void CounterFilter::deliver(gputap_counter_t record, const inject::KnownAgent& device,
+void CounterFilter::deliver(gputap_counter_t record, const inject::KnownDevice& device,
                             std::span<const counters::Reading> readings, Buffer& buffer) const {
   const counters::Plan* plan = plans_ ? plans_->find(device.architecture) : nullptr;
   if (plan == nullptr || record.header.kind != kind_) return;

@@ -26,7 +26,7 @@ class CounterFilter {
   std::vector<uint32_t> amd_nodes() const;
 
   // `record` lacks only what differs between counters.
-  void deliver(gputap_counter_t record, const inject::KnownAgent& device,
+  void deliver(gputap_counter_t record, const inject::KnownDevice& device,
                std::span<const counters::Reading> readings, Buffer& buffer) const;
 
  private:

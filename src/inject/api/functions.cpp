@@ -63,8 +63,8 @@ Value& object_of(std::map<Handle, Value>& objects, Handle handle) {
 }
 
 void publish_demand() {
-  inject::hold_window(inject::Holder::kListener, state().hub.sessions().started() != 0);
-  inject::set_listener_demand(state().hub.sessions().demand());
+  inject::hold_window(inject::Holder::kSessions, state().hub.sessions().started() != 0);
+  inject::set_sink_demand(state().hub.sessions().demand());
   have_runtimes_follow_demand();
 }
 
@@ -74,7 +74,7 @@ void add_buffer(std::shared_ptr<Buffer> buffer, gputap_buffer_t* handle) {
   *handle = state().buffers.emplace(new_handle<gputap_buffer_t>(), std::move(buffer)).first->first;
 }
 
-void copy_agent(const inject::KnownAgent* known, gputap_agent_t* agent) {
+void copy_agent(const inject::KnownDevice* known, gputap_agent_t* agent) {
   require(agent != nullptr && agent->size >= sizeof *agent, "set the agent's `size` to its sizeof");
   require(known != nullptr, "there is no such agent", GPUTAP_ERROR_NOT_FOUND);
   *agent = to_public(*known);
@@ -82,13 +82,13 @@ void copy_agent(const inject::KnownAgent* known, gputap_agent_t* agent) {
 
 void get_agent(size_t position, gputap_agent_t* agent) {
   const auto lock = lock_initialized();
-  copy_agent(inject::known_agent(position), agent);
+  copy_agent(inject::known_device(position), agent);
 }
 
 void find_agent(uint32_t backend, uint32_t id, gputap_agent_t* agent) {
   const auto lock = lock_initialized();
   require(std::has_single_bit(backend), "`backend` is not one of GPUTAP_BACKEND_*");
-  copy_agent(inject::known_agent(static_cast<Backend>(std::bit_width(backend)), id), agent);
+  copy_agent(inject::known_device(static_cast<Backend>(std::bit_width(backend)), id), agent);
 }
 
 void buffer_create(const gputap_buffer_options_t* options, gputap_buffer_t* buffer) {
@@ -216,7 +216,7 @@ void initialize(uint32_t backends) {
   // Connects first, since a recorder chooses the clock.
   inject::has_recorder();
   const std::lock_guard lifecycle(state().lifecycle);
-  inject::set_listener(&state().hub);
+  inject::set_record_sink(&state().hub);
   start_runtimes(backends);
   const std::lock_guard lock(state().mutex);
   ++state().users;

@@ -69,7 +69,7 @@ void Hub::leave(const inject::ApiCall& call, Time end, int32_t result) noexcept 
 }
 
 void Hub::offer(gputap_record_t& record, Backend backend, const Origin& origin) {
-  const inject::KnownAgent* known = inject::known_agent(backend, record.agent);
+  const inject::KnownDevice* known = inject::known_device(backend, record.agent);
   record.device = known != nullptr ? known->record.index : record.agent;
   record.thread = origin.thread;
   record.external_id = origin.external_id;
@@ -114,7 +114,7 @@ void Hub::take(const Work& work, uint8_t flags, const Texts& texts) {
 
 void Hub::offer_counters(gputap_counter_t record, Backend backend, uint64_t sessions) {
   auto* stacks = inject::per_thread<ThreadStacks>();
-  const inject::KnownAgent* device = inject::known_agent(backend, record.header.agent);
+  const inject::KnownDevice* device = inject::known_device(backend, record.header.agent);
   if (stacks == nullptr || device == nullptr) return;
   record.header.size = sizeof record;
   record.header.device = device->record.index;
@@ -233,7 +233,7 @@ void Hub::receive_thread_trace(const Dispatch& dispatch, const char* symbol, uin
 
 void Hub::receive(wire::MessageHeader header, const void* message, const Texts& texts) noexcept {
   inject::guarded([&] {
-    inject::ListenedMessages::any([&]<class Message>(std::type_identity<Message> /*type*/) {
+    inject::SinkMessages::any([&]<class Message>(std::type_identity<Message> /*type*/) {
       if (header.kind != wire::kKindOf<Message>) return false;
       take(*static_cast<const Message*>(message), header.flags, texts);
       return true;

@@ -55,7 +55,7 @@ const char* lasting_text(const std::string& text) {
   return inject::per_process<KernelNames>().find(text.c_str()).first;
 }
 
-gputap_agent_t to_public(const inject::KnownAgent& known) {
+gputap_agent_t to_public(const inject::KnownDevice& known) {
   const Device& agent = known.record;
   return {.size = sizeof(gputap_agent_t),
           .backend = public_backend(agent.backend),

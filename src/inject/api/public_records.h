@@ -18,7 +18,7 @@ const char* lasting_text(const std::string& text);
 // Demangled.
 const char* lasting_kernel_name(const char* symbol);
 
-gputap_agent_t to_public(const inject::KnownAgent& known);
+gputap_agent_t to_public(const inject::KnownDevice& known);
 gputap_call_t to_public(const inject::ApiCall& call);
 
 gputap_dispatch_t to_public(const Dispatch& dispatch, const inject::ThreadStrings& texts);

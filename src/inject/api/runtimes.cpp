@@ -1,57 +1,49 @@
 #include "inject/api/runtimes.h"
 
-#include "inject/backends/cuda/backend.h"
-#include "inject/backends/hsa/backend.h"
-#include "inject/backends/opencl/backend.h"
+#include "inject/api/public_records.h"
 #include "inject/core/collector.h"
 
 namespace gputap::api {
+namespace {
+
+const HsaHooks& hsa_tool() { return *inject::collector_of(Backend::kHsa)->tool; }
+
+}  // namespace
 
 void start_runtimes(uint32_t backends) {
-  // HSA comes before OpenCL, which starts it too where the device is AMD's.
-  if constexpr (GPUTAP_HAS_HSA != 0) {
-    if ((backends & GPUTAP_BACKEND_HSA) != 0) hsa::start_for_listener();
-  }
-  if constexpr (GPUTAP_HAS_CUDA != 0) {
-    if ((backends & GPUTAP_BACKEND_CUDA) != 0) cuda::start_for_listener();
-  }
-  if constexpr (GPUTAP_HAS_OPENCL != 0) {
-    if ((backends & GPUTAP_BACKEND_OPENCL) != 0) opencl::start_for_listener();
+  for (const bool runs_on_others : {false, true}) {
+    for (const inject::Collector* collector : inject::collectors()) {
+      if (collector->runs_on_others == runs_on_others && (backends & public_backend(collector->backend)) != 0)
+        collector->start();
+    }
   }
   // A back end may describe its devices in its first round.
   inject::collect_now();
 }
 
 void release_runtimes() {
-  if constexpr (GPUTAP_HAS_HSA != 0) hsa::release_for_listener();
+  for (const inject::Collector* collector : inject::collectors()) collector->release();
 }
 
 void have_runtimes_follow_demand() {
-  if constexpr (GPUTAP_HAS_HSA != 0) hsa::follow_demand();
-  if constexpr (GPUTAP_HAS_CUDA != 0) cuda::follow_demand();
+  for (const inject::Collector* collector : inject::collectors()) collector->set_demand();
 }
 
 void settle_counters() {
-  if constexpr (GPUTAP_HAS_HSA != 0) hsa::settle_counters();
-  if constexpr (GPUTAP_HAS_CUDA != 0) cuda::settle_counters();
+  for (const inject::Collector* collector : inject::collectors()) collector->settle_counters();
 }
 
-bool can_count_on(Backend backend) {
-  if constexpr (GPUTAP_HAS_HSA != 0) {
-    if (backend == Backend::kHsa) return hsa::can_count();
-  }
-  return backend == Backend::kCuda;
-}
+bool can_count_on(Backend backend) { return inject::collector_of(backend)->can_count(); }
 
 void* cupti_library() {
-  if constexpr (GPUTAP_HAS_CUDA != 0) return cuda::library_in_use();
-  return nullptr;
+  const inject::Collector* cuda = inject::collector_of(Backend::kCuda);
+  return cuda != nullptr ? cuda->counter_library() : nullptr;
 }
 
-#if GPUTAP_HAS_HSA
-const HsaHooks kHsaHooks{hsa::load_tool, hsa::unload_tool, hsa::is_running, hsa::function_name};
-#else
-const HsaHooks kHsaHooks{};
-#endif
+const HsaHooks kHsaHooks{
+    .load = [](void* table) { return hsa_tool().load(table); },
+    .unload = [] { hsa_tool().unload(); },
+    .is_running = [] { return hsa_tool().is_running(); },
+    .function_name = [](uint32_t api, uint32_t function) { return hsa_tool().function_name(api, function); }};
 
 }  // namespace gputap::api

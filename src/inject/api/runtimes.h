@@ -13,13 +13,13 @@ void release_runtimes();
 // After the demand has changed.
 void have_runtimes_follow_demand();
 
-// Writes what has been counted, and follows a change of agent::counting(). It may wait for a buffer's
-// callback.
 void settle_counters();
+// For a device's back end.
 bool can_count_on(Backend backend);
 // Null where CUDA is not in use.
 void* cupti_library();
 
+// Only a build with that back end has callers of these.
 extern const HsaHooks kHsaHooks;
 
 }  // namespace gputap::api

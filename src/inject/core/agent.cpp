@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
 #include <new>
 #include <optional>
 
@@ -12,7 +13,6 @@
 #include "inject/core/counting.h"
 #include "inject/core/environment.h"
 #include "inject/core/window.h"
-#include "inject/stacks/stacks.h"
 #include "schema/job.h"
 #include "schema/note.h"
 
@@ -51,7 +51,6 @@ void describe_process() {
     if (const char* value = std::getenv(name)) guarded([&] { set_property(name, value); });
   }
   guarded([] { follow_order(false); });
-  guarded(start_stacks);
 }
 
 // Whether this call made the link.
@@ -86,8 +85,8 @@ void start_afresh_after_fork() {
   }
   if (has_thread_key) pthread_setspecific(thread_key, nullptr);
   // The threads that served the parent's sessions are gone.
-  set_listener(nullptr);
-  set_listener_demand({});
+  set_record_sink(nullptr);
+  set_sink_demand({});
   detach_window();
   detail::is_counting = false;
   detail::thread_state = nullptr;
@@ -116,13 +115,23 @@ ThreadState* detail::start_thread() noexcept {
     thread_state =
         is_linked() ? new (std::nothrow) ThreadState(*shared_chunks) : new (std::nothrow) ThreadState;
     pthread_setspecific(thread_key, thread_state);
-    if (thread_state == nullptr) count_dropped(1);
+    if (thread_state == nullptr) report_failure("no memory for a thread");
   }
   return thread_state;
 }
 
 void count_dropped(uint64_t events) noexcept {
   if (events != 0 && is_linked()) shared_chunks->pool().dropped.fetch_add(events, std::memory_order_relaxed);
+}
+
+void report_failure(const char* what) noexcept {
+  // Once in each process, and through no memory or lock, since the lack of one may be the cause.
+  static std::atomic<uint32_t> reported_in{UINT32_MAX};
+  if (reported_in.exchange(fork_generation) == fork_generation) return;
+  std::array<char, 256> text{};
+  (void)std::snprintf(text.data(), text.size(), "gputap failed inside a process, so work may be missing: %s",
+                      what);
+  note_to_recorder(wire::kGapNote, text.data());
 }
 
 void notice(const std::string& text, NoticeKind kind) {

@@ -37,8 +37,8 @@ ThreadState* start_thread() noexcept;
 
 // The first call connects, so a process that never touches a device or a marker never does.
 bool has_recorder() noexcept;
-// Whether records have anywhere to go: to a recorder, or to a listener.
-inline bool is_recording() noexcept { return has_recorder() || listener() != nullptr; }
+// Whether records have anywhere to go: to a recorder, or to a sink.
+inline bool is_recording() noexcept { return has_recorder() || record_sink() != nullptr; }
 
 // These four are valid once is_recording() has returned true.
 inline Time now() { return {wire::read_ticks(detail::settings.clock)}; }
@@ -54,7 +54,7 @@ inline uint32_t this_thread() {
 
 // Writes one record for the calling thread:
 //
-//   if (agent::Writer out; out) out.write(Call{.name = out.text("clFinish")});
+//   if (inject::Writer out; out) out.write(Call{.name = out.text("clFinish")});
 //
 // Call no vendor code while it lives, as that may record too. The recorder fills in `process` and
 // `thread`: the writing thread, except in a Dispatch, which gets its launch's.
@@ -102,9 +102,9 @@ class Writer {
   // Counts `events` as lost where there is no room for the message or for one of its strings.
   template <class Message>
   bool write(const Message& message, uint8_t flags = 0, uint64_t events = 1) {
-    if constexpr (std::is_same_v<Message, Device>) remember_agent(message, state_->texts);
-    if constexpr (ListenedMessages::kContains<Message>) {
-      if (RecordSink* const to = listener()) [[unlikely]] {
+    if constexpr (std::is_same_v<Message, Device>) remember_device(message, state_->texts);
+    if constexpr (SinkMessages::kContains<Message>) {
+      if (RecordSink* const to = record_sink()) [[unlikely]] {
         const Message copy = message;
         to->receive({wire::kKindOf<Message>, flags, sizeof copy}, &copy, state_->texts);
       }
@@ -144,7 +144,7 @@ void report_loss(LossCause cause, uint64_t events);
 // For the collector thread, which takes the page faults of the threads that launch.
 void prepare_chunks();
 
-// Tells the recorder how this process is leaving. Safe in a signal handler and after vfork.
+// Tells the recorder how this process ends. Safe in a signal handler and after vfork.
 void say_farewell(wire::Farewell farewell) noexcept;
 
 }  // namespace gputap::inject

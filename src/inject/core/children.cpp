@@ -1,4 +1,4 @@
-// The ways to start a child that bypass the exec functions of leaving.cpp: inside glibc, each calls the
+// The ways to start a child that bypass the exec functions of exit_hooks.cpp: inside glibc, each calls the
 // kernel itself.
 
 #include "inject/core/children.h"

@@ -13,7 +13,14 @@
 #include "base/system.h"
 #include "inject/core/agent.h"
 #include "inject/core/window.h"
-#include "inject/stacks/sampler.h"
+
+// Absent in a build without back ends.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker names them
+extern "C"
+    [[gnu::weak, gnu::visibility("hidden")]] const gputap::inject::Collector* const __start_gputap_collectors;
+extern "C"
+    [[gnu::weak, gnu::visibility("hidden")]] const gputap::inject::Collector* const __stop_gputap_collectors;
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace gputap::inject {
 namespace {
@@ -22,22 +29,23 @@ constexpr uint64_t kPeriod = 50 * kMillisecond;
 // Programs often leave without waiting for their last kernels. These get a moment to finish.
 constexpr uint64_t kGraceStep = 5 * kMillisecond;
 constexpr int kGraceSteps = 40;
-constexpr uint64_t kMaxLeavingWait = 3 * kSecond;
+constexpr uint64_t kMaxExitWait = 3 * kSecond;
 
 GPUTAP_THREAD_LOCAL bool is_collector_thread = false;
+std::atomic<void (*)()> sampler{nullptr};
 
 class CollectorThread {
  public:
   CollectorThread() { sem_init(&wake_, 0, 0); }
 
-  void add(Collector collector);
-  void collect_before_leaving();
+  void add(const Collector* collector);
+  void collect_before_exit();
   void collect_now();
   void resume() { phase_.store(Phase::kRunning); }
   bool is_in_this_process() const { return pid_ == getpid(); }
 
  private:
-  enum class Phase : uint8_t { kRunning, kLeaving, kResting };
+  enum class Phase : uint8_t { kRunning, kExiting, kResting };
 
   void start();
   [[noreturn]] void run();
@@ -49,13 +57,13 @@ class CollectorThread {
   // Rises at the start and at the end of each regular round.
   std::atomic<uint64_t> half_rounds_{0};
   std::mutex mutex_;
-  std::vector<Collector> collectors_;
+  std::vector<const Collector*> collectors_;
 };
 
-// Lets the leaving paths find the thread without allocating.
+// Lets the exit hooks find the thread without allocating.
 std::atomic<CollectorThread*> started_thread{nullptr};
 
-void CollectorThread::add(Collector collector) {
+void CollectorThread::add(const Collector* collector) {
   const std::lock_guard lock(mutex_);
   if (std::find(collectors_.begin(), collectors_.end(), collector) != collectors_.end()) return;
   collectors_.push_back(collector);
@@ -80,9 +88,9 @@ bool CollectorThread::run_round(Round round) {
   bool under_way = false;
   guarded([&] {
     std::unique_lock lock(mutex_);
-    const std::vector<Collector> collectors = collectors_;
+    const std::vector<const Collector*> polled = collectors_;
     lock.unlock();
-    for (const Collector collector : collectors) under_way = collector(round) || under_way;
+    for (const Collector* collector : polled) under_way = collector->poll(round) || under_way;
   });
   return under_way;
 }
@@ -95,12 +103,12 @@ void CollectorThread::run() {
     Phase phase = phase_.load();
     if (phase == Phase::kRunning) {
       guarded([] { follow_order(true); });
-      if (!is_paused()) guarded(sample_silent_threads);
+      if (const auto sample = sampler.load(); sample != nullptr && !is_paused()) guarded(sample);
       ++half_rounds_;
       run_round(Round::kRegular);
       ++half_rounds_;
       prepare_chunks();
-    } else if (phase == Phase::kLeaving) {
+    } else if (phase == Phase::kExiting) {
       for (int step = 0; step < kGraceSteps && run_round(Round::kRegular); ++step) sleep_ns(kGraceStep);
       run_round(Round::kLast);
       // From here on the runtimes may be torn down, so they are left alone.
@@ -109,12 +117,12 @@ void CollectorThread::run() {
   }
 }
 
-void CollectorThread::collect_before_leaving() {
+void CollectorThread::collect_before_exit() {
   Phase running = Phase::kRunning;
-  if (!phase_.compare_exchange_strong(running, Phase::kLeaving)) return;
+  if (!phase_.compare_exchange_strong(running, Phase::kExiting)) return;
   sem_post(&wake_);
-  const uint64_t deadline = clock_ns() + kMaxLeavingWait;
-  while (phase_.load() == Phase::kLeaving && clock_ns() < deadline) sleep_ns(100 * kMicrosecond);
+  const uint64_t deadline = clock_ns() + kMaxExitWait;
+  while (phase_.load() == Phase::kExiting && clock_ns() < deadline) sleep_ns(100 * kMicrosecond);
 }
 
 void CollectorThread::collect_now() {
@@ -131,17 +139,29 @@ CollectorThread* own_thread() {
 
 }  // namespace
 
-void add_collector(Collector collector) {
-  const SystemCallScope scope;
-  per_process<CollectorThread>().add(collector);
+std::span<const Collector* const> collectors() {
+  return {&__start_gputap_collectors, &__stop_gputap_collectors};
 }
 
-void renew_exit_handler() { (void)std::atexit(collect_before_leaving); }
+const Collector* collector_of(Backend backend) {
+  const std::span all = collectors();
+  const auto found = std::ranges::find(all, backend, &Collector::backend);
+  return found != all.end() ? *found : nullptr;
+}
 
-void collect_before_leaving() noexcept {
+void sample_each_round(void (*sample)()) { sampler = sample; }
+
+void start_polling(const Collector& collector) {
+  const SystemCallScope scope;
+  per_process<CollectorThread>().add(&collector);
+}
+
+void renew_exit_handler() { (void)std::atexit(collect_before_exit); }
+
+void collect_before_exit() noexcept {
   if (CollectorThread* thread = own_thread()) {
     const SystemCallScope scope;
-    thread->collect_before_leaving();
+    thread->collect_before_exit();
   }
 }
 

@@ -17,14 +17,14 @@ struct CurrentCounting {
 }  // namespace
 
 const std::vector<counters::Wanted>* Counting::wanted_on(Backend backend, uint32_t agent) const {
-  const KnownAgent* device = known_agent(backend, agent);
+  const KnownDevice* device = known_device(backend, agent);
   if (device == nullptr || !counters::holds(request_.choice.gpus, device->record.index)) return nullptr;
   const auto found = request_.by_architecture.find(device->architecture);
   return found != request_.by_architecture.end() && !found->second.empty() ? &found->second : nullptr;
 }
 
 bool Counting::takes(std::string_view symbol, Backend backend, uint32_t agent, uint64_t id) {
-  const KnownAgent* device = known_agent(backend, agent);
+  const KnownDevice* device = known_device(backend, agent);
   std::unique_lock lock(mutex_);
   if (device == nullptr || !chooser_.takes(symbol, device->record.index, id)) return false;
   lock.unlock();

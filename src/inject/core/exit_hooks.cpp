@@ -42,7 +42,7 @@ const LibC& next() {
 }
 
 void before_exit() {
-  collect_before_leaving();
+  collect_before_exit();
   say_farewell(wire::Farewell::kExit);
 }
 
@@ -55,7 +55,7 @@ __attribute__((destructor)) void at_unload() { say_farewell(wire::Farewell::kExi
 
 template <class Exec>
 int replace_process(const Program& program, char* const* environment, const Exec& exec) {
-  collect_before_leaving();
+  collect_before_exit();
   say_farewell(wire::Farewell::kExec);
   const int error = start_followed(program, environment, [&](char* const* mended) {
     exec(mended);

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <utility>
 
@@ -31,16 +32,20 @@ class SystemCallScope {
   int cancel_state_ = 0;
 };
 
-// Adds to the events that this process reports as lost.
+// Adds to the events that this process reports as lost for want of room.
 void count_dropped(uint64_t events) noexcept;
+// Makes the trace incomplete. Nothing tells how many events it has cost, if any.
+void report_failure(const char* what) noexcept;
 
-// Runs `work` and lets no exception out. Running out of memory costs an event, not the job.
+// Runs `work` and lets no exception out. Running out of memory costs records, not the job.
 template <class Work>
 void guarded(Work&& work) noexcept {
   try {
     work();
+  } catch (const std::exception& error) {
+    report_failure(error.what());
   } catch (...) {
-    count_dropped(1);
+    report_failure("an unknown exception");
   }
 }
 

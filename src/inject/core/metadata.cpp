@@ -13,21 +13,21 @@ namespace {
 constexpr size_t kMaxNotices = 256;
 
 struct Described {
-  std::vector<const KnownAgent*>::iterator find(Backend backend, uint32_t agent) {
-    return std::find_if(agents.begin(), agents.end(), [&](const KnownAgent* known) {
+  std::vector<const KnownDevice*>::iterator find(Backend backend, uint32_t agent) {
+    return std::find_if(agents.begin(), agents.end(), [&](const KnownDevice* known) {
       return known->record.backend == backend && known->record.agent == agent;
     });
   }
 
   std::mutex mutex;
-  std::deque<KnownAgent> storage;
-  std::vector<const KnownAgent*> agents;
+  std::deque<KnownDevice> storage;
+  std::vector<const KnownDevice*> agents;
   std::deque<std::string> notices;
 };
 
 }  // namespace
 
-void remember_agent(const Device& agent, const ThreadStrings& texts) noexcept {
+void remember_device(const Device& agent, const ThreadStrings& texts) noexcept {
   guarded([&] {
     const auto text = [&](StringId id) { return std::string(id ? texts.text(id) : ""); };
     auto& described = per_process<Described>();
@@ -35,9 +35,9 @@ void remember_agent(const Device& agent, const ThreadStrings& texts) noexcept {
     const auto earlier = described.find(agent.backend, agent.agent);
     // A runtime that starts again describes the same devices again.
     if (earlier != described.agents.end() && (*earlier)->record.index == agent.index) return;
-    const KnownAgent* known = &described.storage.emplace_back(
-        KnownAgent{agent, text(agent.name), text(agent.vendor), text(agent.architecture), text(agent.driver),
-                   text(agent.identity)});
+    const KnownDevice* known = &described.storage.emplace_back(
+        KnownDevice{agent, text(agent.name), text(agent.vendor), text(agent.architecture), text(agent.driver),
+                    text(agent.identity)});
     (earlier != described.agents.end() ? *earlier : described.agents.emplace_back()) = known;
   });
 }
@@ -50,13 +50,13 @@ void remember_notice(const std::string& text) {
     notices.push_back(text);
 }
 
-const KnownAgent* known_agent(size_t position) {
+const KnownDevice* known_device(size_t position) {
   auto& described = per_process<Described>();
   const std::lock_guard lock(described.mutex);
   return position < described.agents.size() ? described.agents[position] : nullptr;
 }
 
-const KnownAgent* known_agent(Backend backend, uint32_t agent) {
+const KnownDevice* known_device(Backend backend, uint32_t agent) {
   auto& described = per_process<Described>();
   const std::lock_guard lock(described.mutex);
   const auto found = described.find(backend, agent);

@@ -1,4 +1,4 @@
-// The devices and notices that back ends have described, kept for a listener that may start later. Any
+// The devices and notices that back ends have described, kept for a session that may start later. Any
 // thread.
 #pragma once
 
@@ -11,7 +11,7 @@
 namespace gputap::inject {
 
 // Never changed or freed. A device that is described anew gets another.
-struct KnownAgent {
+struct KnownDevice {
   Device record;
   std::string name;
   std::string vendor;
@@ -20,12 +20,12 @@ struct KnownAgent {
   std::string identity;
 };
 
-void remember_agent(const Device& agent, const ThreadStrings& texts) noexcept;
+void remember_device(const Device& agent, const ThreadStrings& texts) noexcept;
 void remember_notice(const std::string& text);
 
 // Each gives null where there is no such one.
-const KnownAgent* known_agent(size_t position);
-const KnownAgent* known_agent(Backend backend, uint32_t agent);
+const KnownDevice* known_device(size_t position);
+const KnownDevice* known_device(Backend backend, uint32_t agent);
 const char* known_notice(size_t position);
 
 }  // namespace gputap::inject

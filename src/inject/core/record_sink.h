@@ -28,7 +28,7 @@ struct ApiCall {
   const void* arguments = nullptr;
   uint64_t correlation = 0;
   Time begin;
-  // The listener's note of who saw the call enter.
+  // The sink's note of who saw the call enter.
   uint64_t sessions = 0;
   uint32_t function = 0;
   uint32_t frame = 0;
@@ -38,7 +38,7 @@ struct ApiCall {
   bool gave_work = false;
 };
 
-using ListenedMessages =
+using SinkMessages =
     TypeList<wire::RangePush, wire::RangePop, wire::RangeStart, wire::RangeStop, Range, Dispatch, Copy, Fill,
              Barrier, Allocation, CodeObject, wire::DeviceClock, Loss, wire::CounterReading, wire::SampleEnd>;
 
@@ -74,8 +74,8 @@ struct Demand {
 
 namespace detail {
 
-inline std::atomic<RecordSink*> listener{nullptr};
-// The recorder's demand in the upper half, and the listener's in the lower.
+inline std::atomic<RecordSink*> record_sink{nullptr};
+// The recorder's demand in the upper half, and the sink's in the lower.
 inline std::atomic<uint64_t> demand{0};
 // The recorder's outside its pauses.
 inline std::atomic<uint32_t> full_demand{0};
@@ -86,7 +86,7 @@ inline bool is_wanted(uint64_t bits) {
 
 }  // namespace detail
 
-inline RecordSink* listener() { return detail::listener.load(std::memory_order_acquire); }
+inline RecordSink* record_sink() { return detail::record_sink.load(std::memory_order_acquire); }
 
 inline bool is_call_wanted(Api api, bool matters) {
   return detail::is_wanted(bit_of(api) << (matters ? 8 : 0));
@@ -97,14 +97,12 @@ inline bool may_call_be_wanted(Api api, bool matters) {
 }
 inline bool is_work_wanted() { return detail::is_wanted(Demand{.device_work = true}.bits()); }
 
-inline void set_listener_demand(Demand demand) {
+inline void set_sink_demand(Demand demand) {
   uint64_t seen = detail::demand.load();
   while (!detail::demand.compare_exchange_weak(seen, (seen >> 32 << 32) | demand.bits())) continue;
 }
 
-inline void set_listener(RecordSink* listener) {
-  detail::listener.store(listener, std::memory_order_release);
-}
+inline void set_record_sink(RecordSink* sink) { detail::record_sink.store(sink, std::memory_order_release); }
 
 inline void set_recorder_level(wire::ApiLevel level) {
   const Demand demand{level != wire::ApiLevel::kNone ? kAllApis : 0,

@@ -44,7 +44,7 @@ void follow_order(bool has_collector);
 void ask_to_pause(bool pauses) noexcept;
 
 // Whoever else needs the back ends' records keeps the process from pausing.
-enum class Holder : uint8_t { kListener = 1, kGuest = 2, kCounters = 4 };
+enum class Holder : uint8_t { kSessions = 1, kCuptiProxy = 2, kCounters = 4 };
 void hold_window(Holder holder, bool holds);
 
 // For a back end that switches its vendor's tracing off. `open` is called ahead of each window, and at once

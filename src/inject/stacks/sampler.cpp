@@ -4,8 +4,6 @@
 #include <mutex>
 #include <vector>
 
-#include "inject/stacks/stacks.h"
-
 namespace gputap::inject {
 namespace {
 
@@ -48,7 +46,6 @@ std::shared_ptr<WatchedThread> watch_thread() {
 }
 
 void sample_silent_threads() {
-  if (!detail::has_stacks.load(std::memory_order_acquire)) return;
   auto& [mutex, all] = per_process<WatchedThreads>();
   std::unique_lock lock(mutex);
   const auto threads = all;

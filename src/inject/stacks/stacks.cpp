@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "inject/core/agent.h"
+#include "inject/core/collector.h"
 #include "inject/stacks/frame_tree.h"
 #include "inject/stacks/interpreters.h"
 #include "inject/stacks/native.h"
@@ -78,17 +79,20 @@ class ThreadStack {
 // Set meanwhile, in case a signal handler makes a call too.
 GPUTAP_THREAD_LOCAL bool is_taking_stack = false;
 
-}  // namespace
-
 void start_stacks() {
   const wire::Stacks wanted = has_recorder() ? detail::settings.stacks : wire::Stacks::kNone;
   const bool may_load_python = wanted != wire::Stacks::kNone && !python::find_linked_interpreter();
   if (may_load_python) python::find_loaded_interpreters();
-  if (wanted == wire::Stacks::kNative || (wanted == wire::Stacks::kPython && !python::interpreters().empty()))
+  if (wanted == wire::Stacks::kNative ||
+      (wanted == wire::Stacks::kPython && !python::interpreters().empty())) {
     detail::has_stacks.store(true, std::memory_order_release);
+    sample_each_round(sample_silent_threads);
+  }
   // Only now, so that no thread goes without a stack while another is still looking.
   detail::next_search = may_load_python ? now().value + kTicksBetweenSearches : detail::kNoSearch;
 }
+
+}  // namespace
 
 uint32_t detail::take_stack() noexcept {
   if (std::exchange(is_taking_stack, true)) return 0;

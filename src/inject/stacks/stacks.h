@@ -11,7 +11,7 @@ namespace gputap::inject {
 namespace detail {
 
 inline std::atomic<bool> has_stacks{false};
-// When to look for a Python, in ticks. It is due at first, since other threads make calls while one connects.
+// When to look for a Python, in ticks. It is due at first, which is how stacks start.
 inline constexpr uint64_t kNoSearch = UINT64_MAX;
 inline std::atomic<uint64_t> next_search{0};
 
@@ -22,9 +22,6 @@ inline bool is_search_due() {
 uint32_t take_stack() noexcept;
 
 }  // namespace detail
-
-// When the process gets a recorder, and whenever a search is due.
-void start_stacks();
 
 // The number of the calling thread's innermost Frame, or 0. Hold no Writer.
 inline uint32_t current_stack() {

@@ -82,7 +82,7 @@ void ActivityBuffers::read(Buffer& buffer, size_t size) {
   // It stops at the first record that is incomplete or not yet written.
   CUpti_Activity* record = buffer.last_read;
   while (cupti.cuptiActivityGetNextRecord(buffer.data, size, &record) == CUPTI_SUCCESS) {
-    record_activity(*record, is_leaving_.load(std::memory_order_relaxed));
+    record_activity(*record, is_exiting_.load(std::memory_order_relaxed));
     buffer.last_read = record;
     ++records_read_;
   }

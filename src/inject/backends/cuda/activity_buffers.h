@@ -34,7 +34,7 @@ class ActivityBuffers {
   void announce_oldest_graph_node();
   size_t held_bytes();
 
-  void set_leaving(bool leaving) { is_leaving_.store(leaving); }
+  void set_exiting(bool exits) { is_exiting_.store(exits); }
 
  private:
   struct Buffer {
@@ -54,7 +54,7 @@ class ActivityBuffers {
   // Guards the buffers' contents, and removal from `held_`.
   std::mutex read_mutex_;
   uint64_t records_read_ = 0;
-  std::atomic<bool> is_leaving_{false};
+  std::atomic<bool> is_exiting_{false};
 };
 
 }  // namespace gputap::cuda

@@ -78,9 +78,9 @@ Record device_work(const Activity& activity) {
           .backend = Backend::kCuda};
 }
 
-void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_leaving) {
+void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_exiting) {
   if (is_unwanted_work(kernel.correlationId)) return;
-  if (is_leaving && kernel.end == 0) return announce_graph_node(kernel);
+  if (is_exiting && kernel.end == 0) return announce_graph_node(kernel);
   auto dispatch = device_work<Dispatch>(kernel);
   const bool is_timed = check_times(kernel);
   inject::Writer out;
@@ -111,8 +111,8 @@ void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_leaving) {
 }
 
 // It stands as one kernel, without a shape.
-void record_graph(const CUpti_ActivityGraphTrace2& graph, bool is_leaving) {
-  if (!is_own_kind(graph.kind) || is_unwanted_work(graph.correlationId) || (is_leaving && graph.end == 0))
+void record_graph(const CUpti_ActivityGraphTrace2& graph, bool is_exiting) {
+  if (!is_own_kind(graph.kind) || is_unwanted_work(graph.correlationId) || (is_exiting && graph.end == 0))
     return;
   const uint64_t correlation = correlations.widen(graph.correlationId);
   const bool is_timed = check_times(graph);
@@ -132,9 +132,9 @@ void record_graph(const CUpti_ActivityGraphTrace2& graph, bool is_leaving) {
 }
 
 template <class Record, class Activity>
-void record_transfer(const CUpti_Activity& any, bool is_leaving) {
+void record_transfer(const CUpti_Activity& any, bool is_exiting) {
   const auto& activity = reinterpret_cast<const Activity&>(any);
-  if (is_unwanted_work(activity.correlationId) || (is_leaving && activity.end == 0) || !check_times(activity))
+  if (is_unwanted_work(activity.correlationId) || (is_exiting && activity.end == 0) || !check_times(activity))
     return;
   auto record = device_work<Record>(activity);
   record.bytes = activity.bytes;
@@ -161,8 +161,8 @@ struct DeviceGraph {
 };
 
 // It has neither a call nor a stream of the host's.
-void record_device_graph(const DeviceGraph& graph, bool is_leaving) {
-  if (!is_own_kind(graph.kind) || (is_leaving && graph.end == 0) || !check_times(graph)) return;
+void record_device_graph(const DeviceGraph& graph, bool is_exiting) {
+  if (!is_own_kind(graph.kind) || (is_exiting && graph.end == 0) || !check_times(graph)) return;
   const std::string name = "CUDA graph " + std::to_string(graph.graph) + ", launched by the device";
   if (inject::Writer out; out) {
     out.write(Dispatch{.begin{graph.start},
@@ -188,8 +188,8 @@ struct Decompression {
   uint64_t end;
 };
 
-void record_decompression(const Decompression& work, bool is_leaving) {
-  if (is_unwanted_work(work.correlation) || (is_leaving && work.end == 0) || !check_times(work)) return;
+void record_decompression(const Decompression& work, bool is_exiting) {
+  if (is_unwanted_work(work.correlation) || (is_exiting && work.end == 0) || !check_times(work)) return;
   if (inject::Writer out; out) {
     out.write(Copy{.begin{work.start},
                    .end{work.end},
@@ -205,18 +205,18 @@ void record_decompression(const Decompression& work, bool is_leaving) {
 
 }  // namespace
 
-void record_activity(const CUpti_Activity& activity, bool is_leaving) {
+void record_activity(const CUpti_Activity& activity, bool is_exiting) {
   switch (static_cast<uint32_t>(activity.kind)) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-      return record_kernel(reinterpret_cast<const CUpti_ActivityKernel9&>(activity), is_leaving);
+      return record_kernel(reinterpret_cast<const CUpti_ActivityKernel9&>(activity), is_exiting);
     case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
-      return record_graph(reinterpret_cast<const CUpti_ActivityGraphTrace2&>(activity), is_leaving);
+      return record_graph(reinterpret_cast<const CUpti_ActivityGraphTrace2&>(activity), is_exiting);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-      return record_transfer<Copy, CUpti_ActivityMemcpy5>(activity, is_leaving);
+      return record_transfer<Copy, CUpti_ActivityMemcpy5>(activity, is_exiting);
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-      return record_transfer<Copy, CUpti_ActivityMemcpyPtoP4>(activity, is_leaving);
+      return record_transfer<Copy, CUpti_ActivityMemcpyPtoP4>(activity, is_exiting);
     case CUPTI_ACTIVITY_KIND_MEMSET:
-      return record_transfer<Fill, CUpti_ActivityMemset4>(activity, is_leaving);
+      return record_transfer<Fill, CUpti_ActivityMemset4>(activity, is_exiting);
     case CUPTI_ACTIVITY_KIND_MEMORY2:
       return record_memory(reinterpret_cast<const CUpti_ActivityMemory3&>(activity));
     case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
@@ -224,9 +224,9 @@ void record_activity(const CUpti_Activity& activity, bool is_leaving) {
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
       return record_migration(reinterpret_cast<const CUpti_ActivityUnifiedMemoryCounter2&>(activity));
     case kDeviceGraphKind:
-      return record_device_graph(reinterpret_cast<const DeviceGraph&>(activity), is_leaving);
+      return record_device_graph(reinterpret_cast<const DeviceGraph&>(activity), is_exiting);
     case kDecompressionKind:
-      return record_decompression(reinterpret_cast<const Decompression&>(activity), is_leaving);
+      return record_decompression(reinterpret_cast<const Decompression&>(activity), is_exiting);
     default:
       return;  // asked for by another client
   }

@@ -21,9 +21,9 @@ inline constexpr std::array kMigrationCounters{
     CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
     CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD};
 
-// Work without times is unfinished where the process `is_leaving`, and otherwise a loss. One thread at a
+// Work without times is unfinished where the process `is_exiting`, and otherwise a loss. One thread at a
 // time.
-void record_activity(const CUpti_Activity& activity, bool is_leaving);
+void record_activity(const CUpti_Activity& activity, bool is_exiting);
 
 // A graph's nodes get no callback, so a node that has not finished is announced from its record.
 void announce_graph_node(const CUpti_ActivityKernel9& kernel);

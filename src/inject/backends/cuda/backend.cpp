@@ -45,7 +45,7 @@ void on_buffer_requested(uint8_t** data, size_t* size, size_t* max_records) {
 
 void on_buffer_completed(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* data, size_t /*size*/,
                          size_t valid) {
-  inject::guarded([&] { guest().offer_records({data, valid}); });
+  inject::guarded([&] { cupti_proxy().offer_records({data, valid}); });
   inject::guarded([&] { buffers().take_back(data, valid); });
 }
 
@@ -54,7 +54,7 @@ void on_any_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Callback
   if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED) keep_cubin(data);
   if (is_in_own_call) return;
   on_callback(domain, id, data);
-  pass_callback_to_guest(domain, id, data);
+  cupti_proxy_pass_callback(domain, id, data);
 }
 
 // The collector thread's view.
@@ -84,11 +84,11 @@ bool Collection::run(inject::Round round) {
   const bool is_last = round == inject::Round::kLast && silent_rounds_ < kSilentRoundsUntilDeaf;
   if (has_recorded_managed_memory()) trace_page_migration();
   if (is_last) flush_page_migration();
-  buffers().set_leaving(is_last);
+  buffers().set_exiting(is_last);
   cupti.cuptiActivityFlushAll(is_last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-  buffers().set_leaving(false);
+  buffers().set_exiting(false);
   const ActivityBuffers::Held held = buffers().read_held();
-  guest().count_dropped();
+  cupti_proxy().count_dropped();
   watch_for_lost_migrations();
 
   has_open_graphs_ = has_open_graphs_ || launches.graphs;
@@ -182,7 +182,32 @@ void start_next_injection() {
   }
 }
 
+void start_driver() {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (driver == nullptr) dlerror();
+  CUresult (*initialize)(unsigned) = nullptr;
+  if (driver == nullptr || !inject::find_function(driver, "cuInit", initialize) ||
+      initialize(0) != CUDA_SUCCESS)
+    return;
+  if (start_backend(nullptr) != nullptr) inject::start_polling(kCollector);
+}
+
+void follow_demand() {
+  const std::lock_guard lock(inject::per_process<StartLock>().mutex);
+  if (is_running) renew_callbacks();
+}
+
+GPUTAP_REGISTER_COLLECTOR(kCollector);
+
 }  // namespace
+
+constexpr inject::Collector kCollector{.backend = Backend::kCuda,
+                                       .start = start_driver,
+                                       .poll = collect,
+                                       .set_demand = follow_demand,
+                                       .settle_counters = settle_counters,
+                                       .can_count = [] { return true; },
+                                       .counter_library = library_in_use};
 
 void* start_backend(void* library) noexcept {
   if (!inject::is_recording()) return nullptr;
@@ -218,25 +243,10 @@ std::optional<uint64_t> queue_of_stream(void* stream) noexcept {
   return queue;
 }
 
-void start_for_listener() {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
-  if (driver == nullptr) dlerror();
-  CUresult (*initialize)(unsigned) = nullptr;
-  if (driver == nullptr || !inject::find_function(driver, "cuInit", initialize) ||
-      initialize(0) != CUDA_SUCCESS)
-    return;
-  if (start_backend(nullptr) != nullptr) inject::add_collector(collect);
-}
-
-void follow_demand() {
-  const std::lock_guard lock(inject::per_process<StartLock>().mutex);
-  if (is_running) renew_callbacks();
-}
-
 }  // namespace gputap::cuda
 
-// The driver calls this while it starts, because CUDA_INJECTION64_PATH names the agent. The collector is
-// added only once it has: a process that has not started CUDA, or a child forked after that, must not flush.
+// The driver calls this while it starts, because CUDA_INJECTION64_PATH names the agent. Polling
+// starts only once it has: a process that has not started CUDA, or a child forked after that, must not flush.
 GPUTAP_EXPORT int InitializeInjection() {
   using namespace gputap;
   if (cuda::start_backend(nullptr) != nullptr) {
@@ -244,7 +254,7 @@ GPUTAP_EXPORT int InitializeInjection() {
       cuda::allow_device_graphs();
       // Again, for the child of a process in which a guest had started CUPTI.
       inject::call_before_windows(cuda::switch_tracing_on);
-      inject::add_collector(cuda::collect);
+      inject::start_polling(cuda::kCollector);
     });
   }
   if constexpr (GPUTAP_HAS_PATCHES != 0) {

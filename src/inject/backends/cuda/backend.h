@@ -3,7 +3,11 @@
 #include <cstdint>
 #include <optional>
 
+#include "inject/core/collector.h"
+
 namespace gputap::cuda {
+
+extern const inject::Collector kCollector;
 
 // Starts the back end, once, on `library` or else the best libcupti there is. Where it cannot, it says why.
 // Returns the library in use, or null.
@@ -14,12 +18,5 @@ void* library_in_use();
 
 // The number that records have for a CUstream.
 std::optional<uint64_t> queue_of_stream(void* stream) noexcept;
-
-// For the C API, where no variable has the driver load the agent. Starts the driver, if there is one.
-void start_for_listener();
-// Enables the callbacks that a listener has come to want.
-void follow_demand();
-// Writes all that has been counted, and follows a change of agent::counting().
-void settle_counters();
 
 }  // namespace gputap::cuda

@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include "inject/backends/common/api_call.h"
+#include "inject/backends/common/polling.h"
 #include "inject/backends/cuda/correlation.h"
 #include "inject/backends/cuda/counting.h"
 #include "inject/backends/cuda/cupti_library.h"
@@ -16,9 +18,7 @@
 #include "inject/backends/cuda/green_contexts.h"
 #include "inject/backends/cuda/inspection.h"
 #include "inject/backends/cuda/tracing.h"
-#include "inject/core/api_call.h"
 #include "inject/core/collector.h"
-#include "inject/core/polling.h"
 #include "inject/core/window.h"
 
 namespace gputap::cuda {

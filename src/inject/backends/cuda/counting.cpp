@@ -7,7 +7,6 @@
 
 #include "base/system.h"
 #include "counters/expression.h"
-#include "inject/backends/cuda/backend.h"
 #include "inject/backends/cuda/correlation.h"
 #include "inject/backends/cuda/cupti_library.h"
 #include "inject/backends/cuda/devices.h"
@@ -268,7 +267,7 @@ void CudaCounters::settle() {
   end_pass();
   follow(inject::counting());
   if (counting_ == nullptr || !counting_->is_sampling()) return;
-  for (uint32_t device = 0; inject::known_agent(Backend::kCuda, device) != nullptr; ++device)
+  for (uint32_t device = 0; inject::known_device(Backend::kCuda, device) != nullptr; ++device)
     start_sampling(device);
 }
 

@@ -1,4 +1,4 @@
-// Counts the chosen kernels, or samples the devices, as agent::counting() says.
+// Counts the chosen kernels, or samples the devices, as inject::counting() says.
 //
 // Tracing adds instructions to a kernel, so it is off while a pass is open, and a counted kernel's record is
 // made here. Any other launch must therefore end the pass first, and keep the next from beginning meanwhile.
@@ -22,5 +22,6 @@ void on_turning_point(const CUpti_CallbackData& call, TurningPoint point);
 
 // On the collector thread.
 void collect_counters(inject::Round round);
+void settle_counters();
 
 }  // namespace gputap::cuda

@@ -18,16 +18,16 @@
 
 namespace gputap::cuda {
 
-CUptiResult subscribe_guest(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user);
-CUptiResult unsubscribe_guest();
-CUptiResult enable_guest_callback(bool enable, CUpti_CallbackDomain domain, CUpti_CallbackId id);
-CUptiResult enable_guest_domain(bool enable, CUpti_CallbackDomain domain);
-CUptiResult enable_all_guest_domains(bool enable);
-bool has_guest_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id);
-void pass_callback_to_guest(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+CUptiResult cupti_proxy_subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user);
+CUptiResult cupti_proxy_unsubscribe();
+CUptiResult cupti_proxy_enable_callback(bool enable, CUpti_CallbackDomain domain, CUpti_CallbackId id);
+CUptiResult cupti_proxy_enable_domain(bool enable, CUpti_CallbackDomain domain);
+CUptiResult cupti_proxy_enable_all_domains(bool enable);
+bool cupti_proxy_has_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+void cupti_proxy_pass_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 
 // The guest's side of the activity API. Any thread.
-class Guest {
+class CuptiProxy {
  public:
   // The forms that CUPTI 13.2 has for each subscriber. `info` begins with its own size.
   using Request = void (*)(uint8_t** buffer, size_t* size, size_t* max_records, size_t* info);
@@ -80,9 +80,9 @@ class Guest {
   Kinds owed_;
   std::span<uint8_t> buffer_;
   size_t used_ = 0;
-  GuestClock clock_;
+  CuptiProxyClock clock_;
 };
 
-Guest& guest();
+CuptiProxy& cupti_proxy();
 
 }  // namespace gputap::cuda

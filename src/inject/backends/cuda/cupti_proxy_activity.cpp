@@ -28,29 +28,29 @@ CUptiResult refuse_chosen_fields() {
 
 }  // namespace
 
-Guest& guest() { return inject::per_process<Guest>(); }
+CuptiProxy& cupti_proxy() { return inject::per_process<CuptiProxy>(); }
 
-CUptiResult Guest::register_buffers(CUpti_BuffersCallbackRequestFunc request,
-                                    CUpti_BuffersCallbackCompleteFunc complete) {
+CUptiResult CuptiProxy::register_buffers(CUpti_BuffersCallbackRequestFunc request,
+                                         CUpti_BuffersCallbackCompleteFunc complete) {
   if (request == nullptr || complete == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   set_callbacks({.request = request, .complete = complete});
   return CUPTI_SUCCESS;
 }
 
-CUptiResult Guest::register_buffers(Request request, Complete complete) {
+CUptiResult CuptiProxy::register_buffers(Request request, Complete complete) {
   if (request == nullptr || complete == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   set_callbacks({.own_request = request, .own_complete = complete});
   return CUPTI_SUCCESS;
 }
 
-void Guest::set_callbacks(Callbacks callbacks) {
+void CuptiProxy::set_callbacks(Callbacks callbacks) {
   const std::lock_guard lock(mutex_);
   if (callbacks != callbacks_) return_buffer();
   callbacks_ = callbacks;
   if (enabled_.any()) borrow_buffer();
 }
 
-CUptiResult Guest::enable(CUpti_ActivityKind kind, bool dumps) {
+CUptiResult CuptiProxy::enable(CUpti_ActivityKind kind, bool dumps) {
   if (kind >= enabled_.size()) return CUPTI_ERROR_INVALID_KIND;
   trace_for_guest(true);
   decltype(&cuptiActivityEnable) enable_kind = cupti.cuptiActivityEnable;
@@ -66,7 +66,7 @@ CUptiResult Guest::enable(CUpti_ActivityKind kind, bool dumps) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult Guest::disable(CUpti_ActivityKind kind) {
+CUptiResult CuptiProxy::disable(CUpti_ActivityKind kind) {
   if (kind >= enabled_.size()) return CUPTI_ERROR_INVALID_KIND;
   const CUptiResult result = is_own_kind(kind) ? CUPTI_SUCCESS : cupti.cuptiActivityDisable(kind);
   std::unique_lock lock(mutex_);
@@ -76,7 +76,7 @@ CUptiResult Guest::disable(CUpti_ActivityKind kind) {
   return result;
 }
 
-CUptiResult Guest::flush(uint32_t flags) {
+CUptiResult CuptiProxy::flush(uint32_t flags) {
   std::unique_lock lock(mutex_);
   // Forcing costs the times of running kernels, and PyTorch's teardown does it with nothing left to fetch.
   if (owed_.none()) flags = 0;
@@ -89,14 +89,14 @@ CUptiResult Guest::flush(uint32_t flags) {
   return result;
 }
 
-CUptiResult Guest::finalize() {
+CUptiResult CuptiProxy::finalize() {
   std::unique_lock lock(mutex_);
   const Kinds enabled = enabled_;
   lock.unlock();
   for (size_t kind = 0; kind < enabled.size(); ++kind) {
     if (enabled[kind]) disable(static_cast<CUpti_ActivityKind>(kind));
   }
-  unsubscribe_guest();
+  cupti_proxy_unsubscribe();
   lock.lock();
   return_buffer();
   owed_.reset();
@@ -104,7 +104,7 @@ CUptiResult Guest::finalize() {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult Guest::set_attribute(CUpti_ActivityAttribute attribute, size_t* size, void* value) {
+CUptiResult CuptiProxy::set_attribute(CUpti_ActivityAttribute attribute, size_t* size, void* value) {
   if (size == nullptr || value == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   switch (static_cast<uint32_t>(attribute)) {
     // gputap's buffers are the only ones that CUPTI sees, and device graphs are chosen before CUDA starts.
@@ -130,7 +130,7 @@ CUptiResult Guest::set_attribute(CUpti_ActivityAttribute attribute, size_t* size
   }
 }
 
-void Guest::count_dropped() {
+void CuptiProxy::count_dropped() {
   size_t dropped = 0;
   cupti.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
   if (dropped == 0) return;
@@ -139,7 +139,7 @@ void Guest::count_dropped() {
   if (owed_.any()) dropped_ += dropped;
 }
 
-CUptiResult Guest::take_dropped(size_t* dropped) {
+CUptiResult CuptiProxy::take_dropped(size_t* dropped) {
   if (dropped == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   count_dropped();
   const std::lock_guard lock(mutex_);
@@ -147,14 +147,14 @@ CUptiResult Guest::take_dropped(size_t* dropped) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult Guest::choose_clock(CUpti_TimestampCallbackFunc clock) {
+CUptiResult CuptiProxy::choose_clock(CUpti_TimestampCallbackFunc clock) {
   if (clock == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   const std::lock_guard lock(mutex_);
   clock_.choose(clock);
   return CUPTI_SUCCESS;
 }
 
-CUptiResult Guest::read_clock(uint64_t* time) {
+CUptiResult CuptiProxy::read_clock(uint64_t* time) {
   if (time == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   const std::lock_guard lock(mutex_);
   *time = clock_.now();
@@ -162,9 +162,9 @@ CUptiResult Guest::read_clock(uint64_t* time) {
 }
 
 // A kind that gputap does not use is there because the guest asked for it, in one way or another.
-bool Guest::wants(CUpti_ActivityKind kind) const { return !is_own_kind(kind) || owed_[kind]; }
+bool CuptiProxy::wants(CUpti_ActivityKind kind) const { return !is_own_kind(kind) || owed_[kind]; }
 
-void Guest::offer_records(std::span<uint8_t> records) {
+void CuptiProxy::offer_records(std::span<uint8_t> records) {
   const std::lock_guard lock(mutex_);
   if (callbacks_ == Callbacks()) return;
   clock_.synchronise();
@@ -178,7 +178,7 @@ void Guest::offer_records(std::span<uint8_t> records) {
   }
 }
 
-void Guest::copy(std::span<const uint8_t> record) {
+void CuptiProxy::copy(std::span<const uint8_t> record) {
   if (used_ + record.size() > buffer_.size()) return_buffer();
   borrow_buffer();
   if (used_ + record.size() > buffer_.size()) return;  // the guest declined
@@ -187,7 +187,7 @@ void Guest::copy(std::span<const uint8_t> record) {
   used_ += record.size();
 }
 
-void Guest::borrow_buffer() {
+void CuptiProxy::borrow_buffer() {
   if (callbacks_ == Callbacks() || !buffer_.empty()) return;
   uint8_t* data = nullptr;
   size_t size = 0;
@@ -198,7 +198,7 @@ void Guest::borrow_buffer() {
   if (data != nullptr) buffer_ = {data, size};
 }
 
-void Guest::return_buffer() {
+void CuptiProxy::return_buffer() {
   if (buffer_.empty()) return;
   const std::span<uint8_t> buffer = std::exchange(buffer_, {});
   const size_t used = std::exchange(used_, 0);

@@ -21,7 +21,7 @@ bool is_in_range(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
 
 }  // namespace
 
-CUptiResult subscribe_guest(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user) {
+CUptiResult cupti_proxy_subscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* user) {
   if (handle == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
   // A null callback still takes the subscription.
   const CUpti_CallbackFunc ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
@@ -34,12 +34,12 @@ CUptiResult subscribe_guest(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc c
   return CUPTI_SUCCESS;
 }
 
-CUptiResult unsubscribe_guest() {
-  enable_all_guest_domains(false);
+CUptiResult cupti_proxy_unsubscribe() {
+  cupti_proxy_enable_all_domains(false);
   return guest_callback.exchange(nullptr) != nullptr ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
-CUptiResult enable_guest_callback(bool enable, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+CUptiResult cupti_proxy_enable_callback(bool enable, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   if (!is_in_range(domain, id)) return CUPTI_ERROR_INVALID_PARAMETER;
   if (guest_enabled[domain][id].exchange(enable) == enable || (!enable && needs_callback(domain, id)))
     return CUPTI_SUCCESS;
@@ -48,23 +48,25 @@ CUptiResult enable_guest_callback(bool enable, CUpti_CallbackDomain domain, CUpt
   return result;
 }
 
-CUptiResult enable_guest_domain(bool enable, CUpti_CallbackDomain domain) {
+CUptiResult cupti_proxy_enable_domain(bool enable, CUpti_CallbackDomain domain) {
   if (!is_in_range(domain, 0)) return CUPTI_ERROR_INVALID_PARAMETER;
   // One at a time, to leave gputap's own alone. CUPTI refuses the ids that it does not have.
-  for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) enable_guest_callback(enable, domain, id);
+  for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) cupti_proxy_enable_callback(enable, domain, id);
   return CUPTI_SUCCESS;
 }
 
-CUptiResult enable_all_guest_domains(bool enable) {
+CUptiResult cupti_proxy_enable_all_domains(bool enable) {
   for (uint32_t domain = 1; domain < kCallbackDomains; ++domain) {
-    enable_guest_domain(enable, static_cast<CUpti_CallbackDomain>(domain));
+    cupti_proxy_enable_domain(enable, static_cast<CUpti_CallbackDomain>(domain));
   }
   return CUPTI_SUCCESS;
 }
 
-bool has_guest_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id) { return guest_enabled[domain][id]; }
+bool cupti_proxy_has_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  return guest_enabled[domain][id];
+}
 
-void pass_callback_to_guest(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+void cupti_proxy_pass_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   const CUpti_CallbackFunc callback = guest_callback.load(std::memory_order_acquire);
   if (callback == nullptr || !is_in_range(domain, id) || inject::on_collector_thread()) return;
   if (guest_enabled[domain][id].load(std::memory_order_acquire))

@@ -54,14 +54,14 @@ void for_each_time(CUpti_ActivityKind kind, Visitor&& visit) {
 
 }  // namespace
 
-void GuestClock::choose(CUpti_TimestampCallbackFunc clock) {
+void CuptiProxyClock::choose(CUpti_TimestampCallbackFunc clock) {
   clock_ = clock;
   first_ = last_ = read();
 }
 
-uint64_t GuestClock::now() const { return clock_ != nullptr ? clock_() : clock_ns(CLOCK_REALTIME); }
+uint64_t CuptiProxyClock::now() const { return clock_ != nullptr ? clock_() : clock_ns(CLOCK_REALTIME); }
 
-GuestClock::Reading GuestClock::read() const {
+CuptiProxyClock::Reading CuptiProxyClock::read() const {
   Reading best;
   uint64_t best_width = UINT64_MAX;
   for (int attempt = 0; attempt < 4; ++attempt) {
@@ -75,9 +75,9 @@ GuestClock::Reading GuestClock::read() const {
   return best;
 }
 
-void GuestClock::synchronise() { last_ = read(); }
+void CuptiProxyClock::synchronise() { last_ = read(); }
 
-uint64_t GuestClock::convert(uint64_t ours) const {
+uint64_t CuptiProxyClock::convert(uint64_t ours) const {
   const auto since = [](uint64_t later, uint64_t earlier) {
     return static_cast<double>(static_cast<int64_t>(later - earlier));
   };
@@ -85,7 +85,7 @@ uint64_t GuestClock::convert(uint64_t ours) const {
   return last_.theirs + static_cast<uint64_t>(std::llround(since(ours, last_.ours) * rate));
 }
 
-void GuestClock::convert(CUpti_Activity& record) const {
+void CuptiProxyClock::convert(CUpti_Activity& record) const {
   if (last_.is_same_clock || last_.ours == first_.ours) return;
   for_each_time(record.kind, [&](size_t offset) {
     std::byte* field = reinterpret_cast<std::byte*>(&record) + offset;

@@ -8,7 +8,7 @@ namespace gputap::cuda {
 
 // The clock that a guest asked CUPTI for. CUPTI itself stays on gputap's, because changing it mid-run
 // leaves records in both, so the guest's copies of the records are converted.
-class GuestClock {
+class CuptiProxyClock {
  public:
   // Null stands for CUPTI's default, CLOCK_REALTIME.
   void choose(CUpti_TimestampCallbackFunc clock);

@@ -48,7 +48,7 @@ using namespace gputap::cuda;
 
 GPUTAP_EXPORT CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
                                          void* user) {
-  return GPUTAP_ENTER(subscribe_guest(handle, callback, user), handle, callback, user);
+  return GPUTAP_ENTER(cupti_proxy_subscribe(handle, callback, user), handle, callback, user);
 }
 
 #if CUPTI_API_VERSION < 130000
@@ -57,76 +57,76 @@ struct CUpti_SubscriberParams;
 
 GPUTAP_EXPORT CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
                                             void* user, CUpti_SubscriberParams* options) {
-  return GPUTAP_ENTER(subscribe_guest(handle, callback, user), handle, callback, user, options);
+  return GPUTAP_ENTER(cupti_proxy_subscribe(handle, callback, user), handle, callback, user, options);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
-  return GPUTAP_ENTER(unsubscribe_guest(), handle);
+  return GPUTAP_ENTER(cupti_proxy_unsubscribe(), handle);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
                                               CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  return GPUTAP_ENTER(enable_guest_callback(enable != 0, domain, id), enable, handle, domain, id);
+  return GPUTAP_ENTER(cupti_proxy_enable_callback(enable != 0, domain, id), enable, handle, domain, id);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
                                             CUpti_CallbackDomain domain) {
-  return GPUTAP_ENTER(enable_guest_domain(enable != 0, domain), enable, handle, domain);
+  return GPUTAP_ENTER(cupti_proxy_enable_domain(enable != 0, domain), enable, handle, domain);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle handle) {
-  return GPUTAP_ENTER(enable_all_guest_domains(enable != 0), enable, handle);
+  return GPUTAP_ENTER(cupti_proxy_enable_all_domains(enable != 0), enable, handle);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                                          CUpti_BuffersCallbackCompleteFunc complete) {
-  return GPUTAP_ENTER(guest().register_buffers(request, complete), request, complete);
+  return GPUTAP_ENTER(cupti_proxy().register_buffers(request, complete), request, complete);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-  return GPUTAP_ENTER(guest().enable(kind), kind);
+  return GPUTAP_ENTER(cupti_proxy().enable(kind), kind);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  return GPUTAP_ENTER(guest().disable(kind), kind);
+  return GPUTAP_ENTER(cupti_proxy().disable(kind), kind);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
-  return GPUTAP_ENTER(guest().enable(kind, true), kind);
+  return GPUTAP_ENTER(cupti_proxy().enable(kind, true), kind);
 }
 
 // A guest gets the records of all contexts, as gputap does.
 GPUTAP_EXPORT CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind) {
-  return GPUTAP_ENTER(guest().enable(kind), context, kind);
+  return GPUTAP_ENTER(cupti_proxy().enable(kind), context, kind);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind) {
-  return GPUTAP_ENTER(guest().disable(kind), context, kind);
+  return GPUTAP_ENTER(cupti_proxy().disable(kind), context, kind);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream,
                                                             size_t* dropped) {
-  return GPUTAP_ENTER(guest().take_dropped(dropped), context, stream, dropped);
+  return GPUTAP_ENTER(cupti_proxy().take_dropped(dropped), context, stream, dropped);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivityFlushAll(uint32_t flags) {
-  return GPUTAP_ENTER(guest().flush(flags), flags);
+  return GPUTAP_ENTER(cupti_proxy().flush(flags), flags);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size,
                                                     void* value) {
-  return GPUTAP_ENTER(guest().set_attribute(attribute, size, value), attribute, size, value);
+  return GPUTAP_ENTER(cupti_proxy().set_attribute(attribute, size, value), attribute, size, value);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
-  return GPUTAP_ENTER(guest().choose_clock(clock), clock);
+  return GPUTAP_ENTER(cupti_proxy().choose_clock(clock), clock);
 }
 
 GPUTAP_EXPORT CUptiResult cuptiGetTimestamp(uint64_t* time) {
-  return GPUTAP_ENTER(guest().read_clock(time), time);
+  return GPUTAP_ENTER(cupti_proxy().read_clock(time), time);
 }
 
-GPUTAP_EXPORT CUptiResult cuptiFinalize() { return GPUTAP_ENTER(guest().finalize()); }
+GPUTAP_EXPORT CUptiResult cuptiFinalize() { return GPUTAP_ENTER(cupti_proxy().finalize()); }
 
 // From 13.2 on, CUPTI has these for each subscriber, and refuses a mix of them and the others. They are
 // defined under names of their own, since only some toolkits declare them.
@@ -138,21 +138,23 @@ GPUTAP_EXPORT CUptiResult cuptiFinalize() { return GPUTAP_ENTER(guest().finalize
   }
 using Handle = CUpti_SubscriberHandle;
 
-GPUTAP_PER_SUBSCRIBER(cuptiActivityRegisterCallbacks, guest().register_buffers(request, complete),
-                      (Handle handle, Guest::Request request, Guest::Complete complete), request, complete)
-GPUTAP_PER_SUBSCRIBER(cuptiActivityEnable, guest().enable(kind),
+GPUTAP_PER_SUBSCRIBER(cuptiActivityRegisterCallbacks, cupti_proxy().register_buffers(request, complete),
+                      (Handle handle, CuptiProxy::Request request, CuptiProxy::Complete complete), request,
+                      complete)
+GPUTAP_PER_SUBSCRIBER(cuptiActivityEnable, cupti_proxy().enable(kind),
                       (Handle handle, CUpti_ActivityKind kind, void* fields), kind, fields)
-GPUTAP_PER_SUBSCRIBER(cuptiActivityEnableAndDump, guest().enable(kind, true),
+GPUTAP_PER_SUBSCRIBER(cuptiActivityEnableAndDump, cupti_proxy().enable(kind, true),
                       (Handle handle, CUpti_ActivityKind kind, void* fields), kind, fields)
-GPUTAP_PER_SUBSCRIBER(cuptiActivityDisable, guest().disable(kind),
+GPUTAP_PER_SUBSCRIBER(cuptiActivityDisable, cupti_proxy().disable(kind),
                       (Handle handle, CUpti_ActivityKind kind, void* fields), kind, fields)
-GPUTAP_PER_SUBSCRIBER(cuptiActivitySetAttribute, guest().set_attribute(attribute, size, value),
+GPUTAP_PER_SUBSCRIBER(cuptiActivitySetAttribute, cupti_proxy().set_attribute(attribute, size, value),
                       (Handle handle, CUpti_ActivityAttribute attribute, size_t* size, void* value),
                       attribute, size, value)
 GPUTAP_PER_SUBSCRIBER(cuptiActivityGetNextRecord, cupti.cuptiActivityGetNextRecord(buffer, size, record),
                       (Handle handle, uint8_t* buffer, size_t size, CUpti_Activity** record), buffer, size,
                       record)
-GPUTAP_PER_SUBSCRIBER(cuptiActivityGetNumDroppedRecords, guest().take_dropped(dropped),
+GPUTAP_PER_SUBSCRIBER(cuptiActivityGetNumDroppedRecords, cupti_proxy().take_dropped(dropped),
                       (Handle handle, CUcontext context, uint32_t stream, size_t* dropped), context, stream,
                       dropped)
-GPUTAP_PER_SUBSCRIBER(cuptiGetTimestamp, guest().read_clock(time), (Handle handle, uint64_t* time), time)
+GPUTAP_PER_SUBSCRIBER(cuptiGetTimestamp, cupti_proxy().read_clock(time), (Handle handle, uint64_t* time),
+                      time)

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <utility>
 
+#include "inject/backends/common/polling.h"
 #include "inject/backends/cuda/cupti_library.h"
 #include "inject/backends/cuda/cupti_proxy.h"
-#include "inject/core/polling.h"
 
 namespace gputap::cuda {
 namespace {
@@ -100,12 +100,12 @@ void leave_in_pause(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   const std::lock_guard lock(retirement.mutex);
   Retirement::Callback& callback = retirement.callbacks[{domain, id}];
   if (--callback.threads_inside != 0 || !retirement.has_begun ||
-      function_at(domain, id).effect != Effect::kNone || has_guest_enabled(domain, id))
+      function_at(domain, id).effect != Effect::kNone || cupti_proxy_has_enabled(domain, id))
     return;
   callback.is_off = true;
   cupti.cuptiEnableCallback(0, cupti.subscriber, domain, id);
   // It may have done so meanwhile.
-  if (has_guest_enabled(domain, id)) cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
+  if (cupti_proxy_has_enabled(domain, id)) cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
 }
 
 }  // namespace gputap::cuda

@@ -10,9 +10,9 @@
 #include <atomic>
 #include <cstdint>
 
+#include "inject/backends/common/api_call.h"
 #include "inject/backends/cuda/dependencies.h"
 #include "inject/backends/cuda/function_roles.h"
-#include "inject/core/api_call.h"
 
 namespace gputap::cuda {
 

@@ -109,7 +109,7 @@ void trace_for_guest(bool has_guest) {
   choose_graph_detail();
   if (has_guest && has_device_graphs) inject::report_gap(kHiddenByGuest);
   lock.unlock();
-  inject::hold_window(inject::Holder::kGuest, has_guest);
+  inject::hold_window(inject::Holder::kCuptiProxy, has_guest);
 }
 
 void trace_page_migration() {

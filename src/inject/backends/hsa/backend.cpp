@@ -14,7 +14,7 @@
 #include "inject/backends/hsa/runtime_library.h"
 #include "inject/backends/hsa/samplers.h"
 #include "inject/backends/hsa/tracker.h"
-#include "inject/core/collector.h"
+#include "schema/agent_api.h"
 #include "schema/hsa_tools.h"
 
 namespace gputap::hsa {
@@ -28,7 +28,7 @@ struct Tool {
   int loads = 0;
   const RootTable* root = nullptr;
   Layout layout;
-  bool listener_wants_queues = false;
+  bool api_wants_queues = false;
   // Where gputap_initialize has started the runtime.
   std::unique_ptr<RuntimeLibrary> started;
 };
@@ -46,7 +46,7 @@ void begin_intercepting() {
   devices().scan(runtime, is_hip_loaded());
   set_devices_described(true);
   runtime.hsa_amd_profiling_async_copy_enable(true);
-  inject::add_collector(collect_work);
+  inject::start_polling(kCollector);
   tracker().open();
   inject::set_property("hsa.way_in", "queues");
   if (tool().layout.has_unknown_functions())
@@ -91,7 +91,7 @@ void install(const RootTable& root) {
   hook_code(hooked);
   hook_stream_callbacks(hooked);
   mode = Mode::kUndecided;
-  if (inject::has_recorder() || tool().listener_wants_queues) {
+  if (inject::has_recorder() || tool().api_wants_queues) {
     begin_intercepting();
     mode = Mode::kIntercepting;
   }
@@ -113,8 +113,7 @@ void try_install(void* table) {
 
 bool variable_is(const char* name, std::string_view value) { return environment_value(name) == value; }
 
-}  // namespace
-
+// The runtime's OnLoad, through each of gputap's libraries that it finds.
 bool load_tool(void* table) {
   const inject::SystemCallScope scope;
   inject::guarded([&] {
@@ -122,19 +121,6 @@ bool load_tool(void* table) {
     if (tool().loads++ == 0) try_install(table);
   });
   return true;
-}
-
-// Above the SDK, gputap's signals would be moved from kernels to barriers whenever the SDK traces.
-void go_beneath_sdk(void* table) {
-  const inject::SystemCallScope scope;
-  inject::guarded([&] {
-    // Only where OnLoad and OnUnload will follow, and the SDK will intercept queues as the runtime provides.
-    if (environment_value(kHsaToolsVariable).find("libgputap.so") == std::string_view::npos ||
-        !variable_is(kHsaKeepToolsVariable, "1") || !variable_is(kSdkInterpositionVariable, "0"))
-      return;
-    const std::lock_guard lock(tool().mutex);
-    try_install(table);
-  });
 }
 
 void unload_tool() {
@@ -158,10 +144,11 @@ void unload_tool() {
   });
 }
 
-void start_for_listener() {
+// With the tool, where the program has it loaded and has not started it yet.
+void start_runtime() {
   auto library = std::make_unique<RuntimeLibrary>();
   std::unique_lock lock(tool().mutex);
-  tool().listener_wants_queues = true;
+  tool().api_wants_queues = true;
   if (Mode undecided = Mode::kUndecided; mode == undecided) {
     begin_intercepting();
     mode.compare_exchange_strong(undecided, Mode::kIntercepting);
@@ -185,15 +172,13 @@ void start_for_listener() {
   tool().started = std::move(library);
 }
 
-void release_for_listener() {
+void release_runtime() {
   std::unique_lock lock(tool().mutex);
-  tool().listener_wants_queues = false;
+  tool().api_wants_queues = false;
   const std::unique_ptr<RuntimeLibrary> started = std::move(tool().started);
   lock.unlock();
   if (started != nullptr) started->functions().hsa_shut_down();
 }
-
-void follow_demand() { hip_follow_demand(); }
 
 void settle_counters() {
   if (!is_intercepting()) return;
@@ -201,8 +186,7 @@ void settle_counters() {
   dispatch_counters().settle();
 }
 
-bool can_count() { return is_intercepting(); }
-
+// Whether hsa_init has succeeded, and has not been undone.
 bool is_running() {
   // Clients ask in every callback, and looking for the library is slow.
   if (outermost_call != nullptr && outermost_call->api == inject::Api::kHip) return true;
@@ -216,6 +200,7 @@ bool is_running() {
   return running;
 }
 
+// `api` is the bit of HIP or HSA.
 const char* function_name(uint32_t api, uint32_t function) {
   const char* name = nullptr;
   inject::guarded([&] {
@@ -227,6 +212,36 @@ const char* function_name(uint32_t api, uint32_t function) {
     }
   });
   return name;
+}
+
+constexpr HsaHooks kToolHooks{load_tool, unload_tool, is_running, function_name};
+
+GPUTAP_REGISTER_COLLECTOR(kCollector);
+
+}  // namespace
+
+constexpr inject::Collector kCollector{
+    .backend = Backend::kHsa,
+    .start = start_runtime,
+    .release = release_runtime,
+    .poll = collect_work,
+    .set_demand = hip_follow_demand,
+    .settle_counters = settle_counters,
+    // Counters need the queues, which gputap has only where it was there before them.
+    .can_count = is_intercepting,
+    .tool = &kToolHooks};
+
+// Above the SDK, gputap's signals would be moved from kernels to barriers whenever the SDK traces.
+void go_beneath_sdk(void* table) {
+  const inject::SystemCallScope scope;
+  inject::guarded([&] {
+    // Only where OnLoad and OnUnload will follow, and the SDK will intercept queues as the runtime provides.
+    if (environment_value(kHsaToolsVariable).find("libgputap.so") == std::string_view::npos ||
+        !variable_is(kHsaKeepToolsVariable, "1") || !variable_is(kSdkInterpositionVariable, "0"))
+      return;
+    const std::lock_guard lock(tool().mutex);
+    try_install(table);
+  });
 }
 
 }  // namespace gputap::hsa

@@ -98,7 +98,7 @@ template <class Result, class... Parameters>
   // Not std::optional, which GCC fills with zeros: that took a fifth of a traced call.
   alignas(RoctracerCallData) std::array<std::byte, sizeof(RoctracerCallData)> room;
   RoctracerCallData* data = nullptr;
-  if (inject::listener() != nullptr)
+  if (inject::record_sink() != nullptr)
     call.arguments = data = new (room.data()) RoctracerCallData(call.correlation, arguments...);
   const auto close = [&](auto result) {
     if (data != nullptr) data->set_result(result);

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "inject/backends/common/api_call.h"
 #include "inject/backends/hsa/transfers.h"
-#include "inject/core/api_call.h"
 
 namespace gputap::hsa {
 
@@ -45,10 +45,10 @@ inline Transfer* hold_current_transfer() {
 
 inline uint64_t next_correlation() {
   static std::atomic<uint64_t> last{0};
-  if (inject::listener() != nullptr || inject::api_level() != wire::ApiLevel::kAll)
+  if (inject::record_sink() != nullptr || inject::api_level() != wire::ApiLevel::kAll)
     return last.fetch_add(1, std::memory_order_relaxed) + 1;
   // With every call traced, a thread takes ids a block at a time: a locked add waits for the stores of the
-  // record before it. Not for a listener, as roctracer's clients compare the ids of different threads.
+  // record before it. Not for a sink, as roctracer's clients compare the ids of different threads.
   constexpr uint64_t kBlock = 256;
   static GPUTAP_THREAD_LOCAL uint64_t taken = 0;
   static GPUTAP_THREAD_LOCAL uint64_t block_end = 0;
@@ -96,7 +96,7 @@ inline Origin claim_origin() {
             call->api == inject::Api::kHip};
   }
   const uint64_t correlation = next_correlation();
-  if (inject::RecordSink* const to = inject::listener()) to->note_origin(Backend::kHsa, correlation);
+  if (inject::RecordSink* const to = inject::record_sink()) to->note_origin(Backend::kHsa, correlation);
   return {correlation, inject::this_thread(), inject::current_stack()};
 }
 

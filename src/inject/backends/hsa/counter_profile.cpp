@@ -10,7 +10,7 @@ namespace gputap::hsa {
 
 CounterProfile::CounterProfile(uint32_t node, hsa_agent_t agent, std::span<const counters::Wanted> wanted)
     : Profile(agent, HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC) {
-  const gputap::Device& device = inject::known_agent(Backend::kHsa, node)->record;
+  const gputap::Device& device = inject::known_device(Backend::kHsa, node)->record;
   engines_per_die_ = std::max(1U, device.shader_engines.value_or(1) / device.dies.value_or(1));
   for (const counters::Wanted& counter : wanted) add_events(counter);
   description.events = events_.data();

@@ -356,7 +356,7 @@ int on_trace(uint32_t domain, uint32_t function, void* data) {
             end_call();
           }};
   // HIP fills in the arguments only for an enter function, which takes time.
-  if (inject::listener() != nullptr || hip.functions[function].transfers != nullptr ||
+  if (inject::record_sink() != nullptr || hip.functions[function].transfers != nullptr ||
       hip.functions[function].is_query || call->follows_dependencies) {
     tail.enter = [](uint32_t /*function*/, CallData* /*data*/) { open_unless_from_pause(innermost_call()); };
   } else {

@@ -26,7 +26,7 @@ class Samplers {
   // Starts sampling the device, and appends what its queue must run before a dispatch.
   void prepare(const Device& device, uint32_t queue, const std::shared_ptr<inject::Counting>& counting,
                std::vector<Packet>& packets);
-  // Starts or stops as agent::counting() says, on every GPU.
+  // Starts or stops as inject::counting() says, on every GPU.
   void settle();
   void stop();
   // Before the runtime shuts down.

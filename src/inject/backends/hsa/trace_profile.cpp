@@ -46,7 +46,7 @@ void append_from_device(hsa_agent_t gpu, hsa_ven_amd_aqlprofile_descriptor_t fro
 TraceProfile::TraceProfile(uint32_t node, hsa_agent_t agent, std::shared_ptr<inject::Counting> counting)
     : Profile(agent, HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_TRACE), counting_(std::move(counting)) {
   const counters::Inspecting& settings = counting_->inspecting();
-  const inject::KnownAgent& device = *inject::known_agent(Backend::kHsa, node);
+  const inject::KnownDevice& device = *inject::known_device(Backend::kHsa, node);
   const uint32_t engines = std::min(device.record.shader_engines.value_or(32), 32U);
   is_gfx9_ = device.architecture.starts_with("gfx9");
   engine_mask_ = settings.engine_mask & ((uint64_t{1} << engines) - 1);
@@ -119,9 +119,9 @@ void TraceProfile::write_results(const Dispatch& dispatch, const Kernel* kernel)
           "shader engines or SIMDs");
       inject::report_loss(LossCause::kThreadTraceFull, 1);
     }
-    if (inject::RecordSink* listener = inject::listener())
-      listener->receive_thread_trace(dispatch, kernel != nullptr ? kernel->name.c_str() : "",
-                                     engine.sample_id, bytes, is_full);
+    if (inject::RecordSink* sink = inject::record_sink())
+      sink->receive_thread_trace(dispatch, kernel != nullptr ? kernel->name.c_str() : "", engine.sample_id,
+                                 bytes, is_full);
     if (inject::Writer out; out && inject::has_recorder())
       out.write_capture({.dispatch = dispatch.id,
                          .code = code != nullptr ? code->number : 0,

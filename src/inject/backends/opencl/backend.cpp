@@ -4,6 +4,7 @@
 #include <span>
 
 #include "inject/backends/opencl/devices.h"
+#include "inject/backends/opencl/queue.h"
 #include "inject/backends/opencl/runtime.h"
 #include "inject/core/agent.h"
 #include "inject/core/libraries.h"
@@ -23,9 +24,8 @@ void describe_all_devices() {
   }
 }
 
-}  // namespace
-
-void start_for_listener() {
+// Starts the loader if the program has one, and describes its devices.
+void start_loader() {
   const inject::LoadedLibrary library("libOpenCL.");
   if (library.handle() == nullptr) return;
   // The function that the program's own calls reach: the interposer's, where that comes first.
@@ -41,5 +41,12 @@ void start_for_listener() {
       "OpenCL is not collected: it had started before gputap_initialize, or its loader has no layers and "
       "libgputap-agent.so is not preloaded");
 }
+
+GPUTAP_REGISTER_COLLECTOR(kCollector);
+
+}  // namespace
+
+constexpr inject::Collector kCollector{
+    .backend = Backend::kOpenCl, .runs_on_others = true, .start = start_loader, .poll = poll_queues};
 
 }  // namespace gputap::opencl

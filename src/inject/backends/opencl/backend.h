@@ -1,9 +1,9 @@
 #pragma once
 
+#include "inject/core/collector.h"
+
 namespace gputap::opencl {
 
-// For the C API, where no variable has the loader take the layer. Starts the loader if the program has one,
-// and describes its devices.
-void start_for_listener();
+extern const inject::Collector kCollector;
 
 }  // namespace gputap::opencl

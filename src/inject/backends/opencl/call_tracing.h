@@ -4,8 +4,8 @@
 #include <string_view>
 #include <tuple>
 
+#include "inject/backends/common/api_call.h"
 #include "inject/backends/opencl/runtime.h"
-#include "inject/core/api_call.h"
 
 namespace gputap::opencl {
 

@@ -1,6 +1,6 @@
 #include "inject/backends/opencl/enqueue.h"
 
-#include "inject/core/polling.h"
+#include "inject/backends/common/polling.h"
 
 namespace gputap::opencl {
 

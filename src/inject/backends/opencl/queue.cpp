@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "inject/backends/opencl/backend.h"
 #include "inject/core/agent.h"
 #include "inject/core/collector.h"
 
@@ -24,7 +25,9 @@ struct QueueRegistry {
   uint32_t last_id = 0;
 };
 
-bool collect(inject::Round /*round*/) {
+}  // namespace
+
+bool poll_queues(inject::Round /*round*/) {
   auto& registry = inject::per_process<QueueRegistry>();
   std::unique_lock lock(registry.mutex);
   // While another thread holds a queue, it may still be adding a command.
@@ -41,8 +44,6 @@ bool collect(inject::Round /*round*/) {
   }
   return under_way;
 }
-
-}  // namespace
 
 void Queue::add(Command command) {
   std::unique_lock lock(added_mutex_);
@@ -133,7 +134,7 @@ void end_launch(const Command& command) {
 void register_queue(cl_command_queue handle, cl_device_id device, bool in_order,
                     std::optional<AskedProperties> asked) {
   const Device registered = register_device(device);
-  inject::add_collector(collect);
+  inject::start_polling(kCollector);
   auto& registry = inject::per_process<QueueRegistry>();
   const std::lock_guard lock(registry.mutex);
   registry.live[handle] = {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "inject/backends/opencl/devices.h"
+#include "inject/core/collector.h"
 #include "schema/records.h"
 
 namespace gputap::opencl {
@@ -76,6 +77,7 @@ void retain_queue(cl_command_queue handle);
 void release_queue(cl_command_queue handle);
 // Null for one that gputap did not see created.
 std::shared_ptr<Queue> find_queue(cl_command_queue handle) noexcept;
+bool poll_queues(inject::Round round);
 
 // For a kernel that was never run, or has no times.
 void end_launch(const Command& command);

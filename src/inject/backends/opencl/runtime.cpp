@@ -4,11 +4,11 @@
 #include <atomic>
 #include <cstring>
 
+#include "inject/backends/common/polling.h"
 #include "inject/backends/opencl/call_tracing.h"
 #include "inject/backends/opencl/dependencies.h"
 #include "inject/backends/opencl/functions.h"
 #include "inject/core/libraries.h"
-#include "inject/core/polling.h"
 
 namespace gputap::opencl {
 namespace {

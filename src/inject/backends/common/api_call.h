@@ -1,14 +1,14 @@
 // The two ends of a traced call, for every back end. Hold no Writer across either: users' callbacks run here.
 #pragma once
 
+#include "inject/backends/common/polling.h"
 #include "inject/core/agent.h"
-#include "inject/core/polling.h"
 #include "inject/stacks/stacks.h"
 
 namespace gputap::inject {
 
 inline void enter_call(ApiCall& call) {
-  if (RecordSink* const to = listener()) to->enter(call);
+  if (RecordSink* const to = record_sink()) to->enter(call);
   if (call.matters) {
     call.frame = current_stack(call.begin);
   } else {
@@ -30,7 +30,7 @@ inline void leave_call(const ApiCall& call, Time end, int32_t result) {
                      .frame = call.frame});
     }
   }
-  if (RecordSink* const to = listener()) to->leave(call, end, result);
+  if (RecordSink* const to = record_sink()) to->leave(call, end, result);
 }
 
 }  // namespace gputap::inject

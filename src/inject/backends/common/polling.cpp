@@ -1,4 +1,4 @@
-#include "inject/core/polling.h"
+#include "inject/backends/common/polling.h"
 
 #include "inject/core/window.h"
 #include "inject/stacks/stacks.h"
