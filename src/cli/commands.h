@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/folder_runs.h"
 #include "counters/input_file.h"
+#include "import/folder_runs.h"
 #include "record/recorder.h"
 #include "telemetry/server.h"
 #include "trace/selection.h"
@@ -30,7 +30,7 @@ struct TraceArguments {
   trace::Selection selection;
   // The ranges that mark steps, where the user names them.
   std::string step_range;
-  RunChoice run;
+  formats::RunChoice run;
 };
 
 struct CounterArguments {
