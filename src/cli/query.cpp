@@ -1,151 +1,24 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <set>
-
-#include "base/text/names.h"
 #include "cli/commands.h"
 #include "cli/progress_line.h"
+#include "cli/query_output.h"
 #include "cli/traces.h"
-#include "export/sql_tables.h"
-#include "export/values.h"
-#include "report/text.h"
+#include "query/session.h"
 
 namespace gputap::cli {
-namespace {
-
-using formats::Sink;
-using formats::Statement;
-
-// SQL can make any bytes. `text` holds the valid ones.
-formats::Value valid_value(const Statement& statement, size_t column, std::string& text) {
-  formats::Value value = statement.value(column);
-  if (value.type == GPUTAP_VALUE_TEXT) value.as.text = (text = valid_text(value.as.text)).c_str();
-  return value;
-}
-
-void print_csv(Statement& statement, const std::vector<std::string>& names, Sink& out) {
-  const auto end_of_cell = [&](size_t column) { return column + 1 < names.size() ? ',' : '\n'; };
-  for (size_t column = 0; column < names.size(); ++column)
-    out << formats::Cell{names[column]} << end_of_cell(column);
-  for (std::string text; statement.step();) {
-    for (size_t column = 0; column < names.size(); ++column) {
-      formats::write_cell(out, valid_value(statement, column, text));
-      out << end_of_cell(column);
-    }
-  }
-}
-
-// A join can give two columns one name, and of two equal keys a reader keeps one.
-std::vector<std::string> as_keys(std::vector<std::string> names) {
-  std::set<std::string> taken;
-  for (std::string& name : names) {
-    const std::string wanted = name;
-    for (int number = 2; !taken.insert(name).second; ++number) name = fmt::format("{}:{}", wanted, number);
-  }
-  return names;
-}
-
-void print_json(Statement& statement, const std::vector<std::string>& names, Sink& out) {
-  const char* separator = "\n";
-  out << '[';
-  for (std::string text; statement.step(); out << '}') {
-    out << std::exchange(separator, ",\n");
-    for (size_t column = 0; column < names.size(); ++column) {
-      out << (column == 0 ? '{' : ',') << formats::JsonString{names[column]} << ':';
-      formats::write_json(out, valid_value(statement, column, text));
-    }
-  }
-  out << "\n]\n";
-}
-
-// The first rows set the widths, so that a long answer streams.
-class ColumnPrinter {
- public:
-  ColumnPrinter(const std::vector<std::string>& names, Sink& out)
-      : out_(out), widths_(names.size()), is_text_(names.size()) {
-    std::vector<std::string>& headings = held_.emplace_back();
-    for (const std::string& name : names) headings.push_back(printable(name));
-  }
-
-  void print(Statement& statement) {
-    for (size_t count = 1; statement.step(); ++count) {
-      std::vector<std::string>& row = held_.emplace_back();
-      for (size_t column = 0; column < widths_.size(); ++column) row.push_back(cell_of(statement, column));
-      if (count % kRowsAtOnce == 0) flush();
-    }
-    flush();
-  }
-
- private:
-  static constexpr size_t kRowsAtOnce = 1000;
-  static constexpr size_t kMaxPaddedWidth = 100;
-
-  std::string cell_of(const Statement& statement, size_t column) {
-    const formats::Value value = valid_value(statement, column, text_);
-    if (value.type == GPUTAP_VALUE_SIGNED) return std::to_string(value.as.signed_number);
-    if (value.type == GPUTAP_VALUE_REAL) return fmt::format("{}", value.as.real);
-    if (value.type == GPUTAP_VALUE_ABSENT) return "";
-    is_text_[column] = true;
-    return printable(text_);
-  }
-
-  void flush() {
-    for (const auto& row : held_) {
-      for (size_t column = 0; column < row.size(); ++column)
-        widths_[column] = std::max(widths_[column], std::min(row[column].size(), kMaxPaddedWidth));
-    }
-    for (const auto& row : held_) {
-      std::string line;
-      for (size_t column = 0; column < row.size(); ++column) {
-        line += is_text_[column] ? fmt::format("{:<{}}  ", row[column], widths_[column])
-                                 : fmt::format("{:>{}}  ", row[column], widths_[column]);
-      }
-      out_ << line.erase(line.find_last_not_of(' ') + 1) << '\n';
-    }
-    held_.clear();
-  }
-
-  Sink& out_;
-  std::vector<size_t> widths_;
-  std::vector<bool> is_text_;
-  std::vector<std::vector<std::string>> held_;
-  std::string text_;
-};
-
-void run_statements(const formats::Database& database, const QueryArguments& arguments) {
-  Sink out(UniqueFd(dup(STDOUT_FILENO)), "to standard output");
-  for (std::string_view rest = arguments.sql; Statement statement = database.prepare_next(rest);) {
-    std::vector<std::string> names = statement.column_names();
-    for (std::string& name : names) name = valid_text(name);
-    if (names.empty()) {
-      statement.run();
-    } else if (arguments.is_csv) {
-      print_csv(statement, names, out);
-    } else if (arguments.is_json) {
-      print_json(statement, as_keys(names), out);
-    } else {
-      ColumnPrinter(names, out).print(statement);
-    }
-  }
-  out.close();
-}
-
-void load(const formats::Database& database, Traces& traces, const QueryArguments& arguments) {
-  ProgressLine progress("loading");
-  const trace::Trace trace(traces.files, arguments.traces.selection);
-  formats::EventStream events(trace, [&](double done) { progress.update(done); });
-  formats::load_sql_tables(database, events, formats::columns_mentioned_in(arguments.sql));
-}
-
-}  // namespace
 
 int run_query(const QueryArguments& arguments) {
   Traces traces = open_traces(arguments.traces.operands, arguments.traces.run);
-  const formats::Database database = formats::Database::create("");
-  load(database, traces, arguments);
+  const trace::Trace trace(traces.files, arguments.traces.selection);
+  ProgressLine progress("reading");
+  query::Session session(trace, arguments.traces.step_range,
+                         [&](double done) { done < 1 ? progress.update(done) : progress.erase(); });
+  formats::Sink out(UniqueFd(dup(STDOUT_FILENO)), "to standard output");
   try {
-    run_statements(database, arguments);
+    for (std::string_view rest = arguments.sql; formats::Statement statement = session.prepare_next(rest);)
+      print_answer(statement, arguments, out);
+    out.close();
   } catch (const std::runtime_error& error) {
     const bool is_misnamed = std::string_view(error.what()).starts_with("no such ");
     throw std::runtime_error(

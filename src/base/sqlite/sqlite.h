@@ -46,6 +46,7 @@ class Database {
   Statement prepare(std::string_view sql) const { return prepare_next(sql); }
   void execute(std::string_view sql) const;
   bool has_table(const std::string& name) const;
+  sqlite3* handle() const { return database_.get(); }
 
  private:
   Database(const std::string& path, int flags);

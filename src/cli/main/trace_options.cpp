@@ -35,14 +35,18 @@ void add_trace_options(CLI::App& command, TraceArguments& arguments) {
   });
 }
 
-void add_page_options(CLI::App& command, size_t& top, TraceArguments& arguments) {
-  command.add_option("--top", top, "Rows in each table, or 0 for all (default: " + std::to_string(top) + ")")
-      ->check(CLI::NonNegativeNumber.description(""))
-      ->type_name("N");
+void add_step_option(CLI::App& command, TraceArguments& arguments) {
   command
       .add_option("--step", arguments.step_range,
                   "The ranges that mark steps, with # for a number (default: found)")
       ->type_name("NAME");
+}
+
+void add_page_options(CLI::App& command, size_t& top, TraceArguments& arguments) {
+  command.add_option("--top", top, "Rows in each table, or 0 for all (default: " + std::to_string(top) + ")")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("N");
+  add_step_option(command, arguments);
 }
 
 }  // namespace
@@ -103,10 +107,12 @@ CLI::App* add_query(CLI::App& app, QueryArguments& arguments) {
   CLI::App* query = app.add_subcommand("query", "Run SQL on traces");
   query->add_flag("--csv", arguments.is_csv, "Print CSV")
       ->excludes(query->add_flag("--json", arguments.is_json, "Print a list of JSON objects"));
+  add_step_option(*query, arguments.traces);
   add_trace_options(*query, arguments.traces);
   query->footer(
       std::string("gputap query [OPTIONS] SQL TRACE...\n\n") + kTraceFooter +
       "\n\nExamples:\n  gputap query 'select name, sum(duration_ns) from kernels group by 1' run.gputap\n"
+      "  gputap query 'select file, line, step, count(*) from kernels group by 1, 2, 3' run.gputap\n"
       "  gputap query 'select sql from sqlite_schema' run.gputap");
   return query;
 }
