@@ -225,7 +225,7 @@ class LoopFinder {
 class LoopCutter {
  public:
   LoopCutter(const trace::Trace& trace, const CallTree& tree, const Loop& loop, uint32_t thread)
-      : thread_(thread), places_(tree.size()) {
+      : trace_(&trace), thread_(thread), places_(tree.size()) {
     const auto function_of = [&](uint32_t node) {
       const Frame* frame = tree.line(node).frame;
       return frame != nullptr ? frame->function : StringId();
@@ -258,8 +258,7 @@ class LoopCutter {
       is_shared_ |= place == kFirst && is_launch(deed);
       return;
     }
-    if (std::exchange(last_, place) != kFirst && place == kFirst)
-      iterations_.push_back({{iterations_.empty() ? call.begin.value : iterations_.back().time.end}});
+    if (std::exchange(last_, place) != kFirst && place == kFirst) begin_iteration(call);
     if (place == kOutside || iterations_.empty()) return;
     iterations_.back().time.end = call.begin.value + 1;
     iterations_.back().launches += weight_of(deed);
@@ -274,6 +273,17 @@ class LoopCutter {
  private:
   enum Place : uint8_t { kOutside, kFirst, kBody };
 
+  void begin_iteration(const Call& call) {
+    if (iterations_.empty()) return iterations_.push_back({{call.begin.value}});
+    uint64_t& end = iterations_.back().time.end;
+    // A pause may hide a part of either, so both reach into it.
+    const trace::Windows& windows = trace_->processes()[call.process].windows;
+    if (!windows.is_recorded(end, call.begin.value))
+      end = std::max(end, windows.end_of(windows.number_at(end)) + 1);
+    iterations_.push_back({{end}});
+  }
+
+  const trace::Trace* trace_;
   uint32_t thread_;
   // By node.
   std::vector<Place> places_;

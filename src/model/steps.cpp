@@ -107,8 +107,9 @@ class StepFinder {
 
   // Then what looks like the loop's beginning may lie inside a step.
   bool begins_late(uint32_t process, const trace::Interval& first) const {
-    return trace_.selection().from_ns != 0 ||
-           !trace_.processes()[process].windows.is_recorded(0, first.begin);
+    const trace::ProcessInfo& own = trace_.processes()[process];
+    return trace_.selection().from_ns != 0 || !own.windows.is_recorded(0, first.begin) ||
+           !trace_.files()[own.file].windows.is_recorded(0, first.begin);
   }
 
   // Steps of different kinds cannot be compared, so the rule of most ranks holds for all.

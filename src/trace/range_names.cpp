@@ -149,18 +149,17 @@ class NameGrouper {
       beginning_.resize(branch.shared_length);
       if (branch.piece.is_id) append_id_sign(beginning_);
       beginning_ += branch.piece.text;
-      const std::span<PartlyRead> unread =
-          std::ranges::partition(branch.names, [&](const PartlyRead& each) { return rest_of(each).empty(); });
-      if (unread.size() != branch.names.size())
-        take(branch.names.first(branch.names.size() - unread.size()), beginning_);
-      part(unread, take);
+      const auto unread = std::partition(branch.names.begin(), branch.names.end(),
+                                         [&](const PartlyRead& each) { return rest_of(each).empty(); });
+      if (unread != branch.names.begin()) take(std::span(branch.names.begin(), unread), beginning_);
+      part({unread, branch.names.end()}, take);
     }
   }
 
  private:
   // A token and the punctuation behind it.
   struct Piece {
-    auto operator<=>(const Piece&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+    bool operator==(const Piece&) const = default;
 
     bool is_id = false;
     // Without the id.
@@ -200,9 +199,10 @@ class NameGrouper {
     for (PartlyRead& each : names) read_piece(each, tokens);
     // Millions mostly share one piece, and need no sorting.
     const Piece likeliest = names.empty() ? Piece() : piece_of(names[names.size() / 2]);
-    std::ranges::sort(
-        std::ranges::partition(names, [&](const PartlyRead& each) { return piece_of(each) == likeliest; }),
-        [&](const PartlyRead& a, const PartlyRead& b) { return piece_of(a) < piece_of(b); });
+    const auto others = std::partition(names.begin(), names.end(),
+                                       [&](const PartlyRead& each) { return piece_of(each) == likeliest; });
+    std::ranges::sort(others, names.end(), {},
+                      [&](const PartlyRead& each) { return std::pair(each.had_id, piece_of(each).text); });
     while (!names.empty()) {
       const Piece piece = piece_of(names[0]);
       const std::span<PartlyRead> equal(names.begin(), std::ranges::find_if(names, [&](const auto& each) {
