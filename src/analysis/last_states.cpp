@@ -67,7 +67,7 @@ std::vector<LastState> last_states(const model::Model& model, std::span<const Ra
 
   const auto stalled_since = [&](const Rank& rank) {
     const std::optional<RunEnd>& end = trace.file_of(rank.process).end;
-    return end && end->ending == Ending::kStall && rank.first_unfinished ? rank.first_unfinished->begin_ns
+    return end && end->ending == Ending::kStall && rank.first_unfinished ? rank.first_unfinished->time.begin
                                                                          : UINT64_MAX;
   };
   const auto oldest = std::ranges::min_element(ranks, {}, stalled_since);

@@ -10,7 +10,7 @@ namespace gputap::analysis {
 namespace {
 
 Rank::Work work_of(const model::Activity& activity) {
-  return {activity.name, activity.context, activity.time.begin,
+  return {activity.name, activity.context, activity.time,
           activity.kind == model::ActivityKind::kCommunication};
 }
 
@@ -23,8 +23,7 @@ Ranks::Ranks(const model::Model& model) : kernels(model), ranges(model), model_(
 
 void Ranks::add(const model::Activity& activity) {
   Rank& rank = ranks_[activity.process()];
-  rank.span.widen(activity.time);
-  if (activity.time.end == rank.span.end) rank.last_finished = work_of(activity);
+  if (!rank.last_finished || activity.time.end >= rank.last_finished->time.end) rank.last_finished = work_of(activity);
   if (activity.kind != model::ActivityKind::kCommunication) return;
   ++rank.collective_kernels;
   kernels.add(activity);

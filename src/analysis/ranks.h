@@ -13,14 +13,12 @@ struct Rank {
   struct Work {
     model::NameId name = 0;
     model::Context context;
-    uint64_t begin_ns = 0;
+    trace::Interval time;
     bool communicates = false;
   };
 
   uint32_t process = 0;
   ProcessRef who;
-  // Of its device work.
-  trace::Interval span = trace::kNoTime;
   std::optional<Work> last_finished;
   std::optional<Work> first_unfinished;
   // Those that it began, as its kernels and as its ranges show them.

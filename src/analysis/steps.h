@@ -22,7 +22,7 @@ struct SlowStep {
   ProcessRef who;
   model::StepId number = 0;
   uint64_t duration_ns = 0;
-  // From the mean steady step, the greatest first.
+  // From the mean of the other steady steps, the greatest first.
   std::vector<Difference> differences;
 };
 

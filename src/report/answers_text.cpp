@@ -140,13 +140,13 @@ class AnswerPage {
       row.emplace_back(title_of(part));
       table.add(std::move(row));
     }
-    add_title(steps != nullptr ? "Where the time goes, in all and in a steady step" : "Where the time goes");
+    add_title(steps != nullptr ? "Where the time goes, in all and in the mean steady step" : "Where the time goes");
     text_ += table.render(width_, truncate);
   }
 
   void add_steps(const analysis::Steps& steps) {
     // By StepSource.
-    constexpr std::array kSources{"from the range", "from the optimizer's", "from launches that repeat with"};
+    constexpr std::array kSources{"from the range", "from the calls of", "from launches that repeat with"};
     const analysis::StepLog& log = steps.main();
     add_title(fmt::format("Steps: {}, {} {}", count_text(log.whole.size()),
                           kSources[static_cast<size_t>(steps.source)], shorten(steps.name, 50)));

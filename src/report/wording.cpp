@@ -191,7 +191,7 @@ std::vector<std::string> opening_sentences(const analysis::Summary& summary) {
     sentences.push_back(
         fmt::format("The GPU is idle for {:.0f}% of {}{}.",
                     100 * static_cast<double>(basis.idle()) / static_cast<double>(basis.total()),
-                    answers.are_findings_of_steps ? "a steady step" : "the time",
+                    answers.are_findings_of_steps ? "the time in the steady steps" : "the time",
                     basis[TimeCategory::kUnknown] > basis.idle() / 2
                         ? ", and the trace lacks the calls that would say why"
                         : ""));
@@ -201,7 +201,7 @@ std::vector<std::string> opening_sentences(const analysis::Summary& summary) {
                     percent_text(basis.idle(), basis.total())));
   } else if (is_mostly_idle(answers.breakdown)) {
     sentences.push_back(
-        fmt::format("The GPU is idle for {} of the whole run, but for only {} of a steady step.",
+        fmt::format("The GPU is idle for {} of the whole run, but for only {} of the steady steps.",
                     percent_text(answers.breakdown.idle(), answers.breakdown.total()),
                     percent_text(basis.idle(), basis.total())));
   }
