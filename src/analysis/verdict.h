@@ -9,7 +9,7 @@
 
 namespace gputap::analysis {
 
-struct Verdict {
+struct KernelVerdict {
   // For scripts: memory, compute, launch, occupancy, latency or unknown.
   std::string_view bound;
   // One line, with what to try.
@@ -20,6 +20,6 @@ struct Verdict {
 std::optional<double> metric_of(const Group& kernel, std::string_view name);
 
 // Absent where it has none of those metrics.
-std::optional<Verdict> verdict_on(const Group& kernel);
+std::optional<KernelVerdict> verdict_on(const Group& kernel);
 
 }  // namespace gputap::analysis

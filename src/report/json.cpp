@@ -58,7 +58,7 @@ Json kernel(const Group& group, uint64_t all_kernels_ns) {
     json["counters"][name] = overall(total);
     json["counter_means"][name] = total.mean();
   }
-  if (const std::optional<analysis::Verdict> verdict = analysis::verdict_on(group)) {
+  if (const std::optional<analysis::KernelVerdict> verdict = analysis::verdict_on(group)) {
     json["bound"] = verdict->bound;
     json["verdict"] = verdict->text;
   }

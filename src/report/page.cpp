@@ -201,7 +201,7 @@ class Page {
     TextTable table({"bandwidth", "peak", "FLOP/s", "peak", "compute", "occupancy", "kernel"});
     std::vector<std::string> verdicts;
     for (const Group& group : summary_.kernels) {
-      const std::optional<analysis::Verdict> verdict =
+      const std::optional<analysis::KernelVerdict> verdict =
           verdicts.size() < top_ ? analysis::verdict_on(group) : std::nullopt;
       if (!verdict) continue;
       Row row;

@@ -62,7 +62,7 @@ void messages(std::string_view input) {
 
 void name(std::string_view input) {
   if (shorten(demangle(input), 40).size() > 40) std::abort();
-  analysis::place_of_python_call(input);
+  model::place_of_python_call(input);
   // A sample of another thread can take any bytes for a line table.
   inject::python::LineTable::from_pairs(input, 1).line_at(100);
   inject::python::LineTable::from_locations(input, 1).line_at(100);

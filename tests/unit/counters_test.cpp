@@ -162,7 +162,7 @@ TEST(Verdicts, NameTheNearestLimit) {
     kernel.counters["dram_percent"].add(memory, 1);
     kernel.counters["compute_percent"].add(compute, 1);
     kernel.counters["occupancy_percent"].add(occupancy, 1);
-    return analysis::verdict_on(kernel).value_or(analysis::Verdict()).bound;
+    return analysis::verdict_on(kernel).value_or(analysis::KernelVerdict()).bound;
   };
   EXPECT_THAT((std::array{bound(90, 70, 80, 99000), bound(70, 90, 10, 99000), bound(5, 5, 5, 3000),
                           bound(5, 5, 5, 99000), bound(30, 30, 80, 99000)}),

@@ -46,7 +46,7 @@ TEST(MemoryPeaks, WithoutAddressesAFreeIsOfTheLatestBlockOfItsSize) {
 
 TEST(MemoryPeaks, WhatAnImportFreesUnseenWasHeldAllAlong) {
   TraceBuilder builder;
-  builder.add(Run{.source = builder.string("kineto")});
+  builder.add(gputap::Run{.source = builder.string("kineto")});
   change_memory(builder.rank(), 1, 0xa0, 30);
   change_memory(builder.rank(), 2, 0xb0, -100);
   change_memory(builder.rank(), 3, 0xc0, 60);

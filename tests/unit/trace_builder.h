@@ -186,7 +186,7 @@ class TraceBuilder {
       writer.add_row(events[index].table, events[index].bytes);
       if ((index + 1) % layout.block_rows == 0) writer.flush();
     }
-    writer.finish(end);
+    writer.finish({.exit_code = 0});
     return std::make_unique<BuiltTrace>(file.open_trace(), layout);
   }
 
@@ -195,7 +195,7 @@ class TraceBuilder {
   }
   analysis::Answers answers() const { return summary().answers; }
 
-  RunEnd end{.exit_code = 0};
+
 
  private:
   struct Row {

@@ -11,9 +11,9 @@ namespace gputap::test {
 namespace {
 
 // Two processes, whose correlations repeat each other's. Every seventh kernel has no call.
-TraceBuilder two_processes(uint64_t launches) {
+TraceBuilder two_processes(uint32_t launches) {
   TraceBuilder builder;
-  for (uint64_t index = 0; index < launches; ++index) {
+  for (uint32_t index = 0; index < launches; ++index) {
     for (const uint32_t number : {0U, 1U}) {
       TraceBuilder::Rank& rank = builder.rank(number);
       rank.launch("kernel", (1 + index % 11) * kUs, 0, index % 3);
