@@ -1,6 +1,5 @@
 """The benchmarks that need no GPU."""
 import contextlib
-import json
 import os
 import shutil
 import subprocess
@@ -114,41 +113,3 @@ def flight_memory(scratch: Path, rounds: int) -> None:
     for size in (4, 32):
         target(f"what the names add, over a size of {size}M", (mib[f"9 million, {size}M"] - mib["one name, 4M"]) / size, 8)
     target("9 million names over 3 million", mib["9 million, 4M"] / mib["3 million, 4M"], 1.15)
-
-
-def report(scratch: Path, rounds: int) -> None:
-    """A report on 20 million events"""
-    if not shutil.which("sqlite3"):
-        raise Unavailable("sqlite3 is not installed")
-    events = 20_000_000
-    trace, database = scratch / "events.gputap", scratch / "events.db"
-    with subprocess.Popen([BUILD / "bench/make_events", str(events), trace, "rows"], stdout=subprocess.PIPE) as rows:
-        subprocess.run(["sqlite3", database, "create table event(name integer, begin integer, end integer)",
-                        ".import --csv /dev/stdin event"], stdin=rows.stdout, check=True)
-    timer = Timer(scratch)
-    seconds = in_turns(rounds, "s", {
-        "gputap": lambda: timer.seconds("gputap", GPUTAP, "report", "--json", trace),
-        "sqlite3": lambda: timer.seconds("sqlite3", "sqlite3", database,
-                                         "select count(*), sum(end - begin) from event group by name"),
-    })
-    ours = json.loads(timer.output["gputap"])
-    if sorted(f"{g['count']}|{g['total_ns']}" for g in ours["kernels"] + ours["calls"]) != sorted(
-            timer.output["sqlite3"].split()):
-        raise RuntimeError("gputap and sqlite3 give different totals")
-    target("time over sqlite3's", seconds["gputap"] / seconds["sqlite3"], 0.2)
-    target("peak MiB", timer.peak_mib["gputap"], 256)
-    print(f"  the HTML takes {timer.seconds('html', GPUTAP, 'report', '--html', scratch / 'report.html', trace):.1f} s")
-    target("MB of HTML", (scratch / "report.html").stat().st_size / 1e6, 10)
-
-
-def many_ranks(scratch: Path, rounds: int) -> None:
-    """One report on many ranks of 100,000 events each"""
-    traces, timer = [scratch / f"rank{rank}.gputap" for rank in range(256)], Timer(scratch)
-    for rank, trace in enumerate(traces):
-        run(BUILD / "bench/make_events", 100_000, trace, rank)
-    seconds = in_turns(rounds, "s", {
-        f"{ranks} ranks": partial(timer.seconds, f"{ranks}", GPUTAP, "report", "--json", *traces[:ranks]) for ranks in (32, 256)})
-    summary = json.loads(timer.output["256"])
-    expect_count(total(summary, "kernels") + total(summary, "calls"), 256 * 100_000)
-    target("time for each rank at 256 over that at 32", seconds["256 ranks"] / seconds["32 ranks"] / 8, 1.2)
-    target("peak MiB", timer.peak_mib["256"], 1024)

@@ -9,11 +9,13 @@ import formats
 import host
 import nvidia
 import production
+import reading
 import telemetry
 from harness import Unavailable
 
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
-    host.ranges, host.generated_code, host.memory, host.flight_memory, host.report, host.many_ranks,
+    host.ranges, host.generated_code, host.memory, host.flight_memory,
+    reading.report, reading.group_by, reading.long_report, reading.distinct_names, reading.many_ranks,
     formats.import_kineto, formats.export,
     amd.hsa_dispatch, amd.hsa_call, amd.hsa_memory,
     nvidia.torch_step, nvidia.launch, nvidia.jax_compilation, nvidia.cuda_memory, nvidia.counters, nvidia.thread_trace,

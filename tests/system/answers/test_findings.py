@@ -19,7 +19,7 @@ def report_of(rank, *flags):
 
 
 def findings(summary):
-    return [(finding["kind"], finding["line"], finding["cost_ns"]) for finding in summary["findings"]]
+    return [(finding.get("cause", finding["kind"]), finding["line"], finding["cost_ns"]) for finding in summary["findings"]]
 
 
 def idle(summary):
@@ -61,6 +61,7 @@ def test_each_cause_of_idling_gets_its_own_time_and_line(rank):
     summary = report_of(rank)
     assert findings(summary) == [("host_busy", 22, 3 * MS), ("allocation", 20, 899 * US), ("code_loading", 21, 800 * US),
                                  ("synchronization", 23, 705 * US), ("stream_wait", 25, 600 * US)]
+    assert {finding["kind"] for finding in summary["findings"]} == {"pause"}
     assert idle(summary)["late_launch_ns"] == 5 * US and summary["steps"] is None
 
 
@@ -76,14 +77,14 @@ def test_work_that_starts_late_is_in_the_queue_and_only_work_without_a_call_has_
     assert [finding["kind"] for finding in summary["findings"]] == found
 
 
-def test_a_synchronisation_is_blamed_for_no_more_than_it_waited(rank):
+def test_a_loader_has_all_its_time_and_a_synchronisation_no_more_than_it_waited(rank):
     for _ in rank.steps(10):
         rank.sleep(20 * MS, 5)
         rank.launch("gemm", 2 * MS)
         rank.sync(11)
     summary = report_of(rank)
-    assert findings(summary) == [("host_busy", 5, 9 * 18 * MS), ("synchronization", 11, 9 * 2 * MS)]
-    assert summary["findings"][0]["share"] == pytest.approx(9 * 18 / (9 * 22.005 + 2))
+    assert findings(summary) == [("host_busy", 5, 9 * 20 * MS), ("synchronization", 11, 9 * 2 * MS)]
+    assert summary["findings"][0]["share"] == pytest.approx(9 * 20 / (9 * 22.005 + 2))
 
 
 def test_silences_without_a_sample_go_where_the_sampled_ones_went(rank):
@@ -184,6 +185,13 @@ def test_a_slow_loader_is_found_on_a_real_runtime(record):
     assert (first["kind"], first["file"], first["line"]) == ("host_busy", str(job.path), job.line("slow"))
     page = gputap("report", recording.path).stdout
     assert page.index("What to fix") < page.index(f"job.py:{job.line('slow')} in load") < page.index("Kernels:")
+
+
+@pytest.mark.parametrize("ending, said", [("exit 3", "exited with status 3"), ("kill -SEGV $$", "was killed by SIGSEGV")])
+def test_a_job_that_failed_is_said_first(record, ending, said):
+    recording = record(["sh", "-c", ending])
+    assert gputap("report", recording.path).stdout.splitlines()[3].startswith(f"The job failed: the command {said}.")
+    assert recording.report["failures"] == [f"the command {said}"]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
