@@ -23,7 +23,8 @@ Ranks::Ranks(const model::Model& model) : kernels(model), ranges(model), model_(
 
 void Ranks::add(const model::Activity& activity) {
   Rank& rank = ranks_[activity.process()];
-  if (!rank.last_finished || activity.time.end >= rank.last_finished->time.end) rank.last_finished = work_of(activity);
+  if (!rank.last_finished || activity.time.end >= rank.last_finished->time.end)
+    rank.last_finished = work_of(activity);
   if (activity.kind != model::ActivityKind::kCommunication) return;
   ++rank.collective_kernels;
   kernels.add(activity);

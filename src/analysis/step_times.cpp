@@ -6,25 +6,37 @@
 namespace gputap::analysis {
 namespace {
 
+constexpr size_t kLeastStepsOfSpread = 8;
+
 // How far from the median a step must be to stand out: by `share` of it, and by four deviations of the middle
 // half.
 double margin_of(const Durations& durations, double share) {
   const auto spread = static_cast<double>(durations.percentile(75) - durations.percentile(25)) / 1.349;
   return std::max(share * static_cast<double>(durations.percentile(50)),
-                  durations.count() >= 8 ? 4 * spread : 0);
+                  durations.count() >= kLeastStepsOfSpread ? 4 * spread : 0);
+}
+
+Durations durations_of(std::span<const StepTime> steps) {
+  Durations durations;
+  for (const StepTime& step : steps) durations.add(step.duration_ns);
+  return durations;
 }
 
 void find_warm_up(StepLog& log) {
-  Durations durations;
-  for (const StepTime& step : log.whole) durations.add(step.duration_ns);
-  log.median_ns = durations.percentile(50);
-  const auto median = static_cast<double>(log.median_ns);
-  log.slow_above_ns = static_cast<uint64_t>(std::min(median + margin_of(durations, 0.1), 1e19));
+  // A long warm-up would widen the spread by which it is judged.
+  const size_t count = log.whole.size();
+  const Durations later =
+      durations_of(std::span(log.whole).subspan(count >= 2 * kLeastStepsOfSpread ? count / 2 : 0));
+  const auto median = static_cast<double>(later.percentile(50));
   // The first step has none before it to wait for, so it can also be short.
-  for (const double margin = margin_of(durations, 0.2); log.warm_up < log.whole.size() / 2; ++log.warm_up) {
+  for (const double margin = margin_of(later, 0.2); log.warm_up < count / 2; ++log.warm_up) {
     const double excess = static_cast<double>(log.whole[log.warm_up].duration_ns) - median;
     if ((log.warm_up == 0 ? std::abs(excess) : excess) <= margin) break;
   }
+  const Durations steady = durations_of(log.steady());
+  log.median_ns = steady.percentile(50);
+  log.slow_above_ns =
+      static_cast<uint64_t>(std::min(static_cast<double>(log.median_ns) + margin_of(steady, 0.1), 1e19));
 }
 
 // A snapshot, or a window, can have a step's calls without the last of its work.

@@ -84,7 +84,8 @@ std::vector<SlowStep::Difference> differences_of(const model::Model& model, cons
   std::vector<SlowStep::Difference> differences;
   for (const auto& [group, ns] : own_and_all) {
     const auto [category, name, line] = group;
-    const int64_t extra_ns = ns.first - (ns.second - ns.first) / std::max<int64_t>(static_cast<int64_t>(steady_count) - 1, 1);
+    const int64_t extra_ns =
+        ns.first - (ns.second - ns.first) / std::max<int64_t>(static_cast<int64_t>(steady_count) - 1, 1);
     if (extra_ns > 0)
       differences.push_back(
           {category, std::string(model.names()[name]), model.stacks().place(line), at_least_zero(extra_ns)});

@@ -42,7 +42,8 @@ class Lateness {
 
   bool is_empty() const { return collectives_ == 0; }
 
-  std::optional<Straggler> straggler(std::span<const Rank> ranks, double span_ns, std::string_view shown_by) const {
+  std::optional<Straggler> straggler(std::span<const Rank> ranks, double span_ns,
+                                     std::string_view shown_by) const {
     const Rank& rank = *std::ranges::max_element(
         ranks, {}, [&](const Rank& each) { return by_process_[each.process].recurring_lead_ns(); });
     const Caused& caused = by_process_[rank.process];
@@ -119,14 +120,15 @@ void add_samples(const model::Model& model, std::span<const Rank> ranks, Latenes
 
 }  // namespace
 
-std::optional<Straggler> find_straggler(const model::Model& model, std::span<const Rank> ranks, double span_ns,
-                                        const model::CollectiveLog& kernels,
+std::optional<Straggler> find_straggler(const model::Model& model, std::span<const Rank> ranks,
+                                        double span_ns, const model::CollectiveLog& kernels,
                                         const model::CollectiveLog& ranges) {
   if (ranks.size() < 2) return std::nullopt;
   Lateness lateness(model.trace().processes().size());
   for (const model::CollectiveLog* log : {&kernels, &ranges}) {
     log->match([&](const model::MatchedCollective& collective) { lateness.add(collective); });
-    if (!lateness.is_empty()) return lateness.straggler(ranks, span_ns, log == &kernels ? "kernels" : "ranges");
+    if (!lateness.is_empty())
+      return lateness.straggler(ranks, span_ns, log == &kernels ? "kernels" : "ranges");
   }
   add_samples(model, ranks, lateness);
   return lateness.straggler(ranks, span_ns, "samples");

@@ -31,8 +31,8 @@ struct Straggler {
 };
 
 // `span_ns` is the time of one rank that the findings are of.
-std::optional<Straggler> find_straggler(const model::Model& model, std::span<const Rank> ranks, double span_ns,
-                                        const model::CollectiveLog& kernels,
+std::optional<Straggler> find_straggler(const model::Model& model, std::span<const Rank> ranks,
+                                        double span_ns, const model::CollectiveLog& kernels,
                                         const model::CollectiveLog& ranges);
 
 }  // namespace gputap::analysis

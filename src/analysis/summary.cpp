@@ -48,8 +48,9 @@ bool is_mostly_in_steps(const CostTable& costs) {
 }
 
 double span_of_a_rank(const Answers& answers, const DeviceTime& time) {
-  const uint64_t ns = answers.are_findings_of_steps ? answers.steps->steady.total() / answers.steps->logs.size()
-                                                    : answers.breakdown.total() / std::max<size_t>(time.devices().size(), 1);
+  const uint64_t ns = answers.are_findings_of_steps
+                          ? answers.steps->steady.total() / answers.steps->logs.size()
+                          : answers.breakdown.total() / std::max<size_t>(time.devices().size(), 1);
   return static_cast<double>(std::max<uint64_t>(ns, 1));
 }
 
@@ -67,7 +68,8 @@ void answer(const model::Model& model, WorkScan& work, std::span<const Launch> u
 
   const std::vector<Rank> ranks = work.ranks.finish(unfinished);
   answers.last_states = last_states(model, ranks);
-  answers.straggler = find_straggler(model, ranks, span_of_a_rank(answers, work.devices), work.ranks.kernels, work.ranks.ranges);
+  answers.straggler = find_straggler(model, ranks, span_of_a_rank(answers, work.devices), work.ranks.kernels,
+                                     work.ranks.ranges);
   if (const std::optional<Finding> hang = find_hang(answers.last_states)) answers.findings.push_back(*hang);
   if (const std::optional<Straggler>& late = answers.straggler)
     answers.findings.push_back({Finding::Kind::kStraggler, late->waited_ns, late->share, late->evidence});

@@ -33,9 +33,10 @@ std::optional<KernelVerdict> verdict_on(const Group& kernel) {
   const std::optional<double> compute = metric_of(kernel, "compute_percent");
   const std::optional<double> occupancy = metric_of(kernel, "occupancy_percent");
   if (memory && *memory >= kBoundPercent && *memory >= compute.value_or(0))
-    return KernelVerdict{"memory", fmt::format("memory-bound, at {:.0f}% of the peak bandwidth: move fewer bytes, "
-                                         "or fuse it with its neighbours",
-                                         *memory)};
+    return KernelVerdict{"memory",
+                         fmt::format("memory-bound, at {:.0f}% of the peak bandwidth: move fewer bytes, "
+                                     "or fuse it with its neighbours",
+                                     *memory)};
   if (compute && *compute >= kBoundPercent)
     return KernelVerdict{
         "compute",
@@ -43,20 +44,23 @@ std::optional<KernelVerdict> verdict_on(const Group& kernel) {
                     *compute)};
   if (!compute) return on_caches(kernel);
   if (kernel.durations.count() != 0 && kernel.durations.mean() < kShortNs)
-    return KernelVerdict{"launch",
-                   "too short to fill the GPU: fuse it with its neighbours, or give each launch more work"};
+    return KernelVerdict{
+        "launch", "too short to fill the GPU: fuse it with its neighbours, or give each launch more work"};
   if (!memory)
-    return KernelVerdict{"unknown", fmt::format("not compute-bound, with its units {:.0f}% busy; --counters memory "
-                                          "shows whether memory bounds it",
-                                          *compute)};
+    return KernelVerdict{"unknown",
+                         fmt::format("not compute-bound, with its units {:.0f}% busy; --counters memory "
+                                     "shows whether memory bounds it",
+                                     *compute)};
   if (occupancy && *occupancy < kLowOccupancyPercent) {
-    return KernelVerdict{"occupancy", fmt::format("too few waves, {:.0f}% of the slots: launch more workgroups, or "
-                                            "use fewer registers and less shared memory",
-                                            *occupancy)};
+    return KernelVerdict{"occupancy",
+                         fmt::format("too few waves, {:.0f}% of the slots: launch more workgroups, or "
+                                     "use fewer registers and less shared memory",
+                                     *occupancy)};
   }
-  return KernelVerdict{"latency", fmt::format("waiting, with memory at {:.0f}% and compute at {:.0f}%: look for "
-                                        "scattered accesses, atomics and barriers",
-                                        *memory, *compute)};
+  return KernelVerdict{"latency",
+                       fmt::format("waiting, with memory at {:.0f}% and compute at {:.0f}%: look for "
+                                   "scattered accesses, atomics and barriers",
+                                   *memory, *compute)};
 }
 
 }  // namespace gputap::analysis

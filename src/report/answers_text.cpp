@@ -140,7 +140,8 @@ class AnswerPage {
       row.emplace_back(title_of(part));
       table.add(std::move(row));
     }
-    add_title(steps != nullptr ? "Where the time goes, in all and in the mean steady step" : "Where the time goes");
+    add_title(steps != nullptr ? "Where the time goes, in all and in the mean steady step"
+                               : "Where the time goes");
     text_ += table.render(width_, truncate);
   }
 

@@ -37,6 +37,7 @@ TEST(Summary, BusyTimeIsTheUnionOverFilesInAnyOrder) {
   for (uint32_t number = 0; number < 2; ++number) {
     const MemoryFile memory;
     store::TraceWriter writer(memory.open());
+    writer.add(gputap::Run{.boot_id = writer.intern("one machine")});
     writer.add(
         Device{.process = 1, .agent = number, .index = number, .identity = writer.intern("one device")});
     const auto add = [&]<class Record>(Record record, uint64_t begin, uint64_t length) {

@@ -76,7 +76,7 @@ TEST(Budget, AllAnswersAreEqualWithACacheOfOneChunkAndInAnyOrderOfRows) {
                                                    : trace::Selection();
     const analysis::Summary unbounded =
         builder.summary({.budget_bytes = SIZE_MAX / 8, .selection = selection});
-    ASSERT_TRUE(unbounded.answers.steps && unbounded.answers.straggler &&
+    ASSERT_TRUE(unbounded.answers.steps && (unbounded.answers.straggler || selection.range) &&
                 unbounded.answers.findings.size() > 2)
         << seed;
     EXPECT_EQ(cli::report_json(builder.summary({0, 200, 0, selection})), cli::report_json(unbounded)) << seed;

@@ -195,8 +195,6 @@ class TraceBuilder {
   }
   analysis::Answers answers() const { return summary().answers; }
 
-
-
  private:
   struct Row {
     size_t table = 0;

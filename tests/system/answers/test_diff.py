@@ -63,7 +63,7 @@ def test_stalls_and_work_outside_the_steps_are_named():
     assert re.search(r"Steps: +40 -> 80\n", page) and re.search(r"GPU span: +4\d\d ms -> 8\d\d ms", page)
 
 
-@pytest.mark.parametrize("ending, said", [("exit:1", "exited with status 1"), ("raise:9", "killed by signal 9")])
+@pytest.mark.parametrize("ending, said", [("exit:1", "exited with status 1"), ("raise:9", "killed by SIGKILL")])
 @pytest.mark.parametrize("work", ["launch:2 sync", ""])
 def test_a_run_that_failed_fails_the_gate(record, work, ending, said):
     good, bad = (record(script("opencl_app", text)).path for text in ("launch:20 sync", f"{work} {ending}"))
