@@ -21,7 +21,7 @@ def test_a_wait_names_its_stream_and_the_record_that_it_waits_for(cuda):
 
 
 def test_the_same_in_a_trace_from_a_gpu():
-    assert_b_waits_for_a(FIXTURES / "dependencies_cuda.gputap")
+    assert_b_waits_for_a(FIXTURES / "dependencies/cuda.gputap")
 
 
 @pytest.mark.parametrize("flags", [[], ["--api", "all"]], ids=["default", "all"])

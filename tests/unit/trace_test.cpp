@@ -85,6 +85,12 @@ TEST(Join, GivesTheOutermostOfCallsThatShareACorrelation) {
   }
 }
 
+TEST(Summary, ItsThreadsShareTheCacheOfASlice) {
+  const analysis::Summary summary = two_processes(700).summary({0, 50, 0, {.from_ns = 1}});
+  ASSERT_EQ(summary.kernels.size(), 2);
+  EXPECT_EQ(std::pair(summary.kernels[0].count(), summary.calls.at(0).count()), std::pair(1400UL, 1400UL));
+}
+
 TEST(Slice, ARangeKeepsTheWorkOfItsCallsWheneverThatRan) {
   TraceBuilder builder;
   TraceBuilder::Rank& rank = builder.rank();
