@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cstdlib>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -170,7 +171,10 @@ void select(int index) { current_device = selected_device = static_cast<uint32_t
 
 void make_current(int index) { current_device = static_cast<uint32_t>(index); }
 
-void tick(int stream) { launch({.name = "_Z4tickv", .stream = static_cast<uint32_t>(stream)}); }
+void tick(int stream) {
+  static const char* const symbol = std::getenv("STAND_IN_TICK_SYMBOL");
+  launch({.name = symbol != nullptr ? symbol : "_Z4tickv", .stream = static_cast<uint32_t>(stream)});
+}
 
 void spin(int stream, long milliseconds) {
   launch({.name = "_Z4spinl",

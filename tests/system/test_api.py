@@ -97,6 +97,16 @@ def test_a_pattern_brings_calls_that_are_not_collected_by_default(device):
     assert device.query in {row["name"] for row in of_session(rows, 1)} - {row["name"] for row in of_session(rows, 0)}
 
 
+@pytest.mark.parametrize("count", [3, 40, 400])
+def test_a_long_symbol_is_demangled_for_sessions_and_their_filters(count):
+    tiles = [f"Tile{number:026}" for number in range(count)]
+    env = without_simulator(LD_LIBRARY_PATH=f"{PROGRAMS}/driver:{PROGRAMS}/cupti",
+                            STAND_IN_TICK_SYMBOL="_ZN7cutlass4gemmI" + "".join(f"30{tile}" for tile in tiles) + "EEvv")
+    device = Device(lambda text: script("cuda_app_stand_in", text), env, "", "", "", 2)
+    rows = collect(device, f"{session(kinds=DISPATCH, kernels='cutlass::gemm')} launch:2 shaped sync call:finalize")
+    assert [row["name"] for row in of_session(rows, 0)] == [f"void cutlass::gemm<{', '.join(tiles)}>()"] * 2
+
+
 def test_a_session_and_the_recorder_get_the_same_records(device, record):
     text = f"launch:4 sync sleep:100 open:{program('libapi_client.so')} call:initialize "
     recording = record(device.command(text + f"{session(kinds=DISPATCH, first=10, last=19)} launch:30 sync call:finalize"),

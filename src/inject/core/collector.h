@@ -41,8 +41,9 @@ struct Collector {
 };
 
 // The linker makes the list, because another library's constructor can reach the agent before its own run.
-#define GPUTAP_REGISTER_COLLECTOR(collector)                                                             \
-  [[gnu::used, gnu::section("gputap_collectors")]] const ::gputap::inject::Collector* const registered = \
+#define GPUTAP_REGISTER_COLLECTOR(collector)                                                       \
+  [[gnu::used,                                                                                     \
+    gnu::section("gputap_collectors")]] const ::gputap::inject::Collector* const collector_entry = \
       &(collector)
 
 // Those of this build.

@@ -10,6 +10,7 @@
 #include "inject/backends/hsa/hip_activity.h"
 #include "inject/backends/hsa/hip_arguments.h"
 #include "inject/backends/hsa/hip_dependencies.h"
+#include "inject/backends/hsa/hip_queries.h"
 #include "inject/backends/hsa/mode.h"
 #include "inject/backends/hsa/runtime_library.h"
 #include "inject/core/libraries.h"
@@ -21,7 +22,6 @@ namespace {
 constexpr uint32_t kActivityDomain = 2;
 constexpr uint32_t kCallDomain = 3;
 constexpr uint32_t kMaxFunctions = 1024;
-constexpr int kHipNotReady = 600;
 
 // The start of hip_api_data_t, which is the same in every release.
 struct CallData {
@@ -45,16 +45,6 @@ struct TraceTail {
 // sizeof(hip_api_data_t) is set by its largest member, the device properties, which grew in HIP 6.
 constexpr size_t kCallDataBytes5 = 840;
 constexpr size_t kCallDataBytes6 = 1520;
-
-// hipPointerAttribute_t.
-struct PointerAttributes {
-  uint32_t type;
-  int device;
-  void* device_address;
-  void* host_address;
-  int is_managed;
-  uint32_t flags;
-};
 
 // How a launch function's first argument leads to the kernel's name.
 enum class Launches : uint8_t { kNothing, kHostFunction, kModuleFunction, kGraph };
@@ -80,12 +70,6 @@ struct Hip {
   bool (*enable_activity)(uint32_t, bool);
   const char* (*name_of_host_function)(const void*, void*);
   const char* (*name_of_module_function)(void*);
-  int (*peek_error)();
-  // From HIP 7 on, where the last error stays until it is fetched. Before, every call overwrites it.
-  int (*take_last_result)();
-  int (*get_device)(int*);
-  int (*is_capturing)(void*, int*);
-  int (*get_pointer_attributes)(PointerAttributes*, const void*);
   int major;
   // Otherwise the work of a call is submitted by a thread of HIP's.
   bool dispatches_directly;
@@ -94,8 +78,6 @@ struct Hip {
 
 std::atomic<bool> is_found{false};
 std::atomic<bool> is_hooked{false};
-// gputap's own HIP calls are not traced.
-GPUTAP_THREAD_LOCAL bool is_own_call = false;
 
 struct HipCall : OpenCall {
   std::optional<void*> stream;
@@ -111,14 +93,6 @@ struct HipCalls {
   size_t depth = 0;
   bool has_begun_capture = false;
 };
-
-template <class Function, class... Arguments>
-auto call_hip(Function function, Arguments... arguments) {
-  is_own_call = true;
-  const auto result = function(arguments...);
-  is_own_call = false;
-  return result;
-}
 
 HipFunction describe(const char* full_name) {
   std::string_view name = full_name;
@@ -189,19 +163,6 @@ void* const& first_argument_of(const OpenCall& call) {
   return static_cast<const CallData*>(call.arguments)->first_argument;
 }
 
-// The runtime's word is not enough, since HIP locks pageable memory for a copy and may leave it so.
-HostMemory host_memory_at(const void* address, const Device& owner) {
-  if (owner.handle.handle != 0) return HostMemory::kPinned;
-  if (address == nullptr) return HostMemory::kUnknown;
-  PointerAttributes attributes{};
-  // HIP 5 refuses memory that it does not know, and HIP 6 renumbered the types.
-  if (call_hip(hip.get_pointer_attributes, &attributes, address) != 0)
-    return hip.major == 5 ? HostMemory::kPageable : HostMemory::kUnknown;
-  if (attributes.is_managed != 0) return HostMemory::kUnknown;
-  if (attributes.type == (hip.major == 5 ? 0 : 1)) return HostMemory::kPinned;
-  return attributes.type == 0 ? HostMemory::kPageable : HostMemory::kUnknown;
-}
-
 Piece piece_for(const TransferRequest& request, uint64_t correlation) {
   const auto device_of = [](const TransferRequest::Side& side) {
     if (const std::optional<Device> owner = devices().owner_of(side.address)) return *owner;
@@ -256,15 +217,6 @@ void open_unless_from_pause(HipCall& call) {
   open_call(call);
 }
 
-// Neither interface gives the result, but HIP has just stored it for the thread.
-int last_result() {
-  if (hip.take_last_result == nullptr) return call_hip(hip.peek_error);
-  const int result = call_hip(hip.take_last_result);
-  // That has cleared it, and this puts an error back.
-  if (result != 0 && result != kHipNotReady) call_hip(hip.peek_error);
-  return result;
-}
-
 // For a call that has succeeded.
 bool was_captured(const HipCall& call, std::optional<void*> given_stream) {
   if (call.gave_work || !given_stream) return false;
@@ -274,9 +226,7 @@ bool was_captured(const HipCall& call, std::optional<void*> given_stream) {
     if (!inject::per_thread<HipCalls>()->has_begun_capture) return false;
     stream = reinterpret_cast<void*>(kStreamPerThread);  // NOLINT(performance-no-int-to-ptr)
   }
-  int status = 0;
-  call_hip(hip.is_capturing, stream, &status);
-  return status != 0;
+  return is_capturing(stream);
 }
 
 std::optional<inject::EndedCall> note_poll(const HipCall& call, int result) {
@@ -307,7 +257,7 @@ void end_open_call(HipCall& call) {
   const bool is_kept = call.gave_work || call.transfer != nullptr || call.sessions != 0 ||
                        (call.dependency && !is_poll) ||
                        inject::is_call_wanted(inject::Api::kHip, call.matters);
-  const int result = is_kept || is_poll ? last_result() : 0;
+  const int result = is_kept || is_poll ? last_hip_result() : 0;
   if (call.transfer != nullptr)
     std::exchange(call.transfer, nullptr)->end_call(result == 0 && !was_captured(call, call.stream));
   const std::optional<inject::EndedCall> loop = is_poll ? note_poll(call, result) : std::nullopt;
@@ -432,11 +382,7 @@ bool find_hip() {
     return inject::find_function(library.handle(), name, function);
   };
   const char* (*name_of)(uint32_t) = nullptr;
-  if (library.handle() == nullptr || !find("hipApiName", name_of) ||
-      !find("hipPeekAtLastError", hip.peek_error) || !find("hipGetDevice", hip.get_device) ||
-      !find("hipStreamIsCapturing", hip.is_capturing) ||
-      !find("hipPointerGetAttributes", hip.get_pointer_attributes))
-    return false;
+  if (library.handle() == nullptr || !find("hipApiName", name_of)) return false;
   const int major = major_version_of(library.handle());
   const bool has_hooks = find("hipRegisterTracerCallback", hip.register_tracer) ||
                          (find("hipRegisterApiCallback", hip.register_call_callback) &&
@@ -445,7 +391,7 @@ bool find_hip() {
                           find("hipEnableActivityCallback", hip.enable_activity) &&
                           find("hipKernelNameRefByPtr", hip.name_of_host_function) &&
                           find("hipKernelNameRef", hip.name_of_module_function));
-  if (major == 0 || !has_hooks) {
+  if (major == 0 || !has_hooks || !find_hip_queries(library.handle(), major)) {
     static bool has_said = false;
     if (!std::exchange(has_said, true))
       inject::report_gap(
@@ -454,7 +400,6 @@ bool find_hip() {
   }
   inject::pin_library_of(reinterpret_cast<const void*>(name_of));
   hip.major = major;
-  if (major >= 7) find("hipExtGetLastError", hip.take_last_result);
   hip.dispatches_directly = is_hip_flag_set("AMD_DIRECT_DISPATCH", true);
   for (uint32_t function = 1; function < kMaxFunctions; ++function) {
     if (const char* name = name_of(function); std::strcmp(name, "unknown") != 0)
@@ -478,12 +423,6 @@ void hip_follow_demand() {
   } else if (!is_hooked.exchange(true)) {
     hip.register_tracer(on_trace);
   }
-}
-
-Device current_hip_device() {
-  int index = 0;
-  call_hip(hip.get_device, &index);
-  return devices().by_index(static_cast<uint32_t>(index)).value_or(Device{});
 }
 
 const char* hip_function_name(uint32_t function) {

@@ -3,21 +3,13 @@
 
 #include <cstdint>
 
-#include "inject/backends/hsa/devices.h"
-
 namespace gputap::hsa {
-
-// hipStreamPerThread. Below it are the two names of the default stream.
-inline constexpr uintptr_t kStreamPerThread = 2;
 
 bool is_hip_loaded();
 
 // Attaches where HIP is loaded and something is wanted of it, and lets go of what is wanted no more. It calls
 // no function that starts HIP, so it may run while HIP is starting.
 void hip_follow_demand();
-
-// Within a HIP call. Before HIP 7 it overwrites the last error.
-Device current_hip_device();
 
 // Null where HIP is not loaded, or has no such function.
 const char* hip_function_name(uint32_t function);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "inject/backends/hsa/hip.h"
+#include "inject/backends/hsa/hip_queries.h"
 #include "inject/backends/hsa/hip_streams.h"
 
 namespace gputap::hsa {

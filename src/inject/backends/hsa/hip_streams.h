@@ -17,6 +17,7 @@
 namespace gputap::hsa {
 
 struct StreamKey {
+  // NOLINTNEXTLINE(modernize-use-nullptr): Clang 14 takes the 0 of the comparison for a pointer
   auto operator<=>(const StreamKey&) const = default;
 
   // 0 for the default stream.
