@@ -8,6 +8,7 @@
 
 #include "inject/backends/hsa/calls.h"
 #include "inject/backends/hsa/opencl_caller.h"
+#include "schema/call_roles.h"
 
 namespace gputap::hsa {
 namespace {
@@ -18,16 +19,12 @@ Functions hooked;
 enum class Importance : uint8_t { kOther, kTraced, kLoadsCode };
 
 Importance importance_of(std::string_view name) {
-  const auto has = [&](std::initializer_list<std::string_view> parts) {
-    return std::any_of(parts.begin(), parts.end(),
-                       [&](auto part) { return name.find(part) != std::string_view::npos; });
-  };
-  if (has({"executable_freeze", "executable_load_"})) return Importance::kLoadsCode;
-  return has({"signal_wait", "group_wait", "memory_async_copy", "batch_copy", "hsa_memory_copy",
-              "memory_fill", "_allocate", "memory_free", "pool_free", "memory_lock", "memory_unlock",
-              "prefetch", "vmem_handle", "vmem_map", "vmem_unmap"})
-             ? Importance::kTraced
-             : Importance::kOther;
+  const CallRole role = role_of_call(name);
+  if (role == CallRole::kLoadsCode) return Importance::kLoadsCode;
+  // A packet has a record of its own, so the calls that hand it over add nothing.
+  const bool hands_over = name.starts_with("hsa_queue_") || name.starts_with("hsa_signal_store_");
+  return role == CallRole::kOther || role == CallRole::kPolls || hands_over ? Importance::kOther
+                                                                            : Importance::kTraced;
 }
 
 struct Function {

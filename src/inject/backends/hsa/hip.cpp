@@ -15,6 +15,7 @@
 #include "inject/backends/hsa/runtime_library.h"
 #include "inject/core/libraries.h"
 #include "inject/core/window.h"
+#include "schema/call_roles.h"
 
 namespace gputap::hsa {
 namespace {
@@ -95,33 +96,23 @@ struct HipCalls {
 };
 
 HipFunction describe(const char* full_name) {
-  std::string_view name = full_name;
-  name = name.substr(0, name.find("_spt"));
-  const auto has = [&](std::initializer_list<std::string_view> parts) {
-    return std::any_of(parts.begin(), parts.end(),
-                       [&](auto part) { return name.find(part) != std::string_view::npos; });
-  };
+  const std::string_view name = without_variant(full_name);
   const auto is = [&](std::initializer_list<std::string_view> names) {
     return std::find(names.begin(), names.end(), name) != names.end();
   };
   HipFunction function{full_name};
-  function.matters =
-      !has({"Node", "HostFunc"}) &&
-      has({"Launch",       "Memcpy",        "Memset",        "MemPrefetch",  "GraphInstantiate",
-           "GraphUpload",  "Synchronize",   "StreamWait",    "DeviceReset",  "Malloc",
-           "hipFree",      "HostFree",      "HostAlloc",     "HostRegister", "HostUnregister",
-           "MemAllocHost", "MemAllocPitch", "MemCreate",     "MemRelease",   "MemMap",
-           "MemUnmap",     "ArrayCreate",   "Array3DCreate", "ArrayDestroy", "ModuleLoad",
-           "LibraryLoad",  "BeginCapture",  "EndCapture"});
-  function.is_query = is({"hipEventQuery", "hipStreamQuery"});
+  const CallRole role = role_of_call(name);
+  function.is_query = role == CallRole::kPolls;
   function.transfers = find_transfer_function(name);
   function.dependencies = find_dependency_function(name);
   function.captures = name.starts_with("hipStreamBeginCapture") ? 1 : name == "hipStreamEndCapture" ? -1 : 0;
+  function.matters = function.captures != 0 ||
+                     (role != CallRole::kOther && role != CallRole::kRecordsEvent && !function.is_query);
   if (is({"hipLaunchKernel", "hipExtLaunchKernel", "hipLaunchCooperativeKernel", "hipLaunchByPtr"})) {
     function.launches = Launches::kHostFunction;
   } else if (is({"hipModuleLaunchKernel", "hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel"})) {
     function.launches = Launches::kModuleFunction;
-  } else if (name == "hipGraphLaunch") {
+  } else if (launches_graph(name)) {
     function.launches = Launches::kGraph;
   }
   return function;

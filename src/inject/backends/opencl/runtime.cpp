@@ -9,6 +9,7 @@
 #include "inject/backends/opencl/dependencies.h"
 #include "inject/backends/opencl/functions.h"
 #include "inject/core/libraries.h"
+#include "schema/call_roles.h"
 
 namespace gputap::opencl {
 namespace {
@@ -58,14 +59,10 @@ void trace(const char* name) {
 }  // namespace
 
 bool matters_by_default(std::string_view name) {
-  constexpr std::array kPrefixes{"clEnqueue",        "clFinish",           "clFlush",
-                                 "clWaitForEvents",  "clCreateBuffer",     "clCreateImage",
-                                 "clCreatePipe",     "clReleaseMemObject", "clSVM",
-                                 "clBuildProgram",   "clCompileProgram",   "clLinkProgram",
-                                 "clCreateProgram",  "clHostMemAlloc",     "clDeviceMemAlloc",
-                                 "clSharedMemAlloc", "clMemFree",          "clMemBlockingFree"};
-  return std::any_of(kPrefixes.begin(), kPrefixes.end(),
-                     [&](const char* prefix) { return name.starts_with(prefix); });
+  const CallRole role = role_of_call(name);
+  // Vendors' extensions add commands of their own.
+  return (role != CallRole::kOther && role != CallRole::kPolls) || name.starts_with("clEnqueue") ||
+         name == "clFlush";
 }
 
 CallScope::CallScope(const char* name, bool matters)
