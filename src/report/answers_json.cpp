@@ -37,8 +37,9 @@ Json breakdown_json(const analysis::Breakdown& breakdown) {
   return json;
 }
 
-Json finding_json(const analysis::Finding& finding, const analysis::Answers& answers) {
-  const FindingText text = text_of(finding, answers);
+Json finding_json(const analysis::Finding& finding, const analysis::Answers& answers,
+                  const ShortNames& names) {
+  const FindingText text = text_of(finding, answers, names);
   const bool has_cost = finding.kind != analysis::Finding::Kind::kHang;
   const analysis::ProcessRef* culprit = culprit_of(finding, answers);
   Json json = site_json(finding.sites.empty() ? model::Site() : finding.sites[0].first,
@@ -52,7 +53,7 @@ Json finding_json(const analysis::Finding& finding, const analysis::Answers& ans
                          {"pid", culprit != nullptr ? Json(culprit->pid) : Json()},
                          {"rank", culprit != nullptr ? or_null(culprit->rank) : Json()}});
   if (finding.pause) {
-    json["cause"] = cause_of_pause(finding, answers);
+    json["cause"] = cause_of_pause(finding, answers, names);
     json["step"] = finding.pause->step != 0 ? Json(finding.pause->step) : Json();
   }
   json["sites"] = list_of(finding.sites, [](const auto& site) {
@@ -125,7 +126,7 @@ Json last_state_json(const analysis::LastState& state) {
 
 }  // namespace
 
-Json answers_json(const analysis::Answers& answers) {
+Json answers_json(const analysis::Answers& answers, const ShortNames& names) {
   const auto line = [](const analysis::LineCost& each) {
     return site_json(each.site,
                      {{"gpu_ns", each.work.ns}, {"count", each.work.count}, {"idle_ns", each.idle_ns}});
@@ -137,15 +138,15 @@ Json answers_json(const analysis::Answers& answers) {
                                {"held_before_bytes", each.held_before_bytes},
                                {"holders", list_of(each.holders, holder)}});
   };
-  return {
-      {"findings", list_of(answers.findings, [&](const auto& each) { return finding_json(each, answers); })},
-      {"findings_of", answers.are_findings_of_steps ? "steps" : "trace"},
-      {"breakdown", breakdown_json(answers.breakdown)},
-      {"steps", answers.steps ? steps_json(*answers.steps) : Json()},
-      {"lines", list_of(answers.lines, line)},
-      {"peak_memory", list_of(answers.peaks, peak)},
-      {"straggler", answers.straggler ? straggler_json(*answers.straggler) : Json()},
-      {"last_states", list_of(answers.last_states, last_state_json)}};
+  return {{"findings",
+           list_of(answers.findings, [&](const auto& each) { return finding_json(each, answers, names); })},
+          {"findings_of", answers.are_findings_of_steps ? "steps" : "trace"},
+          {"breakdown", breakdown_json(answers.breakdown)},
+          {"steps", answers.steps ? steps_json(*answers.steps) : Json()},
+          {"lines", list_of(answers.lines, line)},
+          {"peak_memory", list_of(answers.peaks, peak)},
+          {"straggler", answers.straggler ? straggler_json(*answers.straggler) : Json()},
+          {"last_states", list_of(answers.last_states, last_state_json)}};
 }
 
 }  // namespace gputap::cli

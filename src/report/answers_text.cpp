@@ -22,8 +22,8 @@ std::string keep_end(std::string_view text, size_t width) {
 
 class AnswerPage {
  public:
-  AnswerPage(const analysis::Answers& answers, size_t width, size_t top)
-      : answers_(answers), width_(width), top_(top) {}
+  AnswerPage(const analysis::Answers& answers, const ShortNames& names, size_t width, size_t top)
+      : answers_(answers), names_(names), width_(width), top_(top) {}
 
   std::string findings() {
     add_findings();
@@ -61,7 +61,7 @@ class AnswerPage {
     text_ += paragraph("  ", no_finding_text(answers_), width_);
     size_t number = 0;
     for (const analysis::Finding& finding : answers_.findings) {
-      const FindingText text = text_of(finding, answers_);
+      const FindingText text = text_of(finding, answers_, names_);
       const std::string cost = cost_text(finding, answers_);
       text_ += paragraph(
           fmt::format("{:>3}. ", ++number),
@@ -82,7 +82,7 @@ class AnswerPage {
     constexpr size_t kMaxFrames = 12;
     const std::string indent(label.size(), ' ');
     if (!name.empty())
-      text_ += label + shorten(printable(name), std::max(width_, label.size() + 16) - label.size()) + "\n";
+      text_ += label + names_.of(printable(name), std::max(width_, label.size() + 16) - label.size()) + "\n";
     std::string first = (name.empty() ? label : indent) + "at ";
     if (!is_whole || site.stack.empty()) return add_place(first, site_text(site));
     for (size_t back = 0; back < std::min(site.stack.size(), kMaxFrames); ++back)
@@ -150,7 +150,7 @@ class AnswerPage {
     constexpr std::array kSources{"from the range", "from the calls of", "from launches that repeat with"};
     const analysis::StepLog& log = steps.main();
     add_title(fmt::format("Steps: {}, {} {}", count_text(log.whole.size()),
-                          kSources[static_cast<size_t>(steps.source)], shorten(steps.name, 50)));
+                          kSources[static_cast<size_t>(steps.source)], names_.of(printable(steps.name), 50)));
     std::string warm_up;
     for (const analysis::StepTime& step : std::span(log.whole).first(std::min(log.warm_up, top_)))
       warm_up += (warm_up.empty() ? "" : ", ") + duration_text(step.duration_ns);
@@ -168,7 +168,7 @@ class AnswerPage {
           fmt::format("step {}{} took {}", count_text(step.number),
                       step.who.rank ? " of " + who_text(step.who) : "", duration_text(step.duration_ns));
       for (const auto& each : step.differences)
-        line += (&each == step.differences.data() ? ": " : "; ") + difference_text(each);
+        line += (&each == step.differences.data() ? ": " : "; ") + difference_text(each, names_);
       text_ += paragraph("  slow     ", line, width_);
     }
   }
@@ -206,6 +206,7 @@ class AnswerPage {
   }
 
   const analysis::Answers& answers_;
+  const ShortNames& names_;
   size_t width_;
   size_t top_;
   std::string text_;
@@ -213,12 +214,14 @@ class AnswerPage {
 
 }  // namespace
 
-std::string findings_sections(const analysis::Summary& summary, size_t width, size_t top) {
-  return AnswerPage(summary.answers, width, top).findings();
+std::string findings_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
+                              size_t top) {
+  return AnswerPage(summary.answers, names, width, top).findings();
 }
 
-std::string causes_sections(const analysis::Summary& summary, size_t width, size_t top) {
-  return AnswerPage(summary.answers, width, top).causes();
+std::string causes_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
+                            size_t top) {
+  return AnswerPage(summary.answers, names, width, top).causes();
 }
 
 }  // namespace gputap::cli

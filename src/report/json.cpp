@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "report/json_values.h"
 #include "report/report.h"
+#include "report/text.h"
 #include "report/wording.h"
 
 namespace gputap::cli {
@@ -261,7 +262,7 @@ Json summary_json(const analysis::Summary& summary) {
   });
   if (summary.windows) json["windows"] = windows_of(summary);
   json["processes"] = list_of(summary.processes, process);
-  json.update(answers_json(summary.answers));
+  json.update(answers_json(summary.answers, kernel_names(summary, kSentenceNameWidth)));
   json["gpu"] = usage(span_ns, busy_ns);
   json["devices"] = list_of(summary.devices, device);
   json["kernels"] = list_of(summary.kernels, [&](const Group& group) { return kernel(group, kernel_ns); });

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "analysis/summary.h"
+#include "base/text/short_names.h"
 
 namespace gputap::cli {
 
@@ -31,6 +32,6 @@ Json list_of(const Items& items, Convert&& convert) {
 
 // All of `report --json`, and the keys of it that are answers.
 Json summary_json(const analysis::Summary& summary);
-Json answers_json(const analysis::Answers& answers);
+Json answers_json(const analysis::Answers& answers, const ShortNames& names);
 
 }  // namespace gputap::cli

@@ -66,10 +66,10 @@ class Page {
     add_heading();
     add_opening();
     add_warnings();
-    text_ += findings_sections(summary_, width_, top_);
+    text_ += findings_sections(summary_, names_, width_, top_);
     add_open("Unfinished launches, oldest first", summary_.unfinished, names_);
     add_devices();
-    text_ += causes_sections(summary_, width_, top_);
+    text_ += causes_sections(summary_, names_, width_, top_);
     text_ += telemetry_section(summary_, width_, top_);
     add_kernels();
     add_verdicts();

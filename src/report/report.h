@@ -15,8 +15,10 @@ namespace gputap::cli {
 // `top` limits the rows of each table. 0 shows all.
 std::string report_page(const analysis::Summary& summary, size_t width, size_t top);
 // Its parts on what to fix, on where the time goes, on the insides of dispatches, and on energy.
-std::string findings_sections(const analysis::Summary& summary, size_t width, size_t top);
-std::string causes_sections(const analysis::Summary& summary, size_t width, size_t top);
+std::string findings_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
+                              size_t top);
+std::string causes_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
+                            size_t top);
 std::string inspection_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
                                 size_t top);
 std::string telemetry_section(const analysis::Summary& summary, size_t width, size_t top);

@@ -14,18 +14,16 @@ using analysis::Answers;
 using analysis::Finding;
 using analysis::LastState;
 
-constexpr size_t kNameWidth = 60;
-
 std::string capitalised(std::string text) {
   text[0] = static_cast<char>(std::toupper(text[0]));
   return text;
 }
 
-FindingText hang_text(const Answers& answers) {
+FindingText hang_text(const Answers& answers, const ShortNames& names) {
   if (const auto stuck = std::ranges::find_if(answers.last_states, &LastState::is_stuck);
       stuck != answers.last_states.end()) {
     return {"hang",
-            "Work has stalled at " + shorten(stuck->first_unfinished->name, kNameWidth) + ", in " +
+            "Work has stalled at " + names.of(printable(stuck->first_unfinished->name)) + ", in " +
                 who_text(stuck->who),
             "It is the oldest launch that has not ended. Look for a loop in it that never ends, or for an "
             "event, flag or "
@@ -45,7 +43,7 @@ FindingText hang_text(const Answers& answers) {
   if (waiter != nullptr) {
     title += fmt::format(
         ", and {} in {}", others == 1 ? who_text(waiter->who) + " waits" : counted(others, "other") + " wait",
-        waiter->first_unfinished ? shorten(waiter->first_unfinished->name, kNameWidth) : "a collective");
+        waiter->first_unfinished ? names.of(printable(waiter->first_unfinished->name)) : "a collective");
   }
   return {"hang", title,
           "Look for what only it did: a branch on its rank or its data, an exception, an input that ran out, "
@@ -75,11 +73,11 @@ FindingText host_busy_text(const Answers& answers) {
                   : "If it is waiting for a request or other input, there is nothing to fix. ")};
 }
 
-FindingText recurring_text(const Finding& finding, const Answers& answers) {
-  const std::string name = shorten(finding.name, kNameWidth);
+FindingText recurring_text(const Finding& finding, const Answers& answers, const ShortNames& names) {
+  const std::string name = names.of(printable(finding.name));
   switch (finding.kind) {
     case Finding::Kind::kHang:
-      return hang_text(answers);
+      return hang_text(answers, names);
     case Finding::Kind::kStraggler:
       return {"straggler",
               capitalised(who_text(answers.straggler->who)) +
@@ -134,8 +132,8 @@ FindingText recurring_text(const Finding& finding, const Answers& answers) {
 }
 
 // What the host or the GPU did instead.
-std::string pause_cause(const Finding& finding) {
-  const std::string name = shorten(finding.name, kNameWidth);
+std::string pause_cause(const Finding& finding, const ShortNames& names) {
+  const std::string name = names.of(printable(finding.name));
   switch (finding.kind) {
     case Finding::Kind::kHostBusy:
       return "while the host was busy with something else";
@@ -159,21 +157,21 @@ std::string pause_cause(const Finding& finding) {
 
 }  // namespace
 
-FindingText text_of(const Finding& finding, const Answers& answers) {
-  if (!finding.pause) return recurring_text(finding, answers);
+FindingText text_of(const Finding& finding, const Answers& answers, const ShortNames& names) {
+  if (!finding.pause) return recurring_text(finding, answers, names);
   const model::StepId step = finding.pause->step;
   return {
       "pause",
       fmt::format("The GPU stood still once{}, {}", step != 0 ? ", in step " + count_text(step) : "",
-                  pause_cause(finding)),
+                  pause_cause(finding, names)),
       fmt::format(
           "{} It matters if a longer run has it again, as with a checkpoint, an evaluation or code that is "
           "compiled anew: record for longer to see.",
           step != 0 ? "The other steps do not pay for it." : "It may be a part of starting up.")};
 }
 
-std::string_view cause_of_pause(const Finding& finding, const Answers& answers) {
-  return finding.pause ? recurring_text(finding, answers).kind : "";
+std::string_view cause_of_pause(const Finding& finding, const Answers& answers, const ShortNames& names) {
+  return finding.pause ? recurring_text(finding, answers, names).kind : "";
 }
 
 std::vector<std::string> opening_sentences(const analysis::Summary& summary) {
@@ -245,7 +243,8 @@ std::string place_text(const model::Place& place) {
   const size_t installed = place.file.rfind(kInstalled);
   std::string text = place.file.substr(installed != std::string::npos ? installed + kInstalled.size() : 0);
   if (place.line) text += fmt::format(":{}", *place.line);
-  return text + (text.empty() || place.function.empty() ? "" : " in ") + shorten(place.function, kNameWidth);
+  return text + (text.empty() || place.function.empty() ? "" : " in ") +
+         shorten(place.function, kSentenceNameWidth);
 }
 
 std::string site_text(const model::Site& site) {
@@ -258,9 +257,9 @@ std::string who_text(const analysis::ProcessRef& who) {
   return who.rank ? fmt::format("rank {}", *who.rank) : fmt::format("process {}", who.pid);
 }
 
-std::string difference_text(const analysis::SlowStep::Difference& difference) {
+std::string difference_text(const analysis::SlowStep::Difference& difference, const ShortNames& names) {
   const std::string what = is_idle(difference.category) ? std::string(title_of(difference.category))
-                                                        : shorten(difference.name, kNameWidth);
+                                                        : names.of(printable(difference.name));
   return fmt::format("+{} {}{}", duration_text(difference.extra_ns), what,
                      difference.place ? ", at " + place_text(difference.place) : "");
 }

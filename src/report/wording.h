@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/summary.h"
+#include "base/text/short_names.h"
 
 namespace gputap::cli {
 
@@ -16,7 +17,8 @@ struct FindingText {
   std::string remedy;
 };
 
-FindingText text_of(const analysis::Finding& finding, const analysis::Answers& answers);
+FindingText text_of(const analysis::Finding& finding, const analysis::Answers& answers,
+                    const ShortNames& names);
 // "5.02 ms a step", or "1.20 s". Empty for a hang.
 std::string cost_text(const analysis::Finding& finding, const analysis::Answers& answers);
 // The rank that a hang or a straggler names.
@@ -28,13 +30,14 @@ std::string place_text(const model::Place& place);
 std::string site_text(const model::Site& site);
 // "rank 2", or "process 411".
 std::string who_text(const analysis::ProcessRef& who);
-std::string difference_text(const analysis::SlowStep::Difference& difference);
+std::string difference_text(const analysis::SlowStep::Difference& difference, const ShortNames& names);
 
 // What part of the run the traces hold. None where that is all of it.
 std::vector<std::string> part_sentences(const analysis::Summary& summary);
 
 // The kind that a pause would have if it recurred. Empty for any other finding.
-std::string_view cause_of_pause(const analysis::Finding& finding, const analysis::Answers& answers);
+std::string_view cause_of_pause(const analysis::Finding& finding, const analysis::Answers& answers,
+                                const ShortNames& names);
 
 // What comes ahead of any finding: that the job failed, or that the GPU was mostly idle.
 std::vector<std::string> opening_sentences(const analysis::Summary& summary);

@@ -54,6 +54,14 @@ def test_each_kernel_has_a_name_of_its_own_in_tables(width):
         assert [re.search("Mul|Div|Max", row)[0] for row in rows] == ["Mul", "Div", "Max"]
 
 
+@pytest.mark.parametrize("width", [100, 120, 200])
+def test_a_slow_step_names_kernels_as_the_table_does(width):
+    page = gputap("report", elementwise_job("job"), env={"COLUMNS": width}).stdout
+    slow = " ".join(page.split("\n  slow ")[1].split("\n\n")[0].split())
+    for row in page.split("Kernels:")[1].splitlines()[2:4]:
+        assert f" {row[row.index('elem'):]};" in slow
+
+
 def test_each_kernel_has_one_name_throughout_the_html_page():
     gputap("report", "--html", "page.html", elementwise_job("job"))
     data = json.loads(re.search(r'id="data">(.*?)</script>', Path("page.html").read_text(), re.S)[1])
