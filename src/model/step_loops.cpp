@@ -78,6 +78,9 @@ struct Walk {
   boost::unordered_flat_map<uint64_t, Visits> moves;
 };
 
+// What a loop's body has to do with a function such as `train_step`, the surest sign last.
+enum class StepFunction : uint8_t { kNone, kCallsIt, kIsAllOfIt };
+
 struct Loop {
   uint64_t count = 0;
   // Siblings, and the one of them with which an iteration begins.
@@ -86,8 +89,7 @@ struct Loop {
   bool waits = false;
   bool has_layers = false;
   bool is_large = false;
-  // By the function that it calls, or whose lines it is.
-  bool is_named_step = false;
+  StepFunction step_function{};
   // False where it could as well be a part of a step, or hold several.
   bool is_clear = true;
 };
@@ -135,8 +137,9 @@ class LoopFinder {
   };
 
   static Loop choose(Loop outer, const Loop& inner) {
-    if (outer.is_named_step || inner.count < kLeastRepeats * outer.count) return outer;
-    if (inner.is_named_step) return inner;
+    if (inner.count < kLeastRepeats * outer.count) return outer;
+    if (inner.step_function > outer.step_function) return inner;
+    if (outer.step_function != StepFunction::kNone) return outer;
     // Either could be the step, as with requests and their tokens, or epochs and their batches.
     if (inner.has_layers || (inner.waits && inner.is_large)) outer.is_clear = false;
     return outer;
@@ -190,7 +193,9 @@ class LoopFinder {
     loop.waits = is_nearly_all(sum.waits, loop.count);
     loop.has_layers = sum.weight >= kLeastRepeats * loop.count * sum.launching_leaves;
     loop.is_large = sum.weight >= kLeastLaunchesInPass * loop.count;
-    loop.is_named_step = tree_.line(heaviest).words.name_step || calls(heaviest, &Words::name_step);
+    if (calls(heaviest, &Words::name_step)) loop.step_function = StepFunction::kCallsIt;
+    if (tree_.line(heaviest).words.name_step && sum.weight == nodes_[tree_.parent(heaviest)].weight)
+      loop.step_function = StepFunction::kIsAllOfIt;
     // One kernel that repeats is no step.
     loop.is_clear = sum.launching_leaves >= 2 || sum.weight >= kGraphWeight * loop.count;
     if (!rare.empty()) judge_rare_lines(loop, rare);

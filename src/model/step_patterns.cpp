@@ -46,7 +46,7 @@ struct Recurrence {
     const uint64_t before = std::exchange(distance, now);
     const bool is_steady = count > 2 && 8 * (std::max(now, before) - std::min(now, before)) <= before;
     steady += is_steady ? 1 : 0;
-    run = is_steady ? run + 1 : 0;
+    run = now == before ? run + 1 : 0;
     longest_run = std::max(longest_run, run);
     ++kernels;
   }
@@ -59,6 +59,7 @@ struct Recurrence {
   uint64_t last_in_queue = 0;
   uint64_t distance = 0;
   uint64_t steady = 0;
+  // Of equal distances in a row.
   uint64_t run = 0;
   uint64_t longest_run = 0;
 };
@@ -110,6 +111,7 @@ class PatternJudge {
     std::ranges::sort(patterns_, {},
                       [](const Counted& each) { return std::pair(each.second->count, each.second->first); });
     for (const auto& [pattern, own] : patterns_) {
+      in_long_runs_ += own->longest_run > kMostLayers ? own->kernels : 0;
       kernels_before_.push_back(kernels_before_.back() + own->kernels);
       mixed_before_.push_back(mixed_before_.back() + (pattern.first_name != pattern.name ? own->kernels : 0));
     }
@@ -168,13 +170,16 @@ class PatternJudge {
     // A wait after every launch says nothing.
     const uint64_t waits = waits_();
     return (is_nearly_all(waits, own->count) && !is_nearly_all(waits, kernels_)) ||
-           (own->longest_run > kMostLayers && own->count > kMostLayers * waits);
+           (2 * in_long_runs_ >= kernels_ && own->longest_run > kMostLayers &&
+            own->count > kMostLayers * waits);
   }
 
   // The rarest first.
   std::vector<Counted> patterns_;
   uint64_t kernels_;
   std::function<uint64_t()> waits_;
+  // Kernels that come again without a break more often than layers do.
+  uint64_t in_long_runs_ = 0;
   // Running sums over the patterns: of all their kernels, and of those that follow another kernel.
   std::vector<uint64_t> kernels_before_{0};
   std::vector<uint64_t> mixed_before_{0};

@@ -102,7 +102,7 @@ class NextTokens {
 
   bool has_hex_ids() const {
     const uint64_t ids = hex_ids_ + (lettered_.distinct.size() >= kManyShortHexIds ? short_hex_ids_ : 0);
-    return ids != 0 && 4 * ids >= decimal_.names + lettered_.names;
+    return ids != 0 && 6 * ids >= decimal_.names + lettered_.names;
   }
 
   // `fc1` is none of the ids around it, unless they count up from 0.
