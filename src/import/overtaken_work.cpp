@@ -75,6 +75,7 @@ class OvertakingSearch {
   explicit OvertakingSearch(store::TraceFile& trace) : trace_(trace), facts_(trace) {}
 
   std::vector<OvertakenWork> run() {
+    if (is_all_in_order()) return {};
     for_each_work({0, UINT64_MAX}, [&](const QueuedWork& work) { add(work); });
     count_overtakers();
     std::vector<OvertakenWork> found;
@@ -118,6 +119,18 @@ class OvertakingSearch {
           block.header.begin_ns <= span.end)
         reader.read(trace_, block, convert);
     }
+  }
+
+  // Most files list each queue's work as it ran, which spares them the search.
+  bool is_all_in_order() {
+    std::map<QueueKey, store::TimeSpan> latest;
+    bool is_in_order = true;
+    for_each_work({0, UINT64_MAX}, [&](const QueuedWork& work) {
+      store::TimeSpan& before = latest[work.queue];
+      is_in_order = is_in_order && work.begin >= before.begin && work.end + kNeighboursSlackNs > before.end;
+      before = {work.begin, std::max(before.end, work.end)};
+    });
+    return is_in_order;
   }
 
   static size_t octave_of(const QueuedWork& work) { return std::bit_width(work.end - work.begin); }
