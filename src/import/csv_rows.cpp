@@ -138,19 +138,24 @@ CsvRows::Split CsvRows::read_row() {
   }
 }
 
+CsvRows::Split CsvRows::take_row() {
+  Split row = read_row();
+  // rocprof quotes no number, so a row that ends in a quote was saved again, and is valid.
+  if (row.has_stray_quote || row.is_in_quotes ||
+      (has_surplus_cells() && !trimmed(input_.window().substr(0, row.size)).ends_with('"')))
+    row = split_around_name(input_.window()).value_or(row);
+  const bool runs_on = (row.has_stray_quote && row.lines > 0) || (row.is_in_quotes && row.lines > 1);
+  input_.skip(runs_on ? first_line(input_.window()).size() : row.size);
+  next_line_ += runs_on ? 1 : row.lines + 1;
+  if (runs_on) throw Unreadable("a quote is not closed");
+  return row;
+}
+
 bool CsvRows::next() {
   while (true) {
     line_ = next_line_;
-    Split row = read_row();
+    const Split row = take_row();
     if (row.size == 0) return false;
-    // rocprof quotes no number, so a row that ends in a quote was saved again, and is valid.
-    if (row.has_stray_quote || row.is_in_quotes ||
-        (has_surplus_cells() && !trimmed(input_.window().substr(0, row.size)).ends_with('"')))
-      row = split_around_name(input_.window()).value_or(row);
-    const bool runs_on = (row.has_stray_quote && row.lines > 0) || (row.is_in_quotes && row.lines > 1);
-    input_.skip(runs_on ? first_line(input_.window()).size() : row.size);
-    next_line_ += runs_on ? 1 : row.lines + 1;
-    if (runs_on) throw Unreadable("a quote is not closed");
     if (progress_ && line_ % 4096 == 0) progress_(input_.share_read());
     // Files that were joined repeat their header.
     if (text_.empty() || std::ranges::equal(cells_, header_)) continue;

@@ -44,6 +44,7 @@ class CsvRows final : public Rows {
   std::optional<Split> split_around_name(std::string_view text);
   bool ends_cell(char letter) const { return letter == separator_ || letter == '\n' || letter == '\r'; }
   Split read_row();
+  Split take_row();
   bool has_surplus_cells() const;
 
   InputFile input_;

@@ -174,6 +174,7 @@ bool has_pause_between(std::vector<RunFacts>& imports) {
 std::vector<std::filesystem::path> traces_to_read(const std::string& folder,
                                                   std::span<const std::filesystem::path> traces,
                                                   RunChoice choice, const Tell& tell) {
+  if (traces.empty()) return {};
   if (traces.size() == 1 && !choice) return {traces[0]};
   return FolderRuns(folder, traces, tell).choose(choice);
 }

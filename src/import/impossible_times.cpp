@@ -81,9 +81,8 @@ concept Doubted =
 
 ImpossibleTimes find_impossible_times(store::TraceFile& trace, uint64_t offset_ns) {
   ImpossibleTimes found;
-  const auto condemn = [&](uint64_t begin, uint64_t end, std::string why) {
-    found.try_emplace({static_cast<int64_t>(begin - offset_ns), static_cast<int64_t>(end - offset_ns)},
-                      std::move(why));
+  const auto condemn = [&](uint64_t begin, uint64_t end, std::string_view why) {
+    found.try_emplace({static_cast<int64_t>(begin - offset_ns), static_cast<int64_t>(end - offset_ns)}, why);
   };
 
   store::TimeSpan whole;

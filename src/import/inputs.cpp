@@ -68,10 +68,8 @@ std::vector<Source> sources_in(const std::string& folder, RunChoice run, const T
   }
   std::ranges::sort(recorded);
   std::vector<Source> own;
-  if (!recorded.empty()) {
-    for (const fs::path& path : traces_to_read(folder, recorded, run, tell))
-      own.push_back({path, Source::Format::kGputap});
-  }
+  for (const fs::path& path : traces_to_read(folder, recorded, run, tell))
+    own.push_back({path, Source::Format::kGputap});
   for (auto* sources : {&foreign, &unusable}) std::ranges::sort(*sources, {}, &Source::path);
   // Beside recordings, the others are likely to be their exports or their originals, and would count twice.
   if (!own.empty() && !foreign.empty()) {

@@ -109,7 +109,7 @@ class Mender {
 
   // What is no JSON is taken letter for letter.
   void append(std::string_view json, std::string_view otherwise) {
-    if (is_json(json) && !contains(json, {"", 1})) {
+    if (is_json(json) && json.find('\0') == std::string_view::npos) {
       json_ += json;
     } else {
       append_json_string(json_, otherwise);
