@@ -24,18 +24,18 @@ class Lateness {
     double waits_ns = 0;
     for (const model::CollectiveMember& member : collective.members) waits_ns += wait_of(member);
     Caused& last = by_process_[collective.members[0].process];
+    const double lead_ns = wait_of(collective.members[1]);
     last.count += collective.count;
     last.mean_waits_ns += waits_ns / static_cast<double>(collective.members.size() - 1);
     last.waits_ns += waits_ns;
     last.inferred_ns += collective.evidence == model::Evidence::kInferred ? waits_ns : 0;
-    last.lead_ns += wait_of(collective.members[1]);
-    last.longest_lead_ns = std::max(last.longest_lead_ns,
-                                    wait_of(collective.members[1]) / static_cast<double>(collective.count));
+    last.lead_ns += lead_ns;
+    last.longest_lead_ns = std::max(last.longest_lead_ns, lead_ns / static_cast<double>(collective.count));
     for (const model::CollectiveMember& member : collective.members) {
       Caused& own = by_process_[member.process];
       own.waited_ns += wait_of(member);
-      own.waits_seen_ns += waits_ns;
-      own.largest_group = std::max(own.largest_group, collective.members.size());
+      own.leads_seen_ns += lead_ns;
+      own.lead_by_chance_ns += lead_ns / static_cast<double>(collective.members.size());
     }
     collectives_ += collective.count;
   }
@@ -47,10 +47,10 @@ class Lateness {
     const Rank& rank = *std::ranges::max_element(
         ranks, {}, [&](const Rank& each) { return by_process_[each.process].recurring_lead_ns(); });
     const Caused& caused = by_process_[rank.process];
-    // By chance alone, each member would cause an equal share.
-    const double least_share = caused.largest_group == 2 ? 0.75 : 0.5;
+    // It must be nearer to causing all the waiting of its groups than to the share that chance gives each
+    // member.
     if (caused.recurring_lead_ns() < kLeastFindingShare * span_ns ||
-        caused.waits_ns < least_share * caused.waits_seen_ns)
+        2 * caused.lead_ns < caused.leads_seen_ns + caused.lead_by_chance_ns)
       return std::nullopt;
 
     const auto whole = [](double ns) { return static_cast<uint64_t>(std::min(ns, 1e19)); };
@@ -81,9 +81,9 @@ class Lateness {
     }
 
     double waited_ns = 0;
-    // Of all the members of its collectives, whoever came last.
-    double waits_seen_ns = 0;
-    size_t largest_group = 0;
+    // Of its collectives, whoever came last.
+    double leads_seen_ns = 0;
+    double lead_by_chance_ns = 0;
     // The rest is of those to which it came last.
     uint64_t count = 0;
     double waits_ns = 0;

@@ -30,6 +30,19 @@ TEST(Straggler, RanksAreComparedOnlyWithinTheirGroup) {
   }
 }
 
+TEST(Straggler, ARankThatMakesItsPartnerLateTooIsStillFound) {
+  TraceBuilder builder;
+  for (int round = 0; round < 10; ++round) {
+    for (uint32_t rank = 0; rank < 8; ++rank)
+      builder.rank(rank).launch("gemm", rank == 5 ? 3 * kMs : 2 * kMs);
+    for (uint32_t pair = 0; pair < 4; ++pair) builder.all_reduce({2 * pair, 2 * pair + 1}, kMs, 2 + pair);
+    builder.all_reduce({0, 1, 2, 3, 4, 5, 6, 7}, kMs, 1);
+  }
+  const auto straggler = builder.answers().straggler;
+  ASSERT_TRUE(straggler);
+  EXPECT_EQ(*straggler->who.rank, 5);
+}
+
 TEST(Straggler, ARankThatIsLateOnceIsNone) {
   TraceBuilder builder;
   for (int round = 0; round < 20; ++round) {
