@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text/names.h"
 #include "schema/compute_units.h"
 #include "trace/scan.h"
 

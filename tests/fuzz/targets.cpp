@@ -4,9 +4,12 @@
 
 #include "analysis/comparison/comparison.h"
 #include "base/text/names.h"
+#include "base/text/short_names.h"
 #include "inject/stacks/line_table.h"
 #include "record/message_decoder.h"
 #include "report/report.h"
+#include "schema/call_roles.h"
+#include "schema/collectives.h"
 #include "store/block_file.h"
 #include "unit/memory_file.h"
 
@@ -62,6 +65,13 @@ void messages(std::string_view input) {
 
 void name(std::string_view input) {
   if (shorten(demangle(input), 40).size() > 40) std::abort();
+  const std::string whole(input);
+  const std::string longer = whole + whole + "x";
+  const ShortNames names({whole, longer}, 20);
+  if (names.of(whole) == names.of(longer)) std::abort();
+  if (is_communication_kernel(input) && !may_wait_for_other_ranks(input)) std::abort();
+  is_collective_frame(input, input);
+  role_of_call(input);
   model::place_of_python_call(input);
   // A sample of another thread can take any bytes for a line table.
   inject::python::LineTable::from_pairs(input, 1).line_at(100);
