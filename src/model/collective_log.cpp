@@ -73,7 +73,7 @@ class CollectiveLog::Matcher {
   }
 
   // One that only ran longer, and did not end with the shortest, was in a collective of another communicator.
-  bool ends_with(const CollectiveMember& member, const CollectiveMember& shortest) const {
+  static bool ends_with(const CollectiveMember& member, const CollectiveMember& shortest) {
     const auto [early, late] = std::minmax(member.time.end, shortest.time.end);
     return member.time.touches(shortest.time) &&
            2 * (late - early) <= std::max(member.time.ns() - shortest.time.ns(), shortest.time.ns());

@@ -30,7 +30,9 @@ std::shared_ptr<const RowFinder::KeyedRows> RowFinder::keyed_rows(const Chunk& c
     std::ranges::stable_sort(made.sorted, [&](const Entry& a, const Entry& b) {
       return a.key != b.key ? a.key < b.key : type.order(a.row) < type.order(b.row);
     });
-    made.sorted.erase(std::ranges::unique(made.sorted, {}, &Entry::key).begin(), made.sorted.end());
+    made.sorted.erase(std::unique(made.sorted.begin(), made.sorted.end(),
+                                  [](const Entry& a, const Entry& b) { return a.key == b.key; }),
+                      made.sorted.end());
   });
 }
 

@@ -58,7 +58,7 @@ void* look_up_interposed(void* handle, const char* name) {
   guarded([&] {
     if (std::string_view(name).starts_with("cupti")) found = in_first_cupti(found, name);
     void* own = nullptr;
-    if (find_function(pin_library_of(&__etext - 1), name, own) && stands_in_front_of(found, name))
+    if (find_function(pin_library_of(&__ehdr_start), name, own) && stands_in_front_of(found, name))
       found = own;
   });
   return found;
