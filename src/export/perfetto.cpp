@@ -1,6 +1,7 @@
 // Perfetto's protobuf: one sequence of track events. Field numbers are those of its protos/perfetto/trace/.
 
-#include <protozero/pbf_builder.hpp>
+#include <protozero/basic_pbf_builder.hpp>
+#include <protozero/buffer_vector.hpp>
 
 #include "base/text_hash.h"
 #include "export/layout.h"
@@ -10,7 +11,9 @@ namespace gputap::formats {
 namespace {
 
 using Tag = protozero::pbf_tag_type;
-using protozero::pbf_builder;
+// A string would write its NUL again after each byte.
+template <class Field>
+using Message = protozero::basic_pbf_builder<std::vector<char>, Field>;
 
 enum class TraceField : Tag { kPacket = 1 };
 enum class PacketField : Tag {
@@ -54,8 +57,7 @@ class PerfettoWriter final : public Viewer {
  public:
   explicit PerfettoWriter(Export& job)
       : events_(job.events), texts_(job.events.texts()), out_(job.open(0, "pftrace", "")) {
-    write_packet(
-        [](pbf_builder<PacketField>& packet) { packet.add_uint32(PacketField::kFlags, kStateCleared); });
+    write_packet([](Message<PacketField>& packet) { packet.add_uint32(PacketField::kFlags, kStateCleared); });
     for (const FlatTable& table : flat_tables()) {
       auto& shown = shown_.emplace_back();
       for (const FlatColumn& column : table.columns) {
@@ -66,12 +68,12 @@ class PerfettoWriter final : public Viewer {
   }
 
   void add_track(const Track& track) override {
-    write_packet([&](pbf_builder<PacketField>& packet) {
-      pbf_builder<TrackField> descriptor(packet, PacketField::kTrack);
+    write_packet([&](Message<PacketField>& packet) {
+      Message<TrackField> descriptor(packet, PacketField::kTrack);
       descriptor.add_uint64(TrackField::kUuid, track.id);
       const bool is_thread = track.kind == Track::Kind::kThread;
       if (is_thread || track.kind == Track::Kind::kProcess) {
-        pbf_builder<OwnerField> owner(descriptor, is_thread ? TrackField::kThread : TrackField::kProcess);
+        Message<OwnerField> owner(descriptor, is_thread ? TrackField::kThread : TrackField::kProcess);
         owner.add_uint32(OwnerField::kPid, track.pid);
         if (is_thread) owner.add_uint32(OwnerField::kTid, track.tid);
         owner.add_string(is_thread ? OwnerField::kThreadName : OwnerField::kProcessName, track.name);
@@ -92,7 +94,7 @@ class PerfettoWriter final : public Viewer {
         counter_names_.push_back(intern(InternedField::kAnnotationName, texts_.text(counter.name)));
     }
     write_event(*placed.track, placed.begin, placed.is_instant ? EventType::kInstant : EventType::kBegin,
-                [&](pbf_builder<EventField>& event) {
+                [&](Message<EventField>& event) {
                   event.add_uint64(EventField::kName, name);
                   event.add_uint64(EventField::kCategory, category);
                   add_flows(event, placed);
@@ -106,26 +108,26 @@ class PerfettoWriter final : public Viewer {
 
   void add_sample(const Track& counter, uint64_t time, double value) override {
     write_event(counter, time, EventType::kCounter,
-                [&](pbf_builder<EventField>& event) { event.add_double(EventField::kCounterValue, value); });
+                [&](Message<EventField>& event) { event.add_double(EventField::kCounterValue, value); });
   }
 
  private:
   void write_packet(const auto& fill) {
     bytes_.clear();
     {
-      pbf_builder<TraceField> trace(bytes_);
-      pbf_builder<PacketField> packet(trace, TraceField::kPacket);
+      Message<TraceField> trace(bytes_);
+      Message<PacketField> packet(trace, TraceField::kPacket);
       packet.add_uint32(PacketField::kSequence, 1);
       fill(packet);
     }
-    out_ << bytes_;
+    out_ << std::string_view(bytes_.data(), bytes_.size());
   }
 
   void write_event(const Track& track, uint64_t time, EventType type, const auto& fill) {
-    write_packet([&](pbf_builder<PacketField>& packet) {
+    write_packet([&](Message<PacketField>& packet) {
       packet.add_uint64(PacketField::kTimestamp, time);
       packet.add_uint32(PacketField::kFlags, kNeedsState);
-      pbf_builder<EventField> event(packet, PacketField::kEvent);
+      Message<EventField> event(packet, PacketField::kEvent);
       event.add_enum(EventField::kType, static_cast<int32_t>(type));
       event.add_uint64(EventField::kTrack, track.id);
       fill(event);
@@ -141,16 +143,16 @@ class PerfettoWriter final : public Viewer {
       interned_bytes_ = 0;
     }
     known.emplace(text, ++interned_count_);
-    write_packet([&](pbf_builder<PacketField>& packet) {
-      pbf_builder<InternedField> interned(packet, PacketField::kInterned);
-      pbf_builder<EntryField> entry(interned, kind);
+    write_packet([&](Message<PacketField>& packet) {
+      Message<InternedField> interned(packet, PacketField::kInterned);
+      Message<EntryField> entry(interned, kind);
       entry.add_uint64(EntryField::kId, interned_count_);
       entry.add_string(EntryField::kName, text.data(), text.size());
     });
     return interned_count_;
   }
 
-  static void add_flows(pbf_builder<EventField>& event, const Placed& placed) {
+  static void add_flows(Message<EventField>& event, const Placed& placed) {
     if (std::holds_alternative<Call>(placed.event)) {
       for (uint64_t index = 0; index < placed.flow.index; ++index)
         event.add_fixed64(EventField::kFlow, Flow{placed.flow.first, index}.id());
@@ -159,7 +161,7 @@ class PerfettoWriter final : public Viewer {
     }
   }
 
-  void add_annotations(pbf_builder<EventField>& event, const Placed& placed) {
+  void add_annotations(Message<EventField>& event, const Placed& placed) {
     const FlatRow row = flat_row(placed.event);
     for (const auto& [column, name] : shown_[row.table.index])
       annotate(event, name, row.value(*column, texts_));
@@ -167,9 +169,9 @@ class PerfettoWriter final : public Viewer {
       annotate(event, counter_names_[index], {GPUTAP_VALUE_REAL, {.real = events_.counters()[index].value}});
   }
 
-  static void annotate(pbf_builder<EventField>& event, uint64_t name, const Value& value) {
+  static void annotate(Message<EventField>& event, uint64_t name, const Value& value) {
     if (value.type == GPUTAP_VALUE_ABSENT) return;
-    pbf_builder<AnnotationField> annotation(event, EventField::kAnnotation);
+    Message<AnnotationField> annotation(event, EventField::kAnnotation);
     annotation.add_uint64(AnnotationField::kName, name);
     if (value.type == GPUTAP_VALUE_UNSIGNED)
       annotation.add_uint64(AnnotationField::kUnsigned, value.as.unsigned_number);
@@ -182,7 +184,7 @@ class PerfettoWriter final : public Viewer {
   EventStream& events_;
   tables::Texts& texts_;
   Sink& out_;
-  std::string bytes_;
+  std::vector<char> bytes_;
   std::array<TextMap<uint64_t>, 3> interned_;
   size_t interned_bytes_ = 0;
   uint64_t interned_count_ = 0;
