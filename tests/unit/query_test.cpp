@@ -51,6 +51,25 @@ class Dice {
   std::mt19937 random_;
 };
 
+void tangle_times(Time& begin, Time& end, Dice& dice) {
+  begin = {1000 + dice.below(300)};
+  end = {begin.value + dice.below(dice.among<size_t>({1, 5, 90})) - dice.below(2)};
+  if (dice.below(30) == 0) end = {};
+  if (!end && dice.below(2) == 0) begin = {};
+}
+
+template <class Record>
+Record tangled(Record record, const std::vector<StringId>& names, Dice& dice) {
+  record.process = 1 + dice.below(2);
+  if constexpr (requires { record.backend; })
+    record.backend = dice.among<Backend>({Backend::kCuda, Backend::kHsa});
+  if constexpr (requires { record.correlation; }) record.correlation = dice.below(40);
+  if constexpr (requires { record.name; }) record.name = dice.among(names);
+  if constexpr (requires { record.time; }) record.time = {1000 + dice.below(300)};
+  if constexpr (HasDuration<Record>) tangle_times(record.begin, record.end, dice);
+  return record;
+}
+
 // Ids repeat, times are equal or absent, rows are in no order, and some strings differ but read the same.
 store::TraceFile tangled_trace(unsigned seed) {
   Dice dice(seed);
@@ -69,21 +88,7 @@ store::TraceFile tangled_trace(unsigned seed) {
           Frame{.process = process, .id = id, .parent = id / 2, .file = dice.among(names), .line = id % 7});
   }
   for (uint64_t row = 0; row < 200; ++row) {
-    const auto add = [&](auto record) {
-      record.process = 1 + dice.below(2);
-      if constexpr (requires { record.backend; })
-        record.backend = dice.among<Backend>({Backend::kCuda, Backend::kHsa});
-      if constexpr (requires { record.correlation; }) record.correlation = dice.below(40);
-      if constexpr (requires { record.name; }) record.name = dice.among(names);
-      if constexpr (requires { record.time; }) record.time = {1000 + dice.below(300)};
-      if constexpr (requires { record.end; }) {
-        record.begin = {1000 + dice.below(300)};
-        record.end = {record.begin.value + dice.below(dice.among<size_t>({1, 5, 90})) - dice.below(2)};
-        if (dice.below(30) == 0) record.end = {};
-        if (!record.end && dice.below(2) == 0) record.begin = {};
-      }
-      trace.add(record);
-    };
+    const auto add = [&](const auto& record) { trace.add(tangled(record, names, dice)); };
     add(Dispatch{.id = row, .thread = dice.below(2), .queue = dice.below(3), .frame = dice.below(21)});
     add(Call{.thread = 2 + dice.below(2),
              .result = static_cast<int32_t>(dice.below(3)) - 1,
@@ -307,15 +312,13 @@ TEST(Query, JoinsTakeAFewOfSqlitesStepsForEachRow) {
            "counters c join kernels k on k.process = c.process and k.id = c.dispatch",
            "kernels k cross join counters c on k.id = c.dispatch",
            "stream_waits w join event_records e on e.process = w.process and e.correlation = w.awaited",
-           "kernels k join frames f using (process) join calls c using (process, correlation) where f.id = "
-           "c.frame",
+           "kernels join frames using (process) join calls using (correlation) where frames.id = calls.frame",
            "kernels a join kernels b using (name)",
            "kernels k join ranges r on k.begin_ns between r.begin_ns and r.end_ns",
            "kernels k left join ranges r on k.begin_ns between r.begin_ns and r.end_ns",
            "kernels k join ranges r on k.begin_ns >= r.begin_ns and k.end_ns <= r.end_ns",
            "kernels k where exists (select 1 from calls where correlation = k.correlation)",
-           "(with recursive up(id) as (select 1000 union all select parent from frames join up using (id) "
-           "where parent != 0) select * from up)",
+           "(with u(id) as (select 999 union select parent from frames join u using (id)) select * from u)",
        }) {
     steps = 0;
     EXPECT_THAT(ask(session, "select count(*) from " + from), ElementsAre(std::to_string(kLaunches))) << from;
