@@ -118,7 +118,7 @@ gputap_component(import STATIC FOLDER import USES gputap_waves gputap_text gputa
 # RapidJSON 1.1 adds to a null pointer to see whether its stack must grow.
 target_compile_options(gputap_import PRIVATE -fno-sanitize=pointer-overflow)
 gputap_component(tables STATIC FOLDER tables USES gputap_trace gputap_text)
-gputap_component(export STATIC FOLDER export USES gputap_import gputap_tables gputap_analysis)
+gputap_component(export STATIC FOLDER export USES gputap_import gputap_tables)
 gputap_component(query STATIC FOLDER query USES gputap_tables gputap_model gputap_sqlite)
 gputap_component(telemetry STATIC FOLDER telemetry USES gputap_counters gputap_base ${GPUTAP_EVENT})
 target_include_directories(gputap_telemetry SYSTEM PRIVATE ${GPUTAP_UTF8_INCLUDE})
