@@ -1,15 +1,17 @@
 #include <fmt/core.h>
 
+#include "base/text/counts.h"
+#include "base/text/output/quantities.h"
+#include "base/text/output/terminal.h"
 #include "cli/commands.h"
-#include "cli/probe.h"
+#include "record/setup/probe.h"
 #include "report/report.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
 
 std::string describe(const analysis::DeviceDescription& agent) {
-  std::string text = printable(device_title(agent)) + "\n";
+  std::string text = printable(report::device_title(agent)) + "\n";
   const auto add = [&](std::string_view label, const std::string& value) {
     if (!value.empty()) text += fmt::format("  {:<19}{}\n", label, printable(value));
   };
@@ -36,14 +38,15 @@ std::string describe(const analysis::DeviceDescription& agent) {
 }  // namespace
 
 int run_agents(bool is_json) {
-  const analysis::Summary summary = probe_machine().summary;
+  record::ProbeResult probe = record::probe_machine();
+  const analysis::Summary summary = analysis::summarise({&probe.trace, 1});
   for (const std::string& message : summary.problems) tell(message);
   for (const std::string& message : summary.notices) tell(message);
   if (summary.agents.empty()) tell("found no device; `gputap doctor` says why");
   std::string text;
   for (const analysis::DeviceDescription& agent : summary.agents)
     text += (text.empty() ? "" : "\n") + describe(agent);
-  print(is_json ? agents_json(summary.agents) : text);
+  print(is_json ? report::agents_json(summary.agents) : text);
   return 0;
 }
 

@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "counters/input_file.h"
 #include "import/folder_runs.h"
 #include "record/recorder.h"
+#include "record/setup/counter_setup.h"
+#include "telemetry/monitor/monitor.h"
 #include "telemetry/server.h"
 #include "trace/selection.h"
 
@@ -33,25 +34,11 @@ struct TraceArguments {
   formats::RunChoice run;
 };
 
-struct CounterArguments {
-  bool needs_every_launch() const { return !names.empty() || !input_file.empty() || !inspection.empty(); }
-
-  // Metrics and presets.
-  std::vector<std::string> names;
-  std::string input_file;
-  std::vector<std::string> metrics_files;
-  counters::Choice choice;
-  // 0 counts dispatches.
-  uint64_t sample_interval_ns = 0;
-  // The flags for a thread trace and for PC sampling, as they were typed.
-  counters::Settings inspection;
-};
-
 struct RecordArguments {
   record::RecordOptions options;
   bool is_quiet = false;
   PluginArguments plugins;
-  CounterArguments counters;
+  record::CounterArguments counters;
   bool has_telemetry = false;
   record::TelemetryPlan telemetry;
   // The trace is only a step, and this process goes on to export it.
@@ -107,17 +94,6 @@ struct QueryArguments {
   bool is_json = false;
 };
 
-struct MonitorArguments {
-  telemetry::Selection selection;
-  std::vector<std::string> module_files;
-  uint64_t delay_ms = 1000;
-  // 0 has no end.
-  uint64_t count = 0;
-  bool lists = false;
-  bool has_times = false;
-  bool is_json = false;
-};
-
 struct ServeArguments {
   telemetry::Address address;
   telemetry::ScrapeOptions options;
@@ -128,7 +104,7 @@ std::vector<std::string> export_format_names();
 
 // Turns what `work` throws into a message, and the exit status that `record` has for it.
 int status_of_recording(const std::function<int()>& work);
-// After plan_counters. Sets `trace` where one was written.
+// After record::plan_counters. Sets `trace` where one was written.
 int record_planned(const RecordArguments& arguments, std::string& trace);
 
 int run_record(RecordArguments arguments);
@@ -139,7 +115,7 @@ int run_diff(const DiffArguments& arguments);
 int run_export(const ExportArguments& arguments);
 int run_query(const QueryArguments& arguments);
 // These two throw std::invalid_argument for wrong usage.
-int run_monitor(const MonitorArguments& arguments);
+int run_monitor(const telemetry::MonitorOptions& options);
 int run_serve(const ServeArguments& arguments);
 int run_agents(bool is_json);
 int run_doctor();

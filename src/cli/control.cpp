@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/text/output/terminal.h"
 #include "base/words.h"
 #include "cli/commands.h"
 #include "record/proc.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 namespace {

@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include "base/text/counts.h"
+#include "base/text/output/terminal.h"
 #include "base/words.h"
 #include "cli/commands.h"
-#include "cli/counter_setup.h"
 #include "counters/built_in.h"
 #include "counters/nvidia_metrics.h"
+#include "record/setup/counter_setup.h"
 #include "report/report.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
@@ -19,8 +20,8 @@ bool fits_pattern(std::string_view text, const std::string& pattern) {
          fnmatch(pattern.c_str(), std::string(text).c_str(), FNM_CASEFOLD) == 0;
 }
 
-CounterList list_counters(const counters::Catalogue& catalogue, const CountersArguments& arguments) {
-  CounterList list{catalogue.architecture()};
+report::CounterList list_counters(const counters::Catalogue& catalogue, const CountersArguments& arguments) {
+  report::CounterList list{catalogue.architecture()};
   const auto wants = [&](const counters::Definition& each) {
     const bool is_of_kind = each.formula.empty() ? arguments.has_hardware : arguments.has_derived;
     return is_of_kind &&
@@ -48,7 +49,7 @@ CounterList list_counters(const counters::Catalogue& catalogue, const CountersAr
   return list;
 }
 
-std::string describe(const CounterList& list) {
+std::string describe(const report::CounterList& list) {
   std::string text =
       fmt::format("{}: {}\n", printable(list.architecture), counted(list.counters.size(), "counter"));
   for (const counters::Preset& preset : list.presets)
@@ -71,7 +72,7 @@ std::string describe(const CounterList& list) {
 
 int run_counters(const CountersArguments& arguments) {
   // PyTorch's libcupti is the only one on many machines.
-  CountingGpus gpus("python3");
+  record::CountingGpus gpus("python3");
   const std::string given = lower_case(arguments.architecture);
   if (!given.empty() && !given.starts_with("gfx") && !counters::is_nvidia(given)) {
     tell("--arch takes a name such as gfx942 or sm_90");
@@ -81,18 +82,18 @@ int run_counters(const CountersArguments& arguments) {
   if (architectures.empty())
     throw std::runtime_error(
         "there is no CUDA or HSA device here; name an architecture, as in --arch gfx942 or --arch sm_90");
-  std::vector<CounterList> lists;
+  std::vector<report::CounterList> lists;
   std::string text;
   for (const std::string& architecture : architectures) {
     const counters::Catalogue catalogue(
         architecture, counters::Sources{arguments.metrics_files, gpus.cupti(architectures)});
-    const CounterList& list = lists.emplace_back(list_counters(catalogue, arguments));
+    const report::CounterList& list = lists.emplace_back(list_counters(catalogue, arguments));
     if (list.counters.empty() && list.presets.empty())
       tell(fmt::format("nothing of {} matches {}{}", architecture, arguments.pattern,
                        catalogue.advice_on(arguments.pattern)));
     text += (text.empty() ? "" : "\n") + describe(list);
   }
-  print(arguments.is_json ? counters_json(lists) : text);
+  print(arguments.is_json ? report::counters_json(lists) : text);
   return 0;
 }
 

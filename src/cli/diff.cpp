@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "analysis/comparison/comparison.h"
+#include "base/text/output/terminal.h"
 #include "cli/commands.h"
 #include "cli/opened_model.h"
 #include "cli/traces.h"
 #include "import/named_runs.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
@@ -42,11 +42,11 @@ int run_diff(const DiffArguments& arguments) {
   std::vector<analysis::RunCosts> before = read_side(arguments.before, arguments, warnings);
   std::vector<analysis::RunCosts> after = read_side(arguments.after, arguments, warnings);
   const analysis::Comparison comparison = analysis::compare(std::move(before), std::move(after));
-  std::ranges::move(diff_warnings(comparison), std::back_inserter(warnings));
-  print(arguments.is_json ? diff_json(comparison, warnings)
-                          : diff_page(comparison, warnings, page_width(), arguments.top));
+  std::ranges::move(report::diff_warnings(comparison), std::back_inserter(warnings));
+  print(arguments.is_json ? report::diff_json(comparison, warnings)
+                          : report::diff_page(comparison, warnings, page_width(), arguments.top));
   if (!arguments.fail_above) return 0;
-  if (const std::string message = gate_message(comparison, *arguments.fail_above); !message.empty())
+  if (const std::string message = report::gate_message(comparison, *arguments.fail_above); !message.empty())
     tell(message);
   return comparison.fails_gate(*arguments.fail_above) ? kExitSlower : 0;
 }

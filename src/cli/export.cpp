@@ -6,12 +6,13 @@
 #include <csignal>
 #include <set>
 
+#include "base/text/counts.h"
+#include "base/text/output/terminal.h"
 #include "cli/commands.h"
 #include "cli/progress_line.h"
 #include "cli/traces.h"
 #include "export/earlier_files.h"
 #include "export/plugin.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 namespace {

@@ -1,14 +1,14 @@
 #include "cli/inputs.h"
 
-#include "cli/diagnosis.h"
 #include "export/earlier_files.h"
+#include "record/setup/diagnosis.h"
 
 namespace gputap::cli {
 
 std::vector<std::filesystem::path> inputs_of(const std::vector<std::string>& command,
-                                             const CounterArguments& counters,
+                                             const record::CounterArguments& counters,
                                              const PluginArguments& plugins) {
-  std::vector<std::filesystem::path> inputs{find_program(command.at(0)), "/proc/self/fd/0",
+  std::vector<std::filesystem::path> inputs{record::find_program(command.at(0)), "/proc/self/fd/0",
                                             counters.input_file, environment_value("ROCP_METRICS")};
   inputs.insert(inputs.end(), counters.metrics_files.begin(), counters.metrics_files.end());
   inputs.insert(inputs.end(), plugins.files.begin(), plugins.files.end());

@@ -10,7 +10,7 @@ namespace gputap::cli {
 
 // The program, the files among its arguments, its standard input, and those of gputap's own options.
 std::vector<std::filesystem::path> inputs_of(const std::vector<std::string>& command,
-                                             const CounterArguments& counters,
+                                             const record::CounterArguments& counters,
                                              const PluginArguments& plugins);
 
 // Throws std::invalid_argument where `output` is one of `inputs`, by whatever name.

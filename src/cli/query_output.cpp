@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/text/names.h"
+#include "base/text/output/terminal.h"
 #include "export/values.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 namespace {

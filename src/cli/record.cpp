@@ -4,13 +4,15 @@
 #include <filesystem>
 
 #include "base/shell_words.h"
+#include "base/text/counts.h"
+#include "base/text/output/quantities.h"
+#include "base/text/output/terminal.h"
 #include "cli/commands.h"
-#include "cli/counter_setup.h"
-#include "cli/diagnosis.h"
 #include "cli/inputs.h"
 #include "cli/record_plugins.h"
+#include "record/setup/counter_setup.h"
+#include "record/setup/diagnosis.h"
 #include "record/trace_destination.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
@@ -71,7 +73,7 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
   check_output(arguments, recorder.wanted_path());
   record::TraceDestination destination(recorder.wanted_path());
   const counters::Plans* plans = arguments.options.plans.get();
-  if (plans != nullptr && !cost_of(*plans).empty()) remark(cost_of(*plans));
+  if (plans != nullptr && !record::cost_of(*plans).empty()) remark(record::cost_of(*plans));
   const bool runs_twice = arguments.options.inspection && arguments.options.inspection->needs_second_run;
   if (runs_twice) remark("NVIDIA's kernels are patched in a run of their own, so the command runs 2 times");
   // After the destination is open, since it may be /dev/stdout. A later run needs them too.
@@ -88,7 +90,7 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
 
   const record::RecordResult result = recorder.finish();
   if (result.totals.processes == 0) {
-    for (const std::string& line : why_nothing_attached(arguments.options.command)) tell(line);
+    for (const std::string& line : record::why_nothing_attached(arguments.options.command)) tell(line);
   }
   trace = destination.path();
   if (arguments.is_followed) recorder.let_go();
@@ -125,8 +127,8 @@ int run_record(RecordArguments arguments) {
   return status_of_recording([&] {
     record::fill_closed_standard_streams();
     check_control(arguments);
-    CountingGpus gpus(arguments.options.command[0]);
-    plan_counters(arguments.counters, gpus, arguments.options);
+    record::CountingGpus gpus(arguments.options.command[0]);
+    record::plan_counters(arguments.counters, gpus, arguments.options);
     if (arguments.has_telemetry) arguments.options.telemetry = arguments.telemetry;
     std::string trace;
     return record_planned(arguments, trace);

@@ -1,14 +1,14 @@
 #include "cli/record_plugins.h"
 
-#include "cli/child.h"
+#include "base/text/output/terminal.h"
 #include "export/plugin.h"
 #include "export/staging.h"
-#include "report/text.h"
+#include "record/setup/child.h"
 
 namespace gputap::cli {
 
 bool can_load_plugins(const PluginArguments& plugins) {
-  return plugins.files.empty() || succeeds_in_child("a plugin", [&] {
+  return plugins.files.empty() || record::succeeds_in_child("a plugin", [&] {
            for (const std::string& file : plugins.files) formats::Plugin{file};
          });
 }
@@ -16,7 +16,7 @@ bool can_load_plugins(const PluginArguments& plugins) {
 void run_plugins(const PluginArguments& plugins, const std::string& trace,
                  const record::InheritedSignals& signals) {
   for (const std::string& file : plugins.files) {
-    const bool has_succeeded = succeeds_in_child("a plugin", [&] {
+    const bool has_succeeded = record::succeeds_in_child("a plugin", [&] {
       signals.restore();
       const std::filesystem::path source = trace;
       const formats::LimitedUmask limit({&source, 1});

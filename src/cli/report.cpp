@@ -1,10 +1,10 @@
 #include "report/report.h"
 
+#include "base/text/output/terminal.h"
 #include "cli/commands.h"
 #include "cli/opened_model.h"
 #include "cli/traces.h"
 #include "export/staging.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 namespace {
@@ -24,10 +24,11 @@ int run_report(const ReportArguments& arguments) {
   // The page goes to people who never see standard error.
   if (arguments.html && !traces.mixture.empty()) summary.notices.push_back(traces.mixture);
   if (!arguments.html) {
-    print(arguments.is_json ? report_json(summary) : report_page(summary, page_width(), arguments.top));
+    print(arguments.is_json ? report::report_json(summary)
+                            : report::report_page(summary, page_width(), arguments.top));
     return 0;
   }
-  const std::string page = report_html(opened.model, summary, draw(opened.model, summary));
+  const std::string page = report::report_html(opened.model, summary, draw(opened.model, summary));
   formats::Staging staging({*arguments.html, false, traces.paths, traces.folders}, false);
   staging.open() << page;
   staging.commit();

@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
+#include "base/text/counts.h"
+#include "base/text/output/terminal.h"
 #include "cli/commands.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 

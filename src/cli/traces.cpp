@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "analysis/run_description.h"
+#include "base/text/counts.h"
+#include "base/text/output/terminal.h"
 #include "cli/progress_line.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 

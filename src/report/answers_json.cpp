@@ -3,7 +3,7 @@
 #include "report/json_values.h"
 #include "report/wording.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 using analysis::TimeCategory;
@@ -149,4 +149,4 @@ Json answers_json(const analysis::Answers& answers, const ShortNames& names) {
           {"last_states", list_of(answers.last_states, last_state_json)}};
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

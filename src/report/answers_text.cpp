@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include "base/text/counts.h"
 #include "base/text/names.h"
+#include "base/text/output/quantities.h"
+#include "base/text/output/terminal.h"
+#include "base/text/output/text_table.h"
 #include "report/report.h"
-#include "report/text.h"
 #include "report/wording.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 using analysis::TimeCategory;
@@ -224,4 +227,4 @@ std::string causes_sections(const analysis::Summary& summary, const ShortNames& 
   return AnswerPage(summary.answers, names, width, top).causes();
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

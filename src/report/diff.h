@@ -8,7 +8,7 @@
 
 #include "analysis/comparison/comparison.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 
 // `top` limits the rows of each table. 0 shows all.
 std::string diff_page(const analysis::Comparison& comparison, const std::vector<std::string>& warnings,
@@ -38,4 +38,4 @@ inline constexpr std::array<DimensionNames, analysis::kDimensionCount> kDimensio
 // "100", "98 to 102" for several runs, or "none".
 std::string step_counts_text(const std::vector<analysis::RunCosts>& runs);
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

@@ -6,7 +6,7 @@
 #include "report/diff.h"
 #include "report/json_values.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 Json change_json(const analysis::Change& change) {
@@ -65,4 +65,4 @@ std::string diff_json(const analysis::Comparison& comparison, const std::vector<
   return dump(json);
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

@@ -8,11 +8,14 @@
 #include <string>
 #include <vector>
 
+#include "base/text/counts.h"
+#include "base/text/output/quantities.h"
+#include "base/text/output/terminal.h"
+#include "base/text/output/text_table.h"
 #include "base/text/short_names.h"
 #include "report/diff.h"
-#include "report/text.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 using analysis::Change;
@@ -130,4 +133,4 @@ std::string diff_page(const analysis::Comparison& comparison, const std::vector<
   return text;
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

@@ -6,10 +6,11 @@
 #include <set>
 #include <utility>
 
+#include "base/text/counts.h"
+#include "base/text/output/quantities.h"
 #include "report/diff.h"
-#include "report/text.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 using analysis::Comparison;
@@ -167,4 +168,4 @@ std::string gate_message(const Comparison& comparison, double percent) {
              : "";
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

@@ -14,7 +14,7 @@ extern "C" const char gputap_report_script[];
 extern "C" const char gputap_report_style[];
 // NOLINTEND(modernize-avoid-c-arrays)
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 constexpr size_t kMaxRows = 1000;
@@ -163,4 +163,4 @@ std::string report_html(const model::Model& model, const analysis::Summary& summ
   return fmt::format(kPage, gputap_report_style, escaped, gputap_report_script);
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

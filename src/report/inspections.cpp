@@ -4,13 +4,17 @@
 
 #include <filesystem>
 
+#include "base/text/counts.h"
 #include "base/text/names.h"
+#include "base/text/output/quantities.h"
+#include "base/text/output/terminal.h"
+#include "base/text/output/text_table.h"
+#include "base/text/short_names.h"
 #include "base/words.h"
 #include "report/report.h"
-#include "report/text.h"
 #include "schema/compute_units.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 using analysis::HotLine;
@@ -221,4 +225,4 @@ std::string inspection_sections(const analysis::Summary& summary, const ShortNam
   return text;
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

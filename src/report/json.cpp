@@ -3,13 +3,13 @@
 #include <cmath>
 
 #include "analysis/verdict.h"
+#include "base/text/output/text_table.h"
 #include "base/words.h"
 #include "report/json_values.h"
 #include "report/report.h"
-#include "report/text.h"
 #include "report/wording.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 using analysis::Group;
@@ -324,4 +324,4 @@ std::string agents_json(const std::vector<analysis::DeviceDescription>& agents) 
   return dump({{"agents", list_of(agents, agent)}});
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

@@ -7,7 +7,7 @@
 #include "analysis/summary.h"
 #include "base/text/short_names.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 
 using Json = nlohmann::ordered_json;
 
@@ -34,4 +34,4 @@ Json list_of(const Items& items, Convert&& convert) {
 Json summary_json(const analysis::Summary& summary);
 Json answers_json(const analysis::Answers& answers, const ShortNames& names);
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

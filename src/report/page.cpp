@@ -6,13 +6,17 @@
 #include <span>
 
 #include "analysis/verdict.h"
+#include "base/text/counts.h"
 #include "base/text/names.h"
+#include "base/text/output/quantities.h"
+#include "base/text/output/terminal.h"
+#include "base/text/output/text_table.h"
+#include "base/text/short_names.h"
 #include "base/words.h"
 #include "report/report.h"
-#include "report/text.h"
 #include "report/wording.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 using analysis::Group;
@@ -339,4 +343,4 @@ std::string report_page(const analysis::Summary& summary, size_t width, size_t t
   return Page(summary, width, top).render();
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

@@ -10,7 +10,7 @@
 #include "base/text/short_names.h"
 #include "counters/built_in.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 
 // `top` limits the rows of each table. 0 shows all.
 std::string report_page(const analysis::Summary& summary, size_t width, size_t top);
@@ -42,4 +42,4 @@ struct CounterList {
 };
 std::string counters_json(const std::vector<CounterList>& lists);
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "base/text/counts.h"
 #include "base/text/names.h"
+#include "base/text/output/quantities.h"
+#include "base/text/output/text_table.h"
 #include "report/report.h"
-#include "report/text.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 using analysis::TelemetrySummary;
@@ -60,4 +62,4 @@ std::string telemetry_section(const analysis::Summary& summary, size_t width, si
   return text;
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 
+#include "base/text/counts.h"
 #include "base/text/names.h"
-#include "report/text.h"
+#include "base/text/output/quantities.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 namespace {
 
 using analysis::Answers;
@@ -296,4 +297,4 @@ std::vector<std::string> part_sentences(const analysis::Summary& summary) {
   return sentences;
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

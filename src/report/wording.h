@@ -8,7 +8,7 @@
 #include "analysis/summary.h"
 #include "base/text/short_names.h"
 
-namespace gputap::cli {
+namespace gputap::report {
 
 struct FindingText {
   // For scripts.
@@ -44,4 +44,4 @@ std::vector<std::string> opening_sentences(const analysis::Summary& summary);
 // Empty where there is a finding, or too little is known to say that there is none.
 std::string no_finding_text(const analysis::Answers& answers);
 
-}  // namespace gputap::cli
+}  // namespace gputap::report

@@ -32,7 +32,7 @@ void import_and_export(std::string_view input, std::optional<Format> forced = {}
       forced ? formats::Source{scratch.path / "input", *forced} : formats::identify(scratch.path / "input");
   try {
     std::vector<store::TraceFile> files = formats::open_sources({&source, 1});
-    cli::report_page(analysis::summarise(files), 80, 5);
+    report::report_page(analysis::summarise(files), 80, 5);
     const trace::Trace trace(files, {.to_ns = UINT64_MAX - input.size() % 2});
     formats::EventStream events(trace);
     run_query(trace, input.size());

@@ -21,11 +21,11 @@ void report(const test::MemoryFile& memory) {
   const trace::Trace trace({&file, 1});
   const model::Model model(trace);
   const analysis::Summary summary = analysis::summarise(model);
-  cli::report_page(summary, 80, 5);
+  report::report_page(summary, 80, 5);
   const analysis::RunCosts costs = analysis::read_costs(model, {});
   analysis::compare({costs}, {costs});
   if (summary.unfinished.size() + summary.open_ranges.size() < 1000)
-    cli::report_html(model, summary, analysis::survey(model, summary));
+    report::report_html(model, summary, analysis::survey(model, summary));
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ void report_and_export_waves(const std::function<void(waves::Results&)>& decode)
   store::TraceFile file = memory.open_trace();
   const analysis::Summary summary = analysis::summarise({&file, 1});
   if (summary.inspections.at(0).waves.waves != results.inspection().waves.value_or(0)) std::abort();
-  cli::report_page(summary, 80, 5);
+  report::report_page(summary, 80, 5);
   const trace::Trace indexed({&file, 1});
   formats::EventStream events(indexed);
   formats::Staging staging({"/dev/null"}, false);

@@ -3,8 +3,10 @@
 #include <random>
 
 #include "analysis/summary.h"
+#include "base/text/counts.h"
 #include "base/text/names.h"
-#include "report/text.h"
+#include "base/text/output/quantities.h"
+#include "base/text/output/terminal.h"
 #include "store/trace_writer.h"
 #include "unit/memory_file.h"
 #include "unit/property.h"
@@ -128,14 +130,14 @@ TEST(Names, ShorteningKeepsWhatTellsKernelsApart) {
 }
 
 TEST(StringId, NumbersReadWell) {
-  EXPECT_EQ(cli::duration_text(999), "999 ns");
-  EXPECT_EQ(cli::duration_text(1250), "1.25 us");
-  EXPECT_EQ(cli::duration_text(999'600), "1.00 ms");
-  EXPECT_EQ(cli::duration_text(7200 * kSecond), "7200 s");
-  EXPECT_EQ(cli::bytes_text(64 << 20), "64.0 MiB");
-  EXPECT_EQ(cli::bandwidth_text(12'300, 1000), "12.3 GB/s");
+  EXPECT_EQ(duration_text(999), "999 ns");
+  EXPECT_EQ(duration_text(1250), "1.25 us");
+  EXPECT_EQ(duration_text(999'600), "1.00 ms");
+  EXPECT_EQ(duration_text(7200 * kSecond), "7200 s");
+  EXPECT_EQ(bytes_text(64 << 20), "64.0 MiB");
+  EXPECT_EQ(bandwidth_text(12'300, 1000), "12.3 GB/s");
   EXPECT_EQ(count_text(1'020'002), "1,020,002");
-  EXPECT_EQ(cli::printable("a\x1b[2J\n\xc2\x9b"), "a\\x1b[2J\\n\\u009b");
+  EXPECT_EQ(printable("a\x1b[2J\n\xc2\x9b"), "a\\x1b[2J\\n\\u009b");
 }
 
 }  // namespace

@@ -79,8 +79,9 @@ TEST(Budget, AllAnswersAreEqualWithACacheOfOneChunkAndInAnyOrderOfRows) {
     ASSERT_TRUE(unbounded.answers.steps && (unbounded.answers.straggler || selection.range) &&
                 unbounded.answers.findings.size() > 2)
         << seed;
-    EXPECT_EQ(cli::report_json(builder.summary({0, 200, 0, selection})), cli::report_json(unbounded)) << seed;
-    EXPECT_EQ(cli::report_json(builder.summary({0, 400, seed, selection})), cli::report_json(unbounded))
+    EXPECT_EQ(report::report_json(builder.summary({0, 200, 0, selection})), report::report_json(unbounded))
+        << seed;
+    EXPECT_EQ(report::report_json(builder.summary({0, 400, seed, selection})), report::report_json(unbounded))
         << seed;
   }
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -10,6 +9,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace gputap::model {
@@ -38,7 +38,9 @@ struct RunCosts {
   };
 
   struct RowName {
-    auto operator<=>(const RowName&) const = default;
+    bool operator<(const RowName& other) const {
+      return std::tie(name, file, line) < std::tie(other.name, other.file, other.line);
+    }
 
     // Of a line, its function.
     std::string name;

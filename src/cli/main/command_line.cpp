@@ -1,7 +1,7 @@
 #include "cli/main/command_line.h"
 
+#include "base/text/output/terminal.h"
 #include "cli/main/manual.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 namespace {

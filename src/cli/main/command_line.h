@@ -28,7 +28,7 @@ class CommandLine {
   ExportArguments export_;
   QueryArguments query_;
   CountersArguments counters_;
-  MonitorArguments monitor_;
+  telemetry::MonitorOptions monitor_;
   ServeArguments serve_;
   bool agents_as_json_ = false;
   std::string manual_folder_;

@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <map>
 
-#include "cli/inspection_setup.h"
+#include "base/text/output/terminal.h"
 #include "cli/main/command_line.h"
 #include "cli/rocprof/flags.h"
-#include "report/text.h"
+#include "record/setup/inspection_setup.h"
 
 namespace gputap::cli {
 namespace {
@@ -121,7 +121,7 @@ int main(int argc, char** argv) {
   try {
     return gputap::cli::run_as_called(argc, argv);
   } catch (const std::exception& error) {
-    gputap::cli::tell(error.what());
+    gputap::tell(error.what());
     return gputap::cli::kExitFailure;
   }
 }

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "report/text.h"
+#include "base/text/output/quantities.h"
 
 namespace gputap::cli {
 

@@ -19,7 +19,7 @@ CLI::App* add_diff(CLI::App& app, DiffArguments& arguments);
 CLI::App* add_export(CLI::App& app, ExportArguments& arguments);
 CLI::App* add_query(CLI::App& app, QueryArguments& arguments);
 CLI::App* add_counters(CLI::App& app, CountersArguments& arguments);
-CLI::App* add_monitor(CLI::App& app, MonitorArguments& arguments);
+CLI::App* add_monitor(CLI::App& app, telemetry::MonitorOptions& arguments);
 CLI::App* add_serve(CLI::App& app, ServeArguments& arguments);
 
 // What several of them share.

@@ -1,5 +1,5 @@
-#include "cli/inspection_setup.h"
 #include "cli/main/options.h"
+#include "record/setup/inspection_setup.h"
 
 namespace gputap::cli {
 namespace {
@@ -14,7 +14,7 @@ FILE may hold these placeholders:
 Example:
   gputap record -o 'run-%rank%.gputap' -- python train.py)";
 
-void add_counter_options(CLI::App& record, CounterArguments& arguments) {
+void add_counter_options(CLI::App& record, record::CounterArguments& arguments) {
   const auto take_names = [&](const std::string& list) {
     if (counters::split_names(list).empty()) throw CLI::ValidationError("the list of counters is empty");
     std::ranges::move(counters::split_names(list), std::back_inserter(arguments.names));
@@ -80,7 +80,7 @@ void add_inspection_options(CLI::App& record, counters::Settings& settings) {
                  "A power of two from 32 (default: 1024)")
       ->type_name("CYCLES")
       ->group(inside);
-  for (const auto& [name, help] : thread_trace_flags())
+  for (const auto& [name, help] : record::thread_trace_flags())
     add_repeatable(record, std::string(name), keep_as(name), std::string(help))->group("AMD's thread trace");
 }
 

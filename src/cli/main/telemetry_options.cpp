@@ -48,7 +48,7 @@ void add_telemetry_options(CLI::App& record, RecordArguments& arguments) {
   add_module_option(record, plan.module_files)->needs(wanted);
 }
 
-CLI::App* add_monitor(CLI::App& app, MonitorArguments& arguments) {
+CLI::App* add_monitor(CLI::App& app, telemetry::MonitorOptions& arguments) {
   CLI::App* command = app.add_subcommand("monitor", "Watch this machine's devices");
   add_fields_option(
       *command, "-e,--field-id", arguments.selection,

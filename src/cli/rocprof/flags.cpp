@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "base/words.h"
-#include "cli/inspection_setup.h"
 #include "cli/rocprof/periods.h"
+#include "record/setup/inspection_setup.h"
 
 namespace gputap::cli {
 namespace {
@@ -199,7 +199,7 @@ RocprofJob v3_job(const Given& given) {
   if (job.has_thread_trace) job.counters.inspection = {{"thread-trace", {"waves"}}, {"att-target-cu", {"1"}}};
   if (!job.has_thread_trace && !given.text("att-gpu-index").empty())
     throw UsageError("--att-gpu-index needs --att");
-  for (const ThreadTraceFlag& flag : thread_trace_flags()) {
+  for (const record::ThreadTraceFlag& flag : record::thread_trace_flags()) {
     if (const std::string name(flag.name.substr(2)); !given.list(name).empty())
       job.counters.inspection[name] = given.list(name);
   }
@@ -243,7 +243,7 @@ std::vector<RocprofFlag> rocprof_flags(int generation) {
   if (generation == 1) return {kV1Flags.begin(), kV1Flags.end()};
   if (generation == 2) return {kV2Flags.begin(), kV2Flags.end()};
   std::vector<RocprofFlag> flags(kV3Flags.begin(), kV3Flags.end());
-  for (const auto& [name, help] : thread_trace_flags())
+  for (const auto& [name, help] : record::thread_trace_flags())
     flags.push_back({name, name.ends_with("path") ? kList : kValue, help});
   return flags;
 }

@@ -31,7 +31,7 @@ void take_att_plugin_words(counters::Settings& settings, std::vector<std::string
 
 // One recording, and the files to make of it.
 struct RocprofJob {
-  CounterArguments counters;
+  record::CounterArguments counters;
   // Where `counters` has its contents instead.
   std::string input_file;
   std::string folder;

@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 
 #include "base/overloaded.h"
+#include "base/text/counts.h"
+#include "base/text/output/terminal.h"
 #include "cli/inputs.h"
 #include "cli/traces.h"
 #include "export/earlier_files.h"
 #include "export/rocprof_common.h"
 #include "import/csv_rows.h"
 #include "report/report.h"
-#include "report/text.h"
 #include "schema/job.h"
 
 namespace gputap::cli {
@@ -117,7 +118,7 @@ void RocprofOutput::write(const std::string& trace_path, const std::filesystem::
     place.commit(staging, trace, files_);
   }
   if (job_.prints_summary)
-    (void)std::fputs(report_page(analysis::summarise({&trace, 1}), page_width(), 0).c_str(), stderr);
+    (void)std::fputs(report::report_page(analysis::summarise({&trace, 1}), page_width(), 0).c_str(), stderr);
   if (const std::vector<std::filesystem::path> paths = staging.paths(); !job_.prints_rows && !paths.empty())
     tell(fmt::format("wrote {}{}", std::ranges::min(paths).string(),
                      paths.size() > 1 ? " and " + counted(paths.size() - 1, "more file") : ""));

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <map>
 
+#include "base/text/output/quantities.h"
 #include "base/words.h"
 #include "counters/expression.h"
-#include "report/text.h"
 
 namespace gputap::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 
 #include "base/overloaded.h"
+#include "base/text/output/terminal.h"
 #include "base/whole_file.h"
 #include "export/earlier_files.h"
 #include "import/separate_runs.h"
-#include "report/text.h"
 #include "store/block_reader.h"
 #include "store/trace_writer.h"
 

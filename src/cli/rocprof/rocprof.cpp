@@ -4,11 +4,11 @@
 
 #include <filesystem>
 
-#include "cli/counter_setup.h"
+#include "base/text/output/terminal.h"
 #include "cli/inputs.h"
 #include "cli/rocprof/flags.h"
 #include "cli/rocprof/output.h"
-#include "report/text.h"
+#include "record/setup/counter_setup.h"
 
 namespace gputap::cli {
 namespace {
@@ -41,7 +41,7 @@ void check_windows(const RocprofJob& job) {
 }
 
 RecordArguments recording_for(RocprofJob& job, int generation, const std::vector<std::string>& command,
-                              CountingGpus& gpus) {
+                              record::CountingGpus& gpus) {
   RecordArguments arguments{
       .options{.command = command,
                .api = job.has_hip_calls || job.has_hsa_calls ? wire::ApiLevel::kAll : wire::ApiLevel::kNone,
@@ -49,7 +49,7 @@ RecordArguments recording_for(RocprofJob& job, int generation, const std::vector
                .follows_roctracer = generation == 1 && job.windows.starts_paused},
       .is_followed = true};
   check_windows(job);
-  plan_counters(job.counters, gpus, arguments.options);
+  record::plan_counters(job.counters, gpus, arguments.options);
   // rocprofv3's filters are for counters alone, and those of the others also for their tables of kernels.
   if (arguments.options.plans != nullptr && generation != 3)
     arguments.options.kept = arguments.options.counted;
@@ -72,7 +72,7 @@ int run_rocprof(int generation, const counters::Settings& settings, const std::v
     if (const std::optional<CountersArguments> listing = rocprof_listing(settings))
       return run_counters(*listing);
     if (command.empty()) throw counters::UsageError("no program to run");
-    CountingGpus gpus(command[0]);
+    record::CountingGpus gpus(command[0]);
     jobs = rocprof_jobs(generation, settings);
     std::vector<Path> inputs;
     for (const RocprofJob& job : jobs) {

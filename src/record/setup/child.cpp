@@ -1,13 +1,16 @@
-#include "cli/child.h"
+#include "record/setup/child.h"
 
 #include <sys/wait.h>
 
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
-#include "cli/commands.h"
-#include "report/text.h"
+#include "base/system.h"
+#include "base/text/output/terminal.h"
 
-namespace gputap::cli {
+namespace gputap::record {
 
 bool succeeds_in_child(const std::string& what, const std::function<void()>& work) {
   // It can be inherited as ignored, and then leaves no status to wait for.
@@ -21,7 +24,7 @@ bool succeeds_in_child(const std::string& what, const std::function<void()>& wor
       work();
     } catch (const std::exception& error) {
       tell(error.what());
-      status = kExitFailure;
+      status = EXIT_FAILURE;
     }
     (void)std::fflush(nullptr);
     _exit(status);
@@ -34,4 +37,4 @@ bool succeeds_in_child(const std::string& what, const std::function<void()>& wor
   return has_run && status == 0;
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::record

@@ -1,15 +1,15 @@
-#include "cli/counter_setup.h"
+#include "record/setup/counter_setup.h"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include "cli/diagnosis.h"
-#include "cli/inspection_setup.h"
-#include "cli/probe.h"
 #include "counters/cupti_search.h"
 #include "counters/input_file.h"
+#include "record/setup/diagnosis.h"
+#include "record/setup/inspection_setup.h"
+#include "record/setup/probe.h"
 
-namespace gputap::cli {
+namespace gputap::record {
 namespace {
 
 // Its passes are planned anew, and an option wins over its filter of that kind.
@@ -33,16 +33,12 @@ void take_input_file(CounterArguments& arguments) {
 }  // namespace
 
 std::set<std::string> CountingGpus::architectures(const counters::Ranges& chosen) {
-  if (!gpus_) {
-    const ProbeResult probe = probe_machine(find_program(program_));
-    gpus_ = probe.summary.agents;
-    cupti_path_ = probe.property("cupti.path");
-  }
+  if (!probe_) probe_.emplace(probe_machine(find_program(program_)));
   std::set<std::string> found;
-  for (const analysis::DeviceDescription& gpu : *gpus_) {
-    if (counters::holds(chosen, gpu.record.index)) found.insert(gpu.architecture);
+  for (const Device& gpu : probe_->devices) {
+    if (counters::holds(chosen, gpu.index)) found.emplace(probe_->trace.text(gpu.architecture));
   }
-  if (found.empty() && !gpus_->empty())
+  if (found.empty() && !probe_->devices.empty())
     throw counters::UsageError("there is no GPU " + counters::ranges_text(chosen) +
                                "; `gputap agents` lists them");
   return found;
@@ -50,19 +46,20 @@ std::set<std::string> CountingGpus::architectures(const counters::Ranges& chosen
 
 std::vector<uint32_t> CountingGpus::amd_nodes(const counters::Ranges& chosen) const {
   std::vector<uint32_t> nodes;
-  for (const analysis::DeviceDescription& gpu : *gpus_) {
-    if (gpu.record.node && counters::holds(chosen, gpu.record.index)) nodes.push_back(*gpu.record.node);
+  for (const Device& gpu : probe_->devices) {
+    if (gpu.node && counters::holds(chosen, gpu.index)) nodes.push_back(*gpu.node);
   }
   return nodes;
 }
 
 void* CountingGpus::cupti(const std::set<std::string>& architectures) const {
   if (std::ranges::none_of(architectures, counters::is_nvidia)) return nullptr;
-  return cupti_path_.empty() ? counters::open_best_cupti(find_program(program_), {}, {})
-                             : dlopen(cupti_path_.c_str(), RTLD_LAZY);
+  const std::string path = probe_ ? probe_->property("cupti.path") : "";
+  return path.empty() ? counters::open_best_cupti(find_program(program_), {}, {})
+                      : dlopen(path.c_str(), RTLD_LAZY);
 }
 
-void plan_counters(CounterArguments arguments, CountingGpus& gpus, record::RecordOptions& options) {
+void plan_counters(CounterArguments arguments, CountingGpus& gpus, RecordOptions& options) {
   if (!arguments.input_file.empty()) take_input_file(arguments);
   const counters::Choice& choice = arguments.choice;
   counters::check_patterns(choice);
@@ -102,4 +99,4 @@ std::string cost_of(const counters::Plans& plans) {
       plans.replays());
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::record

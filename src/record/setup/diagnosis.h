@@ -4,10 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace gputap::cli {
-
-bool has_nvidia_driver();
-bool has_amd_driver();
+namespace gputap::record {
 
 // Where PATH has it, or else as it is.
 std::string find_program(const std::string& program);
@@ -15,4 +12,4 @@ std::string find_program(const std::string& program);
 // Lines for the user, after a run in which no process reached the recorder.
 std::vector<std::string> why_nothing_attached(const std::vector<std::string>& command);
 
-}  // namespace gputap::cli
+}  // namespace gputap::record

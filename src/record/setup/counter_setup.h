@@ -6,10 +6,26 @@
 #include <string>
 #include <vector>
 
-#include "analysis/devices.h"
-#include "cli/commands.h"
+#include "counters/input_file.h"
+#include "record/recorder.h"
+#include "record/setup/probe.h"
 
-namespace gputap::cli {
+namespace gputap::record {
+
+// As the user gave them.
+struct CounterArguments {
+  bool needs_every_launch() const { return !names.empty() || !input_file.empty() || !inspection.empty(); }
+
+  // Metrics and presets.
+  std::vector<std::string> names;
+  std::string input_file;
+  std::vector<std::string> metrics_files;
+  counters::Choice choice;
+  // 0 counts dispatches.
+  uint64_t sample_interval_ns = 0;
+  // The flags for a thread trace and for PC sampling, as they were typed.
+  counters::Settings inspection;
+};
 
 // The GPUs that have counters.
 class CountingGpus {
@@ -25,14 +41,13 @@ class CountingGpus {
 
  private:
   std::string program_;
-  std::optional<std::vector<analysis::DeviceDescription>> gpus_;
-  std::string cupti_path_;
+  std::optional<ProbeResult> probe_;
 };
 
 // Fills in all that `options` says of counters, inspections and chosen work. Throws counters::UsageError.
-void plan_counters(CounterArguments arguments, CountingGpus& gpus, record::RecordOptions& options);
+void plan_counters(CounterArguments arguments, CountingGpus& gpus, RecordOptions& options);
 
 // Such as "the counters need 2 runs of the command". Empty where one pass does.
 std::string cost_of(const counters::Plans& plans);
 
-}  // namespace gputap::cli
+}  // namespace gputap::record

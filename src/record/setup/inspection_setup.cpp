@@ -1,4 +1,4 @@
-#include "cli/inspection_setup.h"
+#include "record/setup/inspection_setup.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "counters/thread_trace_plan.h"
 #include "waves/amd_decoder.h"
 
-namespace gputap::cli {
+namespace gputap::record {
 namespace {
 
 using counters::Inspecting;
@@ -125,7 +125,7 @@ void check_nvidia(const Inspecting& inspecting, bool has_nvidia) {
 }  // namespace
 
 void check_warp_patching() {
-  if (!record::has_warp_patches())
+  if (!has_warp_patches())
     throw UsageError(
         "this gputap was built without the patches that trace NVIDIA's warps; run ./dev cuda-tools, then "
         "./dev build");
@@ -134,9 +134,9 @@ void check_warp_patching() {
 
 std::span<const ThreadTraceFlag> thread_trace_flags() { return kThreadTraceFlags; }
 
-void plan_inspection(const CounterArguments& arguments, CountingGpus& gpus, record::RecordOptions& options) {
+void plan_inspection(const CounterArguments& arguments, CountingGpus& gpus, RecordOptions& options) {
   const counters::Settings& settings = arguments.inspection;
-  record::InspectionPlan plan{{.choice = arguments.choice, .inspecting = inspecting_of(settings)}};
+  InspectionPlan plan{{.choice = arguments.choice, .inspecting = inspecting_of(settings)}};
   const Inspecting& inspecting = plan.request.inspecting;
   counters::check(inspecting);
   if (!arguments.names.empty())
@@ -163,4 +163,4 @@ void plan_inspection(const CounterArguments& arguments, CountingGpus& gpus, reco
   options.claimed_nodes = gpus.amd_nodes(arguments.choice.gpus);
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::record

@@ -1,4 +1,4 @@
-#include "cli/monitor_views.h"
+#include "telemetry/monitor/views.h"
 
 #include <fmt/core.h>
 
@@ -6,16 +6,12 @@
 
 #include "base/overloaded.h"
 #include "base/text/names.h"
-#include "report/text.h"
+#include "base/text/output/quantities.h"
+#include "base/text/output/terminal.h"
 #include "telemetry/exposition.h"
 
-namespace gputap::cli {
+namespace gputap::telemetry {
 namespace {
-
-using telemetry::Field;
-using telemetry::kHost;
-using telemetry::Reading;
-using telemetry::Round;
 
 constexpr size_t kHistory = 10;
 constexpr size_t kValueWidth = 10;
@@ -59,7 +55,7 @@ void add_keyed_lines(const MonitorLayout& layout, const Round& round, std::vecto
                        {"", fmt::format("{:<4}  {:>{}}  {}", "GPU", field->key, kValueWidth, field->name)});
         lines.push_back(fmt::format("{:<4}  {:>{}}  {:<{}}  {}", device, each.key, kValueWidth,
                                     value_text(each), kValueWidth,
-                                    field->key == "pid" ? printable(telemetry::command_of(each.key)) : ""));
+                                    field->key == "pid" ? printable(command_of(each.key)) : ""));
       }
     }
   }
@@ -118,7 +114,7 @@ std::string LiveTable::cell(const Field& field, uint32_t device, const Round& ro
 }
 
 std::vector<std::string> LiveTable::lines(const MonitorLayout& layout, const Round& round,
-                                          const std::vector<telemetry::Gpu>& gpus, size_t width) {
+                                          const std::vector<Gpu>& gpus, size_t width) {
   constexpr size_t kCellWidth = kValueWidth + kHistory + 3;
   const size_t per_table = std::max<size_t>(1, (width - std::min<size_t>(width, 4)) / kCellWidth);
   std::vector<std::string> lines{
@@ -150,4 +146,4 @@ std::vector<std::string> LiveTable::lines(const MonitorLayout& layout, const Rou
   return lines;
 }
 
-}  // namespace gputap::cli
+}  // namespace gputap::telemetry
