@@ -36,11 +36,17 @@ std::shared_ptr<const RowFinder::KeyedRows> RowFinder::keyed_rows(const Chunk& c
   });
 }
 
-void RowFinder::move_window(const JoinKey& key) {
-  if (held_bytes_ > trace_.budget_bytes()) {
-    windows_.clear();
-    held_bytes_ = 0;
+// A process that comes back after a release takes turns with others. It then keeps its window whatever the
+// budget, or each turn would decode a chunk.
+void RowFinder::release_windows() {
+  for (auto& [owner, window] : windows_) {
+    if (!window.was_released) window = {.was_released = true};
   }
+  held_bytes_ = 0;
+}
+
+void RowFinder::move_window(const JoinKey& key) {
+  if (held_bytes_ > trace_.budget_bytes()) release_windows();
   window_ = &windows_[{key.process, key.backend}];
   if (window_->ids.low.id <= key.id && key.id <= window_->ids.high) return;
   const auto is_own = [&](const IdPlace& place) {
@@ -59,9 +65,13 @@ void RowFinder::move_window(const JoinKey& key) {
     low = std::max(low, place->ids.high < key.id ? place->ids.high + 1 : place->ids.low.id);
     if (place->ids.high < key.id) continue;
     moved.ids.high = std::min(moved.ids.high, place->ids.high);
-    held_bytes_ += moved.candidates.emplace_back(Candidate{keyed_rows(*place->chunk)}).rows->size_in_bytes();
+    moved.candidates.push_back({keyed_rows(*place->chunk)});
   }
-  for (const Candidate& each : window_->candidates) held_bytes_ -= each.rows->size_in_bytes();
+  moved.was_released = window_->was_released;
+  if (!moved.was_released) {
+    for (const Candidate& each : moved.candidates) held_bytes_ += each.rows->size_in_bytes();
+    for (const Candidate& each : window_->candidates) held_bytes_ -= each.rows->size_in_bytes();
+  }
   *window_ = std::move(moved);
 }
 

@@ -30,8 +30,10 @@ class RowFinder {
   struct Window {
     IdRange ids;
     std::vector<Candidate> candidates;
+    bool was_released = false;
   };
 
+  void release_windows();
   void move_window(const JoinKey& key);
   std::shared_ptr<const KeyedRows> keyed_rows(const Chunk& chunk) const;
 
@@ -39,6 +41,7 @@ class RowFinder {
   TableId table_;
   std::map<std::pair<uint32_t, Backend>, Window> windows_;
   Window* window_ = nullptr;
+  // By the windows that were never released.
   size_t held_bytes_ = 0;
 };
 
