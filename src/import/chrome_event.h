@@ -23,9 +23,10 @@ inline Maybe32 json_count32(const JsonValue& value) {
   return count && *count < UINT32_MAX ? Maybe32(static_cast<uint32_t>(*count)) : Maybe32();
 }
 
+// Its loops are flattened so that keys are compared in line, however large the unit that includes it.
 class ChromeEvent {
  public:
-  explicit ChromeEvent(const JsonValue& event) {
+  [[gnu::flatten]] explicit ChromeEvent(const JsonValue& event) {
     event.for_each_member([&](std::string_view key, const JsonValue& value) {
       if (key == "ph")
         phase = value.text;
@@ -52,7 +53,7 @@ class ChromeEvent {
   const JsonValue& arguments() const { return *arguments_; }
 
   // Gives an argument, and keeps it out of the rest.
-  const JsonValue& take(std::string_view key) {
+  [[gnu::flatten]] const JsonValue& take(std::string_view key) {
     const JsonValue* found = &kNone;
     size_t index = 0;
     arguments_->for_each_member([&](std::string_view candidate, const JsonValue& value) {
@@ -67,7 +68,7 @@ class ChromeEvent {
 
   // The arguments that were not taken, as a JSON object, or empty. It leaves out Kineto's own serial numbers,
   // and what an export works out again.
-  void rest(std::string& json) const {
+  [[gnu::flatten]] void rest(std::string& json) const {
     json.clear();
     size_t index = 0;
     arguments_->for_each_member([&](std::string_view key, const JsonValue& value) {

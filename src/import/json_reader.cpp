@@ -49,7 +49,8 @@ class Tape : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Tape> {
   // NOLINTEND(readability-identifier-naming)
 
  private:
-  bool add(std::string_view text, Kind kind) {
+  // In a unit of this size the compiler would not inline the vector, which costs 4% of an import.
+  [[gnu::flatten]] bool add(std::string_view text, Kind kind) {
     JsonValue& value = values_.emplace_back();
     value.text = text;
     value.kind = kind;
