@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/system.h"
 #include "record/proc.h"
 #include "record/runtime_signs.h"
 #include "schema/note.h"
