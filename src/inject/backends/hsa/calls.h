@@ -34,9 +34,11 @@ inline GPUTAP_THREAD_LOCAL uint32_t calls_from_pause = 0;
 
 inline bool is_in_transfer() { return outermost_call != nullptr && outermost_call->transfer != nullptr; }
 
-// A transfer is recorded whole, even if a pause begins between its pieces.
+// A HIP call that began in a window keeps all its work, even if a pause begins before that is submitted.
 inline bool is_own_work_wanted() {
-  return (calls_from_pause == 0 && inject::is_work_wanted()) || is_in_transfer();
+  if (calls_from_pause != 0) return is_in_transfer();
+  return inject::is_work_wanted() || is_in_transfer() ||
+         (outermost_call != nullptr && outermost_call->api == inject::Api::kHip && inject::has_recorder());
 }
 
 inline Transfer* hold_current_transfer() {
