@@ -34,10 +34,18 @@ Family family_named(std::string_view name) {
 
 bool is_whole(const Range& range) { return range.begin && range.end && range.kind != RangeKind::kMark; }
 
+// Times that were rounded one by one can put a range's start just before the end of the one that it follows.
+bool follows(trace::Interval time, uint64_t earlier_end) {
+  constexpr uint64_t kRoundingNs = 1000;
+  return time.begin >= earlier_end ||
+         (earlier_end - time.begin <= kRoundingNs && time.end > earlier_end + kRoundingNs);
+}
+
 // Of those that overlap, as on several threads, the first counts.
 void add_span(ProcessSteps& steps, const auto& record) {
-  if (steps.spans.empty() || record.begin.value >= steps.spans.back().end)
-    steps.spans.push_back({record.begin.value, end_of(record)});
+  const uint64_t last_end = steps.spans.empty() ? 0 : steps.spans.back().end;
+  if (follows({record.begin.value, end_of(record)}, last_end))
+    steps.spans.push_back({std::max(record.begin.value, last_end), end_of(record)});
 }
 
 // How the spans of one family lie among the launches of one process. Launches are told by their number.
@@ -72,10 +80,11 @@ class Census {
     const auto [place, is_new] = places_.try_emplace(&family, tallies_.size());
     if (is_new) tallies_.push_back({.family = &family, .first_name = name, .at_first_begin = pace_});
     Tally& tally = tallies_[place->second];
-    if (time.begin < tally.open_until) {
+    if (!follows(time, tally.open_until)) {
       ++tally.overlapping;
       return;
     }
+    close_until(tally.open_until);
     tally.has_first_number_again |= tally.is_numbered && name == tally.first_name;
     tally.is_numbered |= name != tally.first_name;
     if (tally.count++ != 0) {

@@ -1,4 +1,6 @@
 """Steps are whole iterations of the program, in other profilers' files and in real jobs."""
+from pathlib import Path
+
 import cases
 import pytest
 from harness import gputap, report
@@ -68,3 +70,17 @@ def test_pytorch_as_it_was_recorded_on_a_gpu(name, steps):
     ("generate", None), ("out_of_memory", None)])
 def test_real_jobs_have_the_steps_of_their_programs(name, steps):
     assert steps_of(JOBS / f"{name}.gputap") == steps
+
+
+@pytest.mark.parametrize("name", ["ProfilerStep#{}", "iteration {}"])
+def test_steps_that_touch_stay_apart_though_their_times_were_rounded(name):
+    job = cases.Job()
+    for number in range(40):
+        begin = job.host
+        job.host += 2
+        job.launch(cases.GEMM, 400)
+        job.launch("softmax", 100)
+        job.synchronize()
+        job.span("user_annotation", name.format(number), begin, job.host - begin + 0.002 * (number % 3))
+    cases.write_json(Path("job"), job)
+    assert report("job.json")["steps"]["count"] == 40
