@@ -7,6 +7,7 @@
 #include "base/text/counts.h"
 #include "base/text/names.h"
 #include "base/text/output/quantities.h"
+#include "base/text/output/terminal.h"
 
 namespace gputap::report {
 namespace {
