@@ -8,6 +8,7 @@
 #include "base/text/names.h"
 #include "base/text/output/quantities.h"
 #include "base/text/output/terminal.h"
+#include "base/text/output/text_table.h"
 
 namespace gputap::report {
 namespace {
