@@ -51,7 +51,7 @@ DeviceTime::Device& DeviceTime::device_of(const Activity& activity) {
   return *device;
 }
 
-std::span<const Booking> DeviceTime::add(const Activity& activity, model::HostReader& host) {
+std::span<const Booking> DeviceTime::add(const Activity& activity) {
   bookings_.clear();
   Device& device = device_of(activity);
   const trace::Windows& windows = model_.trace().processes()[activity.process()].windows;
@@ -64,13 +64,13 @@ std::span<const Booking> DeviceTime::add(const Activity& activity, model::HostRe
       if (activity.step != 0 && !model_.follows_step(activity.process(), activity.step)) {
         const uint64_t opened =
             std::clamp(model_.steps(activity.process()).spans[activity.step - 1].begin, gap.begin, gap.end);
-        book_gap(activity, host, {std::exchange(gap.begin, opened), opened}, 0);
+        book_gap(activity, {std::exchange(gap.begin, opened), opened}, 0);
       }
-      book_gap(activity, host, gap, activity.step);
+      book_gap(activity, gap, activity.step);
     }
   }
-  device.paused_from = windows.end_of(
-      windows.number_at(activity.call != nullptr ? end_of(*activity.call) : activity.time.begin));
+  device.paused_from =
+      windows.end_of(windows.number_at(activity.call ? activity.call->end_ns : activity.time.begin));
   book_work(activity, device);
   return bookings_;
 }
@@ -102,40 +102,39 @@ void DeviceTime::book_work(const Activity& activity, Device& device) {
   device.busy_ns += device.covered_to.back() - std::max(idle_from_, activity.time.begin);
 }
 
-void DeviceTime::book_gap(const Activity& activity, model::HostReader& host, Interval gap,
-                          model::StepId step) {
+void DeviceTime::book_gap(const Activity& activity, Interval gap, model::StepId step) {
   const auto book_until = [&](uint64_t end, const Cause& cause) {
     if (gap.begin >= end) return;
     bookings_.push_back(
         {activity.process(), step, table_.row_of(cause), {.exposed_ns = signed_ns(end - gap.begin)}});
     gap.begin = end;
   };
-  if (activity.call == nullptr) return book_until(gap.end, {.category = TimeCategory::kUnknown});
+  if (!activity.call) return book_until(gap.end, {.category = TimeCategory::kUnknown});
 
-  const uint64_t launched = end_of(*activity.call);
+  const uint64_t launched = activity.call->end_ns;
   if (launched > idle_from_) {
     const uint64_t late_until = std::clamp(
         launched + kLongestStartDelay >= activity.time.begin ? gap.end : launched, gap.begin, gap.end);
-    book_late_launch(activity, host, {std::exchange(gap.begin, late_until), late_until}, step);
+    book_late_launch(activity, {std::exchange(gap.begin, late_until), late_until}, step);
   }
-  const model::NameId call = model_.names().of(activity.call->name);
+  const model::NameId call = activity.call->name;
   const bool is_held_up = activity.time.begin - gap.begin > kLongestStartDelay;
   if (is_held_up && activity.wait) {
     const model::EventWait& wait = *activity.wait;
     book_until(std::min(gap.end, wait.over_by_ns),
-               {activity.call_context, wait.awaited, TimeCategory::kStreamWait, {}, wait.evidence});
+               {activity.call->context, wait.awaited, TimeCategory::kStreamWait, {}, wait.evidence});
   }
-  book_until(gap.end, {activity.call_context, call, TimeCategory::kQueue,
+  book_until(gap.end, {activity.call->context, call, TimeCategory::kQueue,
                        is_held_up ? Detail::kHeldUp : Detail::kNone});
 }
 
 // The time goes to what the host was doing. Where that was only launching, but with no lead because it had
 // waited for the device, the wait is to blame. A silence after a wait goes away with either.
-void DeviceTime::book_late_launch(const Activity& activity, model::HostReader& host, Interval late,
-                                  model::StepId step) {
+void DeviceTime::book_late_launch(const Activity& activity, Interval late, model::StepId step) {
   const auto book = [&](const Cause& cause, const Amount& amount) {
     bookings_.push_back({activity.process(), step, table_.row_of(cause), amount});
   };
+  model::HostReader& host = hosts_[activity.process()];
   const auto expose = [&](const Delay& delay, Interval part) {
     book(cause_of(delay), {.exposed_ns = signed_ns(part.ns())});
   };
@@ -148,7 +147,7 @@ void DeviceTime::book_late_launch(const Activity& activity, model::HostReader& h
       host.lost_leads.divide(part, hide, [](Interval /*rest*/) {});
   };
   const auto launching = [&](Interval part) {
-    book({activity.call_context, model_.names().of(activity.call->name), TimeCategory::kLateLaunch},
+    book({activity.call->context, activity.call->name, TimeCategory::kLateLaunch},
          {.exposed_ns = signed_ns(part.ns())});
   };
   host.slow_calls.divide(late, expose, [&](Interval in_no_call) {

@@ -44,7 +44,7 @@ class DeviceTime {
 
   // In order of begin, for each machine. Gives the work's own time, and the gap before it. They are valid
   // until the next call.
-  std::span<const Booking> add(const model::Activity& activity, model::HostReader& host);
+  std::span<const Booking> add(const model::Activity& activity);
 
   // When the device of the last activity had last been busy before it. 0 before its first.
   uint64_t idle_from() const { return idle_from_; }
@@ -55,13 +55,12 @@ class DeviceTime {
  private:
   Device& device_of(const model::Activity& activity);
   void book_work(const model::Activity& activity, Device& device);
-  void book_gap(const model::Activity& activity, model::HostReader& host, trace::Interval gap,
-                model::StepId step);
-  void book_late_launch(const model::Activity& activity, model::HostReader& host, trace::Interval late,
-                        model::StepId step);
+  void book_gap(const model::Activity& activity, trace::Interval gap, model::StepId step);
+  void book_late_launch(const model::Activity& activity, trace::Interval late, model::StepId step);
 
   const model::Model& model_;
   CostTable& table_;
+  model::HostReaders hosts_{model_};
   std::map<std::string, Device> devices_;
   std::map<trace::DeviceKey, Device*> by_key_;
   std::vector<Booking> bookings_;

@@ -5,7 +5,6 @@
 namespace gputap::analysis {
 
 std::vector<Group> Groups::take_sorted() {
-  places_.clear();
   std::ranges::sort(groups_, [](const Group& a, const Group& b) {
     const auto weight = [](const Group& group) { return std::pair(group.durations.total(), group.count()); };
     return weight(a) != weight(b) ? weight(a) > weight(b)

@@ -73,18 +73,24 @@ class Groups {
 
   // `names` are the model's Names or RangeNames. Valid until the next call.
   Group& find(const auto& names, uint32_t id, StringId domain = {}) {
-    const auto [place, is_new] = places_.try_emplace(uint64_t{domain.id} << 32 | id, groups_.size());
-    if (is_new) groups_.push_back({std::string(names[id]), std::string(trace_.string(domain)), id});
-    return groups_[place->second];
+    if (id >= places_.size()) places_.resize(id + 1);
+    Maybe32& place = domain ? places_in_domains_[uint64_t{domain.id} << 32 | id] : places_[id];
+    if (!place) {
+      place = static_cast<uint32_t>(groups_.size());
+      groups_.push_back({std::string(names[id]), std::string(trace_.string(domain)), id});
+    }
+    return groups_[*place];
   }
 
-  // By falling total time.
+  // By falling total time. Nothing is found afterwards.
   std::vector<Group> take_sorted();
 
  private:
   const trace::Trace& trace_;
   std::vector<Group> groups_;
-  boost::unordered_flat_map<uint64_t, size_t> places_;
+  // By id, and by domain and id.
+  std::vector<Maybe32> places_;
+  boost::unordered_flat_map<uint64_t, Maybe32> places_in_domains_;
 };
 
 }  // namespace gputap::analysis

@@ -30,15 +30,18 @@ void read_stretch(const model::Model& model, CostTable& table, const trace::Exte
     }
   };
   DeviceTime devices(model, table);
-  model::ActivityScan scan(model, extent);
-  while (const model::Activity* activity = scan.next()) {
-    if (activity->time.begin == 0) continue;
-    pass_to(activity->time.begin);
-    for (const Booking& booking : devices.add(*activity, scan.host(activity->process()))) {
+  const auto add = [&](const model::Activity& activity) {
+    pass_to(activity.time.begin);
+    for (const Booking& booking : devices.add(activity)) {
       if (const auto step = open.find({booking.process, booking.step}); step != open.end())
         step->second[booking.row].add(booking.amount);
     }
-  }
+  };
+  model::scan_activities(model, extent, [&](std::span<const model::Activity> batch) {
+    for (const model::Activity& activity : batch) {
+      if (activity.time.begin != 0) add(activity);
+    }
+  });
   pass_to(UINT64_MAX);
 }
 

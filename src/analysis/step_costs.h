@@ -12,7 +12,7 @@ namespace gputap::analysis {
 
 using RowAmounts = boost::unordered_flat_map<RowId, Amount>;
 
-// Calls `visit` once for each of `steps`. It may add rows to the table.
+// Calls `visit` once for each of `steps`, on any thread but one at a time. It may add rows to the table.
 void for_each_step_cost(const model::Model& model, CostTable& table, std::vector<StepTime> steps,
                         const std::function<void(const StepTime&, const RowAmounts&)>& visit);
 

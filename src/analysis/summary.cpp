@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "base/words.h"
+#include "model/activity_scan.h"
 #include "schema/call_roles.h"
 #include "schema/gpu_identity.h"
 
@@ -18,10 +19,10 @@ struct WorkScan {
   explicit WorkScan(const model::Model& model, CostTable& costs)
       : totals(model), devices(model, costs), steps(model), ranks(model), costs_(costs) {}
 
-  void add(const model::Activity& activity, model::ActivityScan& scan) {
-    totals.add(activity, scan);
+  void add(const model::Activity& activity) {
+    totals.add(activity);
     if (activity.time.begin == 0) return;
-    for (const Booking& booking : devices.add(activity, scan.host(activity.process()))) {
+    for (const Booking& booking : devices.add(activity)) {
       CostRow& row = costs_.rows[booking.row];
       row.all.add(booking.amount);
       if (booking.step != 0) row.steady.add(booking.amount);
@@ -133,11 +134,12 @@ Summary summarise(const model::Model& model, const trace::Progress& progress) {
   });
   WorkScan work(model, summary.answers.costs);
   const std::vector<std::vector<uint32_t>> machines = model.machines();
-  for (size_t machine = 0; machine < machines.size(); ++machine) {
-    model::ActivityScan scan(model, {.files = machines[machine]},
-                             trace::part_of(progress, machine, machines.size()));
-    while (const model::Activity* activity = scan.next()) work.add(*activity, scan);
-  }
+  const auto add = [&](std::span<const model::Activity> batch) {
+    for (const model::Activity& activity : batch) work.add(activity);
+  };
+  for (size_t machine = 0; machine < machines.size(); ++machine)
+    model::scan_activities(model, {.files = machines[machine]}, add,
+                           trace::part_of(progress, machine, machines.size()));
   others.get();
 
   static_cast<WorkTotals&>(summary) = work.totals.finish();

@@ -1,32 +1,31 @@
 #include "analysis/work_totals.h"
 
+#include "trace/scan.h"
+
 namespace gputap::analysis {
 namespace {
 
-void add_transfer(Group& group, Maybe64 bytes, uint64_t ns) {
+void add_timed(Group& group, const model::Activity& activity) {
+  const uint64_t ns = activity.time.end - activity.own_begin;
   group.durations.add(ns);
-  if (!bytes) return;
+  group.serialized += activity.is_serialized ? 1 : 0;
+  if (!activity.bytes) return;
   group.has_bytes = true;
-  group.bytes += *bytes;
-  if (ns != 0) group.timed_bytes += *bytes;
+  group.bytes += *activity.bytes;
+  if (ns != 0) group.timed_bytes += *activity.bytes;
   group.sized_ns += ns;
 }
 
 }  // namespace
 
-void WorkTotaller::add(const model::Activity& activity, const model::ActivityScan& scan) {
-  const model::Names& names = model_.names();
-  if (const auto* copy = scan.row<Copy>())
-    return add_transfer(copies_.find(names, activity.name), copy->bytes, activity.time.ns());
-  if (const auto* fill = scan.row<Fill>())
-    return add_transfer(fills_.find(names, activity.name), fill->bytes, activity.time.ns());
-  Group& group = kernels_.find(names, activity.name);
-  if (activity.time.begin == 0) {
-    ++group.untimed;
-    return;
-  }
-  group.durations.add(activity.time.end - activity.own_begin);
-  group.serialized += scan.row<Dispatch>()->timing == Timing::kSerialized ? 1 : 0;
+void WorkTotaller::add(const model::Activity& activity) {
+  const bool is_kernel = activity.table == trace::kTableId<Dispatch>;
+  Group& group = (is_kernel                                 ? kernels_
+                  : activity.table == trace::kTableId<Copy> ? copies_
+                                                            : fills_)
+                     .find(model_.names(), activity.name);
+  if (!is_kernel || activity.time.begin != 0) return add_timed(group, activity);
+  ++group.untimed;
 }
 
 WorkTotals WorkTotaller::finish() {

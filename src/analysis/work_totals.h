@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/groups.h"
-#include "model/activity_scan.h"
+#include "model/activity.h"
 
 namespace gputap::analysis {
 
@@ -19,8 +19,7 @@ class WorkTotaller {
   explicit WorkTotaller(const model::Model& model)
       : model_(model), kernels_(model.trace()), copies_(model.trace()), fills_(model.trace()) {}
 
-  // The scan's latest.
-  void add(const model::Activity& activity, const model::ActivityScan& scan);
+  void add(const model::Activity& activity);
   // It adds the kernels' counters.
   WorkTotals finish();
 

@@ -2,67 +2,69 @@
 
 namespace gputap::model {
 
-HostReader& ActivityReader::host(uint32_t process) {
-  if (latest_ == nullptr || latest_->first != process)
-    latest_ = &*hosts_.try_emplace(process, model_, process).first;
-  return latest_->second;
-}
-
-Activity ActivityReader::describe_work(const auto& record) {
-  Activity activity{.time{begin_of(record), end_of(record)},
-                    .device{record.process, record.backend, 0},
-                    .kind = ActivityKind::kCopy,
-                    .call = calls_.find(trace::call_key(record)),
-                    .own_begin = begin_of(record)};
-  if constexpr (requires { record.queue; }) {
+template <class Record>
+void ActivityReader::describe_work(const Record& record, Activity& activity) {
+  activity.time = {begin_of(record), end_of(record)};
+  activity.own_begin = begin_of(record);
+  activity.device = {record.process, record.backend, 0};
+  activity.kind = ActivityKind::kCopy;
+  activity.table = trace::kTableId<Record>;
+  if constexpr (DeviceWork<Record>) {
     std::get<2>(activity.device) = record.agent;
     activity.queue = record.queue;
   }
-  if (activity.call != nullptr) {
-    const ContextChange at = host(record.process).at(*activity.call);
-    activity.context = activity.call_context = at.context;
+  if constexpr (requires { record.bytes; }) activity.bytes = record.bytes;
+  const Call* call = calls_.find(trace::call_key(record));
+  if (call != nullptr) {
+    const ContextChange& at = hosts_[record.process].at(Moment::of(*call));
+    LaunchCall& launch = activity.call.emplace();
+    launch.end_ns = end_of(*call);
+    launch.name = model_.names().of(call->name);
+    launch.context = activity.context = at.context;
+    if (const StackId own = model_.contexts().stack_of(call->process, call->frame))
+      launch.context.stack = activity.context.stack = own;
     if (at.follows_stream_wait) activity.wait = {Evidence::kInferred};
   }
-  activity.step = step_ = model_.step_at(
-      record.process, activity.call != nullptr ? activity.call->begin.value : activity.time.begin, step_);
-  return activity;
+  activity.step = step_ =
+      model_.step_at(record.process, call != nullptr ? call->begin.value : begin_of(record), step_);
 }
 
-Activity ActivityReader::describe_kernel(const auto& kernel) {
-  Activity activity = describe_work(kernel);
+void ActivityReader::describe_kernel(const auto& kernel, Activity& activity) {
+  describe_work(kernel, activity);
   const Names::Meaning meaning = model_.names().meaning(kernel.name);
   activity.name = model_.names().of(kernel.name);
-  activity.collective = collectives_.find(trace::call_key(kernel));
+  activity.kind = ActivityKind::kCommunication;
+  const Collective* collective = has_collectives_ ? collectives_.find(trace::call_key(kernel)) : nullptr;
   // A graph's launch has kernels of every kind, and only their names tell which of them are its collectives.
-  if (activity.collective != nullptr && kernel.graph_node != 0 && !meaning.communicates)
-    activity.collective = nullptr;
-  activity.kind = activity.collective != nullptr || meaning.communicates ? ActivityKind::kCommunication
-                                                                         : ActivityKind::kCompute;
-  if (activity.collective != nullptr) {
-    const std::string_view function = model_.trace().string(activity.collective->name);
+  if (collective != nullptr && (kernel.graph_node == 0 || meaning.communicates)) {
+    const std::string_view function = model_.trace().string(collective->name);
     activity.is_point_to_point = function == "send" || function == "recv";
+    activity.collective = {collective->communicator, collective->sequence};
   } else if (meaning.communicates) {
     activity.evidence = Evidence::kInferred;
     activity.is_point_to_point = meaning.is_point_to_point;
+  } else {
+    activity.kind = ActivityKind::kCompute;
   }
   if (const StackId own = model_.contexts().stack_of(kernel.process, kernel.frame))
     activity.context.stack = own;
-  return activity;
 }
 
-Activity ActivityReader::describe(const Dispatch& kernel) {
-  Activity activity = describe_kernel(kernel);
+void ActivityReader::describe(const Dispatch& kernel, Activity& activity) {
+  describe_kernel(kernel, activity);
+  activity.is_serialized = kernel.timing == Timing::kSerialized;
   if (kernel.captured_ranges != 0) {
     activity.context.captured_ranges = model_.contexts().ranges_of(kernel.process, kernel.captured_ranges);
     activity.context = model_.contexts().merged(activity.context);
   }
-  return activity;
 }
 
-Activity ActivityReader::describe(const Launch& unfinished) { return describe_kernel(unfinished); }
+void ActivityReader::describe(const Launch& unfinished, Activity& activity) {
+  describe_kernel(unfinished, activity);
+}
 
-Activity ActivityReader::describe(const Copy& copy) {
-  Activity activity = describe_work(copy);
+void ActivityReader::describe(const Copy& copy, Activity& activity) {
+  describe_work(copy, activity);
   activity.name = model_.names().of(copy.direction);
   activity.is_migration = copy.migration != Migration::kNone && copy.migration != Migration::kPrefetch;
   // Pages that the host's own faults fetch hold up no kernel.
@@ -75,19 +77,20 @@ Activity ActivityReader::describe(const Copy& copy) {
     activity.is_pageable = true;
     activity.evidence = Evidence::kInferred;
   }
-  return activity;
 }
 
-Activity ActivityReader::describe(const Fill& fill) {
-  Activity activity = describe_work(fill);
+void ActivityReader::describe(const Fill& fill, Activity& activity) {
+  describe_work(fill, activity);
   activity.name = model_.names().of_fill();
-  return activity;
 }
 
 Context ActivityReader::context_of(const Allocation& allocation) {
   const Call* call = calls_.find(trace::call_key(allocation));
-  return call != nullptr ? host(allocation.process).at(*call).context
-                         : host(allocation.process).at(allocation);
+  Context context =
+      hosts_[allocation.process].at(call != nullptr ? Moment::of(*call) : Moment::of(allocation)).context;
+  if (call != nullptr && call->frame != 0)
+    context.stack = model_.contexts().stack_of(call->process, call->frame);
+  return context;
 }
 
 }  // namespace gputap::model

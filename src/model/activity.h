@@ -1,7 +1,6 @@
 // A piece of device work, with all that is known of it.
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "model/host_reader.h"
@@ -23,7 +22,18 @@ struct EventWait {
   uint64_t over_by_ns = UINT64_MAX;
 };
 
-// Its pointers are valid until its reader gives the next.
+struct LaunchCall {
+  uint64_t end_ns = 0;
+  NameId name = 0;
+  // Without the stack and ranges with which a graph's kernel was captured.
+  Context context;
+};
+
+struct CollectiveRef {
+  uint32_t communicator = 0;
+  Maybe64 sequence;
+};
+
 struct Activity {
   uint32_t process() const { return std::get<0>(device); }
 
@@ -38,15 +48,17 @@ struct Activity {
   bool is_migration = false;
   // It communicates with one other rank, and so says nothing of the rest.
   bool is_point_to_point = false;
-  // Null where the trace has none.
-  const Call* call = nullptr;
-  const Collective* collective = nullptr;
-  // Its call's, but for the stack and ranges with which a graph's kernel was captured.
+  bool is_serialized = false;
+  // Dispatch's, Copy's or Fill's.
+  trace::TableId table = 0;
+  Maybe64 bytes;
+  std::optional<LaunchCall> call;
+  // Its communicator is 0 where the trace does not record one.
+  CollectiveRef collective;
   Context context;
-  Context call_context;
   StepId step = 0;
 
-  // Only an ActivityScan gives these in full.
+  // Only `scan_activities` gives these in full.
   // A kernel that began while the one before it on its queue ran on has waited for that one's end.
   uint64_t own_begin = 0;
   std::optional<EventWait> wait;
@@ -58,24 +70,31 @@ class ActivityReader {
   explicit ActivityReader(const Model& model)
       : model_(model), calls_(model.trace()), collectives_(model.trace()) {}
 
-  Activity describe(const Dispatch& kernel);
-  Activity describe(const Copy& copy);
-  Activity describe(const Fill& fill);
+  // Each fills in a blank one, since making and copying it would take as long as all the rest.
+  void describe(const Dispatch& kernel, Activity& activity);
+  void describe(const Copy& copy, Activity& activity);
+  void describe(const Fill& fill, Activity& activity);
   // It has no end, device or queue.
-  Activity describe(const Launch& unfinished);
+  void describe(const Launch& unfinished, Activity& activity);
+
+  Activity describe(const auto& record) {
+    Activity activity;
+    describe(record, activity);
+    return activity;
+  }
+
   Context context_of(const Allocation& allocation);
 
-  HostReader& host(uint32_t process);
-
  private:
-  Activity describe_work(const auto& record);
-  Activity describe_kernel(const auto& kernel);
+  template <class Record>
+  void describe_work(const Record& record, Activity& activity);
+  void describe_kernel(const auto& kernel, Activity& activity);
 
   const Model& model_;
   trace::Join<Call> calls_;
   trace::Join<Collective> collectives_;
-  std::map<uint32_t, HostReader> hosts_;
-  std::pair<const uint32_t, HostReader>* latest_ = nullptr;
+  bool has_collectives_ = !model_.trace().id_places(trace::kTableId<Collective>).empty();
+  HostReaders hosts_{model_};
   StepId step_ = 0;
 };
 

@@ -111,13 +111,12 @@ void CollectiveLog::add(const GroupKey& key, uint32_t process, const Entry& entr
 
 void CollectiveLog::add(const Activity& communication) {
   if (communication.is_point_to_point) return;
-  const Collective* recorded = communication.collective;
   const auto communicator =
-      communicators_.find({communication.process(), recorded != nullptr ? recorded->communicator : 0});
-  if (recorded == nullptr || communicator == communicators_.end())
+      communicators_.find({communication.process(), communication.collective.communicator});
+  if (communicator == communicators_.end())
     return add({Evidence::kInferred, {communication.name, 0}}, communication.process(), {communication.time});
   add({Evidence::kRecorded, communicator->second}, communication.process(),
-      {communication.time, recorded->sequence});
+      {communication.time, communication.collective.sequence});
 }
 
 void CollectiveLog::add(const Range& range) {

@@ -19,20 +19,12 @@ Delay HostReader::Delays::resolved(Delay delay) const {
   return delay;
 }
 
-ContextChange HostReader::at(const Moment& moment) {
-  if (contexts_.size() == 0) return {};
+const ContextChange& HostReader::find(const Moment& moment) {
   const size_t after =
       contexts_.partition_point([&](const ContextChange& each) { return each.from <= moment; });
-  if (after == 0) return {};
-  ContextChange change = contexts_[after - 1];
-  change.context = model_->contexts().merged(change.context);
-  return change;
-}
-
-ContextChange HostReader::at(const Call& call) {
-  ContextChange change = at(Moment::of(call));
-  if (const StackId own = model_->contexts().stack_of(call.process, call.frame)) change.context.stack = own;
-  return change;
+  latest_ = after != 0 ? contexts_[after - 1] : ContextChange();
+  latest_.context = model_->contexts().merged(latest_.context);
+  return latest_;
 }
 
 }  // namespace gputap::model

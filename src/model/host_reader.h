@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "model/model.h"
 
 namespace gputap::model {
@@ -38,19 +40,36 @@ class HostReader {
 
   HostReader(const Model& model, uint32_t process);
 
-  // With the call's own stack, where it has one.
-  ContextChange at(const Call& call);
-  Context at(const Allocation& allocation) { return at(Moment::of(allocation)).context; }
+  // A call's own frame goes before the stack of this. Valid until the next call.
+  const ContextChange& at(const Moment& moment) { return contexts_.size() != 0 ? find(moment) : latest_; }
 
   Delays slow_calls;
   Delays silences;
   Delays lost_leads;
 
  private:
-  ContextChange at(const Moment& moment);
+  const ContextChange& find(const Moment& moment);
 
   const Model* model_;
   trace::Spool<ContextChange>::Reader contexts_;
+  ContextChange latest_;
+};
+
+// One for each process, made when it is first asked for.
+class HostReaders {
+ public:
+  explicit HostReaders(const Model& model) : model_(model) {}
+
+  HostReader& operator[](uint32_t process) {
+    if (latest_ == nullptr || latest_->first != process)
+      latest_ = &*readers_.try_emplace(process, model_, process).first;
+    return latest_->second;
+  }
+
+ private:
+  const Model& model_;
+  std::map<uint32_t, HostReader> readers_;
+  std::pair<const uint32_t, HostReader>* latest_ = nullptr;
 };
 
 }  // namespace gputap::model

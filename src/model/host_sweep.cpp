@@ -106,7 +106,7 @@ class ProcessSweep {
   // It has no thread, so it is taken for that of the event before it.
   void add(const Allocation& allocation) {
     if (latest_ != nullptr && allocation.action == MemoryAction::kAllocate)
-      note({Moment::of(allocation), context_of(*latest_, allocation.time.value)});
+      note(allocation, context_of(*latest_, allocation.time.value), false);
   }
 
   void add(const Call& call) {
@@ -114,7 +114,7 @@ class ProcessSweep {
     const CallRole role = call.polls ? CallRole::kWaits : contexts_.names.meaning(call.name).role;
     const bool gives_work = role == CallRole::kLaunches || role == CallRole::kCopies;
     Delay made{time_of(call), context_of(thread, call.begin.value), contexts_.names.of(call.name)};
-    note({Moment::of(call), made.context, gives_work && std::exchange(thread.made_stream_wait, false)});
+    note(call, made.context, gives_work && std::exchange(thread.made_stream_wait, false));
     // Getters say nothing of whether the host is launching, and only some tools record them.
     if (role == CallRole::kOther || role == CallRole::kRecordsEvent) return;
     if (const StackId own = contexts_.stack_of(call.process, call.frame)) made.context.stack = own;
@@ -155,9 +155,9 @@ class ProcessSweep {
     return context;
   }
 
-  void note(const ContextChange& change) {
-    if (change.context == noted_.context && change.follows_stream_wait == noted_.follows_stream_wait) return;
-    history_.contexts.push_back(noted_ = change);
+  void note(const auto& record, const Context& context, bool follows_stream_wait) {
+    if (context == noted_.context && follows_stream_wait == noted_.follows_stream_wait) return;
+    history_.contexts.push_back(noted_ = {Moment::of(record), context, follows_stream_wait});
   }
 
   void add_query(Thread& thread, const Delay& query) {
@@ -169,12 +169,13 @@ class ProcessSweep {
   }
 
   void close_polling(Thread& thread) {
-    if (const std::optional<trace::Interval> time = thread.polling.close())
-      add_call(thread, {*time, thread.first_query.context, thread.first_query.name, {}, Evidence::kInferred},
-               CallRole::kWaits);
+    const std::optional<trace::Interval> time = thread.polling.close();
+    if (!time) return;
+    Delay loop{*time, thread.first_query.context, thread.first_query.name, {}, Evidence::kInferred};
+    add_call(thread, loop, CallRole::kWaits);
   }
 
-  void add_call(Thread& thread, Delay call, CallRole role) {
+  void add_call(Thread& thread, Delay& call, CallRole role) {
     if (last_caller_ != nullptr && call.time.begin >= call_end_ns_ + kLeastSilence &&
         windows_.is_recorded(call_end_ns_, call.time.begin))
       end_silence(thread, {call_end_ns_, call.time.begin}, call.context.stack);

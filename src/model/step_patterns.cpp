@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "base/parallel.h"
 #include "base/text/names.h"
 #include "model/step_words.h"
 #include "trace/join.h"
@@ -279,13 +280,28 @@ void settle_marks(const Search& search, ByProcess<Launches>& states) {
   }
 }
 
-std::vector<trace::Interval> spans_between(Marks& marks, trace::Join<Call>& calls) {
+// From then on a launch's `begin` is that of its call. Each may cost the decoding of a chunk.
+void move_to_calls(const trace::Trace& trace, std::span<Launched> launches) {
+  constexpr size_t kAtOnce = 512;
+  for_each_in_parallel((launches.size() + kAtOnce - 1) / kAtOnce, [&](size_t part) {
+    trace::Join<Call> calls(trace);
+    for (Launched& launch :
+         launches.subspan(part * kAtOnce, std::min(kAtOnce, launches.size() - part * kAtOnce))) {
+      if (const Call* call = calls.find(launch.call)) launch.begin = call->begin.value;
+    }
+  });
+}
+
+std::vector<trace::Interval> spans_between(Marks& marks, const trace::Trace& trace) {
+  std::vector<Launched>& all = marks.all();
+  const size_t count = all.size();
+  if (marks.end()) all.push_back(*marks.end());
+  move_to_calls(trace, all);
   std::vector<Iteration> iterations;
   uint64_t begin = 0;
   uint64_t position = 0;
   const auto cut = [&](const Launched& launch, uint64_t after) {
-    const Call* call = calls.find(launch.call);
-    const uint64_t time = (call != nullptr ? call->begin.value : launch.begin) + after;
+    const uint64_t time = launch.begin + after;
     if (time <= begin) return;
     // The last is known to be whole.
     if (begin != 0)
@@ -293,8 +309,7 @@ std::vector<trace::Interval> spans_between(Marks& marks, trace::Join<Call>& call
     begin = time;
     position = launch.position;
   };
-  for (const Launched& mark : marks.all()) cut(mark, 0);
-  if (marks.end()) cut(*marks.end(), 1);
+  for (size_t at = 0; at < all.size(); ++at) cut(all[at], at < count ? 0 : 1);
   return whole_iterations(iterations);
 }
 
@@ -309,11 +324,10 @@ Found steps_by_patterns(const Search& search) {
   });
   settle_marks(search, states);
   Found found;
-  trace::Join<Call> calls(search.trace);
   for (auto& [process, state] : states) {
     if (!state.marks) continue;
     const std::string name = demangle(search.trace.string({state.marks->pattern().first_name}));
-    if (std::vector<trace::Interval> spans = spans_between(*state.marks, calls); spans.size() >= 2)
+    if (std::vector<trace::Interval> spans = spans_between(*state.marks, search.trace); spans.size() >= 2)
       found[process] = {StepSource::kLaunches, Evidence::kInferred, name, std::move(spans)};
   }
   return found;

@@ -15,6 +15,10 @@ const model::Place& place_numbered(const Model& model, uint64_t id) {
   return model.stacks().place(static_cast<model::PlaceId>(id));
 }
 
+std::string name_text(const Model& model, uint64_t id) {
+  return std::string(model.names()[static_cast<model::NameId>(id)]);
+}
+
 uint64_t bits_if(bool is_present, model::Evidence evidence) {
   return is_present ? static_cast<uint64_t>(evidence) + 1 : 0;
 }
@@ -26,10 +30,8 @@ std::string evidence_text(const Model& /*model*/, uint64_t bits) {
 constexpr size_t kOfKernelsOnly = 2;
 
 constexpr std::array<ModelColumn, 10> kColumns{{
-    {"call", GPUTAP_VALUE_TEXT, [](const Model&, const Description& work) { return uint64_t{work.call.id}; },
-     [](const Model& model, uint64_t id) {
-       return std::string(model.trace().string({static_cast<uint32_t>(id)}));
-     }},
+    {"call", GPUTAP_VALUE_TEXT, [](const Model&, const Description& work) { return uint64_t{work.call}; },
+     name_text},
     {"file", GPUTAP_VALUE_TEXT, place_of,
      [](const Model& model, uint64_t id) { return place_numbered(model, id).file; }},
     {"line", GPUTAP_VALUE_UNSIGNED,
@@ -50,10 +52,7 @@ constexpr std::array<ModelColumn, 10> kColumns{{
            .ranges;
      }},
     {"operator", GPUTAP_VALUE_TEXT,
-     [](const Model&, const Description& work) { return uint64_t{work.context.operation}; },
-     [](const Model& model, uint64_t id) {
-       return std::string(model.names()[static_cast<model::NameId>(id)]);
-     }},
+     [](const Model&, const Description& work) { return uint64_t{work.context.operation}; }, name_text},
     {"step", GPUTAP_VALUE_UNSIGNED,
      [](const Model&, const Description& work) { return work.step != 0 ? uint64_t{work.step} + 1 : 0; }},
     {"step_evidence", GPUTAP_VALUE_TEXT,
@@ -73,7 +72,7 @@ constexpr std::array<ModelColumn, 10> kColumns{{
 Description::Description(const Model& model, const model::Activity& activity)
     : context(activity.context),
       step(activity.step),
-      call(activity.call != nullptr ? activity.call->name : StringId()),
+      call(activity.call ? activity.call->name : 0),
       communicates(activity.kind == model::ActivityKind::kCommunication),
       communication_evidence(activity.evidence),
       step_evidence(model.steps(activity.process()).evidence) {}

@@ -16,7 +16,7 @@ struct alignas(uint64_t) Description {
 
   model::Context context;
   model::StepId step;
-  StringId call;
+  model::NameId call;
   bool communicates;
   model::Evidence communication_evidence;
   model::Evidence step_evidence;

@@ -1,6 +1,7 @@
 #include "store/column_codec.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 namespace gputap::store {
@@ -74,10 +75,20 @@ CodedColumn parse_column(ByteReader& in, size_t rows) {
 void decode_column(const CodedColumn& column, std::span<const uint64_t> left, std::span<uint64_t> values) {
   const size_t rows = values.size();
   uint64_t* __restrict out = values.data();
-  std::fill_n(out, rows, 0);
-  for (unsigned plane = 0; plane < column.width; ++plane) {
-    const std::byte* __restrict bytes = column.planes.data() + plane * rows;
-    for (size_t row = 0; row < rows; ++row) out[row] |= static_cast<uint64_t>(bytes[row]) << (8 * plane);
+  // Most columns have at most three planes, and one pass over those is quicker than one for each.
+  static constexpr std::array<std::byte, kMaxTableRows> kZeros{};
+  const auto plane = [&](unsigned number) {
+    return number < column.width ? column.planes.data() + number * rows : kZeros.data();
+  };
+  const std::byte* __restrict low = plane(0);
+  const std::byte* __restrict middle = plane(1);
+  const std::byte* __restrict high = plane(2);
+  for (size_t row = 0; row < rows; ++row)
+    out[row] = static_cast<uint32_t>(low[row]) | static_cast<uint32_t>(middle[row]) << 8 |
+               static_cast<uint32_t>(high[row]) << 16;
+  for (unsigned number = 3; number < column.width; ++number) {
+    const std::byte* __restrict bytes = plane(number);
+    for (size_t row = 0; row < rows; ++row) out[row] |= static_cast<uint64_t>(bytes[row]) << (8 * number);
   }
   uint64_t base = column.base;
   switch (column.coding) {

@@ -29,10 +29,13 @@ void gather(const Column& column, size_t row_size, const std::byte* rows, std::s
 void scatter(const Column& column, size_t row_size, std::span<const uint64_t> values, std::byte* rows) {
   with_field_type(column, [&](auto field) {
     std::byte* at = rows + column.offset;
+    // A store of bytes might change what the closure refers to, so that would be loaded again for each.
+    const size_t stride = row_size;
+#pragma GCC unroll 8
     for (const uint64_t value : values) {
       field = static_cast<decltype(field)>(value);
       std::memcpy(at, &field, sizeof field);
-      at += row_size;
+      at += stride;
     }
   });
 }

@@ -25,34 +25,31 @@ void index_table(const store::StoredTable& stored, Chunk& chunk) {
   thread_local std::vector<IndexRow> rows;
   rows.assign(stored.rows, {});
   codec.decode(stored, columns, std::as_writable_bytes(std::span(rows)));
-  const bool is_joinable = event_table(chunk.table).key != nullptr;
-  for (const IndexRow& row : rows) {
-    const uint64_t begin = std::max(row.begin.value, row.time.value);
-    const uint64_t end = chunk.table == kTableId<Range> && !row.end ? UINT64_MAX : row.end.value;
-    const uint64_t id = chunk.table == kTableId<Dispatch> ? dispatch_key(row, row.id).id : row.correlation;
-    chunk.cover({begin, std::max(begin, end)}, {row.process, row.backend, is_joinable ? id : 0});
+  const TableId table = chunk.table;
+  const bool is_joinable = event_table(table).key != nullptr;
+  for (auto row = rows.begin(); row != rows.end();) {
+    Interval time = kNoTime;
+    IdRange ids{{row->process, row->backend}};
+    for (; row != rows.end() && row->process == ids.low.process && row->backend == ids.low.backend; ++row) {
+      const uint64_t begin = std::max(row->begin.value, row->time.value);
+      time.widen(
+          {begin, table == kTableId<Range> && !row->end ? UINT64_MAX : std::max(begin, row->end.value)});
+      const uint64_t id = table == kTableId<Dispatch> ? dispatch_key(*row, row->id).id : row->correlation;
+      if (is_joinable) ids.widen(id, id);
+    }
+    chunk.cover(time, ids);
   }
+  chunk.rows = static_cast<uint32_t>(rows.size());
 }
 
 }  // namespace
 
-void Chunk::cover(Interval row_time, const JoinKey& key) {
-  ++rows;
-  time.widen(row_time);
-  const auto is_of_key = [&](const IdRange& each) {
-    return each.low.process == key.process && each.low.backend == key.backend;
-  };
-  if (ids.empty() || !is_of_key(ids.back())) {
-    const auto found = std::ranges::find_if(ids, is_of_key);
-    if (found != ids.end()) {
-      std::swap(*found, ids.back());
-    } else {
-      ids.push_back({{key.process, key.backend, UINT64_MAX}});
-    }
-  }
-  if (key.id == 0) return;
-  ids.back().low.id = std::min(ids.back().low.id, key.id);
-  ids.back().high = std::max(ids.back().high, key.id);
+void Chunk::cover(Interval rows_time, const IdRange& rows_ids) {
+  time.widen(rows_time);
+  const auto own =
+      std::ranges::find_if(ids, [&](const IdRange& each) { return each.low.has_owner_of(rows_ids.low); });
+  if (own == ids.end()) return ids.push_back(rows_ids);
+  own->widen(rows_ids.low.id, rows_ids.high);
 }
 
 void sort_rows(TableId table, Rows& rows) {

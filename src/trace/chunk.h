@@ -1,6 +1,7 @@
 // The unit of indexing and decoding: one table of one block.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -13,13 +14,19 @@ namespace gputap::trace {
 
 // The least and greatest id of one process and back end.
 struct IdRange {
+  // Of the same owner. 0 is no id, and wraps round to the greatest.
+  void widen(uint64_t other_low, uint64_t other_high) {
+    low.id = std::min(low.id - 1, other_low - 1) + 1;
+    high = std::max(high, other_high);
+  }
+
   JoinKey low;
   uint64_t high = 0;
 };
 
 struct Chunk {
-  // Adds one row. Rows without a time make it begin at 0.
-  void cover(Interval row_time, const JoinKey& key);
+  // Takes in rows of one process and back end. Rows without a time make it begin at 0.
+  void cover(Interval rows_time, const IdRange& rows_ids);
 
   TableId table = 0;
   uint32_t file = 0;

@@ -33,6 +33,9 @@ struct Order {
 // Ids are unique within one process and back end. 0 is absent.
 struct JoinKey {
   auto operator<=>(const JoinKey&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  bool has_owner_of(const JoinKey& other) const {
+    return process == other.process && backend == other.backend;
+  }
 
   uint32_t process = 0;
   Backend backend{};

@@ -13,7 +13,7 @@ class Join {
   explicit Join(const Trace& trace) : slice_(trace.slice()), finder_(trace, kTableId<Record>) {}
 
   // Null where the trace has none. Valid until the next call.
-  const Record* find(const JoinKey& key) {
+  const Record* find(JoinKey key) {
     const auto* found = reinterpret_cast<const Record*>(finder_.find(key));
     return found != nullptr && (slice_ == nullptr || slice_->is_in_window(*found)) ? found : nullptr;
   }

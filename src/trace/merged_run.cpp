@@ -12,7 +12,8 @@ namespace {
 
 template <class Field>
 void change_column(const Table& table, const Column& column, std::span<std::byte> rows, auto&& change) {
-  for (size_t at = column.offset; at < rows.size(); at += table.row_size) {
+  const size_t row_size = table.row_size;
+  for (size_t at = column.offset; at < rows.size(); at += row_size) {
     Field field;
     std::memcpy(&field, &rows[at], sizeof field);
     field = change(field);
@@ -122,9 +123,11 @@ void MergedRun::adopt(size_t file, const Table& table, std::span<std::byte> rows
     if (column.type == ColumnType::kTime && shift != 0)
       change_column<uint64_t>(table, column, rows,
                               [&](uint64_t time) { return time != 0 ? time + shift : 0; });
-    if (column.type == ColumnType::kText)
-      change_column<uint32_t>(table, column, rows,
-                              [&](uint32_t id) { return strings_.of_file(file, {id}).id; });
+    if (column.type == ColumnType::kText) {
+      change_column<uint32_t>(table, column, rows, [ids = strings_.of_file(file)](uint32_t id) {
+        return ids[std::min<size_t>(id, ids.size() - 1)].id;
+      });
+    }
     if (column.name == "process") change_column<uint32_t>(table, column, rows, renumber);
   }
 }

@@ -10,9 +10,9 @@ struct RowFinder::KeyedRows {
     const std::byte* row = nullptr;
   };
 
-  size_t size_in_bytes() const { return rows->size_in_bytes() + sizeof(Entry) * sorted.size(); }
+  size_t size_in_bytes() const { return bytes.size() + sizeof(Entry) * sorted.size(); }
 
-  std::shared_ptr<const Rows> rows;
+  std::vector<std::byte> bytes;
   // One for each key.
   std::vector<Entry> sorted;
 };
@@ -21,10 +21,10 @@ std::shared_ptr<const RowFinder::KeyedRows> RowFinder::keyed_rows(const Chunk& c
   return trace_.cache().get<KeyedRows>(&chunk, [&](KeyedRows& made) {
     using Entry = KeyedRows::Entry;
     const EventTable& type = event_table(table_);
-    made.rows = trace_.rows(chunk);
+    made.bytes = trace_.decode(chunk);
     made.sorted.reserve(chunk.rows);
-    for (size_t at = 0; at < made.rows->bytes.size(); at += type.stored->row_size)
-      made.sorted.push_back({type.key(&made.rows->bytes[at]), &made.rows->bytes[at]});
+    for (size_t at = 0; at < made.bytes.size(); at += type.stored->row_size)
+      made.sorted.push_back({type.key(&made.bytes[at]), &made.bytes[at]});
     if (std::ranges::adjacent_find(made.sorted, std::greater_equal(), &Entry::key) == made.sorted.end())
       return;
     std::ranges::stable_sort(made.sorted, [&](const Entry& a, const Entry& b) {
@@ -45,13 +45,11 @@ void RowFinder::release_windows() {
   held_bytes_ = 0;
 }
 
-void RowFinder::move_window(const JoinKey& key) {
+void RowFinder::move_window(JoinKey key) {
   if (held_bytes_ > trace_.budget_bytes()) release_windows();
   window_ = &windows_[{key.process, key.backend}];
   if (window_->ids.low.id <= key.id && key.id <= window_->ids.high) return;
-  const auto is_own = [&](const IdPlace& place) {
-    return place.ids.low.process == key.process && place.ids.low.backend == key.backend;
-  };
+  const auto is_own = [&](const IdPlace& place) { return place.ids.low.has_owner_of(key); };
   const std::span<const IdPlace> places = trace_.id_places(table_);
   auto place = std::ranges::upper_bound(places, key, {}, [](const IdPlace& each) { return each.ids.low; });
   Window moved{{{key.process, key.backend, 1},
@@ -75,10 +73,10 @@ void RowFinder::move_window(const JoinKey& key) {
   *window_ = std::move(moved);
 }
 
-const std::byte* RowFinder::find(const JoinKey& key) {
+const std::byte* RowFinder::find(JoinKey key) {
   if (key.id == 0 || trace_.id_places(table_).empty()) return nullptr;
-  if (window_ == nullptr || key.process != window_->ids.low.process ||
-      key.backend != window_->ids.low.backend || key.id < window_->ids.low.id || key.id > window_->ids.high)
+  if (window_ == nullptr || !key.has_owner_of(window_->ids.low) || key.id < window_->ids.low.id ||
+      key.id > window_->ids.high)
     move_window(key);
   const std::byte* first = nullptr;
   for (auto& [rows, hint] : window_->candidates) {

@@ -15,7 +15,7 @@ class RowFinder {
   RowFinder(const Trace& trace, TableId table) : trace_(trace), table_(table) {}
 
   // Of several rows with that key, the first in Order. Null where there is none. Valid until the next call.
-  const std::byte* find(const JoinKey& key);
+  const std::byte* find(JoinKey key);
 
  private:
   struct KeyedRows;
@@ -34,7 +34,7 @@ class RowFinder {
   };
 
   void release_windows();
-  void move_window(const JoinKey& key);
+  void move_window(JoinKey key);
   std::shared_ptr<const KeyedRows> keyed_rows(const Chunk& chunk) const;
 
   const Trace& trace_;

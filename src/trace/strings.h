@@ -19,9 +19,8 @@ class Strings {
   // For one that no file has.
   StringId add(std::string text);
 
-  StringId of_file(size_t file, StringId id) const {
-    return ids_[file][std::min<size_t>(id.id, ids_[file].size() - 1)];
-  }
+  // By the file's own ids. The last stands for any that it has lost.
+  std::span<const StringId> of_file(size_t file) const { return ids_[file]; }
 
   std::string_view operator[](StringId id) const { return strings_[id.id]; }
   // Every id is below it.
@@ -29,7 +28,6 @@ class Strings {
 
  private:
   std::vector<std::string_view> strings_ = std::vector<std::string_view>(1);
-  // By file and its own id. The last stands for any that the file has lost.
   std::vector<std::vector<StringId>> ids_;
   std::deque<std::string> added_;
 };

@@ -24,10 +24,6 @@ struct Payload {
   std::vector<store::StoredTable> tables;
 };
 
-bool have_one_owner(const JoinKey& a, const JoinKey& b) {
-  return a.process == b.process && a.backend == b.backend;
-}
-
 std::set<uint32_t> files_with_scattered_ids(std::span<const IdPlace> places) {
   std::set<uint32_t> files;
   std::priority_queue<JoinKey, std::vector<JoinKey>, std::greater<>> ends;
@@ -45,7 +41,7 @@ Trace::Trace(std::span<const store::TraceFile> files, const Selection& selection
     : MergedRun(files),
       selection_(selection),
       budget_bytes_(budget_bytes),
-      cache_(budget_bytes),
+      cache_(budget_bytes / 2),
       chunks_(files.size()) {
   std::unique_ptr<Slice> slice = selection.is_whole() ? nullptr : std::make_unique<Slice>(*this, selection);
   // A range's own events, and the calls in it, may lie outside the window.
@@ -56,7 +52,6 @@ Trace::Trace(std::span<const store::TraceFile> files, const Selection& selection
   if (selection.range) slice->narrow_to_range(*selection.range);
   slice->cut(edit<Inspection>(), edit<Attachment>());
   slice_ = std::move(slice);
-  cache_.clear();
 }
 
 Trace::~Trace() = default;
@@ -98,7 +93,7 @@ void Trace::index_ids(TableId table) {
   }
   std::ranges::stable_sort(places, {}, [](const IdPlace& place) { return place.ids.low; });
   for (size_t at = 1; at < places.size(); ++at) {
-    if (have_one_owner(places[at - 1].ids.low, places[at].ids.low))
+    if (places[at - 1].ids.low.has_owner_of(places[at].ids.low))
       places[at].reach = std::max(places[at].reach, places[at - 1].reach);
   }
 }
@@ -113,7 +108,8 @@ void Trace::sort_scattered_calls() {
     };
     scan<Call>(*this, {.files = {file}}, [&](const Call& call) {
       if (calls.empty()) sorted.push_back({kTableId<Call>, file});
-      sorted.back().cover({begin_of(call), end_of(call)}, call_key(call));
+      sorted.back().cover({begin_of(call), end_of(call)}, {call_key(call), call.correlation});
+      ++sorted.back().rows;
       calls.push_back(call);
       if (calls.size() == kSortedChunkRows) flush();
     });
@@ -132,26 +128,30 @@ uint64_t Trace::row_count(TableId table) const {
   return count;
 }
 
-void Trace::decode(const Chunk& chunk, std::span<std::byte> rows) const {
-  if (chunk.block == nullptr) return sorted_calls_.read(chunk.place, rows);
+std::vector<std::byte> Trace::decode(const Chunk& chunk) const {
+  const Table& table = *event_table(chunk.table).stored;
+  std::vector<std::byte> rows(chunk.rows * table.row_size);
+  if (chunk.block == nullptr) {
+    sorted_calls_.read(chunk.place, rows);
+    return rows;
+  }
   const store::TraceFile& file = *files()[chunk.file].stored;
   const auto payload = cache_.get<Payload>(
       chunk.block, [&](Payload& made) { made.tables = store::load_tables(file, *chunk.block, made.bytes); });
   if (chunk.place >= payload->tables.size() || payload->tables[chunk.place].rows != chunk.rows)
     throw std::runtime_error(file.name() + " changed while it was being read");
   thread_local store::TableCodec codec;
-  const Table& table = *event_table(chunk.table).stored;
   codec.decode(payload->tables[chunk.place], table, rows);
   adopt(chunk.file, table, rows);
+  return rows;
 }
 
+// A scan passes each chunk once, and is quicker in memory that is used again than in that of a cache.
 std::shared_ptr<const Rows> Trace::rows(const Chunk& chunk) const {
-  return cache_.get<Rows>(&chunk, [&](Rows& made) {
-    made.bytes.resize(chunk.rows * event_table(chunk.table).stored->row_size);
-    decode(chunk, made.bytes);
-    sort_rows(chunk.table, made);
-    if (slice_) slice_->filter(chunk.table, made.sorted);
-  });
+  const auto rows = std::make_shared<Rows>(Rows{decode(chunk)});
+  sort_rows(chunk.table, *rows);
+  if (slice_) slice_->filter(chunk.table, rows->sorted);
+  return rows;
 }
 
 std::vector<Launch> Trace::unfinished() const {

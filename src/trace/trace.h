@@ -30,7 +30,7 @@ inline Progress part_of(const Progress& whole, size_t index, size_t count) {
   };
 }
 
-// Of the cache, and of each reader. A smaller one costs time, and never changes an answer.
+// Of each reader, and twice that of the cache. A smaller one costs time, and never changes an answer.
 inline constexpr size_t kDefaultBudgetBytes = size_t{32} << 20;
 
 // Where some ids of one process and back end lie.
@@ -60,6 +60,8 @@ class Trace : public MergedRun {
   // In order of their least keys.
   std::span<const IdPlace> id_places(TableId table) const { return id_places_[table]; }
 
+  // All its rows, as they were stored.
+  std::vector<std::byte> decode(const Chunk& chunk) const;
   std::shared_ptr<const Rows> rows(const Chunk& chunk) const;
   Cache& cache() const { return cache_; }
 
@@ -70,7 +72,6 @@ class Trace : public MergedRun {
   void build_index(const Slice* window);
   void index_ids(TableId table);
   void sort_scattered_calls();
-  void decode(const Chunk& chunk, std::span<std::byte> rows) const;
 
   Selection selection_;
   size_t budget_bytes_;
