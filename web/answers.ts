@@ -26,7 +26,10 @@ function siteView(at: Site, cost: string): HTMLElement | null {
 }
 
 function findingView(finding: Finding, report: Report): HTMLElement {
-  const steps = report.findings_of === "steps" && !["straggler", "pause"].includes(finding.kind) ? stepsIn(report.steps) : undefined;
+  const steps =
+    report.findings_of === "steps" && !["straggler", "pause"].includes(finding.kind)
+      ? stepsIn(report.steps)
+      : undefined;
   const cost = (ns: number): string => (steps ? `${format.duration(ns / steps)} a step` : format.duration(ns));
   return html(
     "li",

@@ -88,7 +88,11 @@ StepLog StepTimes::log_of(uint32_t process) const {
 std::vector<StepLog> StepTimes::finish() const {
   std::vector<StepLog> logs;
   for (uint32_t process = 0; process < processes_.size(); ++process) {
-    if (!processes_[process].steps.empty()) logs.push_back(log_of(process));
+    if (processes_[process].steps.empty()) continue;
+    logs.push_back(log_of(process));
+    // Where a job died early, one step that ran is no sign of what every step pays.
+    if (logs.back().whole.size() < 2 && model_.steps(process).evidence == model::Evidence::kInferred)
+      logs.pop_back();
   }
   return logs;
 }

@@ -12,6 +12,7 @@
 #include "import/import.h"
 #include "import/profiling_cycles.h"
 #include "import/repeated_traces.h"
+#include "store/secrets.h"
 
 namespace gputap::formats {
 namespace {
@@ -93,6 +94,7 @@ struct FoundFile {
   std::string folder;
 };
 
+// By the name that it opens under, in which credentials are masked.
 using FoundFiles = std::map<std::string, FoundFile>;
 
 // Other profilers' files say little of their run, so this goes by the events that they turned out to hold.
@@ -141,7 +143,7 @@ Inputs open_inputs(std::span<const std::string> operands, RunChoice run, const T
   FoundFiles found;
   const auto add = [&](const Source& source, const std::string& folder) {
     sources.push_back(source);
-    found[source.path] = {source, folder};
+    found[store::masked_text(source.path.string()).value_or(source.path)] = {source, folder};
   };
   if (operands.empty()) add({newest_trace(tell), Source::Format::kGputap}, "");
   std::set<std::pair<dev_t, ino_t>> seen;

@@ -94,5 +94,6 @@ def test_threads_at_full_speed_lose_nothing(record):
 
 def test_ever_new_names_all_arrive(record):
     recording = record(script("marker_app", "push:around unique-marks:40000 pop")).whole()
-    assert recording.counts("marks") == {f"name {number}": 1 for number in range(40000)}
+    assert sorted(row["name"] for row in recording.tables["range"]) == sorted(["around", *(f"name {n}" for n in range(40000))])
+    assert recording.counts("marks") == {"name #": 40000}
     assert recording.counts("ranges") == {"around": 1}

@@ -199,5 +199,18 @@ def test_pytorchs_planted_faults_as_they_were_recorded_on_a_gpu(fault):
     assert_is_found(fault, report(FIXTURES / f"faults/{fault}.gputap"))
 
 
+def test_a_loop_that_polls_as_it_was_recorded_on_a_gpu():
+    """Each of 30 steps polls for its product on line 6, and then spins for 200 us."""
+    finding, = report(FIXTURES / "faults/polling.gputap")["findings"]
+    assert (finding["kind"], finding["name"], finding["line"]) == ("synchronization", "cudaEventQuery", 6)
+    assert finding["evidence"] == "recorded"
+
+
+def test_page_migration_as_it_was_recorded_on_a_gpu():
+    """One kernel touches 64 MiB twice. With its pages in place it takes 54 us, and before that 16.5 ms."""
+    summary = report(FIXTURES / "faults/page_migration.gputap")
+    assert summary["findings"][0]["kind"] == "page_migration" and summary["breakdown"]["compute_ns"] < MS
+
+
 def test_pytorchs_graph_as_it_was_recorded_on_a_gpu():
     assert_graph_leads_to_capture(report(FIXTURES / "faults/graph.gputap"))

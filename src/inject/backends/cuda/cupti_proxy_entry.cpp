@@ -1,5 +1,5 @@
 // The CUPTI functions that would disturb gputap. The agent is preloaded, so a guest that is linked to
-// libcupti calls these, and agent/lookups.cpp hands them to one that asks for them by name. They go straight
+// libcupti calls these, and core/lookups.cpp hands them to one that asks for them by name. They go straight
 // to its own library where gputap is not using that one.
 
 #include <atomic>
