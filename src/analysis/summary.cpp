@@ -125,7 +125,7 @@ Summary summarise(const model::Model& model, const trace::Progress& progress) {
   Summary summary;
   std::vector<Launch> unfinished;
   // These need nothing of the scan, and it touches none of what they fill.
-  auto others = std::async([&] {
+  auto others = std::async(trace.launch_policy(), [&] {
     static_cast<HostTotals&>(summary) = host_totals(model);
     summary.inspections = summarise_inspections(trace);
     summary.telemetry = summarise_telemetry(trace);

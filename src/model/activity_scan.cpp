@@ -90,9 +90,11 @@ void ActivityScan::add(const StreamWait& wait) {
 }
 
 void ActivityScan::read(std::vector<Activity>& batch) {
-  batch.assign(kBatchSize, Activity());
+  constexpr size_t kBlanksAtOnce = 32;
+  batch.clear();
   size_t count = 0;
-  for (const std::byte* row = nullptr; count < batch.size() && (row = cursor_.next()) != nullptr;) {
+  for (const std::byte* row = nullptr; count < kBatchSize && (row = cursor_.next()) != nullptr;) {
+    if (count == batch.size()) batch.resize(count + kBlanksAtOnce);
     trace::visit_row<Dispatch, Copy, Fill>(cursor_.table(), row,
                                            [&](const auto& work) { add(work, batch[count++]); });
     trace::visit_row<StreamWait>(cursor_.table(), row, [&](const StreamWait& wait) { add(wait); });

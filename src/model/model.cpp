@@ -13,7 +13,8 @@ namespace gputap::model {
 
 Model::Model(const trace::Trace& trace, std::string_view step_range, const trace::Progress& progress)
     : trace_(trace), chosen_step_range_(step_range), contexts_(trace), space_{4 * trace.budget_bytes()} {
-  auto steps = std::async([&] { return find_steps(trace, contexts_.range_names, step_range); });
+  auto steps =
+      std::async(trace.launch_policy(), [&] { return find_steps(trace, contexts_.range_names, step_range); });
   hosts_ = sweep_hosts(trace, contexts_, space_, progress);
   steps_ = steps.get();
   drop_torn_steps();

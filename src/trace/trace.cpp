@@ -15,6 +15,8 @@ namespace {
 // Where more chunks than this may hold one id, as after an import of shuffled events, a join would decode
 // them again and again.
 constexpr size_t kMostChunksForAnId = 16;
+constexpr uint64_t kLeastRowsForThreads = 2048;
+constexpr size_t kLeastBlocksForThread = 8;
 constexpr uint32_t kSortedChunkRows = 4096;
 
 struct Payload {
@@ -66,9 +68,10 @@ void Trace::build_index(const Slice* window) {
     }
   }
   std::vector<std::vector<Chunk>> indexed(blocks.size());
-  for_each_in_parallel(blocks.size(), [&](size_t at) {
-    indexed[at] = index_block(*files()[blocks[at].first].stored, *blocks[at].second);
-  });
+  for_each_in_parallel(
+      blocks.size(),
+      [&](size_t at) { indexed[at] = index_block(*files()[blocks[at].first].stored, *blocks[at].second); },
+      kLeastBlocksForThread);
   for (size_t at = 0; at < blocks.size(); ++at) {
     const uint32_t file = blocks[at].first;
     for (Chunk& chunk : indexed[at]) {
@@ -126,6 +129,12 @@ uint64_t Trace::row_count(TableId table) const {
     for (const Chunk& chunk : of_file[table]) count += chunk.rows;
   }
   return count;
+}
+
+std::launch Trace::launch_policy() const {
+  uint64_t rows = 0;
+  for (TableId table = 0; table < Events::kSize; ++table) rows += row_count(table);
+  return rows < kLeastRowsForThreads ? std::launch::deferred : std::launch::async | std::launch::deferred;
 }
 
 std::vector<std::byte> Trace::decode(const Chunk& chunk) const {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <span>
@@ -57,6 +58,8 @@ class Trace : public MergedRun {
   std::span<const Chunk> chunks(uint32_t file, TableId table) const { return chunks_[file][table]; }
   // In those chunks, so the selection may keep fewer.
   uint64_t row_count(TableId table) const;
+  // For std::async. A thread costs more than reading a few rows.
+  std::launch launch_policy() const;
   // In order of their least keys.
   std::span<const IdPlace> id_places(TableId table) const { return id_places_[table]; }
 

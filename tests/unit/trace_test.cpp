@@ -86,9 +86,9 @@ TEST(Join, GivesTheOutermostOfCallsThatShareACorrelation) {
 }
 
 TEST(Summary, ItsThreadsShareTheCacheOfASlice) {
-  const analysis::Summary summary = two_processes(700).summary({0, 50, 0, {.from_ns = 1}});
+  const analysis::Summary summary = two_processes(2100).summary({0, 500, 0, {.from_ns = 1}});
   ASSERT_EQ(summary.kernels.size(), 2);
-  EXPECT_EQ(std::pair(summary.kernels[0].count(), summary.calls.at(0).count()), std::pair(1400UL, 1400UL));
+  EXPECT_EQ(std::pair(summary.kernels[0].count(), summary.calls.at(0).count()), std::pair(4200UL, 4200UL));
 }
 
 TEST(Slice, ARangeKeepsTheWorkOfItsCallsWheneverThatRan) {
