@@ -234,7 +234,7 @@ formats::Database exported(const trace::Trace& trace, const fuzz::Scratch& scrat
 
 TEST(Query, AnswersAsTheExportedDatabaseDoesWhateverTheBudget) {
   std::vector<store::TraceFile> files;
-  for (const unsigned seed : {1, 2}) files.push_back(tangled_trace(seed));
+  for (const unsigned seed : {1U, 2U}) files.push_back(tangled_trace(seed));
   const trace::Trace roomy(files);
   const trace::Trace cramped(files, {}, 0);
   const fuzz::Scratch scratch;
