@@ -17,15 +17,15 @@ std::vector<ColumnCoder> coders_for(const FlatTable& table, std::span<const size
 
 }  // namespace
 
-Index::Index(Source& source, const FlatTable& table, std::span<const size_t> keys, ColumnSet used,
-             const TimeBounds& bounds)
+Index::Index(Source& source, const FlatTable& table, std::span<const size_t> keys, uint64_t descending,
+             ColumnSet used, const TimeBounds& bounds)
     // Rows need a cell to be counted.
     : used_(used.any() ? used : ColumnSet().set(kRowid)),
       key_count_(keys.size()),
       coders_(coders_for(table, keys, used_)),
       has_begins_(is_time(table, kBegin) && coders_.size() > key_count_ &&
                   coders_[key_count_].column() == kBegin),
-      rows_(coders_.size(), ranks_of_keys(), source.trace().budget_bytes()) {
+      rows_(coders_.size(), ranks_of_keys(), source.trace().budget_bytes(), descending) {
   for (uint8_t cell = 0; const ColumnCoder& coder : coders_) cell_of_column_[coder.column()] = cell++;
   const bool has_ends = has_begins_ && is_time(table, kEnd) && used_[kEnd];
   std::vector<uint64_t> row(coders_.size());

@@ -43,8 +43,8 @@ class Index {
     const uint64_t* row_ = nullptr;
   };
 
-  Index(Source& source, const FlatTable& table, std::span<const size_t> keys, ColumnSet used,
-        const TimeBounds& bounds);
+  Index(Source& source, const FlatTable& table, std::span<const size_t> keys, uint64_t descending,
+        ColumnSet used, const TimeBounds& bounds);
 
   ColumnSet used() const { return used_; }
   const ColumnCoder& key(size_t number) const { return coders_[number]; }

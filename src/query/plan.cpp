@@ -95,8 +95,9 @@ class Planner {
   // DISTINCT is left to SQLite, which gives each row where it first comes.
   void take_order() {
     const std::span terms(info_.aOrderBy, static_cast<size_t>(info_.nOrderBy));
-    if (terms.empty() || std::ranges::any_of(terms, [](const auto& term) { return term.desc != 0; })) return;
-    const bool is_by_time = terms.size() == 1 && terms[0].iColumn == kBegin && is_ordered(kBegin);
+    if (terms.empty()) return;
+    const bool is_by_time =
+        terms.size() == 1 && terms[0].iColumn == kBegin && terms[0].desc == 0 && is_ordered(kBegin);
     if (!is_by_time && sqlite3_vtab_distinct(&info_) != 1) return;
     info_.orderByConsumed = 1;
     plan_.keys.clear();
@@ -104,7 +105,11 @@ class Planner {
     plan_.is_grouped = !is_by_time;
     for (const auto& term : terms.first(is_by_time ? 0 : terms.size())) {
       const size_t column = column_numbered(term.iColumn);
-      if (std::ranges::count(plan_.keys, column) == 0) plan_.keys.push_back(column);
+      if (std::ranges::count(plan_.keys, column) != 0) continue;
+      // SQLite copies the directions of ORDER BY to the terms of GROUP BY, even where they are of other
+      // columns.
+      plan_.descending |= (term.desc != 0 ? uint64_t{1} : 0) << plan_.keys.size();
+      plan_.keys.push_back(column);
     }
   }
 

@@ -24,6 +24,8 @@ struct Plan {
   std::vector<size_t> keys;
   // All the rows come, in the order of the keys.
   bool is_grouped = false;
+  // Of those, a bit for each key.
+  uint64_t descending = 0;
   // Some of the keys' values come from another table.
   bool is_lookup = false;
   bool has_literal_bounds = true;

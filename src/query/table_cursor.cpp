@@ -73,7 +73,7 @@ void TableCursor::open_index() {
   const Plan& plan = use_->plan;
   std::list<Index>& indexes = use_->indexes;
   if (indexes.empty() || (plan.used & ~indexes.back().used()).any())
-    indexes.emplace_back(source_, table_, plan.keys, plan.used,
+    indexes.emplace_back(source_, table_, plan.keys, plan.descending, plan.used,
                          plan.has_literal_bounds ? bounds_ : TimeBounds());
   scan_.reset();
   if (index_ != &indexes.back() || !reader_) reader_.emplace(indexes.back());

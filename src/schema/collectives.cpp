@@ -169,7 +169,8 @@ bool is_among(std::span<const Functions> known, std::string_view qualified) {
 std::string separated_words(std::string_view name) {
   std::string words = "_";
   unsigned char previous = 0;
-  for (const unsigned char letter : name) {
+  for (const char each : name) {
+    const auto letter = static_cast<unsigned char>(each);
     const bool is_letter = std::isalpha(letter) != 0;
     if (is_letter ? std::isupper(letter) != 0 && std::islower(previous) != 0 : !words.ends_with('_'))
       words += '_';

@@ -29,9 +29,10 @@ struct SortedRows::Page {
   std::vector<uint64_t> cells;
 };
 
-SortedRows::SortedRows(size_t width, std::vector<Ranks> keys, size_t budget_bytes)
+SortedRows::SortedRows(size_t width, std::vector<Ranks> keys, size_t budget_bytes, uint64_t descending)
     : width_(width),
       keys_(std::move(keys)),
+      descending_(descending),
       ranks_(std::min(keys_.size() + 1, width)),
       page_cells_((kPageCells / width + 1) * width),
       run_cells_((budget_bytes / 4 / sizeof(uint64_t) / page_cells_ + 1) * page_cells_),

@@ -42,8 +42,8 @@ class SortedRows {
     size_t at_ = 0;
   };
 
-  // A row begins with its keys.
-  SortedRows(size_t width, std::vector<Ranks> keys, size_t budget_bytes);
+  // A row begins with its keys. `descending` has a bit for each, from the lowest.
+  SortedRows(size_t width, std::vector<Ranks> keys, size_t budget_bytes, uint64_t descending = 0);
 
   void add(Cells row);
   void finish();
@@ -58,7 +58,7 @@ class SortedRows {
   };
 
   uint64_t rank(const uint64_t* row, size_t cell) const {
-    return ranks_[cell].empty() ? row[cell] : ranks_[cell][row[cell]];
+    return (ranks_[cell].empty() ? row[cell] : ranks_[cell][row[cell]]) ^ (0 - (descending_ >> cell & 1));
   }
   // By their first `count` cells.
   int compare(const uint64_t* a, const uint64_t* b, size_t count) const;
@@ -72,6 +72,7 @@ class SortedRows {
 
   size_t width_;
   std::vector<Ranks> keys_;
+  uint64_t descending_;
   // One for each cell that can be searched.
   std::vector<std::span<const uint32_t>> ranks_;
   size_t page_cells_;

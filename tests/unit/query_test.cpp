@@ -337,6 +337,7 @@ TEST(Query, GroupsComeSorted) {
   };
   EXPECT_THAT(plan_for("name"), testing::Not(sorts));
   EXPECT_THAT(plan_for("file, line, step"), testing::Not(sorts));
+  EXPECT_THAT(plan_for("name order by name desc"), testing::Not(sorts));
   EXPECT_THAT(plan_for("lower(name)"), sorts);
 }
 
