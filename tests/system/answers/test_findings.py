@@ -208,7 +208,7 @@ def test_a_loop_that_polls_as_it_was_recorded_on_a_gpu():
 
 def test_page_migration_as_it_was_recorded_on_a_gpu():
     """One kernel touches 64 MiB twice. With its pages in place it takes 54 us, and before that 16.5 ms."""
-    summary = report(FIXTURES / "faults/page_migration.gputap")
+    summary = report(FIXTURES / "managed_memory/cuda.gputap")
     assert summary["findings"][0]["kind"] == "page_migration" and summary["breakdown"]["compute_ns"] < MS
 
 

@@ -2,8 +2,10 @@
 import os
 import signal
 
+import time
+
 import pytest
-from harness import GPUTAP, IS_SANITIZED, gputap, report, script, ticks, unsanitized
+from harness import GPUTAP, gputap, report, script, ticks, unsanitized
 
 
 def test_the_program_pauses_and_resumes_itself(start_on_device):
@@ -26,12 +28,12 @@ def test_pause_and_resume_from_outside_hold_once_they_return(start_on_device):
 
 
 def test_threads_that_launch_while_windows_flicker_leave_no_half_records(start_on_device):
-    # A sanitized tool is slow to start, and the threads must still be launching when it asks.
-    nap = "sleep:30" if IS_SANITIZED else "sleep:12"
-    job = start_on_device("launch:1 say:ready threads:3{ times:150{ launch:5 ranges:2 " + nap + " } } sync")
+    # A busy or sanitized machine is slow to start the tool, and the threads must still be launching when it asks.
+    job = start_on_device("launch:1 say:ready threads:3{ times:150{ launch:5 ranges:2 sleep:30 } } sync")
     assert job.line() == "ready"
     for request in ("pause", "resume") * 4:
         gputap(request, job.path)
+        time.sleep(0.15)
     recording = job.finish().whole()
     launches = sum(count for name, count in recording.counts("calls").items() if "Kernel" in name)
     assert 0 < ticks(recording.report) == launches < 2251 and recording.report["open_ranges"] == []
