@@ -1,7 +1,6 @@
 """A window has exactly the work that was launched in it, on every back end."""
 import os
 import signal
-
 import time
 
 import pytest
