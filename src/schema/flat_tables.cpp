@@ -76,6 +76,8 @@ std::vector<FlatTable> make_tables() {
       {"synchronizations", table_of<Synchronization>()},
       {"communicators", table_of<Communicator>()},
       {"collectives", table_of<Collective>()},
+      {"signatures", table_of<Signature>()},
+      {"overhead", table_of<Overhead>()},
   };
   std::vector<FlatTable> tables;
   for (const auto& [name, stored] : named) {

@@ -16,8 +16,8 @@ constexpr auto kExitKinds = named("exited", "killed", "replaced", "left running"
 constexpr auto kLabelKinds = named("thread", "device", "stream", "hsa agent");
 constexpr auto kLaunchKinds = named("kernel", "graph");
 constexpr auto kRangeKinds = named("nested", "start and stop", "mark");
-constexpr auto kMemoryKinds = named("device", "pinned host", "managed", "host", "pool reserve");
-constexpr auto kMemoryActions = named("allocate", "free");
+constexpr auto kMemoryKinds = named("device", "pinned host", "managed", "host", "pool reserve", "tensor");
+constexpr auto kMemoryActions = named("allocate", "free", "fail");
 constexpr auto kCodeActions = named("load", "unload");
 constexpr auto kNoticeKinds = named("remark", "gap");
 constexpr auto kStarts = named("in order", "early");
@@ -29,7 +29,10 @@ constexpr auto kCoverages = named("recorded", "paused", "between samples", "forg
 constexpr auto kEndings = named("command ended", "request", "stall", "kill");
 constexpr auto kMethods = named("hardware", "instrumented", "sampled");
 constexpr auto kAttachmentKinds = named("thread trace", "code object");
-constexpr auto kFrameKinds = named("python", "native", "range");
+constexpr auto kFrameKinds = named("python", "native", "range", "backward");
+constexpr auto kGradients = named("unknown", "on", "off");
+constexpr auto kObservations = named("observed", "learned");
+constexpr auto kPositions = named("first", "later");
 constexpr auto kValueKinds = named("level", "amount");
 constexpr auto kWaveEventKinds =
     named("other", "barrier", "load", "store", "atomic", "shared memory", "vector memory", "scalar memory",
@@ -65,6 +68,9 @@ EnumNames names_of(Ending) { return kEndings; }
 EnumNames names_of(Method) { return kMethods; }
 EnumNames names_of(AttachmentKind) { return kAttachmentKinds; }
 EnumNames names_of(FrameKind) { return kFrameKinds; }
+EnumNames names_of(Gradients) { return kGradients; }
+EnumNames names_of(Observation) { return kObservations; }
+EnumNames names_of(Position) { return kPositions; }
 EnumNames names_of(ValueKind) { return kValueKinds; }
 EnumNames names_of(WaveEventKind) { return kWaveEventKinds; }
 EnumNames names_of(Direction) { return kDirections; }

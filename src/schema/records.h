@@ -18,9 +18,10 @@ enum class ExitKind : uint8_t { kExited = 0, kKilled = 1, kReplaced = 2, kLeftRu
 enum class LabelKind : uint8_t { kThread = 0, kDevice = 1, kStream = 2, kHsaAgent = 3 };
 enum class LaunchKind : uint8_t { kKernel = 0, kGraph = 1 };
 enum class RangeKind : uint8_t { kNested = 0, kStartStop = 1, kMark = 2 };
-// A pool's reserve is device memory that it holds, and out of which it serves allocations of kDevice.
-enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2, kHost = 3, kPoolReserve = 4 };
-enum class MemoryAction : uint8_t { kAllocate = 0, kFree = 1 };
+// A pool's reserve is device memory that it holds, and out of which it serves allocations of kDevice. Tensors
+// lie inside those, where a framework's allocator put them.
+enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2, kHost = 3, kPoolReserve = 4, kTensor = 5 };
+enum class MemoryAction : uint8_t { kAllocate = 0, kFree = 1, kFail = 2 };
 enum class CodeAction : uint8_t { kLoad = 0, kUnload = 1 };
 
 // A gap is work that is missing from the trace and cannot be counted.
@@ -53,7 +54,17 @@ enum class Method : uint8_t { kHardware = 0, kInstrumented = 1, kSampled = 2 };
 enum class AttachmentKind : uint8_t { kThreadTrace = 0, kCodeObject = 1 };
 
 // A range stands as a frame where a graph's kernel was captured inside it.
-enum class FrameKind : uint8_t { kPython = 0, kNative = 1, kRange = 2 };
+// A node of the backward pass stands innermost, named by its `function`.
+enum class FrameKind : uint8_t { kPython = 0, kNative = 1, kRange = 2, kBackward = 3 };
+
+// Whether the framework was keeping what a backward pass needs. It does not inside a custom autograd function.
+enum class Gradients : uint8_t { kUnknown = 0, kOn = 1, kOff = 2 };
+
+// What was learned is carried over from equal work in an observed step.
+enum class Observation : uint8_t { kObserved = 0, kLearned = 1 };
+
+// Whether a piece of work is the first that one call of its operator gave.
+enum class Position : uint8_t { kFirst = 0, kLater = 1 };
 
 // A level holds over a stretch of time, and an amount was gained in it.
 enum class ValueKind : uint8_t { kLevel = 0, kAmount = 1 };
@@ -120,6 +131,9 @@ EnumNames names_of(Ending);
 EnumNames names_of(Method);
 EnumNames names_of(AttachmentKind);
 EnumNames names_of(FrameKind);
+EnumNames names_of(Gradients);
+EnumNames names_of(Observation);
+EnumNames names_of(Position);
 EnumNames names_of(ValueKind);
 EnumNames names_of(WaveEventKind);
 EnumNames names_of(Direction);
@@ -315,7 +329,33 @@ struct Frame {
   StringId module;
   Maybe32 line;
   FrameKind kind{};
-  GPUTAP_RECORD("frame", address, process, id, parent, file, function, module, line, kind)
+  // Where it calls a framework's module: that one's path, such as "model.layers.7.mlp", and its class. Equal
+  // paths in a process are one module.
+  StringId layer;
+  StringId layer_class;
+  // On the outermost of those, as it stood at the stack's innermost frame.
+  Gradients gradients{};
+  // Of a backward node: the stack and the outermost operator that made it, where those were seen.
+  uint32_t forward = 0;
+  StringId forward_operator;
+  GPUTAP_RECORD("frame", address, process, id, parent, file, function, module, line, kind, layer, layer_class, gradients, forward, forward_operator)
+};
+
+// An operator with its inputs, wherever it was called. `id` is unique in its process, and following `parent` to
+// 0 gives the operators around it.
+struct Signature {
+  uint32_t process = 0;
+  uint32_t id = 0;
+  uint32_t parent = 0;
+  StringId name;
+  // JSON arrays with an item for each input, as in Kineto's Input Dims, Input type and Concrete Inputs.
+  StringId shapes;
+  StringId types;
+  StringId arguments;
+  Position position{};
+  // That of the innermost holds for all.
+  Observation observation{};
+  GPUTAP_RECORD("signature", process, id, parent, name, shapes, types, arguments, position, observation)
 };
 
 // A group of ranks that make collectives together. `id` is unique in its process.
@@ -330,7 +370,7 @@ struct Communicator {
   GPUTAP_RECORD("communicator", process, id, size, name, ranks)
 };
 
-// Events: many, and streamed. Where one has a `frame`, that is the innermost Frame of its stack, or 0.
+// Events: many, and streamed. Where one has a `frame`, that is the innermost Frame of its stack, or 0. Its `signature` is that of its innermost operator, or 0.
 
 // Work that was handed to a device. The file keeps only launches that stayed open for a while.
 struct Launch {
@@ -346,8 +386,9 @@ struct Launch {
   uint64_t dispatch = 0;
   uint32_t frame = 0;
   Start start{};
+  uint32_t signature = 0;
   GPUTAP_RECORD("launch", time, correlation, graph_node, process, thread, name, backend, kind, dispatch,
-                frame, start)
+                frame, start, signature)
 };
 
 // The launch with the same key is no longer open: it finished, failed, or was captured into a graph.
@@ -395,10 +436,12 @@ struct Dispatch {
   // Where it was confined to a part of its device, as in a green context.
   Maybe32 compute_units;
   Start start{};
+  // As `frame`.
+  uint32_t signature = 0;
   GPUTAP_RECORD("dispatch", begin, end, id, correlation, graph_node, grid_x, grid_y, grid_z, workgroup_x,
                 workgroup_y, workgroup_z, lds_bytes, scratch_bytes, vector_registers, accumulation_registers,
                 scalar_registers, wave_size, process, thread, agent, queue, name, details, backend, timing,
-                frame, captured_ranges, compute_units, start)
+                frame, captured_ranges, compute_units, start, signature)
 };
 
 struct Copy {
@@ -472,8 +515,12 @@ struct Allocation {
   MemoryAction action{};
   // What its allocator held on the device afterwards, where the source says.
   Maybe64 total_bytes;
+  // And what that had taken from the driver.
+  Maybe64 reserved_bytes;
+  // Of a tensor, which has no call.
+  uint32_t frame = 0;
   GPUTAP_RECORD("allocation", time, correlation, address, bytes, process, agent, backend, kind, action,
-                total_bytes)
+                total_bytes, reserved_bytes, frame)
 };
 
 struct Call {
@@ -488,7 +535,8 @@ struct Call {
   uint32_t frame = 0;
   // Where it stands for a loop that asked again and again whether work had ended, the number of queries.
   Maybe32 polls;
-  GPUTAP_RECORD("call", begin, end, correlation, process, thread, name, result, backend, frame, polls)
+  uint32_t signature = 0;
+  GPUTAP_RECORD("call", begin, end, correlation, process, thread, name, result, backend, frame, polls, signature)
 };
 
 // In these four, `correlation` is that of the call, and `time` lies within it.
@@ -583,7 +631,20 @@ struct Operator {
   StringId shapes;
   StringId types;
   StringId details;
-  GPUTAP_RECORD("operation", begin, end, id, sequence, process, thread, name, shapes, types, details)
+  // Of a recorded one.
+  uint32_t frame = 0;
+  uint32_t signature = 0;
+  GPUTAP_RECORD("operation", begin, end, id, sequence, process, thread, name, shapes, types, details, frame, signature)
+};
+
+// The estimate of what recording added to a process's threads, over a stretch in which they gave that much work.
+struct Overhead {
+  Time begin;
+  Time end;
+  uint64_t launches = 0;
+  uint64_t added_ns = 0;
+  uint32_t process = 0;
+  GPUTAP_RECORD("overhead", begin, end, launches, added_ns, process)
 };
 
 // Following `parent` gives the stack.
@@ -749,11 +810,11 @@ struct Telemetry {
 };
 
 using Metadata = TypeList<Run, ClockAnchor, Process, ProcessEnd, Device, Property, Label, Notice, Loss,
-                          CounterInfo, Inspection, Attachment, Frame, CoverageChange, RunEnd, Communicator>;
+                          CounterInfo, Inspection, Attachment, Frame, CoverageChange, RunEnd, Communicator, Signature>;
 using Events =
     TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject, Operator,
              PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent, Instruction, Stall,
-             Telemetry, HostSample, EventRecord, StreamWait, Synchronization, Collective>;
+             Telemetry, HostSample, EventRecord, StreamWait, Synchronization, Collective, Overhead>;
 
 // What keeps a device busy.
 template <class Record>

@@ -26,7 +26,7 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 9;
+inline constexpr uint32_t kVersion = 10;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;
@@ -50,6 +50,7 @@ enum class ClockSource : uint32_t { kBoottime = 0, kCycleCounter = 1 };
 enum class ApiLevel : uint32_t { kNone = 0, kDefault = 1, kAll = 2 };
 enum class Stacks : uint32_t { kNone = 0, kPython = 1, kNative = 2 };
 enum class Graphs : uint32_t { kNodes = 0, kWhole = 1 };
+enum class Operators : uint32_t { kNone = 0, kLearned = 1, kAll = 2 };
 enum class Farewell : uint32_t { kNone = 0, kExit = 1, kExec = 2 };
 
 struct Settings {
@@ -57,6 +58,7 @@ struct Settings {
   ApiLevel api = ApiLevel::kDefault;
   Stacks stacks = Stacks::kNone;
   Graphs graphs = Graphs::kNodes;
+  Operators operators = Operators::kNone;
 };
 
 // Whether to record. It is one word, so that it changes at once.
@@ -207,7 +209,8 @@ struct GraphNode {
   uint64_t correlation = 0;
   uint32_t frame = 0;
   Start start{};
-  GPUTAP_RECORD("graph_node", node, original, correlation, frame, start)
+  uint32_t signature = 0;
+  GPUTAP_RECORD("graph_node", node, original, correlation, frame, start, signature)
 };
 
 // One of `total`, which a thread writes just ahead of their Dispatch or SampleEnd. See counters/place.h.
@@ -265,7 +268,7 @@ using Messages =
     TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill, Barrier,
              Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject, Process, Device, Property,
              Label, Notice, Loss, CounterReading, SampleEnd, Capture, PcSamples, Frame, HostSample, GraphNode,
-             CoverageChange, RangeDetails, EventRecord, StreamWait, Synchronization>;
+             CoverageChange, RangeDetails, EventRecord, StreamWait, Synchronization, Signature, Operator, Overhead>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;

@@ -8,7 +8,7 @@ namespace {
 using Ranks =
     TypeList<Range, PythonCall, Operator, Call, EventRecord, StreamWait, Synchronization, Collective,
              Allocation, CodeObject, Barrier, Copy, Fill, CounterSample, Wave, WaveEvent, Instruction, Stall,
-             CounterInstance, Counter, Dispatch, Launch, LaunchEnd, Telemetry, HostSample>;
+             CounterInstance, Counter, Dispatch, Launch, LaunchEnd, Telemetry, HostSample, Overhead>;
 
 template <class Record>
 Order order_of(const std::byte* row) {
