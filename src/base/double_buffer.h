@@ -48,6 +48,12 @@ class DoubleBuffer {
   // Not on the delivery thread, nor in the child of a fork, which has none.
   bool can_wait() const { return std::this_thread::get_id() != thread_.get_id() && getpid() == pid_; }
 
+  void set_interval(uint64_t interval_ns) {
+    const std::lock_guard lock(mutex_);
+    interval_ = std::chrono::nanoseconds(interval_ns);
+    handed_over_.notify_one();
+  }
+
   // Calls `write(address, texts)` with room for `size` bytes. `text_size` more count against the half.
   // False where both halves are full.
   template <class Write>
@@ -98,11 +104,12 @@ class DoubleBuffer {
   void run() {
     pthread_setname_np(pthread_self(), "gputap-deliver");
     std::unique_lock lock(mutex_);
-    const auto has_news = [this] { return !is_idle() || is_closing_; };
     while (!is_closing_ || !is_idle()) {
-      if (interval_.count() == 0) {
+      const std::chrono::nanoseconds interval = interval_;
+      const auto has_news = [&] { return !is_idle() || is_closing_ || interval_ != interval; };
+      if (interval.count() == 0) {
         handed_over_.wait(lock, has_news);
-      } else if (!handed_over_.wait_for(lock, interval_, has_news) && filling().used != 0) {
+      } else if (!handed_over_.wait_for(lock, interval, has_news) && filling().used != 0) {
         hand_over();
       }
       if (is_idle()) continue;

@@ -1,5 +1,5 @@
-// How libgputap and libroctracer64 reach the agent. They are separate libraries so that a program which links
-// them sees none of the symbols that the agent interposes.
+// How libgputap and the libraries that stand in for AMD's reach the agent. They are apart so that a program
+// which links them sees none of the symbols that the agent interposes.
 #pragma once
 
 #include <cstdint>
@@ -33,26 +33,64 @@
 
 namespace gputap {
 
-// What only the HSA tool's entry points and libroctracer64 need.
+// A code object as it is loaded or unloaded. The pointers last for the call.
+struct LoadedCode {
+  const char* uri;
+  uint64_t address;
+  uint64_t bytes;
+  uint64_t load_delta;
+  // Its ELF file. Null on unloading, since the application may have freed it.
+  const char* file;
+  uint64_t file_bytes;
+  bool is_unload;
+};
+
+// A library for whose sake every queue is intercepted, from the runtime's start on.
+struct HsaClient {
+  // Inside hsa_init, once the GPUs are known.
+  void (*on_start)();
+  void (*on_code)(const LoadedCode& code);
+};
+
+// What rocprofiler's interfaces can ask for, and a gputap_filter_t cannot.
+struct FilterExtras {
+  // A recorder's request, as text. It chooses among the dispatches, and describes a thread trace.
+  const char* request = nullptr;
+  // How many are counted or traced after each start.
+  uint64_t most_dispatches = UINT64_MAX;
+  // Of a thread trace.
+  uint32_t counter_mask = 0;
+  uint32_t only_occupancy = 0;
+};
+
+// What only the HSA tool's entry points and the libraries that stand in for AMD's need.
 struct HsaHooks {
   bool (*load)(void* table);
   void (*unload)();
   bool (*is_running)();
   // Null for a number that has no function.
   const char* (*function_name)(uint32_t api, uint32_t function);
+  // From the library's constructor.
+  void (*add_client)(const HsaClient* client);
+  // Returns once the kernels that have been launched so far have ended, or after that long.
+  void (*wait_for_dispatches)(uint64_t patience_ns);
 };
 
 struct AgentApi {
 #define GPUTAP_MEMBER(Result, name, parameters, arguments) Result(*name) parameters;
   GPUTAP_API_FUNCTIONS(GPUTAP_MEMBER)
 #undef GPUTAP_MEMBER
-  // A buffer that holds nothing back: its callback gets each record at once, on the thread that has it.
-  gputap_status_t (*direct_buffer_create)(gputap_buffer_callback_t callback, gputap_buffer_t* buffer);
+  // A buffer that holds nothing back: its callback gets each record at once, on the thread that has it. A
+  // dispatch comes after its counters, among which those without a value are NaN.
+  gputap_status_t (*direct_buffer_create)(gputap_buffer_callback_t callback, void* user,
+                                          gputap_buffer_t* buffer);
+  gputap_status_t (*session_add_filter_with)(gputap_session_t session, const gputap_filter_t* filter,
+                                             const FilterExtras* extras);
   // Only for a build with that back end.
   const HsaHooks* hsa;
 };
 
 }  // namespace gputap
 
-// The three libraries ship together. Rename this when the structs above change.
+// The libraries ship together. Rename this when the structs above change.
 extern "C" const gputap::AgentApi gputap_agent_api_v1;

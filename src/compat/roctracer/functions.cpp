@@ -1,15 +1,15 @@
 // The functions of roctracer.h.
 
-#include <array>
-#include <cstring>
+#include <optional>
 
 #include "base/system.h"
-#include "compat/roctracer/records.h"
+#include "compat/operations.h"
 #include "compat/roctracer/tracer.h"
 #include "schema/agent_api.h"
 #include "schema/roctx_hooks.h"
 #include "schema/wire.h"
 
+using namespace gputap::compat;
 using namespace gputap::roctracer;
 
 namespace {
@@ -87,7 +87,6 @@ roctracer_status_t roctracer_get_timestamp(roctracer_timestamp_t* timestamp) {
 }
 
 const char* roctracer_op_string(uint32_t domain, uint32_t op, uint32_t kind) {
-  constexpr std::array kHsaOperations{"DISPATCH", "COPY", "BARRIER"};
   const char* name = nullptr;
   if (has_functions(domain)) {
     name = function_name(domain, op);
@@ -95,6 +94,7 @@ const char* roctracer_op_string(uint32_t domain, uint32_t op, uint32_t kind) {
     if (name == nullptr && domain == ACTIVITY_DOMAIN_HIP_API) name = "unknown";
   } else if (domain == ACTIVITY_DOMAIN_HIP_OPS) {
     name = command_name(kind);
+    if (name == nullptr) name = "Unknown command kind";
   } else if (domain == ACTIVITY_DOMAIN_HSA_OPS && op < kHsaOperations.size()) {
     name = kHsaOperations[op];
   } else if (domain == ACTIVITY_DOMAIN_EXT_API) {
@@ -109,14 +109,11 @@ roctracer_status_t roctracer_op_code(uint32_t domain, const char* name, uint32_t
     require(has_functions(domain), "only HIP_API and HSA_API have named operations",
             ROCTRACER_STATUS_ERROR_INVALID_DOMAIN_ID);
     require(name != nullptr && op != nullptr, "the name, or the place for its number, is null");
-    for (uint32_t function = 0; function < kMaxFunctions; ++function) {
-      const char* candidate = function_name(domain, function);
-      if (candidate == nullptr || std::strcmp(candidate, name) != 0) continue;
-      *op = function;
-      if (kind != nullptr) *kind = 0;
-      return;
-    }
-    require(false, "the loaded runtime has no function of that name");
+    const std::optional<uint32_t> number =
+        number_named(name, kMaxFunctions, [&](uint32_t function) { return function_name(domain, function); });
+    require(number.has_value(), "the loaded runtime has no function of that name");
+    *op = *number;
+    if (kind != nullptr) *kind = 0;
   });
 }
 

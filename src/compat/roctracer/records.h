@@ -15,7 +15,4 @@ inline activity_domain_t domain_of(const gputap_call_t& call) {
   return call.api == GPUTAP_API_HIP ? ACTIVITY_DOMAIN_HIP_API : ACTIVITY_DOMAIN_HSA_API;
 }
 
-// For a `kind` in HIP_OPS.
-const char* command_name(uint32_t kind);
-
 }  // namespace gputap::roctracer

@@ -1,11 +1,10 @@
 #include "compat/roctracer/tracer.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <atomic>
 #include <utility>
 
+#include "compat/operations.h"
 #include "compat/roctracer/records.h"
 #include "gputap/compat/roctracer/roctracer_roctx.h"
 #include "schema/agent_api.h"
@@ -28,14 +27,6 @@ gputap_session_t make_session(gputap_filter_t filter) {
   return session;
 }
 
-// gputap's libroctx64 or AMD's. Where the program has neither, there is nothing to hear.
-void listen_to_markers(int (*callback)(uint32_t, uint32_t, void*)) {
-  void* library = dlopen("libroctx64.so.4", RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-  void* symbol = library != nullptr ? dlsym(library, "roctxRegisterTracerCallback") : nullptr;
-  if (symbol != nullptr) reinterpret_cast<void (*)(decltype(callback))>(symbol)(callback);
-  dlerror();
-}
-
 }  // namespace
 
 Tracer& tracer() {
@@ -47,14 +38,14 @@ Tracer& tracer() {
 }
 
 Tracer::Tracer() {
-  domains_[ACTIVITY_DOMAIN_HIP_API].resize(kMaxFunctions);
-  domains_[ACTIVITY_DOMAIN_HSA_API].resize(kMaxFunctions);
+  domains_[ACTIVITY_DOMAIN_HIP_API].resize(compat::kMaxFunctions);
+  domains_[ACTIVITY_DOMAIN_HSA_API].resize(compat::kMaxFunctions);
   domains_[ACTIVITY_DOMAIN_HIP_OPS].resize(HIP_OP_ID_NUMBER);
   domains_[ACTIVITY_DOMAIN_HSA_OPS].resize(HSA_OP_ID_NUMBER);
   domains_[ACTIVITY_DOMAIN_ROCTX].resize(ROCTX_API_ID_NUMBER);
   // No runtime is started: HIP's hooks serve whenever they are set.
   check(api.initialize(0));
-  check(api.direct_buffer_create(on_work, &work_buffer_));
+  check(api.direct_buffer_create(on_work, nullptr, &work_buffer_));
   hip_calls_ = make_session({.kinds = GPUTAP_KIND_CALL,
                              .call_callback = on_call,
                              .user = this,
@@ -110,7 +101,7 @@ void Tracer::update_sessions() {
 }
 
 void Tracer::set_callback(uint32_t domain, uint32_t operation, Callback callback) {
-  if (domain == ACTIVITY_DOMAIN_ROCTX && callback.function != nullptr) listen_to_markers(on_marker);
+  if (domain == ACTIVITY_DOMAIN_ROCTX && callback.function != nullptr) compat::listen_to_markers(on_marker);
   const std::lock_guard lock(mutex_);
   for (Subscription& each : subscriptions(domain, operation)) each.callback = callback;
   update_sessions();

@@ -13,7 +13,6 @@ namespace gputap::roctracer {
 
 // Every operation of a domain.
 inline constexpr uint32_t kAllOperations = UINT32_MAX;
-inline constexpr uint32_t kMaxFunctions = 1024;
 
 struct Callback {
   activity_rtapi_callback_t function = nullptr;

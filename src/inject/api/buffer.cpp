@@ -43,7 +43,7 @@ Buffer::Buffer(const gputap_buffer_options_t& options) : options_(options) {
 }
 
 void Buffer::add(const gputap_record_t& record) {
-  if (!halves_) return options_.callback(&record, gputap_next_record(&record), nullptr);
+  if (is_direct()) return options_.callback(&record, gputap_next_record(&record), options_.user);
   const auto* trace = record.kind == GPUTAP_KIND_THREAD_TRACE
                           ? reinterpret_cast<const gputap_thread_trace_t*>(&record)
                           : nullptr;

@@ -25,8 +25,9 @@ class Buffer {
  public:
   explicit Buffer(const gputap_buffer_options_t& options);
   // Holds nothing back: the callback runs within add().
-  explicit Buffer(gputap_buffer_callback_t callback) : options_{.callback = callback} {}
+  Buffer(gputap_buffer_callback_t callback, void* user) : options_{.callback = callback, .user = user} {}
 
+  bool is_direct() const { return !halves_; }
   void add(const gputap_record_t& record);
   void flush();
   void count_dropped(uint64_t records) { dropped_ += records; }

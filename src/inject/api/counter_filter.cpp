@@ -11,7 +11,8 @@
 namespace gputap::api {
 namespace {
 
-counters::Choice choice_of(const gputap_filter_t& given) {
+counters::Choice choice_of(const gputap_filter_t& given, const FilterExtras& extras) {
+  if (extras.request != nullptr) return counters::request_from_text(extras.request).choice;
   counters::Choice choice{.kernel = given.kernels != nullptr ? given.kernels : ""};
   for (const uint32_t device : std::span(given.devices, given.device_count))
     choice.gpus.emplace_back(device, device);
@@ -50,8 +51,9 @@ counters::Plans plans_for(const gputap_filter_t& given, const counters::Choice& 
   return plans;
 }
 
-counters::Request thread_trace_request(const gputap_filter_t& given) {
-  counters::Request request{choice_of(given)};
+counters::Request thread_trace_request(const gputap_filter_t& given, const FilterExtras& extras) {
+  if (extras.request != nullptr) return counters::request_from_text(extras.request);
+  counters::Request request{choice_of(given, extras)};
   std::set<std::string> architectures = architectures_of(request.choice);
   std::erase_if(architectures, counters::is_nvidia);
   require(!architectures.empty(),
@@ -61,6 +63,8 @@ counters::Request thread_trace_request(const gputap_filter_t& given) {
   settings.level = counters::Inspecting::kWaves;
   settings.target_unit = given.target_compute_unit;
   settings.counter_period = given.counter_period;
+  settings.counter_mask = extras.counter_mask;
+  settings.only_occupancy = extras.only_occupancy;
   if (given.trace_buffer_bytes != 0) settings.buffer_bytes = given.trace_buffer_bytes;
   if (given.shader_engine_mask != 0) settings.engine_mask = given.shader_engine_mask;
   if (given.simd_selection != 0) settings.simd_mask = given.simd_selection;
@@ -72,11 +76,12 @@ counters::Request thread_trace_request(const gputap_filter_t& given) {
 
 }  // namespace
 
-CounterFilter::CounterFilter(const gputap_filter_t& given) : kind_(given.kinds & kHardwareKinds) {
+CounterFilter::CounterFilter(const gputap_filter_t& given, const FilterExtras& extras)
+    : kind_(given.kinds & kHardwareKinds), most_dispatches_(extras.most_dispatches) {
   require(std::has_single_bit(kind_),
           "the hardware serves one of counters, samples and thread traces at a time");
   if (kind_ == GPUTAP_KIND_THREAD_TRACE) {
-    request_ = thread_trace_request(given);
+    request_ = thread_trace_request(given, extras);
     return;
   }
   const uint64_t interval_ns = kind_ != GPUTAP_KIND_SAMPLE     ? 0
@@ -84,12 +89,12 @@ CounterFilter::CounterFilter(const gputap_filter_t& given) : kind_(given.kinds &
                                                                : counters::kUsualSampleInterval;
   require(interval_ns == 0 || counters::is_sample_interval(interval_ns),
           "`sample_interval_ns` is not from 100 us to 1 s");
-  const counters::Choice choice = choice_of(given);
+  const counters::Choice choice = choice_of(given, extras);
   request_ = plans_.emplace(plans_for(given, choice)).request(0, choice, interval_ns);
 }
 
 std::shared_ptr<inject::Counting> CounterFilter::make_counting() const {
-  return std::make_shared<inject::Counting>(request_);
+  return std::make_shared<inject::Counting>(request_, most_dispatches_);
 }
 
 std::vector<uint32_t> CounterFilter::amd_nodes() const {
@@ -108,7 +113,7 @@ void CounterFilter::deliver(gputap_counter_t record, const inject::KnownDevice& 
   const std::vector<counters::Quantity> values =
       plan->evaluate(readings, device.record, record.header.end_ns - record.header.begin_ns);
   for (size_t at = 0; at < values.size(); ++at) {
-    if (std::isnan(values[at].value)) continue;
+    if (std::isnan(values[at].value) && !buffer.is_direct()) continue;
     record.name = lasting_text(plan->metrics()[at].name);
     record.unit = lasting_text(plan->metrics()[at].unit);
     record.value = values[at].value;

@@ -10,6 +10,7 @@
 #include "gputap/gputap.h"
 #include "inject/api/buffer.h"
 #include "inject/core/counting.h"
+#include "schema/agent_api.h"
 
 namespace gputap::api {
 
@@ -19,7 +20,7 @@ inline constexpr uint32_t kHardwareKinds =
 class CounterFilter {
  public:
   // Plans for the GPUs that gputap_initialize found. Throws counters::UsageError, or Error.
-  explicit CounterFilter(const gputap_filter_t& given);
+  CounterFilter(const gputap_filter_t& given, const FilterExtras& extras);
 
   // For each start of the session.
   std::shared_ptr<inject::Counting> make_counting() const;
@@ -31,6 +32,7 @@ class CounterFilter {
 
  private:
   uint32_t kind_;
+  uint64_t most_dispatches_;
   counters::Request request_;
   // Absent for a thread trace.
   std::optional<counters::Plans> plans_;

@@ -28,7 +28,7 @@ bool Pattern::matches(const char* name) {
   return answer->second;
 }
 
-Filter::Filter(const gputap_filter_t& given, std::shared_ptr<Buffer> buffer)
+Filter::Filter(const gputap_filter_t& given, const FilterExtras& extras, std::shared_ptr<Buffer> buffer)
     : given_(given), buffer_(std::move(buffer)) {
   require(given.kinds != 0, "the filter has no `kinds`");
   require((given.kinds & ~kKnownKinds) == 0 && (given.apis & ~inject::kAllApis) == 0,
@@ -45,7 +45,13 @@ Filter::Filter(const gputap_filter_t& given, std::shared_ptr<Buffer> buffer)
   if (given.functions != nullptr)
     functions_.emplace(given.functions, "`functions` is not a regular expression");
   if (given.kernels != nullptr) kernels_.emplace(given.kernels, "`kernels` is not a regular expression");
-  if ((given.kinds & kHardwareKinds) != 0) counters_ = std::make_unique<CounterFilter>(given);
+  if ((given.kinds & kHardwareKinds) != 0) counters_ = std::make_unique<CounterFilter>(given, extras);
+  if (extras.request != nullptr) {
+    counters::Choice choice = counters::request_from_text(extras.request).choice;
+    // The back end counts those.
+    choice.launches.clear();
+    chooser_.emplace(std::move(choice));
+  }
   require(given.counters == nullptr || counters_ != nullptr,
           "`counters` needs GPUTAP_KIND_COUNTER, GPUTAP_KIND_SAMPLE or GPUTAP_KIND_THREAD_TRACE");
   if (given.apis == 0) given_.apis = inject::kAllApis;
@@ -53,6 +59,11 @@ Filter::Filter(const gputap_filter_t& given, std::shared_ptr<Buffer> buffer)
 }
 
 bool Filter::takes_dispatch(const gputap_dispatch_t& dispatch) {
+  if (chooser_) {
+    const std::lock_guard lock(choosing_);
+    return chooser_->takes(dispatch.symbol != nullptr ? dispatch.symbol : "", dispatch.header.device,
+                           dispatch.id);
+  }
   return dispatch.id >= given_.first_dispatch && dispatch.id <= given_.last_dispatch &&
          (!kernels_ || kernels_->matches(dispatch.name) || kernels_->matches(dispatch.symbol));
 }

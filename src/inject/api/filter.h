@@ -9,10 +9,12 @@
 #include <unordered_map>
 #include <vector>
 
+#include "counters/choice.h"
 #include "gputap/gputap.h"
 #include "inject/api/buffer.h"
 #include "inject/api/counter_filter.h"
 #include "inject/core/record_sink.h"
+#include "schema/agent_api.h"
 
 namespace gputap::api {
 
@@ -34,7 +36,7 @@ class Pattern {
 
 class Filter {
  public:
-  Filter(const gputap_filter_t& given, std::shared_ptr<Buffer> buffer);
+  Filter(const gputap_filter_t& given, const FilterExtras& extras, std::shared_ptr<Buffer> buffer);
 
   // `matters` says whether a call is one of those collected by default.
   bool takes(const gputap_record_t& record, bool matters);
@@ -54,6 +56,8 @@ class Filter {
   std::vector<uint32_t> devices_;
   std::optional<Pattern> functions_;
   std::optional<Pattern> kernels_;
+  std::mutex choosing_;
+  std::optional<counters::Chooser> chooser_;
   std::unique_ptr<CounterFilter> counters_;
 };
 

@@ -23,8 +23,9 @@ GPUTAP_THREAD_LOCAL const char* last_detail = "";
 std::atomic<uintptr_t> last_handle{0};
 
 struct State {
-  // Held throughout initialize and finalize, which wait for callbacks.
-  std::mutex lifecycle;
+  // Held throughout initialize and finalize, which wait for callbacks. A tool that the runtime loads
+  // meanwhile may initialize too.
+  std::recursive_mutex lifecycle;
   // Guards the rest. Never held while waiting for a callback, since callbacks may call the API.
   std::mutex mutex;
   uint32_t users = 0;
@@ -95,8 +96,8 @@ void buffer_create(const gputap_buffer_options_t* options, gputap_buffer_t* buff
   add_buffer(std::make_shared<Buffer>(read_sized(options)), buffer);
 }
 
-void direct_buffer_create(gputap_buffer_callback_t callback, gputap_buffer_t* buffer) {
-  add_buffer(std::make_shared<Buffer>(callback), buffer);
+void direct_buffer_create(gputap_buffer_callback_t callback, void* user, gputap_buffer_t* buffer) {
+  add_buffer(std::make_shared<Buffer>(callback, user), buffer);
 }
 
 void buffer_flush(gputap_buffer_t handle) {
@@ -144,7 +145,8 @@ void session_create(gputap_session_t* session) {
       state().slots.emplace(new_handle<gputap_session_t>(), state().hub.sessions().create()).first->first;
 }
 
-void session_add_filter(gputap_session_t handle, const gputap_filter_t* given) {
+void session_add_filter_with(gputap_session_t handle, const gputap_filter_t* given,
+                             const FilterExtras* extras) {
   const gputap_filter_t filter = read_sized(given);
   const auto lock = lock_initialized();
   Session& session = *state().hub.sessions().at(object_of(state().slots, handle));
@@ -153,7 +155,12 @@ void session_add_filter(gputap_session_t handle, const gputap_filter_t* given) {
   require((filter.kinds & kHardwareKinds) == 0 || session.counting_filter() == nullptr,
           "another of the session's filters has counters or a thread trace", GPUTAP_ERROR_IN_USE);
   session.filters.emplace_back(
-      filter, filter.buffer != nullptr ? object_of(state().buffers, filter.buffer) : nullptr);
+      filter, *extras, filter.buffer != nullptr ? object_of(state().buffers, filter.buffer) : nullptr);
+}
+
+void session_add_filter(gputap_session_t handle, const gputap_filter_t* given) {
+  const FilterExtras none;
+  session_add_filter_with(handle, given, &none);
 }
 
 void session_start(gputap_session_t handle) {
@@ -213,10 +220,8 @@ void session_destroy(gputap_session_t handle) {
 
 void initialize(uint32_t backends) {
   refuse_in_callback();
-  // Connects first, since a recorder chooses the clock.
-  inject::has_recorder();
+  attach_hub();
   const std::lock_guard lifecycle(state().lifecycle);
-  inject::set_record_sink(&state().hub);
   start_runtimes(backends);
   const std::lock_guard lock(state().mutex);
   ++state().users;
@@ -325,10 +330,18 @@ constexpr AgentApi kApi{
     .push_external_id = with_status<push_external_id>,
     .pop_external_id = with_status<pop_external_id>,
     .direct_buffer_create = with_status<direct_buffer_create>,
+    .session_add_filter_with = with_status<session_add_filter_with>,
     .hsa = &kHsaHooks,
 };
 
 }  // namespace
+
+void attach_hub() {
+  // Connects first, since a recorder chooses the clock.
+  inject::has_recorder();
+  inject::set_record_sink(&state().hub);
+}
+
 }  // namespace gputap::api
 
 GPUTAP_EXPORT const gputap::AgentApi gputap_agent_api_v1 = gputap::api::kApi;

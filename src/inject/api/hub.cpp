@@ -103,13 +103,28 @@ void Hub::take(const Work& work, uint8_t flags, const Texts& texts) {
     record.header.begin_ns = to_ns(work.begin);
     record.header.end_ns = to_ns(work.end);
   }
-  offer(record.header, work.backend, origin);
   if constexpr (std::is_same_v<Work, Dispatch>) {
-    if (work.timing != Timing::kSerialized) return;
-    record.header.kind = GPUTAP_KIND_COUNTER;
-    offer_counters({.header = record.header, .kernel = record.name, .dispatch = record.id}, work.backend,
-                   origin.sessions);
+    if (work.timing == Timing::kSerialized) return offer_counted(record, work.backend, origin);
   }
+  offer(record.header, work.backend, origin);
+}
+
+void Hub::offer_counted(gputap_dispatch_t& dispatch, Backend backend, const Origin& origin) {
+  Origin later = origin;
+  later.sessions = 0;
+  for (uint64_t set = origin.sessions; set != 0; set &= set - 1) {
+    sessions_.for_each(set & -set, [&](Session& session) {
+      const Filter* filter = session.counting_filter();
+      if (filter != nullptr && filter->buffer()->is_direct()) later.sessions |= set & -set;
+    });
+  }
+  Origin earlier = origin;
+  earlier.sessions &= ~later.sessions;
+  offer(dispatch.header, backend, earlier);
+  gputap_counter_t counter{.header = dispatch.header, .kernel = dispatch.name, .dispatch = dispatch.id};
+  counter.header.kind = GPUTAP_KIND_COUNTER;
+  offer_counters(counter, backend, origin.sessions);
+  offer(dispatch.header, backend, later);
 }
 
 void Hub::offer_counters(gputap_counter_t record, Backend backend, uint64_t sessions) {

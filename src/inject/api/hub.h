@@ -51,6 +51,8 @@ class Hub final : public inject::RecordSink {
   Origin origin_of(Backend backend, uint64_t correlation);
   Origins& origins_of(Backend backend) { return origins_[static_cast<size_t>(backend) % origins_.size()]; }
   void offer(gputap_record_t& record, Backend backend, const Origin& origin);
+  // A direct buffer gets the dispatch last, which tells it that the counters are complete.
+  void offer_counted(gputap_dispatch_t& dispatch, Backend backend, const Origin& origin);
   void offer_counters(gputap_counter_t record, Backend backend, uint64_t sessions);
   OpenRange open_range(Time begin, StringId name, StringId domain, const Texts& texts) const;
   void offer_range(const OpenRange& range, Time end);

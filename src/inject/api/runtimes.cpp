@@ -1,12 +1,17 @@
 #include "inject/api/runtimes.h"
 
+#include <atomic>
+
 #include "inject/api/public_records.h"
 #include "inject/core/collector.h"
+#include "inject/core/host.h"
 
 namespace gputap::api {
 namespace {
 
 const HsaHooks& hsa_tool() { return *inject::collector_of(Backend::kHsa)->tool; }
+
+std::atomic<bool> has_hsa_client{false};
 
 }  // namespace
 
@@ -41,9 +46,20 @@ void* cupti_library() {
 }
 
 const HsaHooks kHsaHooks{
-    .load = [](void* table) { return hsa_tool().load(table); },
+    .load =
+        [](void* table) {
+          // Devices are described only where records have somewhere to go.
+          if (has_hsa_client) inject::guarded(attach_hub);
+          return hsa_tool().load(table);
+        },
     .unload = [] { hsa_tool().unload(); },
     .is_running = [] { return hsa_tool().is_running(); },
-    .function_name = [](uint32_t api, uint32_t function) { return hsa_tool().function_name(api, function); }};
+    .function_name = [](uint32_t api, uint32_t function) { return hsa_tool().function_name(api, function); },
+    .add_client =
+        [](const HsaClient* client) {
+          has_hsa_client = true;
+          hsa_tool().add_client(client);
+        },
+    .wait_for_dispatches = [](uint64_t patience_ns) { hsa_tool().wait_for_dispatches(patience_ns); }};
 
 }  // namespace gputap::api

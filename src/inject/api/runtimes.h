@@ -8,6 +8,9 @@
 
 namespace gputap::api {
 
+// From then on, the back ends' records reach the sessions.
+void attach_hub();
+
 void start_runtimes(uint32_t backends);
 void release_runtimes();
 // After the demand has changed.

@@ -26,9 +26,13 @@ const std::vector<counters::Wanted>* Counting::wanted_on(Backend backend, uint32
 bool Counting::takes(std::string_view symbol, Backend backend, uint32_t agent, uint64_t id) {
   const KnownDevice* device = known_device(backend, agent);
   std::unique_lock lock(mutex_);
-  if (device == nullptr || !chooser_.takes(symbol, device->record.index, id)) return false;
+  if (device == nullptr || dispatches_left_ == 0 || !chooser_.takes(symbol, device->record.index, id))
+    return false;
+  if (!may_wait_for_other_ranks(symbol)) {
+    --dispatches_left_;
+    return true;
+  }
   lock.unlock();
-  if (!may_wait_for_other_ranks(symbol)) return true;
   explain(std::string("collectives are traced and not ") + (inspecting().is_on() ? "inspected" : "counted") +
           ": they wait for other GPUs, and could hang when run alone or again");
   return false;

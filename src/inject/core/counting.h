@@ -17,7 +17,8 @@ namespace gputap::inject {
 
 class Counting {
  public:
-  explicit Counting(counters::Request request) : request_(std::move(request)), chooser_(request_.choice) {}
+  explicit Counting(counters::Request request, uint64_t most_dispatches = UINT64_MAX)
+      : request_(std::move(request)), chooser_(request_.choice), dispatches_left_(most_dispatches) {}
 
   const counters::Request& request() const { return request_; }
   bool is_sampling() const { return request_.sample_interval_ns != 0; }
@@ -36,6 +37,7 @@ class Counting {
   const counters::Request request_;
   std::mutex mutex_;
   counters::Chooser chooser_;
+  uint64_t dispatches_left_;
   std::vector<std::string> explained_;
 };
 

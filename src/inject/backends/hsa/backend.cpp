@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "inject/backends/hsa/call_tracing.h"
+#include "inject/backends/hsa/clients.h"
 #include "inject/backends/hsa/devices.h"
 #include "inject/backends/hsa/dispatch_counters.h"
 #include "inject/backends/hsa/hip.h"
@@ -91,7 +92,7 @@ void install(const RootTable& root) {
   hook_code(hooked);
   hook_stream_callbacks(hooked);
   mode = Mode::kUndecided;
-  if (inject::has_recorder() || tool().api_wants_queues) {
+  if (inject::has_recorder() || tool().api_wants_queues || has_clients()) {
     begin_intercepting();
     mode = Mode::kIntercepting;
   }
@@ -117,8 +118,11 @@ bool variable_is(const char* name, std::string_view value) { return environment_
 bool load_tool(void* table) {
   const inject::SystemCallScope scope;
   inject::guarded([&] {
-    const std::lock_guard lock(tool().mutex);
-    if (tool().loads++ == 0) try_install(table);
+    std::unique_lock lock(tool().mutex);
+    if (tool().loads++ != 0) return;
+    try_install(table);
+    lock.unlock();
+    if (is_intercepting()) tell_clients_of_start();
   });
   return true;
 }
@@ -214,7 +218,9 @@ const char* function_name(uint32_t api, uint32_t function) {
   return name;
 }
 
-constexpr HsaHooks kToolHooks{load_tool, unload_tool, is_running, function_name};
+constexpr HsaHooks kToolHooks{
+    load_tool,     unload_tool, is_running,
+    function_name, add_client,  [](uint64_t patience_ns) { tracker().wait_for_dispatches(patience_ns); }};
 
 GPUTAP_REGISTER_COLLECTOR(kCollector);
 

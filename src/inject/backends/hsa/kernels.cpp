@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inject/backends/hsa/calls.h"
+#include "inject/backends/hsa/clients.h"
 #include "inject/backends/hsa/devices.h"
 #include "inject/backends/hsa/mode.h"
 #include "inject/core/counting.h"
@@ -107,6 +108,20 @@ void record_code_object(hsa_loaded_code_object_t code, CodeAction action) {
     record.uri = out.text(uri);
     out.write(record);
   }
+  if (!has_clients()) return;
+  LoadedCode loaded{
+      .uri = uri.c_str(),
+      .address = record.address,
+      .bytes = record.bytes,
+      .load_delta = info<uint64_t>(get, code, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_DELTA),
+      .is_unload = action == CodeAction::kUnload};
+  if (!loaded.is_unload) {
+    loaded.file = info<const char*>(
+        get, code, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE);
+    loaded.file_bytes =
+        info<uint64_t>(get, code, HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE);
+  }
+  tell_clients_of(loaded);
 }
 
 void record_code_objects(hsa_executable_t executable, CodeAction action) {

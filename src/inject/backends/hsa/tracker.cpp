@@ -348,6 +348,25 @@ uint64_t Tracker::open_dispatch_before(uint64_t id, uint32_t node, uint32_t queu
   return forwarded != forwarded_.end() ? mark(*forwarded) : 0;
 }
 
+void Tracker::wait_for_dispatches(uint64_t patience_ns) {
+  const uint64_t deadline = clock_ns() + patience_ns;
+  std::unique_lock lock(mutex_);
+  const auto is_awaited = [last = last_dispatch_id_](const Pending& entry) {
+    const auto* dispatch = std::get_if<Dispatch>(&entry.record);
+    return dispatch != nullptr && dispatch->id <= last;
+  };
+  const auto is_busy = [&](Lane& lane) {
+    poll(lane);
+    return std::ranges::any_of(lane.pending, is_awaited);
+  };
+  while ((std::ranges::any_of(lanes_, is_busy) || std::ranges::any_of(forwarded_, is_awaited)) &&
+         clock_ns() < deadline) {
+    lock.unlock();
+    sleep_ns(200 * kMicrosecond);
+    lock.lock();
+  }
+}
+
 Time Tracker::to_ns(const Pending& entry, Time time) const {
   uint64_t ticks = 0;
   if (!time || is_copy(entry)) return time;

@@ -83,6 +83,8 @@ class Tracker {
   size_t count_open(Lane& lane);
   // Names an unfinished kernel on another queue of that GPU, if there is one before dispatch `id`. Else 0.
   uint64_t open_dispatch_before(uint64_t id, uint32_t node, uint32_t queue);
+  // Until those that have been submitted so far have ended, or for that long.
+  void wait_for_dispatches(uint64_t patience_ns);
 
   // Writes all that has finished. Returns whether work is still under way.
   bool collect();
