@@ -214,8 +214,8 @@ class Layout {
 
   void add(const LaunchEnd& /*end*/) {}
   template <class Record>
-  requires TypeList<EventRecord, StreamWait, Synchronization, Collective>::kContains<Record>
-  void add(const Record& /*dependency*/) {}
+  requires TypeList<EventRecord, StreamWait, Synchronization, Collective, Overhead>::kContains<Record>
+  void add(const Record& /*undrawn*/) {}
 
   void add_instant(const auto& record, std::string_view track) {
     Placed placed = start(record);
