@@ -15,7 +15,7 @@ std::vector<FlameNode> flame_graph(const model::Model& model, const CostTable& t
     const model::Context& at = row.cause.context;
     model::StackId node = at.stack;
     if (node == 0) {
-      for (const model::RangeNameId name : model.contexts().range_path(at))
+      for (const trace::RangeNameId name : model.contexts().range_path(at))
         node = push_name(node, model.contexts().range_names[name]);
     }
     if (at.operation != 0) node = push_name(node, model.names()[at.operation]);

@@ -43,7 +43,7 @@ GpuTimes range_times(const model::Model& model, const CostTable& table) {
     by_ranges[{row.cause.context.ranges, row.cause.context.captured_ranges}].add(row.all);
   GpuTimes times;
   for (const auto& [ranges, amount] : by_ranges) {
-    for (const model::RangeNameId name :
+    for (const trace::RangeNameId name :
          model.contexts().open_ranges({.ranges = ranges.first, .captured_ranges = ranges.second}))
       add_work(times[name], amount);
   }

@@ -8,7 +8,7 @@ namespace gputap::analysis {
 HostTotals host_totals(const model::Model& model) {
   const trace::Trace& trace = model.trace();
   const model::Names& names = model.names();
-  const model::RangeNames& range_names = model.contexts().range_names;
+  const trace::RangeNames& range_names = model.contexts().range_names;
   HostTotals totals;
   Groups calls(trace);
   Groups operators(trace);
@@ -23,7 +23,7 @@ HostTotals host_totals(const model::Model& model) {
     operators.find(names, names.of(each.name)).durations.add(duration_of(each));
   };
   const auto add_range = [&](const Range& range) {
-    const model::RangeNameId name = range_names.of(range.name);
+    const trace::RangeNameId name = range_names.of(range.name);
     if (range.end)
       return (range.kind == RangeKind::kMark ? marks : ranges)
           .find(range_names, name, range.domain)

@@ -143,7 +143,7 @@ std::vector<MemoryPeak> memory_peaks(const model::Model& model) {
                        trace.budget_bytes());
   model::ActivityReader reader(model);
   std::map<uint32_t, ProcessMemory> processes;
-  const auto add = [&](const Allocation& event) {
+  const auto add = [&](const Allocation& event, uint32_t /*file*/) {
     // After a pause, what is held is no longer known.
     if (event.process >= trace.processes().size() ||
         (!event.total_bytes && !trace.processes()[event.process].windows.is_recorded(0, event.time.value)))
@@ -156,8 +156,7 @@ std::vector<MemoryPeak> memory_peaks(const model::Model& model) {
     }
     processes[event.process].add(trace, event, holder);
   };
-  for (uint32_t file = 0; file < trace.files().size(); ++file)
-    trace::scan<Allocation>(from_start ? *from_start : trace, {.files = {file}}, add);
+  trace::scan_by_file<Allocation>(from_start ? *from_start : trace, add);
 
   std::vector<MemoryPeak> peaks;
   for (const auto& [process, memory] : processes) {

@@ -4,6 +4,7 @@
 
 #include "base/text/names.h"
 #include "schema/compute_units.h"
+#include "trace/name_ids.h"
 #include "trace/scan.h"
 
 namespace gputap::analysis {
@@ -116,7 +117,7 @@ class Surveyor {
       // Running numbers must not use up the room. A kernel's numbers tell it from others.
       known = number(is_kernel || 2 * overview_.names.size() < kMaxNames || name_numbers_.contains(name)
                          ? name
-                         : model::without_ids(name));
+                         : trace::without_ids(name));
     }
     return *known;
   }
@@ -235,14 +236,9 @@ void Lane::Bin::add(const Bin& other) {
 
 Overview survey(const model::Model& model, const Summary& summary, const trace::Progress& progress) {
   const trace::Trace& trace = model.trace();
-  uint64_t rows = 0;
-  for (trace::TableId table = 0; table < Events::kSize; ++table) rows += trace.row_count(table);
-  Surveyor surveyor(model, summary, drawn_span(trace), rows);
-  for (uint32_t file = 0; file < trace.files().size(); ++file) {
-    trace::scan<Dispatch, Copy, Fill, Range, Operator, Call, Telemetry, CounterSample, Wave>(
-        trace, {.files = {file}}, [&](const auto& record) { surveyor.add(record); },
-        trace::part_of(progress, file, trace.files().size()));
-  }
+  Surveyor surveyor(model, summary, drawn_span(trace), trace.row_count());
+  trace::scan_by_file<Dispatch, Copy, Fill, Range, Operator, Call, Telemetry, CounterSample, Wave>(
+      trace, [&](const auto& record, uint32_t /*file*/) { surveyor.add(record); }, progress);
   return surveyor.finish();
 }
 

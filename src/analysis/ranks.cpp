@@ -31,19 +31,17 @@ void Ranks::add(const model::Activity& activity) {
 }
 
 void Ranks::add_collective_ranges() {
-  const model::RangeNames& names = model_.contexts().range_names;
+  const trace::RangeNames& names = model_.contexts().range_names;
   std::vector<bool> is_collective(names.size());
-  for (model::RangeNameId name = 0; name < names.size(); ++name)
+  for (trace::RangeNameId name = 0; name < names.size(); ++name)
     is_collective[name] = is_collective_range(names[name]);
   if (std::ranges::count(is_collective, true) == 0) return;
-  for (uint32_t file = 0; file < model_.trace().files().size(); ++file) {
-    trace::scan<Range>(model_.trace(), {.files = {file}}, [&](const Range& range) {
-      if (range.kind == RangeKind::kMark || !is_collective[names.of(range.name)]) return;
-      ++ranks_[range.process].collective_ranges;
-      if (range.end) return ranges.add(range);
-      ranks_[range.process].is_in_collective_range = true;
-    });
-  }
+  trace::scan_by_file<Range>(model_.trace(), [&](const Range& range, uint32_t /*file*/) {
+    if (range.kind == RangeKind::kMark || !is_collective[names.of(range.name)]) return;
+    ++ranks_[range.process].collective_ranges;
+    if (range.end) return ranges.add(range);
+    ranks_[range.process].is_in_collective_range = true;
+  });
 }
 
 std::vector<Rank> Ranks::finish(std::span<const Launch> unfinished) {

@@ -8,6 +8,8 @@
 #include <numeric>
 #include <set>
 
+#include "base/text/counts.h"
+
 namespace gputap::analysis {
 namespace {
 
@@ -112,8 +114,8 @@ class Describer {
     const std::string& name = file.stored->name();
     if (damage.places != 0) {
       description.problems.push_back(
-          fmt::format("{} is damaged in {} place{}: {} bytes were skipped{}; everything else is shown", name,
-                      damage.places, damage.places == 1 ? "" : "s", damage.bytes,
+          fmt::format("{} is damaged in {}: {} bytes were skipped{}; everything else is shown", name,
+                      counted(damage.places, "place"), damage.bytes,
                       damage.events != 0 ? fmt::format(", with at least {} events", damage.events) : ""));
     }
     if (!file.end) {

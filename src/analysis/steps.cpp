@@ -1,8 +1,9 @@
 #include "analysis/steps.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
+
+#include "analysis/moments.h"
 
 namespace gputap::analysis {
 namespace {
@@ -26,17 +27,16 @@ void take_out_unsteady(const model::Model& model, const std::vector<StepLog>& lo
 }
 
 void add_spread(Steps& steps) {
+  Moments moments;
+  // Distances from it have the same deviation, and squares small enough to keep their precision.
+  const auto typical_ns = static_cast<double>(steps.logs[steps.main_log].median_ns);
   for (const StepLog& log : steps.logs) {
-    for (const StepTime& step : log.steady()) steps.steady.add(step.duration_ns);
+    for (const StepTime& step : log.steady()) {
+      steps.steady.add(step.duration_ns);
+      moments.add(static_cast<double>(step.duration_ns) - typical_ns);
+    }
   }
-  const auto count = static_cast<double>(steps.steady.count());
-  double squares = 0;
-  for (const StepLog& log : steps.logs) {
-    for (const StepTime& step : log.steady())
-      squares += std::pow(
-          static_cast<double>(step.duration_ns) - static_cast<double>(steps.steady.total()) / count, 2);
-  }
-  steps.deviation_ns = count > 1 ? std::sqrt(squares / (count - 1)) : 0;
+  steps.deviation_ns = moments.deviation(steps.steady.count());
 }
 
 // A step that is slow on one rank is slow on all, so they go by number.

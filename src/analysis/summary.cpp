@@ -1,11 +1,9 @@
 #include "analysis/summary.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <future>
-#include <stdexcept>
 
+#include "base/text/counts.h"
 #include "base/words.h"
 #include "model/activity_scan.h"
 #include "schema/call_roles.h"
@@ -60,10 +58,6 @@ void answer(const model::Model& model, WorkScan& work, std::span<const Launch> u
   if (std::vector<StepLog> logs = work.steps.finish(); !logs.empty()) {
     answers.steps = summarise_steps(model, std::move(logs), answers.costs);
     answers.are_findings_of_steps = is_mostly_in_steps(answers.costs);
-  } else if (!model.chosen_step_range().empty()) {
-    throw std::runtime_error(
-        fmt::format("no range named \"{}\" launches any work; `gputap report` lists the ranges",
-                    model.chosen_step_range()));
   }
   answers.lines = line_costs(model, answers.costs);
 
@@ -101,8 +95,7 @@ void look_for_silence(Summary& summary) {
     if (launches_kernel(group.name)) calls += group.count() - group.failed;
   }
   if (calls != 0)
-    summary.problems.push_back(
-        fmt::format("{} launch call{} led to no kernel in the trace", calls, calls == 1 ? "" : "s"));
+    summary.problems.push_back(counted(calls, "launch call") + " led to no kernel in the trace");
 }
 
 }  // namespace

@@ -121,9 +121,8 @@ std::optional<double> job_energy(const std::vector<TelemetrySummary>& all) {
 
 std::vector<TelemetrySummary> summarise_telemetry(const trace::Trace& trace) {
   TelemetryTotals totals;
-  for (uint32_t file = 0; file < trace.files().size(); ++file)
-    trace::scan<Telemetry>(trace, {.files = {file}},
-                           [&](const Telemetry& sample) { totals.add(sample, trace, file); });
+  trace::scan_by_file<Telemetry>(
+      trace, [&](const Telemetry& sample, uint32_t file) { totals.add(sample, trace, file); });
   return totals.finish();
 }
 

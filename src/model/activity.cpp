@@ -20,9 +20,9 @@ void ActivityReader::describe_work(const Record& record, Activity& activity) {
     LaunchCall& launch = activity.call.emplace();
     launch.end_ns = end_of(*call);
     launch.name = model_.names().of(call->name);
-    launch.context = activity.context = at.context;
-    if (const StackId own = model_.contexts().stack_of(call->process, call->frame))
-      launch.context.stack = activity.context.stack = own;
+    launch.context = at.context;
+    launch.context.stack = model_.contexts().stack_of(*call, at.context.stack);
+    activity.context = launch.context;
     if (at.follows_stream_wait) activity.wait = {Evidence::kInferred};
   }
   activity.step = step_ =
@@ -46,15 +46,14 @@ void ActivityReader::describe_kernel(const auto& kernel, Activity& activity) {
   } else {
     activity.kind = ActivityKind::kCompute;
   }
-  if (const StackId own = model_.contexts().stack_of(kernel.process, kernel.frame))
-    activity.context.stack = own;
+  activity.context.stack = model_.contexts().stack_of(kernel, activity.context.stack);
 }
 
 void ActivityReader::describe(const Dispatch& kernel, Activity& activity) {
   describe_kernel(kernel, activity);
   activity.is_serialized = kernel.timing == Timing::kSerialized;
   if (kernel.captured_ranges != 0) {
-    activity.context.captured_ranges = model_.contexts().ranges_of(kernel.process, kernel.captured_ranges);
+    activity.context.captured_ranges = model_.contexts().captured_ranges_of(kernel);
     activity.context = model_.contexts().merged(activity.context);
   }
 }
@@ -88,8 +87,7 @@ Context ActivityReader::context_of(const Allocation& allocation) {
   const Call* call = calls_.find(trace::call_key(allocation));
   Context context =
       hosts_[allocation.process].at(call != nullptr ? Moment::of(*call) : Moment::of(allocation)).context;
-  if (call != nullptr && call->frame != 0)
-    context.stack = model_.contexts().stack_of(call->process, call->frame);
+  if (call != nullptr) context.stack = model_.contexts().stack_of(*call, context.stack);
   return context;
 }
 

@@ -1,39 +1,31 @@
 #include "model/contexts.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
+
+#include "trace/name_ids.h"
 
 namespace gputap::model {
 
 Contexts::Contexts(const trace::Trace& trace) : names(trace), range_names(trace) {
-  std::vector<Frame> frames = trace.all<Frame>();
-  // A parent's id is the lower, so a damaged file cannot make a circle.
-  std::ranges::stable_sort(frames, {}, [](const Frame& frame) { return std::pair(frame.process, frame.id); });
-  boost::unordered_flat_map<std::tuple<uint32_t, uint32_t, uint32_t>, PlaceId> places;
-  for (const Frame& frame : frames) {
-    const uint64_t key = uint64_t{frame.process} << 32 | frame.id;
-    if (frame.kind == FrameKind::kRange) {
-      const RangesId node =
-          ranges.child(ranges_of(frame.process, frame.parent), range_names.of(frame.function));
-      range_frames_[key] = node;
-      continue;
-    }
-    const StringId file = frame.file ? frame.file : frame.module;
-    const auto [place, is_new] = places.try_emplace({file.id, frame.function.id, *frame.line});
-    if (is_new) {
-      place->second =
-          stacks.add({std::string(trace.string(file)),
-                      std::string(frame.function ? names[names.of(frame.function)] : ""), frame.line});
-    }
-    const StackId stack = stacks.push(stack_of(frame.process, frame.parent), place->second);
-    stack_frames_[key] = stack;
-  }
+  std::vector<const Frame*> of_stacks;
+  std::vector<const Frame*> of_ranges;
+  for (const Frame& frame : trace.all<Frame>())
+    (frame.kind == FrameKind::kRange ? of_ranges : of_stacks).push_back(&frame);
+  const auto place_of = [&](const Frame& frame) {
+    return stacks.add({std::string(trace.string(file_of(frame))),
+                       std::string(frame.function ? names[names.of(frame.function)] : ""), frame.line});
+  };
+  stack_frames_ = {std::move(of_stacks), place_of, std::bind_front(&Stacks::push, &stacks)};
+  range_frames_ = {std::move(of_ranges), [&](const Frame& frame) { return range_names.of(frame.function); },
+                   std::bind_front(&Tree::child, &ranges)};
 }
 
 void Contexts::merge_ranges_named(const std::set<std::string, std::less<>>& step_names) {
-  std::map<std::string, RangeNameId> shared;
-  for (RangeNameId name = 0; name < range_names.size(); ++name) {
-    const std::string plain = step_names.empty() ? "" : without_ids(range_names[name]);
+  std::map<std::string, trace::RangeNameId> shared;
+  for (trace::RangeNameId name = 0; name < range_names.size(); ++name) {
+    const std::string plain = step_names.empty() ? "" : trace::without_ids(range_names[name]);
     merged_names_.push_back(name);
     if (!step_names.contains(plain)) continue;
     const auto [entry, is_new] = shared.try_emplace(plain, name);
@@ -45,14 +37,14 @@ void Contexts::merge_ranges_named(const std::set<std::string, std::less<>>& step
     merged_.push_back(ranges.child(merged_[ranges.parent(node)], merged_names_[ranges.label(node)]));
 }
 
-std::vector<RangeNameId> Contexts::range_path(const Context& context) const {
-  std::vector<RangeNameId> path = ranges.path(context.ranges);
-  for (const RangeNameId name : ranges.path(context.captured_ranges)) path.push_back(name);
+std::vector<trace::RangeNameId> Contexts::range_path(const Context& context) const {
+  std::vector<trace::RangeNameId> path = ranges.path(context.ranges);
+  for (const trace::RangeNameId name : ranges.path(context.captured_ranges)) path.push_back(name);
   return path;
 }
 
-std::vector<RangeNameId> Contexts::open_ranges(const Context& context) const {
-  std::vector<RangeNameId> open = range_path(context);
+std::vector<trace::RangeNameId> Contexts::open_ranges(const Context& context) const {
+  std::vector<trace::RangeNameId> open = range_path(context);
   std::ranges::sort(open);
   open.erase(std::unique(open.begin(), open.end()), open.end());
   return open;
@@ -62,7 +54,7 @@ Site Contexts::site(const Context& context) const {
   Site site{.place = stacks.place(stacks.line_of(context.stack)),
             .operation = std::string(names[context.operation])};
   for (const PlaceId place : stacks.tree().path(context.stack)) site.stack.push_back(stacks.place(place));
-  for (const RangeNameId name : range_path(context))
+  for (const trace::RangeNameId name : range_path(context))
     site.ranges.append(site.ranges.empty() ? "" : " > ") += range_names[name];
   return site;
 }

@@ -1,14 +1,14 @@
 // Where in the program something was done.
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "model/frame_nodes.h"
 #include "model/names.h"
-#include "model/range_names.h"
 #include "model/stacks.h"
+#include "trace/range_names.h"
 
 namespace gputap::model {
 
@@ -30,9 +30,14 @@ class Contexts {
  public:
   explicit Contexts(const trace::Trace& trace);
 
-  // Of a record's `frame`, and of its `captured_ranges`.
-  StackId stack_of(uint32_t process, uint32_t frame) const { return find(stack_frames_, process, frame); }
-  RangesId ranges_of(uint32_t process, uint32_t frame) const { return find(range_frames_, process, frame); }
+  // That of the record's own frame, which goes before what is known of its thread.
+  StackId stack_of(const auto& record, StackId otherwise = 0) const {
+    const StackId own = stack_frames_.of(record.process, record.frame);
+    return own != 0 ? own : otherwise;
+  }
+  RangesId captured_ranges_of(const Dispatch& kernel) const {
+    return range_frames_.of(kernel.process, kernel.captured_ranges);
+  }
 
   // Has the ranges that mark steps read alike in every step, so that their costs add up.
   void merge_ranges_named(const std::set<std::string, std::less<>>& step_names);
@@ -43,33 +48,25 @@ class Contexts {
     return context;
   }
   // Whether contexts know ranges of this name only under another.
-  bool is_merged(RangeNameId name) const { return merged_names_[name] != name; }
+  bool is_merged(trace::RangeNameId name) const { return merged_names_[name] != name; }
 
   // Outermost first.
-  std::vector<RangeNameId> range_path(const Context& context) const;
+  std::vector<trace::RangeNameId> range_path(const Context& context) const;
   // Each once.
-  std::vector<RangeNameId> open_ranges(const Context& context) const;
+  std::vector<trace::RangeNameId> open_ranges(const Context& context) const;
   Site site(const Context& context) const;
 
   Names names;
-  RangeNames range_names;
+  trace::RangeNames range_names;
   Stacks stacks;
   // Its labels are range names.
   Tree ranges;
 
  private:
-  using FrameMap = boost::unordered_flat_map<uint64_t, uint32_t>;
-
-  static uint32_t find(const FrameMap& frames, uint32_t process, uint32_t frame) {
-    if (frame == 0) return 0;
-    const auto found = frames.find(uint64_t{process} << 32 | frame);
-    return found != frames.end() ? found->second : 0;
-  }
-
-  FrameMap stack_frames_;
-  FrameMap range_frames_;
+  FrameNodes stack_frames_;
+  FrameNodes range_frames_;
   std::vector<RangesId> merged_;
-  std::vector<RangeNameId> merged_names_;
+  std::vector<trace::RangeNameId> merged_names_;
 };
 
 }  // namespace gputap::model

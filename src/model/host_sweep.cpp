@@ -4,14 +4,12 @@
 #include <map>
 #include <set>
 
+#include "model/inference.h"
 #include "model/nesting.h"
 #include "trace/scan.h"
 
 namespace gputap::model {
 namespace {
-
-// A copy call that takes longer has waited.
-constexpr uint64_t kLongestAsyncCopy = 50 * kMicrosecond;
 
 // What the sweeps of all processes share.
 struct Shared {
@@ -33,7 +31,7 @@ struct Thread {
   Nesting ranges;
   Nesting operators;
   Nesting python_calls;
-  std::set<RangeNameId> unclosed_ranges;
+  std::set<trace::RangeNameId> unclosed_ranges;
   uint64_t call_end_ns = 0;
   bool has_launched = false;
   bool made_stream_wait = false;
@@ -65,7 +63,7 @@ class ProcessSweep {
   void add(const Range& range) {
     if (range.kind == RangeKind::kMark) return;
     Thread& thread = thread_of(range.thread);
-    const RangeNameId name = contexts_.range_names.of(range.name);
+    const trace::RangeNameId name = contexts_.range_names.of(range.name);
     // A push whose pop is missing would otherwise nest once more in every step.
     if (!range.end && !thread.unclosed_ranges.insert(name).second) return;
     const trace::Interval time = time_of(range);
@@ -94,7 +92,7 @@ class ProcessSweep {
 
   void add(const HostSample& sample) {
     Thread& thread = thread_of(sample.thread);
-    const StackId stack = contexts_.stack_of(sample.process, sample.frame);
+    const StackId stack = contexts_.stack_of(sample);
     const uint64_t time = sample.time.value;
     // It was inside a call, which says more.
     if (time < thread.call_end_ns || stack == 0) return;
@@ -111,13 +109,13 @@ class ProcessSweep {
 
   void add(const Call& call) {
     Thread& thread = thread_of(call.thread);
-    const CallRole role = call.polls ? CallRole::kWaits : contexts_.names.meaning(call.name).role;
+    const CallRole role = contexts_.names.role_of(call);
     const bool gives_work = role == CallRole::kLaunches || role == CallRole::kCopies;
     Delay made{time_of(call), context_of(thread, call.begin.value), contexts_.names.of(call.name)};
     note(call, made.context, gives_work && std::exchange(thread.made_stream_wait, false));
     // Getters say nothing of whether the host is launching, and only some tools record them.
     if (role == CallRole::kOther || role == CallRole::kRecordsEvent) return;
-    if (const StackId own = contexts_.stack_of(call.process, call.frame)) made.context.stack = own;
+    made.context.stack = contexts_.stack_of(call, made.context.stack);
     if (role == CallRole::kPolls) return add_query(thread, made);
     if (thread.polling.is_open()) close_polling(thread);
     thread.has_launched = thread.has_launched || gives_work;
@@ -186,7 +184,7 @@ class ProcessSweep {
     last_caller_ = &thread;
 
     const uint64_t duration = call.time.ns();
-    if (role == CallRole::kWaits || (role == CallRole::kCopies && duration > kLongestAsyncCopy)) {
+    if (has_waited(role, duration)) {
       call.kind = DelayKind::kLostLead;
       call.time.end += duration;
       add_delay(history_.lost_leads, call);
@@ -238,14 +236,18 @@ class ProcessSweep {
   Sighting backward_;
 };
 
-void sweep_file(const trace::Trace& trace, uint32_t file, Shared& shared, Hosts& hosts,
-                const trace::Progress& progress) {
-  const bool infers_stream_waits = trace.chunks(file, trace::kTableId<StreamWait>).empty();
+}  // namespace
+
+Hosts sweep_hosts(const trace::Trace& trace, Contexts& contexts, trace::SpoolSpace& space,
+                  const trace::Progress& progress) {
+  Hosts hosts{std::vector(trace.processes().size(), HostHistory(space))};
+  Shared shared{contexts};
   std::map<uint32_t, ProcessSweep> sweeps;
   auto latest = sweeps.end();
-  const auto add = [&](const auto& record) {
+  const auto add = [&](const auto& record, uint32_t file) {
     if (begin_of(record) == 0) return;
     if (latest == sweeps.end() || latest->first != record.process) {
+      const bool infers_stream_waits = trace.chunks(file, trace::kTableId<StreamWait>).empty();
       latest = sweeps
                    .try_emplace(record.process, shared, hosts.histories[record.process],
                                 trace.processes()[record.process].windows, infers_stream_waits)
@@ -253,19 +255,8 @@ void sweep_file(const trace::Trace& trace, uint32_t file, Shared& shared, Hosts&
     }
     latest->second.add(record);
   };
-  trace::scan<Call, Range, PythonCall, Operator, Allocation, HostSample>(trace, {.files = {file}}, add,
-                                                                         progress);
+  trace::scan_by_file<Call, Range, PythonCall, Operator, Allocation, HostSample>(trace, add, progress);
   for (auto& [process, sweep] : sweeps) sweep.finish();
-}
-
-}  // namespace
-
-Hosts sweep_hosts(const trace::Trace& trace, Contexts& contexts, trace::SpoolSpace& space,
-                  const trace::Progress& progress) {
-  Hosts hosts{std::vector(trace.processes().size(), HostHistory(space))};
-  Shared shared{contexts};
-  for (uint32_t file = 0; file < trace.files().size(); ++file)
-    sweep_file(trace, file, shared, hosts, trace::part_of(progress, file, trace.files().size()));
   for (const auto& [next_stack, votes] : shared.votes)
     hosts.likely_stacks[next_stack] =
         std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;

@@ -10,6 +10,7 @@
 namespace gputap::model {
 namespace {
 
+constexpr uint64_t kLongestAsyncCopy = 50 * kMicrosecond;
 constexpr uint64_t kLeastQueriesOfLoop = 3;
 constexpr uint64_t kLongestSleepOfLoop = 50 * kMillisecond;
 
@@ -28,6 +29,10 @@ bool is_framework(std::string_view package) {
 
 bool is_pageable_copy(std::string_view name) {
   return name.starts_with("Memcpy ") && (name.ends_with("-> Pageable)") || contains(name, "(Pageable ->"));
+}
+
+bool has_waited(CallRole role, uint64_t duration_ns) {
+  return role == CallRole::kWaits || (role == CallRole::kCopies && duration_ns > kLongestAsyncCopy);
 }
 
 bool awaits_backward(std::string_view python_call) {

@@ -6,12 +6,16 @@
 #include <string_view>
 
 #include "model/place.h"
+#include "schema/call_roles.h"
 #include "trace/interval.h"
 
 namespace gputap::model {
 
 // By the name that CUPTI's tools give a copy, such as "Memcpy HtoD (Pageable -> Device)".
 bool is_pageable_copy(std::string_view name);
+
+// Whether a call waited for a device. A copy's name does not tell: one of pageable memory blocks under any.
+bool has_waited(CallRole role, uint64_t duration_ns);
 
 // The call in which PyTorch's backward() waits for its engine, as Kineto names it.
 bool awaits_backward(std::string_view python_call);

@@ -3,18 +3,38 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <future>
 #include <map>
 #include <numeric>
+#include <stdexcept>
 
+#include "model/activity.h"
+#include "trace/scan.h"
 #include "trace/slice.h"
 
 namespace gputap::model {
+namespace {
+
+bool has_work_in_steps(const Model& model) {
+  ActivityReader reader(model);
+  trace::Cursor cursor(
+      model.trace(), std::array{trace::kTableId<Dispatch>, trace::kTableId<Copy>, trace::kTableId<Fill>}, {});
+  StepId step = 0;
+  while (const std::byte* row = step == 0 ? cursor.next() : nullptr) {
+    trace::visit_row<Dispatch, Copy, Fill>(cursor.table(), row,
+                                           [&](const auto& work) { step = reader.describe(work).step; });
+  }
+  return step != 0;
+}
+
+}  // namespace
 
 Model::Model(const trace::Trace& trace, std::string_view step_range, const trace::Progress& progress)
-    : trace_(trace), chosen_step_range_(step_range), contexts_(trace), space_{4 * trace.budget_bytes()} {
-  auto steps =
-      std::async(trace.launch_policy(), [&] { return find_steps(trace, contexts_.range_names, step_range); });
+    : trace_(trace), contexts_(trace), space_{4 * trace.budget_bytes()} {
+  auto steps = std::async(trace.launch_policy(), [&] {
+    return find_steps(trace, contexts_.names, contexts_.range_names, step_range);
+  });
   hosts_ = sweep_hosts(trace, contexts_, space_, progress);
   steps_ = steps.get();
   drop_torn_steps();
@@ -23,6 +43,11 @@ Model::Model(const trace::Trace& trace, std::string_view step_range, const trace
     if (!each.name.empty() && each.source == StepSource::kRanges) step_names.insert(each.name);
   }
   contexts_.merge_ranges_named(step_names);
+  if (progress) progress(1);
+  if (!step_range.empty() && !has_work_in_steps(*this)) {
+    throw std::runtime_error(
+        fmt::format("no range named \"{}\" launches any work; `gputap report` lists the ranges", step_range));
+  }
 }
 
 void Model::drop_torn_steps() {

@@ -19,6 +19,7 @@ using StepId = uint32_t;
 class Model {
  public:
   // The trace must outlive it. `step_range` is the user's choice of the ranges that mark steps, or empty.
+  // Throws where no such range launches any work.
   explicit Model(const trace::Trace& trace, std::string_view step_range = {},
                  const trace::Progress& progress = {});
   Model(const Model&) = delete;
@@ -32,7 +33,6 @@ class Model {
   Site site(const Context& context) const { return contexts_.site(context); }
   const Hosts& hosts() const { return hosts_; }
 
-  const std::string& chosen_step_range() const { return chosen_step_range_; }
   // Without those that a pause or the slice tears.
   const ProcessSteps& steps(uint32_t process) const { return steps_[process]; }
   // Whether the step before it ran on into it, so that the time between them is its own.
@@ -50,7 +50,6 @@ class Model {
   void drop_torn_steps();
 
   const trace::Trace& trace_;
-  std::string chosen_step_range_;
   Contexts contexts_;
   trace::SpoolSpace space_;
   Hosts hosts_;

@@ -37,7 +37,8 @@ Names::Meaning Names::learn(StringId name) const {
                         is_communication_kernel(text),
                         is_point_to_point_kernel(text),
                         is_pageable_copy(text),
-                        awaits_backward(text)};
+                        awaits_backward(text),
+                        launches_graph(text)};
   meanings_[name.id].store(meaning, std::memory_order_relaxed);
   return meaning;
 }

@@ -25,6 +25,7 @@ class Names {
     bool is_point_to_point : 1 = false;
     bool is_pageable_copy : 1 = false;
     bool awaits_backward : 1 = false;
+    bool launches_graph : 1 = false;
   };
 
   explicit Names(const trace::Trace& trace);
@@ -44,6 +45,9 @@ class Names {
     const Meaning known = meanings_[name.id].load(std::memory_order_relaxed);
     return known.is_known ? known : learn(name);
   }
+
+  // A recorded loop of queries is a wait.
+  CallRole role_of(const Call& call) const { return call.polls ? CallRole::kWaits : meaning(call.name).role; }
 
  private:
   static constexpr NameId kUnnamed = 0;

@@ -40,7 +40,7 @@ class CallTree {
   uint32_t leaf_of(const Call& call, Deed deed) {
     const auto [entry, is_new] = numbers_.try_emplace(uint64_t{call.frame} << 8 | static_cast<uint8_t>(deed));
     if (!is_new) return entry->second;
-    const uint32_t site = sites_->of_frame(call.frame);
+    const uint32_t site = sites_->of(call);
     if (deed == Deed::kNone || site == 0 || sites_->inherited(site).compiles) return 0;
     leaves_.emplace_back(site, deed);
     return entry->second = size() - 1;
@@ -325,13 +325,12 @@ Found steps_by_loops(const Search& search, const SitesByProcess& sites) {
     if (const auto own = sites.find(process); own != sites.end())
       states[process].tree = CallTree(own->second);
   }
-  Deeds deeds(search.trace);
   const auto for_each_call = [&](const auto& visit) {
     if (states.empty()) return;
     trace::scan<Call>(search.trace, search.extent(), [&](const Call& call) {
       LoopSearch* state = states.of(call);
       if (state == nullptr) return;
-      const Deed deed = deeds.of(call);
+      const Deed deed = deed_of(search.names, call);
       if (const uint32_t leaf = state->tree.leaf_of(call, deed); leaf != 0) visit(*state, call, leaf, deed);
     });
   };

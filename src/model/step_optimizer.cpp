@@ -74,7 +74,7 @@ class Updates {
   }
 
   OptimizerId optimizer_of(const Call& call, const CallSites* sites) const {
-    if (sites != nullptr) return {sites->inherited(sites->of_frame(call.frame)).optimizer, nullptr};
+    if (sites != nullptr) return {sites->inherited(sites->of(call)).optimizer, nullptr};
     return {0, call.begin.value < range_end_ ? range_ : nullptr};
   }
 
@@ -130,13 +130,12 @@ Found steps_by_optimizer(const Search& search, const SitesByProcess& sites, cons
       states[process].first = is_in_stacks ? &own->second : nullptr;
   }
   if (states.empty()) return {};
-  Deeds deeds(search.trace);
   const auto add_range = [&](const Range& range) {
     auto* state = families.of(range).is_optimizer && range.end ? states.of(range) : nullptr;
     if (state != nullptr) state->second.open_range(families.of(range), range);
   };
   const auto add_call = [&](const Call& call) {
-    const Deed deed = deeds.of(call);
+    const Deed deed = deed_of(search.names, call);
     auto* state = deed != Deed::kNone ? states.of(call) : nullptr;
     if (state != nullptr) state->second.add(call, deed, state->first);
   };

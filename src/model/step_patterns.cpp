@@ -242,9 +242,8 @@ void scan_kernels(const Search& search, uint64_t until, ByProcess<Launches>& sta
 
 ByProcess<Pace> paces_of(const Search& search) {
   ByProcess<Pace> paces = state_for_each<Pace>(search);
-  Deeds deeds(search.trace);
   trace::scan<Call>(search.trace, search.extent(), [&](const Call& call) {
-    if (Pace* pace = paces.of(call)) pace->add(deeds.of(call));
+    if (Pace* pace = paces.of(call)) pace->add(deed_of(search.names, call));
   });
   return paces;
 }

@@ -7,7 +7,9 @@
 
 #include "base/overloaded.h"
 #include "base/words.h"
+#include "model/inference.h"
 #include "model/step_words.h"
+#include "trace/name_ids.h"
 
 namespace gputap::model::step_rules {
 namespace {
@@ -183,16 +185,15 @@ std::map<uint32_t, Partition> partitions_by(const Search& search, const auto& fa
     }
     with_spans = std::move(without_launches);
   };
-  const auto count_with = [&]<class Launcher>(std::type_identity<Launcher>, const auto& deed_of) {
+  const auto count_with = [&]<class Launcher>(std::type_identity<Launcher>, const auto& what_it_does) {
     if (with_spans.empty() || search.trace.chunks(search.file, trace::kTableId<Launcher>).empty()) return;
     const auto add_launcher = [&](const Launcher& each) {
-      if (Census* census = with_spans.of(each)) census->add(deed_of(each), each.begin.value);
+      if (Census* census = with_spans.of(each)) census->add(what_it_does(each), each.begin.value);
     };
     trace::scan<Span, Launcher>(search.trace, search.extent(), Overloaded{add_span_to_census, add_launcher});
     settle();
   };
-  Deeds deeds(search.trace);
-  count_with(std::type_identity<Call>(), [&](const Call& call) { return deeds.of(call); });
+  count_with(std::type_identity<Call>(), [&](const Call& call) { return deed_of(search.names, call); });
   count_with(std::type_identity<Dispatch>(), [](const Dispatch& /*kernel*/) { return Deed::kLaunch; });
   count_with(std::type_identity<Copy>(), [](const Copy& /*copy*/) { return Deed::kLaunch; });
   if (found.empty()) return found;
@@ -203,7 +204,6 @@ std::map<uint32_t, Partition> partitions_by(const Search& search, const auto& fa
   return found;
 }
 
-// Kineto names them "train.py(12): step", "nn.Module: Net_0" and "<built-in function sum>".
 class PythonFamilies {
  public:
   explicit PythonFamilies(const trace::Trace& trace) : trace_(trace) {}
@@ -214,18 +214,20 @@ class PythonFamilies {
     trace::Interval& module = outermost_modules_[{call.process, call.thread}];
     const trace::Interval time{call.begin.value, end_of(call)};
     if (time != module && module.begin <= time.begin && time.begin < module.end) return nullptr;
-    const bool is_module = name.starts_with("nn.Module: ");
+    const bool is_module = name.starts_with(kModulePrefix);
     if (is_module) module = time;
     const auto [entry, is_new] = families_.try_emplace(call.name.id);
     if (is_new) {
-      const size_t place_end = name.find("): ");
-      const bool is_function = place_end != std::string_view::npos && !contains(name, "torch/");
-      if (is_module || is_function) entry->second = family_named(name.substr(name.rfind(": ") + 2));
+      const Place place = place_of_python_call(name);
+      if (is_module) entry->second = family_named(name.substr(kModulePrefix.size()));
+      if (place.line && !contains(place.file, "torch/")) entry->second = family_named(place.function);
     }
     return entry->second.may_be_step ? &entry->second : nullptr;
   }
 
  private:
+  static constexpr std::string_view kModulePrefix = "nn.Module: ";
+
   const trace::Trace& trace_;
   std::map<uint32_t, Family> families_;
   // By process and thread.
@@ -234,17 +236,18 @@ class PythonFamilies {
 
 }  // namespace
 
-Families::Families(const RangeNames& names) : names_(names) {
+Families::Families(const trace::RangeNames& names) : names_(names) {
   boost::unordered_flat_map<std::string, uint32_t> known;
-  for (RangeNameId name = 0; name < names.size(); ++name) {
+  for (trace::RangeNameId name = 0; name < names.size(); ++name) {
     const auto [entry, is_new] =
-        known.try_emplace(without_ids(names[name]), static_cast<uint32_t>(families_.size()));
+        known.try_emplace(trace::without_ids(names[name]), static_cast<uint32_t>(families_.size()));
     if (is_new) has_optimizer_ |= families_.emplace_back(family_named(entry->first)).is_optimizer;
     numbers_.push_back(entry->second);
   }
 }
 
-Found chosen_ranges(const Search& search, const RangeNames& names, std::string_view name, Evidence evidence) {
+Found chosen_ranges(const Search& search, const trace::RangeNames& names, std::string_view name,
+                    Evidence evidence) {
   Found found;
   ByProcess<bool> searched = state_for_each<bool>(search);
   trace::scan<Range>(search.trace, search.extent(), [&](const Range& range) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "model/range_names.h"
 #include "model/step_search.h"
+#include "trace/range_names.h"
 
 namespace gputap::model::step_rules {
 
@@ -20,14 +20,14 @@ struct Family {
 
 class Families {
  public:
-  explicit Families(const RangeNames& names);
+  explicit Families(const trace::RangeNames& names);
 
-  const RangeNames& names() const { return names_; }
+  const trace::RangeNames& names() const { return names_; }
   const Family& of(const Range& range) const { return families_[numbers_[names_.of(range.name)]]; }
   bool has_optimizer() const { return has_optimizer_; }
 
  private:
-  const RangeNames& names_;
+  const trace::RangeNames& names_;
   std::vector<Family> families_;
   // By RangeNameId.
   std::vector<uint32_t> numbers_;
@@ -45,7 +45,8 @@ struct Partition {
 };
 
 // Those of that name, as the user would give it.
-Found chosen_ranges(const Search& search, const RangeNames& names, std::string_view name, Evidence evidence);
+Found chosen_ranges(const Search& search, const trace::RangeNames& names, std::string_view name,
+                    Evidence evidence);
 
 std::map<uint32_t, Partition> partitions_by_ranges(const Search& search, const Families& families);
 

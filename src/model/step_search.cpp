@@ -2,24 +2,17 @@
 
 #include <algorithm>
 
-#include "base/words.h"
+#include "model/inference.h"
 #include "schema/call_roles.h"
 
 namespace gputap::model::step_rules {
 
-Deed Deeds::learn(StringId name) {
-  const std::string_view function = trace_.string(name);
-  Deed& deed = known_[name.id];
-  switch (role_of_call(function)) {
-    case CallRole::kLaunches:
-      return deed = launches_graph(function) ? Deed::kGraphLaunch : Deed::kLaunch;
-    case CallRole::kCopies:
-      return deed = contains(lower_case(function), "async") ? Deed::kCopy : Deed::kWait;
-    case CallRole::kWaits:
-      return deed = Deed::kWait;
-    default:
-      return deed;
-  }
+Deed deed_of(const Names& names, const Call& call) {
+  const CallRole role = names.role_of(call);
+  if (role == CallRole::kLaunches)
+    return names.meaning(call.name).launches_graph ? Deed::kGraphLaunch : Deed::kLaunch;
+  if (has_waited(role, duration_of(call))) return Deed::kWait;
+  return role == CallRole::kCopies ? Deed::kCopy : Deed::kNone;
 }
 
 std::vector<trace::Interval> whole_iterations(std::span<const Iteration> iterations) {

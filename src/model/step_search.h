@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/names.h"
 #include "model/steps.h"
 #include "trace/scan.h"
 
@@ -22,6 +23,7 @@ struct Search {
   trace::Extent extent() const { return {.files = {file}}; }
 
   const trace::Trace& trace;
+  const Names& names;
   uint32_t file = 0;
   std::vector<uint32_t> processes;
 };
@@ -51,22 +53,7 @@ enum class Deed : uint8_t { kNone, kLaunch, kGraphLaunch, kCopy, kWait };
 
 inline bool is_launch(Deed deed) { return deed == Deed::kLaunch || deed == Deed::kGraphLaunch; }
 
-// What calls do. For one thread.
-class Deeds {
- public:
-  explicit Deeds(const trace::Trace& trace) : trace_(trace) {}
-
-  Deed of(const Call& call) {
-    const auto known = known_.find(call.name.id);
-    return known != known_.end() ? known->second : learn(call.name);
-  }
-
- private:
-  Deed learn(StringId name);
-
-  const trace::Trace& trace_;
-  boost::unordered_flat_map<uint32_t, Deed> known_;
-};
+Deed deed_of(const Names& names, const Call& call);
 
 // Counts launches, and the times that the host waited for some.
 struct Pace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
+#include <functional>
 
 #include "base/words.h"
 
@@ -58,23 +58,22 @@ CallSites::Line line_of(const trace::Trace& trace, const Frame& frame) {
 }  // namespace
 
 CallSites::CallSites(const trace::Trace& trace, std::vector<const Frame*> frames) {
-  // A caller has the lower id.
-  std::ranges::stable_sort(frames, {}, &Frame::id);
-  boost::unordered_flat_map<std::tuple<uint32_t, uint32_t, uint64_t>, uint32_t> numbers;
-  for (const Frame* frame : frames) {
-    const auto [number, is_new] =
-        numbers.try_emplace({frame->file.id, frame->function.id, frame->line ? *frame->line : frame->address},
-                            static_cast<uint32_t>(lines_.size()));
-    if (is_new) lines_.push_back(line_of(trace, *frame));
-    const uint32_t caller = of_frame(frame->parent);
-    const uint32_t site = sites_[frame->id] = tree_.child(caller, number->second);
-    if (site != inherited_.size()) continue;
-    Inherited facts = inherited_[caller];
-    if (facts.optimizer == 0 && line(site).is_optimizer_step) facts.optimizer = site;
-    facts.compiles |= line(site).compiles;
-    has_optimizer_ |= facts.optimizer != 0;
-    inherited_.push_back(facts);
-  }
+  const auto add_line = [&](const Frame& frame) {
+    lines_.push_back(line_of(trace, frame));
+    return static_cast<uint32_t>(lines_.size() - 1);
+  };
+  sites_ = {std::move(frames), add_line, std::bind_front(&CallSites::add_site, this)};
+}
+
+uint32_t CallSites::add_site(uint32_t caller, uint32_t line_number) {
+  const uint32_t site = tree_.child(caller, line_number);
+  if (site != inherited_.size()) return site;
+  Inherited facts = inherited_[caller];
+  if (facts.optimizer == 0 && line(site).is_optimizer_step) facts.optimizer = site;
+  facts.compiles |= line(site).compiles;
+  has_optimizer_ |= facts.optimizer != 0;
+  inherited_.push_back(facts);
+  return site;
 }
 
 }  // namespace gputap::model::step_rules

@@ -1,10 +1,10 @@
 // The stacks of one process's calls, as a tree in which equal lines are one site.
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 #include <vector>
 
+#include "model/frame_nodes.h"
 #include "model/step_words.h"
 #include "model/tree.h"
 #include "trace/trace.h"
@@ -37,20 +37,19 @@ class CallSites {
 
   // Its labels are numbers of lines.
   const Tree& tree() const { return tree_; }
-  // 0 where there is no such frame.
-  uint32_t of_frame(uint32_t frame) const {
-    const auto found = sites_.find(frame);
-    return found != sites_.end() ? found->second : 0;
-  }
+  // 0 for a call without a stack.
+  uint32_t of(const Call& call) const { return sites_.of(call.process, call.frame); }
   const Line& line(uint32_t site) const { return lines_[tree_.label(site)]; }
   const Inherited& inherited(uint32_t site) const { return inherited_[site]; }
   bool has_optimizer() const { return has_optimizer_; }
 
  private:
+  uint32_t add_site(uint32_t caller, uint32_t line_number);
+
   Tree tree_;
   std::vector<Line> lines_ = std::vector<Line>(1);
   std::vector<Inherited> inherited_ = std::vector<Inherited>(1);
-  boost::unordered_flat_map<uint32_t, uint32_t> sites_;
+  FrameNodes sites_;
   bool has_optimizer_ = false;
 };
 

@@ -37,8 +37,12 @@ bool outranks(const Partition& partition, const ProcessSteps& other) {
 // Asks the rules, the surest first, until each process of a file has steps.
 class StepFinder {
  public:
-  StepFinder(const trace::Trace& trace, const RangeNames& names)
-      : trace_(trace), families_(names), frames_(trace.processes().size()), steps_(trace.processes().size()) {
+  StepFinder(const trace::Trace& trace, const Names& names, const trace::RangeNames& range_names)
+      : trace_(trace),
+        names_(names),
+        families_(range_names),
+        frames_(trace.processes().size()),
+        steps_(trace.processes().size()) {
     for (const Frame& frame : trace.all<Frame>()) frames_[frame.process].push_back(&frame);
   }
 
@@ -58,7 +62,7 @@ class StepFinder {
     std::vector<std::vector<uint32_t>> by_file(trace_.files().size());
     for (const uint32_t process : processes) by_file[trace_.processes()[process].file].push_back(process);
     for_each_in_parallel(by_file.size(), [&](size_t file) {
-      Search search{trace_, static_cast<uint32_t>(file), std::move(by_file[file])};
+      Search search{trace_, names_, static_cast<uint32_t>(file), std::move(by_file[file])};
       if (!search.processes.empty()) work(search);
     });
   }
@@ -136,6 +140,7 @@ class StepFinder {
   }
 
   const trace::Trace& trace_;
+  const Names& names_;
   Families families_;
   // These two are by process. A file's thread writes only the steps of its own.
   std::vector<std::vector<const Frame*>> frames_;
@@ -145,9 +150,9 @@ class StepFinder {
 }  // namespace
 }  // namespace step_rules
 
-std::vector<ProcessSteps> find_steps(const trace::Trace& trace, const RangeNames& names,
-                                     std::string_view chosen_range) {
-  return step_rules::StepFinder(trace, names).find(chosen_range);
+std::vector<ProcessSteps> find_steps(const trace::Trace& trace, const Names& names,
+                                     const trace::RangeNames& range_names, std::string_view chosen_range) {
+  return step_rules::StepFinder(trace, names, range_names).find(chosen_range);
 }
 
 }  // namespace gputap::model

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "model/evidence.h"
-#include "model/range_names.h"
+#include "model/names.h"
+#include "trace/range_names.h"
 #include "trace/trace.h"
 
 namespace gputap::model {
@@ -24,7 +25,7 @@ struct ProcessSteps {
 };
 
 // By process. `chosen_range` is the user's choice, or empty. Without good evidence a process has no spans.
-std::vector<ProcessSteps> find_steps(const trace::Trace& trace, const RangeNames& names,
-                                     std::string_view chosen_range);
+std::vector<ProcessSteps> find_steps(const trace::Trace& trace, const Names& names,
+                                     const trace::RangeNames& range_names, std::string_view chosen_range);
 
 }  // namespace gputap::model

@@ -19,11 +19,9 @@ class Source {
   const trace::Progress& progress() const { return progress_; }
 
   // It costs a pass over the host's events, so it is made at its first use.
-  const model::Model& model() { return model_ ? *model_ : make_model(); }
+  const model::Model& model() { return model_ ? *model_ : model_.emplace(trace(), step_range_, progress_); }
 
  private:
-  const model::Model& make_model();
-
   tables::Texts texts_;
   std::string step_range_;
   trace::Progress progress_;

@@ -93,7 +93,17 @@ void scan(const Trace& trace, const Extent& extent, auto&& visit, Progress progr
   while (const std::byte* row = cursor.next()) visit_row<Records...>(cursor.table(), row, visit);
 }
 
-// The same for the whole trace, block by block. It is quicker where the order does not matter.
+// Calls `visit(record, file)` for one file after another, which spares merging them.
+template <class... Records>
+void scan_by_file(const Trace& trace, auto&& visit, const Progress& progress = {}) {
+  for (uint32_t file = 0; file < trace.files().size(); ++file) {
+    scan<Records...>(
+        trace, {.files = {file}}, [&](const auto& record) { visit(record, file); },
+        part_of(progress, file, trace.files().size()));
+  }
+}
+
+// Calls `visit(record)` for the whole trace, block by block. It is quicker where the order does not matter.
 template <class... Records>
 void for_each_row(const Trace& trace, auto&& visit) {
   for (const Chunk* chunk : chunks_in(trace, std::array{kTableId<Records>...}, {})) {

@@ -131,10 +131,15 @@ uint64_t Trace::row_count(TableId table) const {
   return count;
 }
 
-std::launch Trace::launch_policy() const {
+uint64_t Trace::row_count() const {
   uint64_t rows = 0;
   for (TableId table = 0; table < Events::kSize; ++table) rows += row_count(table);
-  return rows < kLeastRowsForThreads ? std::launch::deferred : std::launch::async | std::launch::deferred;
+  return rows;
+}
+
+std::launch Trace::launch_policy() const {
+  return row_count() < kLeastRowsForThreads ? std::launch::deferred
+                                            : std::launch::async | std::launch::deferred;
 }
 
 std::vector<std::byte> Trace::decode(const Chunk& chunk) const {

@@ -58,6 +58,7 @@ class Trace : public MergedRun {
   std::span<const Chunk> chunks(uint32_t file, TableId table) const { return chunks_[file][table]; }
   // In those chunks, so the selection may keep fewer.
   uint64_t row_count(TableId table) const;
+  uint64_t row_count() const;
   // For std::async. A thread costs more than reading a few rows.
   std::launch launch_policy() const;
   // In order of their least keys.

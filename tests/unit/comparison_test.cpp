@@ -10,6 +10,7 @@
 
 #include "analysis/comparison/statistics.h"
 #include "analysis/comparison/student.h"
+#include "analysis/moments.h"
 
 namespace gputap::analysis {
 namespace {

@@ -1,10 +1,11 @@
-#include "model/range_names.h"
+#include "trace/range_names.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <random>
 
+#include "trace/name_ids.h"
 #include "trace/scan.h"
 #include "unit/trace_builder.h"
 
@@ -44,7 +45,7 @@ TraceBuilder with_ranges(const std::vector<NameList>& lists) {
 
 std::set<std::string> grouped(const std::vector<NameList>& lists) {
   const auto built = with_ranges(lists).build();
-  const model::RangeNames names(built->trace);
+  const trace::RangeNames names(built->trace);
   std::set<std::string> all;
   trace::for_each_row<Range>(built->trace,
                              [&](const Range& range) { all.emplace(names[names.of(range.name)]); });
@@ -126,9 +127,9 @@ TEST(RangeNames, ASliceTakesTheGroupedName) {
 }
 
 TEST(RangeNames, WithoutIdsLeavesWordsWhole) {
-  EXPECT_EQ(model::without_ids("ProfilerStep#12"), "ProfilerStep#");
-  EXPECT_EQ(model::without_ids("request bf3a9bd1fcd"), "request #");
-  EXPECT_EQ(model::without_ids("BatchNorm2d_7 of 9"), "BatchNorm2d_# of #");
+  EXPECT_EQ(trace::without_ids("ProfilerStep#12"), "ProfilerStep#");
+  EXPECT_EQ(trace::without_ids("request bf3a9bd1fcd"), "request #");
+  EXPECT_EQ(trace::without_ids("BatchNorm2d_7 of 9"), "BatchNorm2d_# of #");
 }
 
 }  // namespace

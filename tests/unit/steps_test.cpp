@@ -72,7 +72,8 @@ class Steps : public testing::Test {
 
   model::ProcessSteps steps(const Layout& layout = {}, std::string_view chosen = "", uint32_t process = 1) {
     const auto built = builder.build(layout);
-    return model::find_steps(built->trace, model::RangeNames(built->trace), chosen)[process];
+    return model::find_steps(built->trace, built->model.names(), trace::RangeNames(built->trace),
+                             chosen)[process];
   }
 
   size_t count() { return steps().spans.size(); }

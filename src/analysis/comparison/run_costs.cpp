@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "analysis/comparison/statistics.h"
+#include "analysis/moments.h"
 #include "analysis/summary.h"
 
 namespace gputap::analysis {
@@ -23,7 +23,7 @@ std::vector<RunCosts::Row*> find_rows(const model::Model& model, const Cause& ca
     found.push_back(in(Dimension::kLine, place.function, place.file.substr(place.file.rfind('/') + 1),
                        place.line.value_or(0)));
   }
-  for (const model::RangeNameId name : model.contexts().open_ranges(cause.context))
+  for (const trace::RangeNameId name : model.contexts().open_ranges(cause.context))
     found.push_back(in(Dimension::kRange, model.contexts().range_names[name]));
   return found;
 }

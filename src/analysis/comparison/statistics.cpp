@@ -26,11 +26,6 @@ double sum_of_products(std::span<const double> values, size_t lag = 0) {
 
 }  // namespace
 
-double Moments::deviation(size_t count) const {
-  const auto n = static_cast<double>(count);
-  return count < 2 ? 0 : std::sqrt(std::max(0.0, squares - sum * sum / n) / (n - 1));
-}
-
 double mean(std::span<const double> values) {
   if (values.empty()) return 0;
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());

@@ -8,18 +8,6 @@
 
 namespace gputap::analysis {
 
-struct Moments {
-  void add(double value) {
-    sum += value;
-    squares += value * value;
-  }
-  // Of `count` values, of which those that were not added are 0.
-  double deviation(size_t count) const;
-
-  double sum = 0;
-  double squares = 0;
-};
-
 // All three are 0 for no values.
 double mean(std::span<const double> values);
 // The mean of the middle half. Unlike the median, it does not jump where long and short values take turns.
