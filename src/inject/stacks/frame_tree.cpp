@@ -1,9 +1,10 @@
 #include "inject/stacks/frame_tree.h"
 
 #include <algorithm>
-#include <string_view>
+#include <string>
 
 #include "inject/core/agent.h"
+#include "inject/stacks/modules.h"
 #include "inject/stacks/native.h"
 
 namespace gputap::inject {
@@ -11,22 +12,45 @@ namespace {
 
 // The recorder numbers frames of its own from here.
 constexpr uint32_t kIdLimit = uint32_t{1} << 30;
-
-size_t hash_of_bytes(std::span<const std::byte> bytes) {
-  return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-}
+// Each layer of a model has stacks of its own.
+constexpr size_t kRecentWithModules = 16384;
 
 uint64_t hash_of(uint32_t parent, const FrameText& text) {
   const std::hash<std::string> hash;
-  const std::array<uint64_t, 5> parts{parent, hash(text.file), hash(text.function), *text.line, text.address};
-  return hash_of_bytes(std::as_bytes(std::span(parts)));
+  return mix(0, parent, hash(text.file), hash(text.function), *text.line, text.address,
+             hash(text.module.path), hash(text.module.type), text.gradients, text.forward,
+             hash(text.forward_operator));
+}
+
+uint64_t hash_of(std::span<const RawFrame> frames) {
+  uint64_t hash = 0;
+  for (const RawFrame& frame : frames) {
+    hash = mix(hash, mix(frame.code, 0) + (uint64_t{frame.stamp} << 32 | frame.offset));
+    if (const RawModule& module = frame.module; module.object != 0)
+      hash = mix(hash, module.object, uint64_t{module.stamp} << 8 | static_cast<uint8_t>(module.gradients));
+  }
+  return hash;
+}
+
+std::optional<FrameText> describe_python(const RawStack& stack, size_t index, python::LongTables& tables) {
+  const RawFrame& frame = stack.frames[index];
+  std::optional<FrameText> text = stack.interpreter->describe(frame, stack.owner, tables);
+  if (!text) return text;
+  if (frame.module.object != 0) {
+    text->module = per_process<ModuleNames>().name(stack.interpreter->layout(), stack.frames.subspan(index));
+    text->gradients = frame.module.gradients;
+  } else if (stack.owner == python::Owner::kThisThread && calls_module(*text)) {
+    python::module_call_code = frame.code;
+  }
+  return text;
 }
 
 }  // namespace
 
-std::optional<uint32_t> FrameTree::child(uint32_t parent, const RawFrame& frame, const RawStack& stack,
+std::optional<uint32_t> FrameTree::child(uint32_t parent, const RawStack& stack, size_t index,
                                          python::LongTables& tables) {
-  const Site site{frame.code, frame.offset, parent};
+  const RawFrame& frame = stack.frames[index];
+  const Site site{frame.code, frame.offset, parent, frame.module};
   std::unique_lock lock(mutex_);
   if (const auto known = by_site_.find(site); known != by_site_.end() && known->second.stamp == frame.stamp)
     return known->second.id;
@@ -36,10 +60,9 @@ std::optional<uint32_t> FrameTree::child(uint32_t parent, const RawFrame& frame,
   const SystemCallScope scope;
   std::optional<uint32_t> id = parent;
   if (frame.offset == RawFrame::kNative) {
-    if (const std::optional<FrameText> text = native::describe(frame))
-      id = number(parent, *text, FrameKind::kNative);
-  } else if (const std::optional<FrameText> text = stack.interpreter->describe(frame, stack.owner, tables)) {
-    if (text->line) id = number(parent, *text, FrameKind::kPython);
+    if (const std::optional<FrameText> text = native::describe(frame)) id = number(parent, *text);
+  } else if (const std::optional<FrameText> text = describe_python(stack, index, tables)) {
+    if (text->line) id = number(parent, *text);
   } else {
     id.reset();
   }
@@ -51,7 +74,7 @@ std::optional<uint32_t> FrameTree::child(uint32_t parent, const RawFrame& frame,
   return id;
 }
 
-std::optional<uint32_t> FrameTree::number(uint32_t parent, const FrameText& text, FrameKind kind) {
+std::optional<uint32_t> FrameTree::number(uint32_t parent, const FrameText& text) {
   const uint64_t key = hash_of(parent, text);
   std::unique_lock lock(mutex_);
   if (const auto known = by_text_.find(key); known != by_text_.end()) return known->second;
@@ -72,7 +95,12 @@ std::optional<uint32_t> FrameTree::number(uint32_t parent, const FrameText& text
                                                   .file = out.text(text.file),
                                                   .function = out.text(text.function),
                                                   .line = text.line,
-                                                  .kind = kind}))
+                                                  .kind = text.kind,
+                                                  .layer = out.text(text.module.path),
+                                                  .layer_class = out.text(text.module.type),
+                                                  .gradients = text.gradients,
+                                                  .forward = text.forward,
+                                                  .forward_operator = out.text(text.forward_operator)}))
     return std::nullopt;
   lock.lock();
   return by_text_.try_emplace(key, id).first->second;
@@ -83,11 +111,11 @@ uint32_t StackPath::number(const RawStack& stack) {
   if (const uint32_t epoch = FrameTree::epoch(); epoch != epoch_) [[unlikely]] {
     epoch_ = epoch;
     path_.clear();
-    recent_.fill({});
+    recent_.assign(recent_.size(), {});
   }
-  static_assert(std::has_unique_object_representations_v<RawFrame>);
-  const size_t hash = hash_of_bytes(std::as_bytes(stack.frames));
-  Recent& recent = recent_[(hash + stack.root) % recent_.size()];
+  const size_t hash = hash_of(stack.frames);
+  if (python::module_call_code.load(std::memory_order_relaxed) != 0) recent_.resize(kRecentWithModules);
+  Recent& recent = recent_[(hash + stack.root) & (recent_.size() - 1)];
   if (recent.hash == hash && recent.root == stack.root) return recent.id;
   const std::optional<uint32_t> id = look_up(stack);
   if (id) recent = {hash, stack.root, *id};
@@ -102,7 +130,8 @@ std::optional<uint32_t> StackPath::look_up(const RawStack& stack) {
   path_.erase(shared, path_.end());
   uint32_t id = path_.empty() ? stack.root : path_.back().second;
   for (; frame != stack.frames.rend(); ++frame) {
-    const std::optional<uint32_t> child = per_process<FrameTree>().child(id, *frame, stack, tables_);
+    const auto index = static_cast<size_t>(stack.frames.rend() - frame - 1);
+    const std::optional<uint32_t> child = per_process<FrameTree>().child(id, stack, index, tables_);
     if (!child) return std::nullopt;
     id = *child;
     path_.emplace_back(*frame, id);

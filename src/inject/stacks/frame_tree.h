@@ -1,13 +1,13 @@
 // Numbers the process's stacks. Each frame is written once, with its parent, so a whole stack is one number.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <mutex>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
+#include "inject/core/mix.h"
 #include "inject/stacks/python.h"
 
 namespace gputap::inject {
@@ -30,10 +30,11 @@ class FrameTree {
   // Rises when the numbers that threads hold should no longer be used.
   static uint32_t epoch() { return current_epoch.load(std::memory_order_relaxed); }
 
-  // Gives `parent` itself for a frame that has no place in any file, and nothing for one that cannot be read
-  // or written.
-  std::optional<uint32_t> child(uint32_t parent, const RawFrame& frame, const RawStack& stack,
+  // Of the stack's frame at `index`. Gives `parent` itself for one that has no place in any file, and nothing
+  // for one that cannot be read or written.
+  std::optional<uint32_t> child(uint32_t parent, const RawStack& stack, size_t index,
                                 python::LongTables& tables);
+  std::optional<uint32_t> number(uint32_t parent, const FrameText& text);
 
  private:
   struct Site {
@@ -42,18 +43,17 @@ class FrameTree {
     uintptr_t code = 0;
     uint32_t offset = 0;
     uint32_t parent = 0;
+    RawModule module;
   };
   struct SiteHash {
     size_t operator()(const Site& site) const {
-      return site.code + (uint64_t{site.parent} << 32 | site.offset) * 0x9e3779b97f4a7c15;
+      return mix(site.code + site.module.object, uint64_t{site.parent} << 32 | site.offset);
     }
   };
   struct Numbered {
     uint32_t stamp = 0;
     uint32_t id = 0;
   };
-
-  std::optional<uint32_t> number(uint32_t parent, const FrameText& text, FrameKind kind);
 
   static inline std::atomic<uint32_t> current_epoch{0};
 
@@ -84,7 +84,7 @@ class StackPath {
   uint32_t root_ = 0;
   std::vector<std::pair<RawFrame, uint32_t>> path_;
   // Between two launches the tree falls out of the cache. This costs one miss for a whole stack.
-  std::array<Recent, 1024> recent_{};
+  std::vector<Recent> recent_ = std::vector<Recent>(1024);
   python::LongTables tables_;
 };
 

@@ -76,7 +76,9 @@ std::optional<FrameText> describe(const RawFrame& frame) {
   const std::filesystem::path path =
       std::filesystem::canonical(segment.path[0] != '\0' ? segment.path : "/proc/self/exe", error);
   // A return address lies after its call, and so perhaps on the next line.
-  return FrameText{.file = error ? segment.path : path.string(), .address = frame.code - 1 - segment.bias};
+  return FrameText{.file = error ? segment.path : path.string(),
+                   .address = frame.code - 1 - segment.bias,
+                   .kind = FrameKind::kNative};
 }
 
 }  // namespace gputap::inject::native

@@ -1,12 +1,9 @@
 #include "inject/stacks/python.h"
 
-#include <sys/uio.h>
-#include <unistd.h>
-#include <utf8/unchecked.h>
-
-#include <cstring>
+#include <utility>
 
 #include "inject/stacks/code_stamps.h"
+#include "inject/stacks/python_memory.h"
 
 namespace gputap::inject::python {
 namespace {
@@ -16,58 +13,9 @@ constexpr uint8_t kOwnedByInterpreter = 3;
 // From 3.14 a frame keeps flags in the low bits of its references.
 constexpr uintptr_t kReferenceFlags = 3;
 
-constexpr size_t kMaxNameLength = 4096;
 constexpr size_t kLongTableBytes = 1024;
 // What a sample reads may be no line table at all.
 constexpr size_t kMaxSampledTableBytes = size_t{16} << 20;
-
-const char* pointer_to(uintptr_t address) {
-  return reinterpret_cast<const char*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
-template <Owner owner>
-bool copy(uintptr_t from, void* to, size_t size) {
-  if constexpr (owner == Owner::kThisThread) return std::memcpy(to, pointer_to(from), size) != nullptr;
-  const iovec local{to, size};
-  const iovec remote{const_cast<char*>(pointer_to(from)), size};
-  return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
-}
-
-// The first bytes of one of Python's structs.
-template <Owner owner>
-class Object {
- public:
-  Object(uintptr_t address, size_t size) : bytes_(pointer_to(address)) {
-    if (owner == Owner::kOtherThread && address != 0)
-      bytes_ = copy<owner>(address, copy_.data(), size) ? copy_.data() : nullptr;
-  }
-  Object(const Object&) = delete;
-  Object& operator=(const Object&) = delete;
-  ~Object() = default;
-
-  explicit operator bool() const { return bytes_ != nullptr; }
-
-  template <class Field>
-  Field as(size_t offset, Field field = {}) const {
-    std::memcpy(&field, bytes_ + offset, sizeof field);
-    return field;
-  }
-  uintptr_t word(size_t offset) const { return as<uintptr_t>(offset); }
-
- private:
-  const char* bytes_;
-  std::array<char, owner == Owner::kOtherThread ? kLayouts.back().code.size : 1> copy_;
-};
-
-// 0 where it cannot be read.
-template <Owner owner, int order = __ATOMIC_RELAXED>
-uintptr_t follow(uintptr_t address, size_t offset) {
-  if (address == 0) return 0;
-  if constexpr (owner == Owner::kThisThread)
-    return __atomic_load_n(reinterpret_cast<const uintptr_t*>(pointer_to(address + offset)), order);
-  uintptr_t word = 0;
-  return copy<owner>(address + offset, &word, sizeof word) ? word : 0;
-}
 
 // Where the thread-local bytecode numbered `index` begins.
 template <Owner owner>
@@ -87,6 +35,7 @@ size_t walk_frames(const Layout& layout, uintptr_t code_type, uintptr_t thread_s
   const Layout::Frame at = layout.frame;
   const size_t type = layout.type;
   const size_t code_size = layout.code.size;
+  const uintptr_t module_call = module_call_code.load(std::memory_order_relaxed);
   uintptr_t next = follow<owner>(
       layout.thread.cframe != 0 ? follow<owner>(thread_state, layout.thread.cframe) : thread_state,
       layout.thread.current_frame);
@@ -96,7 +45,7 @@ size_t walk_frames(const Layout& layout, uintptr_t code_type, uintptr_t thread_s
   for (size_t steps = 3 * frames.size(); next != 0 && out != end && steps != 0; --steps) {
     const Object<owner> frame(next, std::max(at.owner + 1, at.instruction + sizeof(uintptr_t)));
     if (!frame) return 0;
-    next = frame.word(at.previous);
+    const uintptr_t address = std::exchange(next, frame.word(at.previous));
     if (at.owner != 0 && frame.as(at.owner, uint8_t{}) >= kOwnedByInterpreter) continue;
     const uintptr_t code = frame.word(at.code) & ~kReferenceFlags;
     if (follow<owner>(code, type) != code_type) return 0;
@@ -108,33 +57,13 @@ size_t walk_frames(const Layout& layout, uintptr_t code_type, uintptr_t thread_s
         offset = frame.word(at.instruction) - thread_bytecode<owner>(code, layout, index);
     }
     // A frame that has not begun lies before its first instruction.
-    if (offset < RawFrame::kNative) *out++ = {code, static_cast<uint32_t>(offset), code_stamps.of(code)};
+    if (offset >= RawFrame::kNative) continue;
+    *out = {code, static_cast<uint32_t>(offset), code_stamps.of(code)};
+    if (code == module_call)
+      out->module = module_at<owner>(follow<owner>(address, at.locals) & ~kReferenceFlags, layout);
+    ++out;
   }
   return static_cast<size_t>(out - frames.data());
-}
-
-template <Owner owner>
-std::string read_string(uintptr_t address, const Layout& layout) {
-  const Object<owner> object(address, layout.type + kStringState + sizeof(uint32_t));
-  if (!object) return {};
-  const uint32_t state = object.as(layout.type + kStringState, uint32_t{}) >> layout.string.kind_bit;
-  const size_t width = state & 7;
-  const bool is_compact = (state & 1U << 3) != 0;
-  const bool is_ascii = (state & 1U << 4) != 0;
-  // An instance of a subclass of str ends in a pointer to its characters.
-  const uintptr_t characters = !is_compact ? follow<owner>(address, layout.string.wide)
-                                           : address + (is_ascii ? layout.string.ascii : layout.string.wide);
-  if (characters == 0 || width == 0 || width > sizeof(uint32_t)) return {};
-  std::string units(std::min(object.word(layout.type + kObjectLength), kMaxNameLength) * width, '\0');
-  if (!copy<owner>(characters, units.data(), units.size())) return {};
-  if (is_ascii) return units;
-  std::string text;
-  for (size_t at = 0; at < units.size(); at += width) {
-    uint32_t point = 0;
-    std::memcpy(&point, &units[at], width);
-    utf8::unchecked::append(point, std::back_inserter(text));
-  }
-  return text;
 }
 
 template <Owner owner>

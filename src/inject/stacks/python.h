@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <optional>
 #include <span>
 
@@ -37,6 +38,10 @@ struct LongTables {
   size_t next = 0;
 };
 
+// The code of the function that calls a PyTorch module, once a stack has had it. Its first local is that
+// module.
+inline std::atomic<uintptr_t> module_call_code{0};
+
 // One loaded CPython, with all its subinterpreters. Any thread.
 class Interpreter {
  public:
@@ -53,6 +58,7 @@ class Interpreter {
   std::optional<FrameText> describe(const RawFrame& frame, Owner owner, LongTables& tables) const;
 
   const Symbols& symbols() const { return symbols_; }
+  const Layout& layout() const { return layout_; }
   bool is_free_threaded() const { return layout_.type == kTypeFreeThreaded; }
 
   // The tp_dealloc of its code objects.

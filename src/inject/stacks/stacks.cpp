@@ -2,11 +2,13 @@
 
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
 #include "inject/core/agent.h"
 #include "inject/core/collector.h"
+#include "inject/core/overhead.h"
 #include "inject/stacks/frame_tree.h"
 #include "inject/stacks/interpreters.h"
 #include "inject/stacks/native.h"
@@ -29,11 +31,29 @@ bool is_autograd_thread() {
   return std::string_view(name.data()).starts_with("pt_autograd");
 }
 
+void note_gradients(std::span<RawFrame> frames) {
+  const auto are_on = detail::are_gradients_on.load(std::memory_order_relaxed);
+  if (are_on == nullptr) return;
+  const auto outermost = std::find_if(frames.rbegin(), frames.rend(),
+                                      [](const RawFrame& frame) { return frame.module.object != 0; });
+  if (outermost != frames.rend()) outermost->module.gradients = are_on() ? Gradients::kOn : Gradients::kOff;
+}
+
 class ThreadStack {
  public:
   bool is_helper() const { return is_helper_; }
 
+  SampleTurn timing_turn;
+
   uint32_t take() {
+    const uintptr_t module_call = python::module_call_code.load(std::memory_order_relaxed);
+    const uint32_t frame = walk();
+    // The first stack inside a module has shown which frames hold one.
+    return python::module_call_code.load(std::memory_order_relaxed) == module_call ? frame : walk();
+  }
+
+ private:
+  uint32_t walk() {
     if (std::exchange(generation_, fork_generation) != fork_generation) {
       path_ = {};
       watch_.reset();
@@ -54,6 +74,7 @@ class ThreadStack {
     }
     if (has_native && stack.interpreter == nullptr) count = walk_native(nullptr);
     stack.frames = std::span(frames_).first(count + python_count);
+    note_gradients(std::span(frames_).subspan(count, python_count));
     // PyTorch names its threads from 2.4 on. Before, they are told by having no Python of their own.
     if (is_helper_ || python_count == 0) {
       stack.root = per_process<Handover>().frame.load(std::memory_order_relaxed);
@@ -64,7 +85,6 @@ class ThreadStack {
     return path_.number(stack);
   }
 
- private:
   size_t walk_native(const void* stop) {
     return native::walk(std::span(frames_).first(kMaxStackDepth / 2), stop);
   }
@@ -100,11 +120,21 @@ uint32_t detail::take_stack() noexcept {
     guarded(start_stacks);
   }
   uint32_t frame = 0;
-  if (auto* stack =
-          has_stacks.load(std::memory_order_relaxed) && has_recorder() ? per_thread<ThreadStack>() : nullptr)
+  if (auto* stack = has_stacks.load(std::memory_order_relaxed) && has_recorder() ? per_thread<ThreadStack>()
+                                                                                 : nullptr) {
+    const TimedOverhead timed(stack->timing_turn);
     guarded([&] { frame = stack->take(); });
+  }
   is_taking_stack = false;
   return frame;
+}
+
+uint32_t backward_frame(uint32_t parent, const char* node, uint32_t forward, const char* forward_operator) {
+  const FrameText text{.function = node,
+                       .kind = FrameKind::kBackward,
+                       .forward = forward,
+                       .forward_operator = forward_operator};
+  return per_process<FrameTree>().number(parent, text).value_or(parent);
 }
 
 uint32_t begin_handover() noexcept {

@@ -11,6 +11,8 @@ namespace gputap::inject {
 namespace detail {
 
 inline std::atomic<bool> has_stacks{false};
+// PyTorch's own function, for the calling thread.
+inline std::atomic<bool (*)()> are_gradients_on{nullptr};
 // When to look for a Python, in ticks. It is due at first, which is how stacks start.
 inline constexpr uint64_t kNoSearch = UINT64_MAX;
 inline std::atomic<uint64_t> next_search{0};
@@ -41,6 +43,12 @@ inline uint32_t current_stack(Time& after) {
   after = now();
   return frame;
 }
+
+// From now on, a stack inside a module says what this gave.
+inline void ask_about_gradients(bool (*are_on)()) { detail::are_gradients_on = are_on; }
+
+// The stack `parent`, with a node of the backward pass inside it. Hold no Writer.
+uint32_t backward_frame(uint32_t parent, const char* node, uint32_t forward, const char* forward_operator);
 
 // The calling thread now waits, or has stopped waiting, for others that launch work on its behalf. Their
 // stacks hang from its own meanwhile. Pass the first's result to the second.
