@@ -43,7 +43,8 @@ void GraphNodes::add(const wire::GraphNode& node, std::span<const Range> ranges,
   // How a node starts belongs to the graph's edges, which new parameters leave alone.
   const auto known = nodes_.find(node.node);
   set(node.node,
-      {node.frame, number(ranges, out), known != nodes_.end() ? known->second.origin.start : node.start},
+      {node.frame, number(ranges, out), known != nodes_.end() ? known->second.origin.start : node.start,
+       node.signature},
       node.correlation);
 }
 

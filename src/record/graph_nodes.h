@@ -23,6 +23,7 @@ class GraphNodes {
     if (origin == nullptr) return;
     if (origin->frame != 0) kernel.frame = origin->frame;
     kernel.start = origin->start;
+    kernel.signature = origin->signature;
     if constexpr (std::is_same_v<Kernel, Dispatch>) kernel.captured_ranges = origin->ranges;
   }
   void visit_texts(const TextVisitor& visit) const {
@@ -34,6 +35,7 @@ class GraphNodes {
     uint32_t frame = 0;
     uint32_t ranges = 0;
     Start start{};
+    uint32_t signature = 0;
 
     bool operator==(const Origin&) const = default;
   };

@@ -84,7 +84,7 @@ bool has_hsa_backend() { return GPUTAP_HAS_HSA != 0; }
 
 bool has_warp_patches() { return GPUTAP_HAS_PATCHES != 0; }
 
-Injection plan_injection(const std::string& socket_name, bool follows_roctracer) {
+Injection plan_injection(const std::string& socket_name, bool follows_roctracer, wire::Operators operators) {
   const std::string agent = agent_library();
   if (agent.find(':') != std::string::npos) {
     throw std::runtime_error("the dynamic linker cannot load " + agent +
@@ -94,6 +94,10 @@ Injection plan_injection(const std::string& socket_name, bool follows_roctracer)
   Environment& environment = injection.environment;
   add_setting(environment, Rule::kSet, wire::kSocketVariable, socket_name);
   add_setting(environment, Rule::kSet, counters::kRequestVariable);
+  add_setting(environment, Rule::kSet, wire::kOperatorsVariable,
+              operators == wire::Operators::kAll       ? "all"
+              : operators == wire::Operators::kLearned ? "auto"
+                                                       : "none");
 
   add_preload(environment, agent);
   if (follows_roctracer) {

@@ -7,6 +7,8 @@
 
 #include "record/command.h"
 
+#include "schema/wire.h"
+
 namespace gputap::record {
 
 // gputap's own lib folder, found from the running program, so that the tree can be moved.
@@ -28,6 +30,6 @@ struct Injection {
 
 // Adds the agent to the variables that load tools, and keeps what the user has in them. The agent does the
 // same for each program that the command starts.
-Injection plan_injection(const std::string& socket_name, bool follows_roctracer);
+Injection plan_injection(const std::string& socket_name, bool follows_roctracer, wire::Operators operators);
 
 }  // namespace gputap::record

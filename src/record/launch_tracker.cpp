@@ -44,7 +44,8 @@ void LaunchTracker::close(OpenLaunches::iterator open) {
 LaunchTracker::Launcher LaunchTracker::close(const LaunchKey& key) {
   const auto open = open_.find(key);
   if (open == open_.end()) return {};
-  const Launcher launcher{open->second.launch.thread, open->second.launch.frame, open->second.launch.start};
+  const Launch& launch = open->second.launch;
+  const Launcher launcher{launch.thread, launch.frame, launch.start, launch.signature};
   close(open);
   return launcher;
 }
@@ -68,6 +69,7 @@ bool LaunchTracker::try_complete(Dispatch dispatch, bool is_last_try) {
   dispatch.thread = launcher.thread;
   dispatch.frame = launcher.frame;
   dispatch.start = launcher.start;
+  dispatch.signature = launcher.signature;
   if (dispatch.graph_node != 0 && dispatch.backend == Backend::kCuda) graph_nodes_.give_origin(dispatch);
   out_.add(dispatch);
   return true;

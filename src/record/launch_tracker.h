@@ -69,6 +69,7 @@ class LaunchTracker {
     uint32_t thread = 0;
     uint32_t frame = 0;
     Start start{};
+    uint32_t signature = 0;
   };
   using Completion = std::variant<Dispatch, LaunchEnd>;
   using OpenLaunches = std::unordered_map<LaunchKey, Open, KeyHash>;

@@ -70,7 +70,7 @@ Recorder::Recorder(RecordOptions options, Messenger warn, Messenger remark)
     : options_(std::move(options)),
       warn_(std::move(warn)),
       remark_(std::move(remark)),
-      injection_(plan_injection(acceptor_.name(), options_.follows_roctracer)) {
+      injection_(plan_injection(acceptor_.name(), options_.follows_roctracer, options_.operators)) {
   if (has_any_child()) {
     for (const ProcessStatus& child : live_children_of(getpid())) inherited_children_.push_back(child.pid);
   }

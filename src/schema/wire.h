@@ -45,6 +45,11 @@ inline constexpr const char* kSocketVariable = "GPUTAP_SOCKET";
 inline constexpr const char* kNextInjectionVariable = "GPUTAP_NEXT_CUDA_INJECTION";
 // Set where roctracer_start and roctracer_stop also resume and pause the recording.
 inline constexpr const char* kFollowRoctracerVariable = "GPUTAP_FOLLOW_ROCTRACER";
+// "auto" or "all", as --operators has it.
+inline constexpr const char* kOperatorsVariable = "GPUTAP_OPERATORS";
+
+// The `stack` of a framework's own ranges. Those below are the marker libraries'.
+inline constexpr uint32_t kFrameworkStack = 32;
 
 enum class ClockSource : uint32_t { kBoottime = 0, kCycleCounter = 1 };
 enum class ApiLevel : uint32_t { kNone = 0, kDefault = 1, kAll = 2 };
@@ -58,7 +63,6 @@ struct Settings {
   ApiLevel api = ApiLevel::kDefault;
   Stacks stacks = Stacks::kNone;
   Graphs graphs = Graphs::kNodes;
-  Operators operators = Operators::kNone;
 };
 
 // Whether to record. It is one word, so that it changes at once.
@@ -264,11 +268,11 @@ struct PcSamples {
 };
 
 // A message's kind is its place in this list. The most frequent come first.
-using Messages =
-    TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill, Barrier,
-             Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject, Process, Device, Property,
-             Label, Notice, Loss, CounterReading, SampleEnd, Capture, PcSamples, Frame, HostSample, GraphNode,
-             CoverageChange, RangeDetails, EventRecord, StreamWait, Synchronization, Signature, Operator, Overhead>;
+using Messages = TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill,
+                          Barrier, Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject,
+                          Process, Device, Property, Label, Notice, Loss, CounterReading, SampleEnd, Capture,
+                          PcSamples, Frame, HostSample, GraphNode, CoverageChange, RangeDetails, EventRecord,
+                          StreamWait, Synchronization, Signature, Operator, Overhead>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;

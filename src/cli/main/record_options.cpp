@@ -180,6 +180,11 @@ CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
       *record, "--stacks", arguments.options.stacks,
       {{"python", wire::Stacks::kPython}, {"native", wire::Stacks::kNative}, {"none", wire::Stacks::kNone}},
       "Where each call was made. By default Python's frames; native adds those of C and C++");
+  add_choice(
+      *record, "--operators", arguments.options.operators,
+      {{"auto", wire::Operators::kLearned}, {"all", wire::Operators::kAll}, {"none", wire::Operators::kNone}},
+      "PyTorch's operators: learned from some steps (the default), observed always, or left alone, with its "
+      "tensors");
   add_choice(*record, "--graphs", arguments.options.graphs,
              {{"nodes", wire::Graphs::kNodes}, {"whole", wire::Graphs::kWhole}},
              "Time CUDA graphs kernel by kernel (the default), or each as a whole, which costs less");

@@ -12,6 +12,8 @@
 
 #include "base/system.h"
 #include "inject/core/agent.h"
+#include "inject/core/framework_hooks.h"
+#include "inject/core/overhead.h"
 #include "inject/core/window.h"
 
 // Absent in a build without back ends.
@@ -91,12 +93,15 @@ bool CollectorThread::run_round(Round round) {
     const std::vector<const Collector*> polled = collectors_;
     lock.unlock();
     for (const Collector* collector : polled) under_way = collector->poll(round) || under_way;
+    write_overhead();
   });
   return under_way;
 }
 
 void CollectorThread::run() {
   is_collector_thread = true;
+  // For a program that links one.
+  guarded(look_for_frameworks);
   while (true) {
     const timespec deadline = to_timespec(clock_ns(CLOCK_MONOTONIC) + kPeriod);
     sem_clockwait(&wake_, CLOCK_MONOTONIC, &deadline);

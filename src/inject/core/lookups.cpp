@@ -6,6 +6,7 @@
 
 #include <string_view>
 
+#include "inject/core/framework_hooks.h"
 #include "inject/core/host.h"
 #include "inject/core/libraries.h"
 
@@ -64,6 +65,13 @@ void* look_up_interposed(void* handle, const char* name) {
   return found;
 }
 
+// For a module such as torch._C. Python has loaded its libraries, and is about to start it.
+void* look_up_torch_module(void* handle, const char* name) {
+  guarded(look_for_frameworks);
+  return __atomic_load_n(&next_lookup, __ATOMIC_RELAXED)(handle, name);
+}
+
+// Whether a capital follows the prefix.
 __attribute__((no_sanitize("address", "thread", "undefined"))) bool starts_word(const char* name,
                                                                                 const char* prefix) {
   for (; *prefix != '\0'; ++prefix, ++name) {
@@ -87,6 +95,7 @@ extern "C" __attribute__((used, no_sanitize("address", "thread", "undefined"))) 
   }
   if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || (caller >= &__ehdr_start && caller < &__etext))
     return next;
+  if (starts_word(name, "PyInit__")) return look_up_torch_module;
   return starts_word(name, "cupti") || starts_word(name, "roctx") || starts_word(name, "cl")
              ? look_up_interposed
              : next;

@@ -32,10 +32,12 @@ struct ApiCall {
   uint64_t sessions = 0;
   uint32_t function = 0;
   uint32_t frame = 0;
+  uint32_t signature = 0;
   Api api{};
   // Whether it is one of those recorded by default. One that turns out to give the device work is, too.
   bool matters = false;
   bool gave_work = false;
+  bool is_attributed = false;
 };
 
 using SinkMessages =

@@ -1,8 +1,12 @@
 // The two ends of a traced call, for every back end. Hold no Writer across either: users' callbacks run here.
 #pragma once
 
+#include <utility>
+
 #include "inject/backends/common/polling.h"
 #include "inject/core/agent.h"
+#include "inject/core/mix.h"
+#include "inject/frameworks/origin.h"
 #include "inject/stacks/stacks.h"
 
 namespace gputap::inject {
@@ -16,6 +20,14 @@ inline void enter_call(ApiCall& call) {
   }
 }
 
+// Gives the call the origin of the first work that it gives. Later work of the same call takes after that.
+inline void attribute_call(ApiCall& call, Work work) {
+  if (std::exchange(call.is_attributed, true)) return;
+  const WorkOrigin origin = origin_of(call.frame, work);
+  call.frame = origin.frame;
+  call.signature = origin.signature;
+}
+
 inline void leave_call(const ApiCall& call, Time end, int32_t result) {
   if (call.gave_work) note_launching_thread();
   if (call.matters || call.gave_work) note_other_call();
@@ -27,7 +39,8 @@ inline void leave_call(const ApiCall& call, Time end, int32_t result) {
                      .name = call.api == Api::kHsa ? out.literal(call.name) : out.text(call.name),
                      .result = result,
                      .backend = backend_of(call.api),
-                     .frame = call.frame});
+                     .frame = call.frame,
+                     .signature = call.signature});
     }
   }
   if (RecordSink* const to = record_sink()) to->leave(call, end, result);

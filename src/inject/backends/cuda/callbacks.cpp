@@ -17,8 +17,11 @@
 #include "inject/backends/cuda/graphs.h"
 #include "inject/backends/cuda/green_contexts.h"
 #include "inject/backends/cuda/inspection.h"
+#include "inject/backends/cuda/launch_shape.h"
 #include "inject/backends/cuda/tracing.h"
 #include "inject/core/collector.h"
+#include "inject/core/mix.h"
+#include "inject/core/overhead.h"
 #include "inject/core/window.h"
 
 namespace gputap::cuda {
@@ -46,7 +49,9 @@ struct ThreadCalls {
   bool is_launching = false;
   bool made_graph_node = false;
   Start start{};
+  inject::WorkOrigin origin;
   std::optional<LossCause> loss;
+  inject::SampleTurn overhead_turn;
 };
 GPUTAP_THREAD_LOCAL ThreadCalls calls;
 
@@ -54,9 +59,38 @@ void set_once(std::atomic<bool>& flag) {
   if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
 }
 
-// That of the call which the program made, where it is traced.
-uint32_t calling_frame() {
-  return calls.depth > 0 && calls.open[0].call.matters ? calls.open[0].call.frame : inject::current_stack();
+// Null where the call that the program made is not traced.
+inject::ApiCall* programs_call() {
+  return calls.depth > 0 && calls.open[0].call.matters ? &calls.open[0].call : nullptr;
+}
+
+inject::WorkOrigin calling_origin() {
+  if (calls.is_launching) return calls.origin;
+  const inject::ApiCall* own = programs_call();
+  return own != nullptr ? inject::WorkOrigin{own->frame, own->signature}
+                        : inject::WorkOrigin{inject::current_stack()};
+}
+
+inject::Work work_of(const CUpti_CallbackData& call, const Function& function) {
+  if (!function.has_launch_shape || !inject::has_operators()) return {};
+  const cuLaunchKernel_params launch = launch_parameters(function.has_launch_config, call.functionParams);
+  return {inject::mix(reinterpret_cast<uintptr_t>(launch.f),
+                      uint64_t{launch.gridDimX} << 32 | launch.gridDimY << 16 | launch.gridDimZ,
+                      uint64_t{launch.sharedMemBytes} << 32 | launch.blockDimX << 20 | launch.blockDimY << 8 |
+                          launch.blockDimZ),
+          true};
+}
+
+inject::WorkOrigin origin_of_launch(const CUpti_CallbackData& call, const Function& function) {
+  inject::ApiCall* own = programs_call();
+  if (own == nullptr) return inject::origin_of(inject::current_stack(), work_of(call, function));
+  inject::attribute_call(*own, work_of(call, function));
+  return {own->frame, own->signature};
+}
+
+inject::Work transfer_of(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
+  const auto* given = static_cast<const cudaMemcpyAsync_v3020_params*>(call.functionParams);
+  return {inject::mix(key, function.has_byte_count && given != nullptr ? given->count : 0)};
 }
 
 Start start_of(const CUpti_CallbackData& call) {
@@ -77,20 +111,22 @@ void begin_launch(const CUpti_CallbackData& call, const Function& function, Time
   calls.is_launching = !is_graph;
   calls.made_graph_node = false;
   calls.start = function.has_launch_config ? start_of(call) : Start::kInOrder;
+  calls.origin = {};
   calls.loss.reset();
   if (is_deaf.load(std::memory_order_relaxed)) calls.loss = LossCause::kOtherTool;
   // CUPTI is stuck on an id from a pause; see function_table.h.
   if (is_unwanted(call.correlationId)) calls.loss = LossCause::kVendorDropped;
   if (calls.loss) return;
-  const uint32_t frame = calling_frame();
+  calls.origin = origin_of_launch(call, function);
   if (inject::Writer out; out) {
     out.write_detail(Launch{.time = time,
                             .correlation = correlations.widen(call.correlationId),
                             .name = out.text(is_graph ? "CUDA graph" : call.symbolName),
                             .backend = Backend::kCuda,
                             .kind = is_graph ? LaunchKind::kGraph : LaunchKind::kKernel,
-                            .frame = frame,
-                            .start = calls.start});
+                            .frame = calls.origin.frame,
+                            .start = calls.start,
+                            .signature = calls.origin.signature});
   }
 }
 
@@ -129,6 +165,8 @@ void on_enter(const CUpti_CallbackData& call, const Function& function, inject::
             key};
     if (matters && function.dependency.event_at) open.awaited = awaited_by(call, function.dependency);
     inject::enter_call(open.call);
+    if (function.transfers && calls.depth == 1)
+      inject::attribute_call(open.call, transfer_of(call, function, key));
   }
   if (!is_launch(function.role)) return;
   begin_launch(call, function, calls.depth > 0 ? calls.open[calls.depth - 1].call.begin : inject::now());
@@ -159,6 +197,8 @@ void on_exit(const CUpti_CallbackData& call, const Function& function, uint32_t 
   const ThreadCalls::Open& open = calls.open[calls.depth - 1];
   const Time end = inject::now();
   inject::leave_call(open.call, end, status);
+  if (open.call.is_attributed && calls.overhead_turn.has_come())
+    inject::add_launch_call(open.call.begin, end);
   if (action != Action::kNone && open.call.matters)
     write_dependency(call, function.dependency, {end, open.call.correlation, Backend::kCuda}, open.awaited);
   --calls.depth;
@@ -256,7 +296,7 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
     if (!is_about_graph_node(id)) return;
     const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
     note_graph_node(id, *static_cast<const CUpti_GraphData*>(graph),
-                    {calling_frame(), calls.start, calls.is_launching});
+                    {calling_origin(), calls.start, calls.is_launching});
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
     inject::guarded([&] { on_fatal_error(*static_cast<const CUpti_StateData*>(data)); });
   } else if (!inject::on_collector_thread()) {

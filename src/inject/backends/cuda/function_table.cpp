@@ -56,6 +56,10 @@ void enable_functions(CUpti_CallbackDomain domain, std::array<Function, kCallbac
     function.dependency = dependency;
     function.returns_status = returns_status(name);
     function.has_launch_config = std::string_view(name).starts_with("cuLaunchKernelEx");
+    const std::string_view plain = without_variant(name);
+    function.has_launch_shape = plain.starts_with("cuLaunchKernel") || plain == "cuLaunchCooperativeKernel";
+    function.transfers = contains(plain, "Memcpy") || contains(plain, "Memset");
+    function.has_byte_count = plain == "cudaMemcpyAsync" || plain == "cudaMemsetAsync";
     function.is_needed = true;
     cupti.cuptiEnableCallback(1, cupti.subscriber, domain, id);
   }

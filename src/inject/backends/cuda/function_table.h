@@ -28,6 +28,12 @@ struct Function {
   bool returns_status = true;
   // Its first parameter is a CUlaunchConfig.
   bool has_launch_config = false;
+  // launch_parameters() can read them.
+  bool has_launch_shape = false;
+  // It copies or fills.
+  bool transfers = false;
+  // That is its third parameter.
+  bool has_byte_count = false;
   // Whether its calls are followed. Set after the others, and never cleared.
   std::atomic<bool> is_needed{false};
 };

@@ -42,7 +42,7 @@ uint64_t every_node_of(const char* id_function, Graph graph) {
 
 // Instantiating a graph copies each node: CUPTI reports the copy as created, and then as cloned.
 void note_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph, GraphCall call) {
-  wire::GraphNode node{.frame = call.frame, .start = call.start};
+  wire::GraphNode node{.frame = call.origin.frame, .start = call.start, .signature = call.origin.signature};
   if (cupti.cuptiGetGraphNodeId(graph.node, &node.node) != CUPTI_SUCCESS) return;
   if (call.is_launch) graph_with_kernel = node.node >> 32;
   if (id == kNodeParametersSet) node.correlation = latest_graph_launch.load(std::memory_order_relaxed) + 1;

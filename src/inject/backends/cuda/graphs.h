@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "inject/frameworks/origin.h"
 #include "schema/records.h"
 
 namespace gputap::cuda {
@@ -20,7 +21,7 @@ inline bool is_about_graph_node(CUpti_CallbackId id) {
 
 // The program's call that is under way on this thread.
 struct GraphCall {
-  uint32_t frame = 0;
+  inject::WorkOrigin origin;
   Start start{};
   bool is_launch = false;
 };

@@ -8,16 +8,21 @@
 namespace gputap::cuda {
 
 // The parameters of cuLaunchCooperativeKernel, and those with a stream for each thread, begin the same.
-cuLaunchKernel_params launch_parameters(const char* function, const void* parameters) {
-  if (!contains(function, "KernelEx")) {
+cuLaunchKernel_params launch_parameters(bool has_config, const void* parameters) {
+  if (!has_config) {
     const auto& given = *static_cast<const cuLaunchCooperativeKernel_params*>(parameters);
     return {given.f,         given.gridDimX,  given.gridDimY,       given.gridDimZ, given.blockDimX,
             given.blockDimY, given.blockDimZ, given.sharedMemBytes, given.hStream};
   }
   const auto& given = *static_cast<const cuLaunchKernelEx_params*>(parameters);
+  if (given.config == nullptr) return {given.f};
   const CUlaunchConfig& config = *given.config;
   return {given.f,          config.gridDimX,  config.gridDimY,       config.gridDimZ, config.blockDimX,
           config.blockDimY, config.blockDimZ, config.sharedMemBytes, config.hStream};
+}
+
+cuLaunchKernel_params launch_parameters(const char* function, const void* parameters) {
+  return launch_parameters(contains(function, "KernelEx"), parameters);
 }
 
 Dispatch dispatch_of_shape(const cuLaunchKernel_params& launch, uint32_t device) {

@@ -8,6 +8,7 @@ namespace gputap::cuda {
 
 // Of any of the driver's functions that launch a kernel.
 cuLaunchKernel_params launch_parameters(const char* function, const void* parameters);
+cuLaunchKernel_params launch_parameters(bool has_config, const void* parameters);
 Dispatch dispatch_of_shape(const cuLaunchKernel_params& launch, uint32_t device);
 
 // What an activity record would say of a kernel, apart from its times, taken from the call that launched it.

@@ -206,6 +206,7 @@ void open_unless_from_pause(HipCall& call) {
   if (transfers != nullptr && outermost_call == nullptr && inject::is_work_wanted())
     inject::guarded([&] { begin_transfer(call, *transfers); });
   open_call(call);
+  if (call.transfer != nullptr) inject::attribute_call(call, {call.function});
 }
 
 // For a call that has succeeded.

@@ -18,7 +18,7 @@ struct Domain {
 inline constexpr Domain kNvtxDomain{.stack = 0};
 inline constexpr Domain kRoctxDomain{.stack = 1};
 inline constexpr uint32_t kFirstNamedStack = 2;
-inline constexpr uint32_t kStackCount = 32;
+inline constexpr uint32_t kStackCount = wire::kFrameworkStack;
 
 struct Depth {
   uint32_t open = 0;

@@ -22,20 +22,22 @@ Enqueue::Enqueue(cl_command_queue handle, WaitList waits, cl_event* event)
   if (is_wanted_) queue_ = find_queue(handle);
 }
 
-void Enqueue::announce(cl_kernel kernel, const char* otherwise) {
+void Enqueue::announce(cl_kernel kernel, const char* otherwise, uint64_t shape) {
   if (queue_ == nullptr) return;
   command_.record = Dispatch{};
   inject::guarded([&] {
     command_.kernel_name =
         kernel != nullptr ? query_text(target.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) : otherwise;
   });
-  const uint32_t frame = claim_frame();
+  const inject::WorkOrigin origin =
+      claim_origin({inject::mix(shape, reinterpret_cast<uintptr_t>(kernel)), true});
   if (inject::Writer out; out) {
     out.write_detail(Launch{.time = inject::now(),
                             .correlation = command_.correlation,
                             .name = out.text(command_.kernel_name),
                             .backend = Backend::kOpenCl,
-                            .frame = frame});
+                            .frame = origin.frame,
+                            .signature = origin.signature});
   }
 }
 

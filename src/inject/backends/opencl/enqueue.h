@@ -4,6 +4,7 @@
 #include "inject/backends/opencl/dependencies.h"
 #include "inject/backends/opencl/queue.h"
 #include "inject/core/agent.h"
+#include "inject/core/mix.h"
 #include "inject/core/window.h"
 
 namespace gputap::opencl {
@@ -21,8 +22,8 @@ class Enqueue {
   const Queue* queue() const { return queue_.get(); }
 
   // Makes it a kernel, which is called `otherwise` where `kernel` is null. The launch is written before the
-  // runtime is called, because some run the kernel within the call.
-  void announce(cl_kernel kernel, const char* otherwise);
+  // runtime is called, because some run the kernel within the call. `shape` is its first size.
+  void announce(cl_kernel kernel, const char* otherwise, uint64_t shape = 0);
 
   // Call it last before the runtime, and pass the result in place of the application's parameter.
   cl_event* begin();

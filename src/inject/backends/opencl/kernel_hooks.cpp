@@ -37,7 +37,7 @@ template <class Call>
 cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* grid,
               const size_t* workgroup, WaitList waits, cl_event* event, Call&& call) {
   Enqueue enqueue(queue, waits, event);
-  enqueue.announce(kernel, "native kernel");
+  enqueue.announce(kernel, "native kernel", grid != nullptr && dimensions != 0 ? grid[0] : 0);
   return enqueue.end(call(enqueue.begin()), false, [&](Command& command) {
     command.record = describe(enqueue.queue()->device(), kernel, dimensions, grid, workgroup);
   });

@@ -21,7 +21,7 @@ std::atomic<bool> attached{false};
 
 std::atomic<uint64_t> last_correlation{0};
 GPUTAP_THREAD_LOCAL uint64_t current_correlation = 0;
-GPUTAP_THREAD_LOCAL uint32_t current_frame = 0;
+GPUTAP_THREAD_LOCAL inject::ApiCall* current_call = nullptr;
 
 uint64_t next_correlation() { return last_correlation.fetch_add(1, std::memory_order_relaxed) + 1; }
 
@@ -70,12 +70,12 @@ CallScope::CallScope(const char* name, bool matters)
           .name = name, .correlation = next_correlation(), .api = inject::Api::kOpenCl, .matters = matters} {
   inject::enter_call(call_);
   current_correlation = call_.correlation;
-  current_frame = call_.frame;
+  current_call = matters ? &call_ : nullptr;
 }
 
 void CallScope::finish(cl_int result) {
   current_correlation = 0;
-  current_frame = 0;
+  current_call = nullptr;
   inject::leave_call(call_, inject::now(), result);
 }
 
@@ -105,7 +105,11 @@ const cl_icd_dispatch* attach(const cl_icd_dispatch& next, size_t entries, const
 
 bool is_attached() { return attached.load(); }
 
-uint32_t claim_frame() { return current_frame != 0 ? current_frame : inject::current_stack(); }
+inject::WorkOrigin claim_origin(inject::Work work) {
+  if (current_call == nullptr) return inject::origin_of(inject::current_stack(), work);
+  inject::attribute_call(*current_call, work);
+  return {current_call->frame, current_call->signature};
+}
 
 uint64_t claim_correlation() {
   const uint64_t correlation = std::exchange(current_correlation, 0);

@@ -8,6 +8,8 @@
 #include <optional>
 #include <string>
 
+#include "inject/frameworks/origin.h"
+
 namespace gputap::opencl {
 
 // Set once by attach(). gputap's own calls go through it, so they never appear in a trace.
@@ -20,8 +22,8 @@ bool is_attached();
 
 // The id of the call that the application is making, for the work and memory that it causes.
 uint64_t claim_correlation();
-// Its stack.
-uint32_t claim_frame();
+// Its stack and operator, for a kernel.
+inject::WorkOrigin claim_origin(inject::Work work);
 
 // Each replaces the entries that it has to act on.
 void hook_devices(cl_icd_dispatch& table);

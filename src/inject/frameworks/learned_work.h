@@ -1,0 +1,49 @@
+// What one thread's work has been seen to come from. Programs repeat themselves, so a piece of work is known
+// by its stack, its kernel and grid, and the origin of the piece before it. That last tells the layers of a
+// backward pass apart, and carries a shape on to the kernels whose grids do not show it.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "inject/frameworks/origin.h"
+
+namespace gputap::inject::torch {
+
+class LearnedWork {
+ public:
+  struct Lesson {
+    bool is_trusted() const { return sightings >= needed; }
+
+    uint64_t key = 0;
+    WorkOrigin origin;
+    // Of the same chain, marked as learned.
+    uint32_t learned_signature = 0;
+    // In a row, with this origin. Each other origin raises how many are needed.
+    uint16_t sightings = 0;
+    uint16_t needed = 3;
+    // For so many more times, what follows it is to be observed.
+    uint8_t wary = 0;
+    Lesson* next = nullptr;
+  };
+
+  // Of the next piece of work. Follow it with one of the three below.
+  Lesson& find(uint32_t frame, uint64_t work);
+
+  void follow(Lesson& trusted);
+  void learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signature);
+  // Its origin was not seen, or only in part.
+  void miss(bool was_unobserved);
+
+  // Whether what comes next has lately been a surprise.
+  bool is_wary() const { return latest_ != nullptr && latest_->wary != 0; }
+
+ private:
+  void move_to(Lesson& lesson, bool is_doubtful);
+
+  std::unordered_map<uint64_t, Lesson> lessons_;
+  // Null after a miss.
+  Lesson* latest_ = nullptr;
+};
+
+}  // namespace gputap::inject::torch
