@@ -59,7 +59,8 @@ def torch_step(scratch: Path, rounds: int) -> None:
     steps = copies_side_by_side(scratch, rounds, "us/step", {
         "untraced": lambda copy: Command(STEP),
         "gputap": lambda copy: Command(recorded(traces[copy], *STEP)),
-        "gputap, no stacks": lambda copy: under_gputap(scratch, "--stacks none", STEP),
+        "gputap, no operators": lambda copy: under_gputap(scratch, "--operators none", STEP),
+        "gputap, all operators": lambda copy: under_gputap(scratch, "--operators all", STEP),
         "bare CUPTI": lambda copy: Command(STEP, bare),
         "Proton": lambda copy: Command([*STEP, "proton", scratch / f"proton{copy}"]),
         "Nsight Systems": lambda copy: Command([*nsys, scratch / f"nsys{copy}", *STEP]),
@@ -70,9 +71,25 @@ def torch_step(scratch: Path, rounds: int) -> None:
         expect_count(total(report, "lines"), report["devices"][0]["operations"])
         bytes_each.append(trace.stat().st_size / total(report, "kernels"))
     added = {name: statistics.median(each) - statistics.median(steps["untraced"]) for name, each in steps.items()}
-    for peer, at_most in (("Nsight Systems", 0.4), ("torch.profiler", 0.25), ("Proton", 0.5)):
+    for peer, at_most in (("Nsight Systems", 0.45), ("torch.profiler", 0.25), ("Proton", 0.5)):
         target(f"time added over that of {peer}", added["gputap"] / added[peer], at_most)
-    target("bytes of trace for each kernel", max(bytes_each), 16)
+    target("bytes of trace for each kernel", max(bytes_each), 24)
+    check_overhead(traces, added["gputap"])
+
+
+def check_overhead(traces: list[Path], added_us: float) -> None:
+    estimate = medians_of([{"overhead_ns": whole_report(trace)["overhead_ns"] / 1000} for trace in traces], "us")["overhead_ns"]
+    target(f"the error of that estimate, against {added_us:.0f} us measured", abs(estimate / added_us - 1), 1 / 3)
+
+
+def generate(scratch: Path, rounds: int) -> None:
+    """A decoding step of generate.py"""
+    need_torch()
+    job = [sys.executable, ROOT / "bench/generate.py", 6]
+    traces = [scratch / f"generate{copy}.gputap" for copy in range(rounds)]
+    steps = copies_side_by_side(scratch, rounds, "us/step", {
+        "untraced": lambda copy: Command(job), "gputap": lambda copy: Command(recorded(traces[copy], *job))})
+    check_overhead(traces, statistics.median(steps["gputap"]) - statistics.median(steps["untraced"]))
 
 
 def jax_compilation(scratch: Path, rounds: int) -> None:

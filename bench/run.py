@@ -18,7 +18,8 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     reading.report, reading.group_by, reading.long_report, reading.distinct_names, reading.many_ranks,
     formats.import_kineto, formats.export,
     amd.hsa_dispatch, amd.hsa_call, amd.hsa_memory,
-    nvidia.torch_step, nvidia.launch, nvidia.jax_compilation, nvidia.cuda_memory, nvidia.counters, nvidia.thread_trace,
+    nvidia.torch_step, nvidia.generate, nvidia.launch,
+    nvidia.jax_compilation, nvidia.cuda_memory, nvidia.counters, nvidia.thread_trace,
     production.duty, production.gpu_bound, production.graph_soak, production.cupti_costs, production.training_costs,
     telemetry.monitor, telemetry.watched_job, telemetry.scrapes)}
 

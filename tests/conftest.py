@@ -7,6 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("counting", "harness", "perfetto", "planted_faults", "rocm", "traces", "watching")
 from harness import REAL, STAND_IN, Job, needs_gpu, script  # noqa: E402
+from pytorch import VERSIONS, python_with_torch  # noqa: E402
 from rocm import Rocm, versions_to_test  # noqa: E402
 from watching import Server  # noqa: E402
 
@@ -68,6 +69,11 @@ def rocm(request, record):
 def one_rocm(record):
     """For what does not depend on the runtime's version."""
     return Rocm("system", record)
+
+
+@pytest.fixture(params=VERSIONS)
+def torch_python(request):
+    return python_with_torch(request.param)
 
 
 @pytest.fixture

@@ -1,0 +1,39 @@
+"""Runs a job, and writes what PyTorch's own tools say of it. usage: this profiler|flops|memory OUTPUT JOB [ARGUMENT]..."""
+import json
+import runpy
+import sys
+from collections import Counter
+from pathlib import Path
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+
+def profiler(job):
+    """Each piece of device work counts for the operator that launched it, as in key_averages(), which takes minutes."""
+    with torch.profiler.profile() as profile:
+        job()
+    events = profile.profiler.kineto_results.events()
+    operators = {event.correlation_id(): event.name() for event in events
+                 if event.device_type().name == "CPU" and event.linked_correlation_id() == 0}
+    times = Counter()
+    for event in events:
+        if event.device_type().name == "CUDA" and not event.is_user_annotation():
+            times[operators.get(event.linked_correlation_id(), "")] += event.duration_ns()
+    return times
+
+
+def flops(job):
+    with FlopCounterMode(display=False) as counter:
+        job()
+    return counter.get_total_flops()
+
+
+def memory(job):
+    job()
+    return torch.cuda.max_memory_allocated()
+
+
+tool, output, *sys.argv = sys.argv[1:]
+answer = globals()[tool](lambda: runpy.run_path(sys.argv[0], run_name="__main__"))
+Path(output).write_text(json.dumps(answer))
