@@ -10,6 +10,8 @@
 #include <memory>
 #include <utility>
 
+#include "base/per_process.h"
+
 #define GPUTAP_EXPORT extern "C" __attribute__((visibility("default")))
 // The agent is loaded at start-up, so its thread-locals need no call to find, and no allocation.
 #define GPUTAP_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) constinit thread_local
@@ -49,28 +51,7 @@ void guarded(Work&& work) noexcept {
   }
 }
 
-// Rises in the child of each fork. Written only there, while the child has one thread.
-inline uint32_t fork_generation = 0;
-
-// This process's one T. It is never destroyed, because vendors call back during exit. The child of a fork
-// gets a new one: the parent's may be locked by a thread that the child does not have.
-template <class T>
-T& per_process() {
-  struct Instance {
-    uint32_t generation = fork_generation;
-    T value;
-    Instance* inherited = nullptr;  // keeps leak checkers quiet
-  };
-  static std::atomic<Instance*> current{nullptr};
-  Instance* seen = current.load(std::memory_order_acquire);
-  if (seen != nullptr && seen->generation == fork_generation) [[likely]] {
-    return seen->value;
-  }
-  auto fresh = std::make_unique<Instance>();
-  fresh->inherited = seen;
-  if (current.compare_exchange_strong(seen, fresh.get())) return fresh.release()->value;
-  return seen->value;
-}
+using gputap::per_process;
 
 // This thread's one T, or null where there is no memory for it. Unlike a thread_local it outlives the main
 // thread's exit handlers, from which vendors are still called.
