@@ -33,6 +33,9 @@
 
 namespace gputap {
 
+// See hsa_profiling.h.
+struct HsaProfiling;
+
 // A code object as it is loaded or unloaded. The pointers last for the call.
 struct LoadedCode {
   const char* uri;
@@ -50,6 +53,8 @@ struct HsaClient {
   // Inside hsa_init, once the GPUs are known.
   void (*on_start)();
   void (*on_code)(const LoadedCode& code);
+  // Inside the last hsa_shut_down.
+  void (*on_end)() = [] {};
 };
 
 // What rocprofiler's interfaces can ask for, and a gputap_filter_t cannot.
@@ -74,6 +79,7 @@ struct HsaHooks {
   void (*add_client)(const HsaClient* client);
   // Returns once the kernels that have been launched so far have ended, or after that long.
   void (*wait_for_dispatches)(uint64_t patience_ns);
+  const HsaProfiling& (*profiling)();
 };
 
 struct AgentApi {

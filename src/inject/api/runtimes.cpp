@@ -60,6 +60,7 @@ const HsaHooks kHsaHooks{
           has_hsa_client = true;
           hsa_tool().add_client(client);
         },
-    .wait_for_dispatches = [](uint64_t patience_ns) { hsa_tool().wait_for_dispatches(patience_ns); }};
+    .wait_for_dispatches = [](uint64_t patience_ns) { hsa_tool().wait_for_dispatches(patience_ns); },
+    .profiling = []() -> const HsaProfiling& { return hsa_tool().profiling(); }};
 
 }  // namespace gputap::api

@@ -9,12 +9,14 @@
 #include "inject/backends/hsa/dispatch_counters.h"
 #include "inject/backends/hsa/hip.h"
 #include "inject/backends/hsa/memory.h"
+#include "inject/backends/hsa/metric_list.h"
 #include "inject/backends/hsa/mode.h"
 #include "inject/backends/hsa/opencl_caller.h"
 #include "inject/backends/hsa/queues.h"
 #include "inject/backends/hsa/runtime_library.h"
 #include "inject/backends/hsa/samplers.h"
 #include "inject/backends/hsa/tracker.h"
+#include "inject/backends/hsa/watches.h"
 #include "schema/agent_api.h"
 #include "schema/hsa_tools.h"
 
@@ -40,7 +42,9 @@ bool collect_work(inject::Round round) {
   const AfterCall collect_at_once = [] { inject::guarded([] { tracker().collect(); }); };
   after_call = round == inject::Round::kLast ? collect_at_once : nullptr;
   if (round == inject::Round::kLast) samplers().stop();
-  return tracker().collect();
+  const bool is_under_way = tracker().collect();
+  if (round == inject::Round::kLast) watches().flush();
+  return is_under_way;
 }
 
 void begin_intercepting() {
@@ -69,6 +73,7 @@ hsa_status_t init_again() {
 hsa_status_t shut_down() {
   inject::guarded([] {
     tracker().collect();
+    watches().flush();
     tracker().destroy_spare_signals();
     dispatch_counters().destroy_spare_profiles();
   });
@@ -91,6 +96,7 @@ void install(const RootTable& root) {
   hook_memory(hooked);
   hook_code(hooked);
   hook_stream_callbacks(hooked);
+  hook_waits(hooked);
   mode = Mode::kUndecided;
   if (inject::has_recorder() || tool().api_wants_queues || has_clients()) {
     begin_intercepting();
@@ -132,10 +138,17 @@ void unload_tool() {
   inject::guarded([] {
     // Before the lock, since writing may wait for a user's callback.
     tracker().collect();
-    const std::lock_guard lock(tool().mutex);
+    std::unique_lock lock(tool().mutex);
+    if (tool().loads == 1) {
+      lock.unlock();
+      watches().abandon(std::nullopt);
+      tell_clients_of_end();
+      lock.lock();
+    }
     if (tool().loads == 0 || --tool().loads != 0 || tool().root == nullptr) return;
     write_tables(*std::exchange(tool().root, nullptr), tool().layout, runtime);
     mode = Mode::kHipActivity;
+    retire_meters();
     samplers().close();
     tracker().close();
     dispatch_counters().close();
@@ -218,9 +231,39 @@ const char* function_name(uint32_t api, uint32_t function) {
   return name;
 }
 
-constexpr HsaHooks kToolHooks{
-    load_tool,     unload_tool, is_running,
-    function_name, add_client,  [](uint64_t patience_ns) { tracker().wait_for_dispatches(patience_ns); }};
+void* runtime_function(const char* name) {
+  const std::lock_guard lock(tool().mutex);
+  return tool().root != nullptr ? function_named(runtime, name) : nullptr;
+}
+
+constexpr HsaProfiling kProfiling{
+    .is_ready = is_intercepting,
+    .function = runtime_function,
+    .create_queue = create_queue,
+    .gpu_of_node = [](uint32_t node) { return devices().by_node(node).value_or(Device()).handle; },
+    .list_metrics = list_metrics,
+    .open_counters = open_counters,
+    .open_trace = open_trace,
+    .set_client =
+        [](QueueClient* client) {
+          queue_client = client;
+          inject::renew_exit_handler();
+        },
+    .want_packets = [](bool wanted) { are_packets_wanted = wanted; },
+    .flush =
+        [] {
+          bool has_waited = true;
+          inject::guarded([&] { has_waited = watches().flush(); });
+          return has_waited;
+        }};
+
+constexpr HsaHooks kToolHooks{load_tool,
+                              unload_tool,
+                              is_running,
+                              function_name,
+                              add_client,
+                              [](uint64_t patience_ns) { tracker().wait_for_dispatches(patience_ns); },
+                              []() -> const HsaProfiling& { return kProfiling; }};
 
 GPUTAP_REGISTER_COLLECTOR(kCollector);
 

@@ -141,6 +141,11 @@ Functions read_tables(const RootTable& root, const Layout& layout) {
   return std::bit_cast<Functions>(addresses);
 }
 
+void* function_named(const Functions& functions, std::string_view name) {
+  const auto index = static_cast<size_t>(std::ranges::find(kNames, name) - kNames.begin());
+  return index < kNames.size() ? std::bit_cast<Addresses>(functions)[index] : nullptr;
+}
+
 void write_tables(const RootTable& root, const Layout& layout, const Functions& functions) {
   const auto addresses = std::bit_cast<Addresses>(functions);
   for (size_t index = 0; index < kNames.size(); ++index) {

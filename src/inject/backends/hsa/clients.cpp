@@ -44,6 +44,10 @@ void tell_clients_of_start() {
   for_each_client([](const HsaClient& client) { client.on_start(); });
 }
 
+void tell_clients_of_end() {
+  for_each_client([](const HsaClient& client) { client.on_end(); });
+}
+
 void tell_clients_of(const LoadedCode& code) {
   for_each_client([&](const HsaClient& client) { client.on_code(code); });
 }

@@ -9,8 +9,9 @@ namespace gputap::hsa {
 void add_client(const HsaClient* client);
 bool has_clients();
 
-// These two run the clients' code, so no lock may be held.
+// These run the clients' code, so no lock may be held.
 void tell_clients_of_start();
+void tell_clients_of_end();
 void tell_clients_of(const LoadedCode& code);
 
 }  // namespace gputap::hsa

@@ -3,14 +3,15 @@
 #include <cstring>
 
 #include "counters/expression.h"
+#include "inject/backends/hsa/devices.h"
 #include "inject/core/agent.h"
 #include "inject/core/counting.h"
 
 namespace gputap::hsa {
 
-CounterProfile::CounterProfile(uint32_t node, hsa_agent_t agent, std::span<const counters::Wanted> wanted)
+CounterProfile::CounterProfile(hsa_agent_t agent, std::span<const counters::Wanted> wanted)
     : Profile(agent, HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC) {
-  const gputap::Device& device = inject::known_device(Backend::kHsa, node)->record;
+  const gputap::Device device = devices().record_of(agent);
   engines_per_die_ = std::max(1U, device.shader_engines.value_or(1) / device.dies.value_or(1));
   for (const counters::Wanted& counter : wanted) add_events(counter);
   description.events = events_.data();
@@ -21,9 +22,8 @@ CounterProfile::CounterProfile(uint32_t node, hsa_agent_t agent, std::span<const
 }
 
 void CounterProfile::add_events(const counters::Wanted& wanted) {
-  hsa_ven_amd_aqlprofile_id_query_t block{wanted.name.c_str()};
-  if (library.hsa_ven_amd_aqlprofile_get_info(&description, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID, &block) !=
-      HSA_STATUS_SUCCESS)
+  const hsa_ven_amd_aqlprofile_id_query_t block = find_block(description.agent, wanted.name);
+  if (block.instance_count == 0)
     throw counters::UsageError("aqlprofile knows no block " + wanted.name + " on this GPU");
   for (uint32_t instance = 0; instance < block.instance_count; ++instance) {
     events_.push_back({static_cast<hsa_ven_amd_aqlprofile_block_name_t>(block.id), instance, wanted.event});

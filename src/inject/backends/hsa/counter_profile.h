@@ -12,7 +12,7 @@ namespace gputap::hsa {
 
 class CounterProfile final : public Profile {
  public:
-  CounterProfile(uint32_t node, hsa_agent_t agent, std::span<const counters::Wanted> wanted);
+  CounterProfile(hsa_agent_t agent, std::span<const counters::Wanted> wanted);
 
   // After `read` has run. Empty where that fails.
   std::vector<counters::Reading> readings() const;

@@ -44,7 +44,8 @@ uint64_t transfers_per_memory_cycle(std::string_view architecture) {
              : 0;
 }
 
-void describe(const Functions& functions, const Device& gpu, const std::vector<uint64_t>& pools) {
+gputap::Device properties_of(const Functions& functions, const Device& gpu,
+                             const std::vector<uint64_t>& pools) {
   const auto number = [&](int attribute) {
     return info<uint32_t>(functions.hsa_agent_get_info, gpu.handle, attribute);
   };
@@ -64,7 +65,6 @@ void describe(const Functions& functions, const Device& gpu, const std::vector<u
   gputap::Device record{.backend = Backend::kHsa,
                         .kind = DeviceKind::kGpu,
                         .agent = gpu.node,
-                        .index = *gpu.index,
                         .compute_units = unless_zero(number(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT)),
                         .clock_mhz = unless_zero(number(HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY)),
                         .wave_size = unless_zero(number(HSA_AGENT_INFO_WAVEFRONT_SIZE)),
@@ -78,10 +78,16 @@ void describe(const Functions& functions, const Device& gpu, const std::vector<u
                         .arrays_per_engine = unless_zero(number(HSA_AMD_AGENT_INFO_NUM_SHADER_ARRAYS_PER_SE)),
                         .simds_per_unit = unless_zero(number(HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU)),
                         .waves_per_unit = unless_zero(number(HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU))};
-  const std::string architecture = architecture_of(functions, gpu.handle);
   record.memory_bytes_per_second =
-      unless_zero(transfers_per_memory_cycle(architecture) * number(HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY) *
-                  1'000'000 * number(HSA_AMD_AGENT_INFO_MEMORY_WIDTH) / 8);
+      unless_zero(transfers_per_memory_cycle(architecture_of(functions, gpu.handle)) *
+                  number(HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY) * 1'000'000 *
+                  number(HSA_AMD_AGENT_INFO_MEMORY_WIDTH) / 8);
+  return record;
+}
+
+void describe(const Functions& functions, const Device& gpu, gputap::Device record) {
+  record.index = *gpu.index;
+  const std::string architecture = architecture_of(functions, gpu.handle);
   const std::string product = text_of(functions, gpu.handle, HSA_AMD_AGENT_INFO_PRODUCT_NAME);
   std::string identity = text_of(functions, gpu.handle, HSA_AMD_AGENT_INFO_UUID);
   // The first part is "GPU-XX" where the card has no serial number, and the partitions of one card share it.
@@ -114,6 +120,7 @@ void Devices::scan(const Functions& functions, bool numbers_as_hip) {
     for (const auto pool : list<hsa_amd_memory_pool_t>(functions.hsa_amd_agent_iterate_memory_pools, handle))
       entry.pools.push_back(pool.handle);
     if (!entry.device.is_gpu) continue;
+    entry.record = properties_of(functions, entry.device, entry.pools);
     gpus.push_back(entries.size() - 1);
     uuids.push_back(text_of(functions, handle, HSA_AMD_AGENT_INFO_UUID));
   }
@@ -121,7 +128,7 @@ void Devices::scan(const Functions& functions, bool numbers_as_hip) {
   for (const size_t visible : visible_devices(numbers_as_hip ? hip_device_list() : "", uuids)) {
     Entry& entry = entries[gpus[visible]];
     entry.device.index = index++;
-    describe(functions, entry.device, entry.pools);
+    describe(functions, entry.device, entry.record);
   }
   const std::lock_guard lock(mutex_);
   entries_ = std::move(entries);
@@ -147,6 +154,18 @@ std::optional<Device> Devices::by_handle(hsa_agent_t handle) {
 
 std::optional<Device> Devices::by_index(uint32_t index) {
   return find([&](const Entry& entry) { return entry.device.index == Maybe32(index); });
+}
+
+std::optional<Device> Devices::by_node(uint32_t node) {
+  return find([&](const Entry& entry) { return entry.device.node == node; });
+}
+
+gputap::Device Devices::record_of(hsa_agent_t gpu) {
+  const std::lock_guard lock(mutex_);
+  for (const Entry& entry : entries_) {
+    if (entry.device.handle.handle == gpu.handle) return entry.record;
+  }
+  return {};
 }
 
 std::optional<Device> Devices::by_pool(uint64_t pool) {

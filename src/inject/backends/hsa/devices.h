@@ -30,6 +30,9 @@ class Devices {
 
   std::optional<Device> by_handle(hsa_agent_t handle);
   std::optional<Device> by_index(uint32_t index);
+  std::optional<Device> by_node(uint32_t node);
+  // A GPU's properties, without its names. Also for one that is hidden from HIP.
+  gputap::Device record_of(hsa_agent_t gpu);
   // A memory region has the handle of its pool.
   std::optional<Device> by_pool(uint64_t pool);
   // Absent where the runtime does not know the address: pageable, managed and, before ROCm 7, mapped memory.
@@ -43,6 +46,7 @@ class Devices {
   struct Entry {
     Device device;
     std::vector<uint64_t> pools;
+    gputap::Device record;
   };
 
   template <class Predicate>

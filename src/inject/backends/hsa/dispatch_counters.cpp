@@ -6,6 +6,7 @@
 #include "counters/expression.h"
 #include "inject/backends/hsa/counter_profile.h"
 #include "inject/backends/hsa/trace_profile.h"
+#include "inject/backends/hsa/watches.h"
 
 namespace gputap::hsa {
 namespace {
@@ -43,8 +44,8 @@ std::shared_ptr<Profile> DispatchCounters::profile_for(const Work& work) {
     return profile;
   }
   try {
-    if (traces) return std::make_shared<TraceProfile>(dispatch.agent, work.agent, counting_);
-    return std::make_shared<CounterProfile>(dispatch.agent, work.agent, *wanted);
+    if (traces) return std::make_shared<TraceProfile>(work.agent, counting_);
+    return std::make_shared<CounterProfile>(work.agent, *wanted);
   } catch (const counters::UsageError& refusal) {
     failed_nodes_.insert(dispatch.agent);
     counting_->explain(std::string(traces ? "thread traces" : "counters") +
@@ -82,7 +83,8 @@ bool DispatchCounters::add_gate(Line& line, Gate gate, std::vector<Packet>& pack
 }
 
 void DispatchCounters::wrap(const Work& work, Packet packet,
-                            const std::shared_ptr<inject::Counting>& counting, std::vector<Packet>& packets) {
+                            const std::shared_ptr<inject::Counting>& counting,
+                            const std::shared_ptr<Profile>& lent, std::vector<Packet>& packets) {
   if (counting != counting_) {
     counting_ = counting;
     spare_profiles_.clear();
@@ -102,17 +104,22 @@ void DispatchCounters::wrap(const Work& work, Packet packet,
   const auto& dispatch = std::get<Dispatch>(work.record);
   Line& line = lines_[dispatch.queue];
   line.node = dispatch.agent;
-  const std::shared_ptr<Profile> profile = profile_for(work);
+  const std::shared_ptr<Profile> profile = lent != nullptr ? lent : profile_for(work);
   const bool is_alone = obstacle_to(dispatch.queue, dispatch.id, profile != nullptr) == 0 ||
                         add_gate(line, {dispatch.id, profile != nullptr}, packets);
   if (profile == nullptr) return packets.push_back(packet);
   packet.header |= kBarrierBit;
   profile->surround(packet, packets);
-  line.counted.push_back({dispatch.id, profile, counting, !is_alone});
+  line.counted.push_back({dispatch.id, profile, counting, !is_alone, lent != nullptr});
   ++open_count_;
 }
 
+void DispatchCounters::await_watches(uint32_t queue, uint64_t up_to, std::vector<Packet>& packets) {
+  add_gate(lines_[queue], {.watch = up_to}, packets);
+}
+
 bool DispatchCounters::may_open(uint32_t queue, Gate& gate) {
+  if (gate.watch != 0) return !watches().is_awaited(queue, gate.watch);
   const uint64_t obstacle = obstacle_to(queue, gate.id, gate.is_counted);
   if (obstacle == 0) return true;
   if (std::exchange(gate.obstacle, obstacle) != obstacle) gate.since_ns = clock_ns();
@@ -157,7 +164,9 @@ bool DispatchCounters::write_results(const Dispatch& dispatch, const Kernel* ker
   const Counted counted = *find();
   lines_[dispatch.queue].counted.erase(find());
   lock.unlock();
-  if (counted.is_disturbed) {
+  if (counted.is_lent) {
+    // Its client is told of a failure.
+  } else if (counted.is_disturbed) {
     counted.counting->explain(
         std::string("some kernels have no ") +
         (counted.counting->inspecting().is_on() ? "thread trace" : "counters") +
@@ -174,7 +183,8 @@ bool DispatchCounters::write_results(const Dispatch& dispatch, const Kernel* ker
   lock.lock();
   --open_count_;
   is_stalled_ = false;
-  if (is_done && counted.counting == counting_) spare_profiles_[dispatch.agent].push_back(profile);
+  if (is_done && !counted.is_lent && counted.counting == counting_)
+    spare_profiles_[dispatch.agent].push_back(profile);
   return !counted.is_disturbed;
 }
 

@@ -25,9 +25,11 @@ class DispatchCounters {
  public:
   // Held from when a dispatch gets its id until it is wrapped, since ids decide who waits for whom.
   std::unique_lock<std::mutex> take_turn() { return std::unique_lock(mutex_); }
-  // Appends the kernel's packet, with whatever must stand around it.
+  // Appends the kernel's packet, with whatever must stand around it. `lent` is a meter's, which reads it out.
   void wrap(const Work& work, Packet packet, const std::shared_ptr<inject::Counting>& counting,
-            std::vector<Packet>& packets);
+            const std::shared_ptr<Profile>& lent, std::vector<Packet>& packets);
+  // Appends a gate that opens once the queue's watches up to that number are no longer awaited.
+  void await_watches(uint32_t queue, uint64_t up_to, std::vector<Packet>& packets);
 
   // For a dispatch that has finished, just before it is written. Says whether it was serialised.
   bool write_results(const Dispatch& dispatch, const Kernel* kernel);
@@ -50,12 +52,15 @@ class DispatchCounters {
     std::shared_ptr<Profile> profile;
     std::shared_ptr<inject::Counting> counting;
     bool is_disturbed = false;
+    bool is_lent = false;
   };
 
   // Its signal is 1 while shut, 0 once open, and -1 when the barrier has passed.
   struct Gate {
     uint64_t id = 0;
     bool is_counted = false;
+    // Where this is not 0, it waits for a client instead.
+    uint64_t watch = 0;
     hsa_signal_t signal{};
     uint64_t obstacle = 0;
     uint64_t since_ns = 0;

@@ -108,6 +108,7 @@ void hook_copies(Functions& functions);
 void hook_memory(Functions& functions);
 void hook_code(Functions& functions);
 void hook_stream_callbacks(Functions& functions);
+void hook_waits(Functions& functions);
 
 // One of the *_get_info functions, for a value of fixed size. Zero where it fails.
 template <class Value, class Object, class Attribute, class Name>

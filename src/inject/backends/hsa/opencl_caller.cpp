@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "inject/backends/hsa/clients.h"
+
 namespace gputap::hsa {
 namespace {
 
@@ -39,7 +41,8 @@ int note_library(dl_phdr_info* library, size_t /*size*/, void* found_opencl) {
 void look_for_opencl() {
   bool found = false;
   dl_iterate_phdr(note_library, &found);
-  has_opencl.store(found, std::memory_order_release);
+  // A client of the rocprofiler libraries would see none of its kernels. A recorder must not see them twice.
+  has_opencl.store(found && (!has_clients() || inject::has_recorder()), std::memory_order_release);
 }
 
 // A return address would not do, as other tools may lie between. The nearer library decides, since one's

@@ -10,6 +10,7 @@
 #include "inject/backends/hsa/queue_table.h"
 #include "inject/backends/hsa/ring_wrap.h"
 #include "inject/backends/hsa/samplers.h"
+#include "inject/backends/hsa/watches.h"
 
 namespace gputap::hsa {
 namespace {
@@ -134,8 +135,8 @@ Queue::Reservation take_reservation(const Packet& packet, Queue& queue) {
 }
 
 // Gives the packet to submit. `then` gets it first, with its work, if it runs a kernel.
-Packet follow(const Packet& given, Queue& queue, const auto& then) {
-  const Queue::Reservation reserved = take_reservation(given, queue);
+Packet follow(const Packet& given, Queue& queue, const Queue::Reservation& reserved, uint64_t watch,
+              const auto& then) {
   const PacketKind kind = kind_of(given, queue);
   Packet packet = given;
   if (kind == PacketKind::kMarker || kind == PacketKind::kOther || kind == PacketKind::kUnknown) {
@@ -148,32 +149,67 @@ Packet follow(const Packet& given, Queue& queue, const auto& then) {
     return packet;
   }
   // It may be submitted long after it was written, in another window.
-  if (reserved.origin.correlation == 0) {
+  const bool is_recorded = reserved.origin.correlation != 0;
+  if (!is_recorded && watch == 0 && !has_meters.load(std::memory_order_relaxed)) {
     must_keep_room ? follow_unrecorded(packet, queue) : pass_over(packet);
     return packet;
   }
   Work work = work_in(packet, kind, queue, reserved.origin);
   work.transfer = reserved.transfer;
+  work.is_recorded = is_recorded;
+  work.watch = watch;
   packet.completion_signal = tracker().follow(queue.lane, work, reserved.origin, packet.completion_signal);
-  if (const auto* dispatch = std::get_if<Dispatch>(&work.record))
+  if (const auto* dispatch = std::get_if<Dispatch>(&work.record); dispatch != nullptr && is_recorded)
     announce(*dispatch, work.kernel.get(), reserved.origin);
   if (kind != PacketKind::kBarrier) then(work, packet);
   return packet;
 }
 
-std::vector<Packet> with_counters(std::span<const Packet> given, Queue& queue,
-                                  const std::shared_ptr<inject::Counting>& counting) {
-  std::vector<Packet> packets;
+Watches::Ticket offer_to_client(const Packet& packet, const Queue& queue, const Queue::Reservation& reserved,
+                                bool is_first) {
+  if (!are_packets_wanted.load(std::memory_order_relaxed)) return {};
+  const bool is_dispatch = kind_of(packet, queue) == PacketKind::kDispatch;
+  const std::shared_ptr<const Kernel> kernel = is_dispatch ? find_kernel(packet.kernel_object) : nullptr;
+  const char* symbol = kernel != nullptr ? kernel->name.c_str() : "";
+  return watches().offer(
+      {.packet = &packet,
+       .agent = queue.device.handle,
+       .node = queue.device.node,
+       .is_gpu = queue.device.is_gpu,
+       .queue = queue.handle,
+       .queue_id = queue.id,
+       .index = reserved.index,
+       .thread = reserved.origin.thread != 0 ? reserved.origin.thread : inject::this_thread(),
+       .symbol = is_dispatch ? symbol : nullptr,
+       .can_be_watched = is_dispatch && (kernel == nullptr || kernel->blit == Blit::kNone),
+       .may_wait_for_earlier = is_first},
+      queue.device);
+}
+
+void append_with_counters(const Packet& given, Queue& queue, std::vector<Packet>& packets) {
+  const Queue::Reservation reserved = take_reservation(given, queue);
+  const uint64_t awaited =
+      has_meters && given.completion_signal.handle != 0 ? watches().latest_awaited(queue.id) : 0;
+  // The client may open a meter there, and may wait for results.
+  const Watches::Ticket watch = offer_to_client(given, queue, reserved, packets.empty());
+  const std::shared_ptr<inject::Counting> counting = inject::counting();
   const std::unique_lock turn = dispatch_counters().take_turn();
-  for (const Packet& each : given) {
-    bool is_wrapped = false;
-    const Packet followed = follow(each, queue, [&](const Work& work, const Packet& packet) {
-      is_wrapped = !counting->is_sampling();
-      is_wrapped ? dispatch_counters().wrap(work, packet, counting, packets)
-                 : samplers().prepare(queue.device, queue.id, counting, packets);
-    });
-    if (!is_wrapped) packets.push_back(followed);
-  }
+  if (awaited != 0) dispatch_counters().await_watches(queue.id, awaited, packets);
+  bool is_wrapped = false;
+  const Packet followed =
+      follow(given, queue, reserved, watch.number, [&](const Work& work, const Packet& packet) {
+        if (counting == nullptr) return;
+        if (counting->is_sampling()) return samplers().prepare(queue.device, queue.id, counting, packets);
+        if (has_meters && watch.profile == nullptr) samplers().enable(queue.device, queue.id, packets);
+        dispatch_counters().wrap(work, packet, counting, watch.profile, packets);
+        is_wrapped = true;
+      });
+  if (!is_wrapped) packets.push_back(followed);
+}
+
+std::vector<Packet> with_counters(std::span<const Packet> given, Queue& queue) {
+  std::vector<Packet> packets;
+  for (const Packet& each : given) append_with_counters(each, queue, packets);
   return packets;
 }
 
@@ -181,12 +217,11 @@ std::vector<Packet> with_counters(std::span<const Packet> given, Queue& queue,
 // submissions only while the device's ring has room, so this leaves the rest in `given` when that is in
 // doubt.
 void submit_singly(std::span<const Packet>& given, Queue& queue,
-                   const std::shared_ptr<inject::Counting>& counting,
                    hsa_amd_queue_intercept_packet_writer submit) {
   // Twice what one packet can become.
-  constexpr size_t kPlacesForEach = 10;
+  constexpr size_t kPlacesForEach = 12;
   while (given.size() > 1 && (tracker().count_open(queue.lane) + 2) * kPlacesForEach < queue.handle->size) {
-    const std::vector<Packet> packets = with_counters(given.first(1), queue, counting);
+    const std::vector<Packet> packets = with_counters(given.first(1), queue);
     submit(packets.data(), packets.size());
     given = given.subspan(1);
     inject::guarded([] { dispatch_counters().catch_up(); });
@@ -203,7 +238,8 @@ uint64_t reserve(const hsa_queue_t* handle, uint64_t count) {
   if (queue == nullptr) return (runtime.*kEntry)(handle, count);
   const uint64_t first =
       must_guard_wrap ? reserve_guarded(*queue, count, runtime.*kEntry) : (runtime.*kEntry)(handle, count);
-  const Origin origin = is_own_work_wanted() ? claim_origin() : Origin{};
+  const Origin origin =
+      is_own_work_wanted() ? claim_origin() : Origin{.thread = is_watching() ? inject::this_thread() : 0};
   if (outermost_call != nullptr) outermost_call->last_queue = {queue->device.node, queue->id};
   for (uint64_t index = first; index < first + std::min<uint64_t>(count, handle->size); ++index)
     queue->reservation(index) = {index, origin, hold_current_transfer()};
@@ -233,20 +269,23 @@ void on_packets(const void* packets, uint64_t count, uint64_t index, void* data,
   if (std::exchange(queue.batch_index, index) != index) queue.next_index = index;
   // What is left to submit.
   std::span given(static_cast<const Packet*>(packets), count);
-  const auto nothing = [](const Work& /*work*/, const Packet& /*packet*/) {};
+  const auto plainly = [&](const Packet& packet) {
+    return follow(packet, queue, take_reservation(packet, queue), 0,
+                  [](const Work& /*work*/, const Packet& /*packet*/) {});
+  };
   Packet only{};
   std::vector<Packet> several;
   inject::guarded([&] {
-    if (const auto counting = inject::is_counting() ? inject::counting() : nullptr) [[unlikely]] {
-      if (has_batches) submit_singly(given, queue, counting, submit);
-      several = with_counters(given, queue, counting);
+    if (inject::is_counting() || is_watching()) [[unlikely]] {
+      if (has_batches) submit_singly(given, queue, submit);
+      several = with_counters(given, queue);
     } else if (count == 1) {
-      only = follow(given[0], queue, nothing);
+      only = plainly(given[0]);
       given = {&only, 1};
       return;
     } else {
       several.reserve(count);
-      for (const Packet& packet : given) several.push_back(follow(packet, queue, nothing));
+      for (const Packet& packet : given) several.push_back(plainly(packet));
     }
     given = several;
   });
@@ -254,6 +293,17 @@ void on_packets(const void* packets, uint64_t count, uint64_t index, void* data,
   submit(given.data(), given.size());
   if (tracker().is_behind()) inject::guarded([] { tracker().collect(); });
   if (given.size() > 1) inject::guarded([] { dispatch_counters().catch_up(); });
+}
+
+void submit_packet(hsa_queue_t* queue, Packet packet) {
+  const uint16_t header = std::exchange(packet.header, HSA_PACKET_TYPE_INVALID);
+  const uint64_t index = reserve<&Functions::hsa_queue_add_write_index_relaxed>(queue, 1);
+  while (index - runtime.hsa_queue_load_read_index_scacquire(queue) >= queue->size)
+    sleep_ns(50 * kMicrosecond);
+  Packet& slot = static_cast<Packet*>(queue->base_address)[index % queue->size];
+  slot = packet;
+  __atomic_store_n(&slot.header, header, __ATOMIC_RELEASE);
+  runtime.hsa_signal_store_screlease(queue->doorbell_signal, static_cast<hsa_signal_value_t>(index));
 }
 
 void hook_packets(Functions& functions, bool is_rocm5) {

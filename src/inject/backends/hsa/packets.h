@@ -9,4 +9,7 @@ namespace gputap::hsa {
 void on_packets(const void* packets, uint64_t count, uint64_t index, void* data,
                 hsa_amd_queue_intercept_packet_writer submit);
 
+// One of gputap's own, to any queue. It waits for room in the ring.
+void submit_packet(hsa_queue_t* queue, hsa_kernel_dispatch_packet_t packet);
+
 }  // namespace gputap::hsa

@@ -79,6 +79,15 @@ SharedMemory share_with(hsa_agent_t agent, hsa_ven_amd_aqlprofile_descriptor_t& 
   return memory;
 }
 
+hsa_ven_amd_aqlprofile_id_query_t find_block(hsa_agent_t agent, const std::string& name) {
+  const hsa_ven_amd_aqlprofile_profile_t profile{agent, HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC};
+  hsa_ven_amd_aqlprofile_id_query_t block{name.c_str()};
+  if (aqlprofile().hsa_ven_amd_aqlprofile_get_info(&profile, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID, &block) !=
+      HSA_STATUS_SUCCESS)
+    block.instance_count = 0;
+  return block;
+}
+
 void note_end_of_runtime() {
   if (library_state == LibraryState::kUsed) library_state = LibraryState::kOutlivedRuntime;
 }
@@ -136,7 +145,7 @@ std::vector<Profile::Sample> Profile::samples(hsa_status_t& status) const {
 }
 
 Packet Profile::watched(Packet packet) {
-  runtime.hsa_signal_silent_store_screlease(done_, 1);
+  runtime.hsa_signal_add_screlease(done_, 1);
   packet.completion_signal = done_;
   return packet;
 }
@@ -144,8 +153,8 @@ Packet Profile::watched(Packet packet) {
 bool Profile::is_done() const { return runtime.hsa_signal_load_scacquire(done_) <= 0; }
 
 bool Profile::wait(uint64_t limit_ns) const {
-  for (const uint64_t deadline = clock_ns() + limit_ns; !is_done(); sleep_ns(20 * kMicrosecond)) {
-    if (clock_ns() > deadline) return false;
+  for (const uint64_t begin = clock_ns(); !is_done(); sleep_ns(20 * kMicrosecond)) {
+    if (clock_ns() - begin > limit_ns) return false;
   }
   return true;
 }

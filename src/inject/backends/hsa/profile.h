@@ -4,6 +4,7 @@
 #include <hsa/hsa_ven_amd_aqlprofile.h>
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "inject/backends/hsa/functions.h"
@@ -21,6 +22,10 @@ using SharedMemory = std::unique_ptr<void, hsa_status_t (*)(void*)>;
 // Host memory of the buffer's size, from which the GPU can also run commands. Throws counters::UsageError.
 SharedMemory share_with(hsa_agent_t agent, hsa_ven_amd_aqlprofile_descriptor_t& buffer);
 
+// Without instances where aqlprofile knows no such block. Throws counters::UsageError where there is no
+// aqlprofile.
+hsa_ven_amd_aqlprofile_id_query_t find_block(hsa_agent_t agent, const std::string& name);
+
 void note_end_of_runtime();
 
 // For one GPU, with room for one result. Constructors throw counters::UsageError.
@@ -37,7 +42,7 @@ class Profile {
   // Appends the dispatch between those, of which the last is watched.
   void surround(const Packet& dispatch, std::vector<Packet>& packets);
 
-  // Gives the packet with the signal that the next two look at.
+  // Gives the packet with the signal that the next two look at. Several may be under way.
   Packet watched(Packet packet);
   bool is_done() const;
   bool wait(uint64_t limit_ns) const;

@@ -8,6 +8,7 @@
 #include "inject/backends/hsa/opencl_caller.h"
 #include "inject/backends/hsa/packets.h"
 #include "inject/backends/hsa/queue_table.h"
+#include "inject/backends/hsa/watches.h"
 #include "inject/core/libraries.h"
 
 namespace gputap::hsa {
@@ -25,6 +26,7 @@ bool try_intercept(hsa_agent_t agent, hsa_queue_t* handle) {
       tracker().remove_lane(queues().remove(handle)->lane);
     }
   });
+  if (QueueClient* client = queue_client; client != nullptr && is_done) client->on_queue_created(handle);
   return is_done;
 }
 
@@ -80,24 +82,6 @@ hsa_status_t create_intercepted(hsa_agent_t agent, uint32_t size, hsa_queue_type
   return status;
 }
 
-hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type, ErrorCallback callback,
-                          void* data, uint32_t scratch, uint32_t lds, hsa_queue_t** queue) {
-  const auto create_plain = [&] {
-    return runtime.hsa_queue_create(agent, size, type, callback, data, scratch, lds, queue);
-  };
-  if (!decide_to_intercept() || is_called_by_opencl()) return create_plain();
-  if (is_hooked_beneath(runtime.hsa_queue_create)) {
-    const hsa_status_t status = create_plain();
-    if (status != HSA_STATUS_SUCCESS || leave_to_tool_beneath(agent, *queue)) return status;
-    runtime.hsa_queue_destroy(*queue);
-  }
-  if (create_intercepted(agent, size, type, callback, data, scratch, lds, queue) == HSA_STATUS_SUCCESS)
-    return HSA_STATUS_SUCCESS;
-  const hsa_status_t status = create_plain();
-  if (status == HSA_STATUS_SUCCESS) report_plain_queue();
-  return status;
-}
-
 // The runtime checks the descriptors and makes its own queues first, so that every error stays as it was.
 hsa_status_t create_described(hsa_agent_t agent, QueueDescriptor* descriptors, uint32_t count) {
   if (descriptors == nullptr || !decide_to_intercept() || is_called_by_opencl())
@@ -139,12 +123,21 @@ hsa_status_t release_cooperative(const Queue& queue) {
 
 hsa_status_t destroy_queue(hsa_queue_t* handle) {
   std::unique_ptr<Queue> queue;
-  inject::guarded([&] { queue = queues().remove(handle); });
+  inject::guarded([&] {
+    if (QueueClient* client = queue_client; client != nullptr && queues().contains(handle)) {
+      watches().flush();
+      client->on_queue_ending(handle);
+    }
+    queue = queues().remove(handle);
+  });
   if (queue == nullptr) return runtime.hsa_queue_destroy(handle);
   inject::guarded([&] { dispatch_counters().finish_queue(queue->id); });
   const hsa_status_t status = handle->type == HSA_QUEUE_TYPE_COOPERATIVE ? release_cooperative(*queue)
                                                                          : runtime.hsa_queue_destroy(handle);
-  inject::guarded([&] { tracker().remove_lane(queue->lane); });
+  inject::guarded([&] {
+    tracker().remove_lane(queue->lane);
+    watches().abandon(queue->id);
+  });
   return status;
 }
 
@@ -161,6 +154,24 @@ hsa_status_t get_queue_info(hsa_queue_t* queue, uint32_t attribute, void* value)
 }
 
 }  // namespace
+
+hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type, ErrorCallback callback,
+                          void* data, uint32_t scratch, uint32_t lds, hsa_queue_t** queue) {
+  const auto create_plain = [&] {
+    return runtime.hsa_queue_create(agent, size, type, callback, data, scratch, lds, queue);
+  };
+  if (!decide_to_intercept() || is_called_by_opencl()) return create_plain();
+  if (is_hooked_beneath(runtime.hsa_queue_create)) {
+    const hsa_status_t status = create_plain();
+    if (status != HSA_STATUS_SUCCESS || leave_to_tool_beneath(agent, *queue)) return status;
+    runtime.hsa_queue_destroy(*queue);
+  }
+  if (create_intercepted(agent, size, type, callback, data, scratch, lds, queue) == HSA_STATUS_SUCCESS)
+    return HSA_STATUS_SUCCESS;
+  const hsa_status_t status = create_plain();
+  if (status == HSA_STATUS_SUCCESS) report_plain_queue();
+  return status;
+}
 
 hsa_queue_t* create_substitute(hsa_agent_t agent, const QueueDescriptor& descriptor) {
   hsa_queue_t* queue = nullptr;

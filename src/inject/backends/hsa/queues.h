@@ -5,6 +5,9 @@
 
 namespace gputap::hsa {
 
+hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type, ErrorCallback callback,
+                          void* data, uint32_t scratch, uint32_t lds, hsa_queue_t** queue);
+
 // For the place of a plain queue that the runtime has made from these parameters. Null, with a gap, where
 // there can be none.
 hsa_queue_t* create_substitute(hsa_agent_t agent, const QueueDescriptor& descriptor);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "counters/expression.h"
+#include "inject/backends/hsa/packets.h"
 #include "inject/core/agent.h"
 #include "inject/core/ticker.h"
 
@@ -12,8 +13,8 @@ class Sampler {
  public:
   Sampler(const Device& device, hsa_queue_t* queue, std::span<const counters::Wanted> wanted,
           uint64_t interval_ns)
-      : node_(device.node), profile_(device.node, device.handle, wanted), queue_(queue) {
-    if (queue == nullptr || !run(profile_.start()))
+      : node_(device.node), profile_(device.handle, wanted), queue_(queue) {
+    if (!run(profile_.start()))
       throw counters::UsageError("the GPU does not run the packet that starts them");
     poll();
     ticker_.emplace([this, interval_ns] {
@@ -36,13 +37,7 @@ class Sampler {
                                        runtime.hsa_queue_load_read_index_relaxed(queue_) >=
                                    queue_->size)
       return false;
-    Packet packet = profile_.watched(given);
-    const uint16_t header = std::exchange(packet.header, HSA_PACKET_TYPE_INVALID);
-    const uint64_t index = runtime.hsa_queue_add_write_index_relaxed(queue_, 1);
-    Packet& slot = static_cast<Packet*>(queue_->base_address)[index % queue_->size];
-    slot = packet;
-    __atomic_store_n(&slot.header, header, __ATOMIC_RELEASE);
-    runtime.hsa_signal_store_screlease(queue_->doorbell_signal, static_cast<hsa_signal_value_t>(index));
+    submit_packet(queue_, profile_.watched(given));
     return profile_.wait(kSecond);
   }
 
@@ -76,6 +71,33 @@ Samplers::~Samplers() = default;
 
 Samplers& samplers() { return inject::per_process<Samplers>(); }
 
+hsa_queue_t* Samplers::queue_on(const Device& device) {
+  hsa_queue_t*& queue = queues_[device.node];
+  if (queue == nullptr && runtime.hsa_queue_create(device.handle, 64, HSA_QUEUE_TYPE_SINGLE, nullptr, nullptr,
+                                                   UINT32_MAX, UINT32_MAX, &queue) != HSA_STATUS_SUCCESS)
+    throw counters::UsageError("the HSA runtime has no queue left for them");
+  return queue;
+}
+
+hsa_queue_t* Samplers::own_queue(const Device& device) {
+  const std::lock_guard lock(mutex_);
+  return queue_on(device);
+}
+
+void Samplers::enable_once(const Device& device, uint32_t queue, std::vector<Packet>& packets) {
+  if (enabled_queues_.insert(queue).second)
+    packets.push_back(enable_packets_.try_emplace(device.node, device.handle).first->second.packet);
+}
+
+void Samplers::enable(const Device& device, uint32_t queue, std::vector<Packet>& packets) {
+  const std::lock_guard lock(mutex_);
+  try {
+    enable_once(device, queue, packets);
+  } catch (const counters::UsageError& refusal) {
+    inject::notice(std::string("a queue's waves are not counted: ") + refusal.what());
+  }
+}
+
 bool Samplers::start(const Device& device, const std::shared_ptr<inject::Counting>& counting) {
   if (std::exchange(counting_, counting) != counting) samplers_.clear();
   const auto [entry, is_new] = samplers_.try_emplace(device.node);
@@ -84,12 +106,8 @@ bool Samplers::start(const Device& device, const std::shared_ptr<inject::Countin
   try {
     if (wanted != nullptr) {
       enable_packets_.try_emplace(device.node, device.handle);
-      hsa_queue_t*& queue = queues_[device.node];
-      if (queue == nullptr)
-        runtime.hsa_queue_create(device.handle, 64, HSA_QUEUE_TYPE_SINGLE, nullptr, nullptr, UINT32_MAX,
-                                 UINT32_MAX, &queue);
-      entry->second =
-          std::make_unique<Sampler>(device, queue, *wanted, counting->request().sample_interval_ns);
+      entry->second = std::make_unique<Sampler>(device, queue_on(device), *wanted,
+                                                counting->request().sample_interval_ns);
     }
   } catch (const counters::UsageError& refusal) {
     counting->explain(std::string("counters are missing: ") + refusal.what());
@@ -100,8 +118,7 @@ bool Samplers::start(const Device& device, const std::shared_ptr<inject::Countin
 void Samplers::prepare(const Device& device, uint32_t queue,
                        const std::shared_ptr<inject::Counting>& counting, std::vector<Packet>& packets) {
   const std::lock_guard lock(mutex_);
-  if (start(device, counting) && enabled_queues_.insert(queue).second)
-    packets.push_back(enable_packets_.at(device.node).packet);
+  if (start(device, counting)) enable_once(device, queue, packets);
 }
 
 void Samplers::settle() {

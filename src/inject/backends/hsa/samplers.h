@@ -26,6 +26,10 @@ class Samplers {
   // Starts sampling the device, and appends what its queue must run before a dispatch.
   void prepare(const Device& device, uint32_t queue, const std::shared_ptr<inject::Counting>& counting,
                std::vector<Packet>& packets);
+  // Only the latter, for a device that a meter may count as a whole.
+  void enable(const Device& device, uint32_t queue, std::vector<Packet>& packets);
+  // Throws counters::UsageError.
+  hsa_queue_t* own_queue(const Device& device);
   // Starts or stops as inject::counting() says, on every GPU.
   void settle();
   void stop();
@@ -33,7 +37,9 @@ class Samplers {
   void close();
 
  private:
-  // Needs `mutex_`.
+  // These need `mutex_`.
+  hsa_queue_t* queue_on(const Device& device);
+  void enable_once(const Device& device, uint32_t queue, std::vector<Packet>& packets);
   bool start(const Device& device, const std::shared_ptr<inject::Counting>& counting);
 
   std::mutex mutex_;

@@ -25,9 +25,10 @@ enum TraceParameter : uint32_t {
 constexpr uint64_t kTracePage = 4096;
 
 // By a copy engine. hsa_memory_copy runs a kernel, whose waves would show in the next dispatch's trace.
-void append_from_device(hsa_agent_t gpu, hsa_ven_amd_aqlprofile_descriptor_t from, std::string& bytes) {
+SharedMemory copy_from_device(hsa_agent_t gpu, hsa_ven_amd_aqlprofile_descriptor_t from) {
   hsa_ven_amd_aqlprofile_descriptor_t to{nullptr, from.size};
-  const SharedMemory staging = share_with(gpu, to);
+  SharedMemory staging = share_with(gpu, to);
+  if (from.size == 0) return staging;
   const hsa_agent_t cpu = devices().by_pool(devices().shared_pool().handle).value_or(Device()).handle;
   hsa_signal_t done{};
   if (runtime.hsa_signal_create(1, 0, nullptr, &done) != HSA_STATUS_SUCCESS)
@@ -38,17 +39,27 @@ void append_from_device(hsa_agent_t gpu, hsa_ven_amd_aqlprofile_descriptor_t fro
     sleep_ns(20 * kMicrosecond);
   runtime.hsa_signal_destroy(done);
   if (status != HSA_STATUS_SUCCESS) throw counters::UsageError("the trace cannot be copied");
-  bytes.append(static_cast<const char*>(to.ptr), from.size);
+  return staging;
 }
 
 }  // namespace
 
-TraceProfile::TraceProfile(uint32_t node, hsa_agent_t agent, std::shared_ptr<inject::Counting> counting)
-    : Profile(agent, HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_TRACE), counting_(std::move(counting)) {
+bool TraceProfile::apply(const Parameter& parameter, counters::Inspecting& settings) {
+  const auto name = static_cast<uint32_t>(parameter.parameter_name);
+  if (name == kTargetUnit) settings.target_unit = parameter.value;
+  if (name == kEngineMask) settings.engine_mask = parameter.value;
+  return name == kTargetUnit || name == kEngineMask;
+}
+
+TraceProfile::TraceProfile(hsa_agent_t agent, std::shared_ptr<inject::Counting> counting,
+                           std::vector<Parameter> others)
+    : Profile(agent, HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_TRACE),
+      counting_(std::move(counting)),
+      parameters_(std::move(others)) {
   const counters::Inspecting& settings = counting_->inspecting();
-  const inject::KnownDevice& device = *inject::known_device(Backend::kHsa, node);
-  const uint32_t engines = std::min(device.record.shader_engines.value_or(32), 32U);
-  is_gfx9_ = device.architecture.starts_with("gfx9");
+  const gputap::Device device = devices().record_of(agent);
+  const uint32_t engines = std::min(device.shader_engines.value_or(32), 32U);
+  is_gfx9_ = architecture_of(runtime, agent).starts_with("gfx9");
   engine_mask_ = settings.engine_mask & ((uint64_t{1} << engines) - 1);
   if (engine_mask_ == 0)
     throw counters::UsageError("the mask has none of this GPU's " + std::to_string(engines) +
@@ -57,7 +68,7 @@ TraceProfile::TraceProfile(uint32_t node, hsa_agent_t agent, std::shared_ptr<inj
   add_parameter(kEngineMask, engine_mask_);
   if (settings.simd_mask != 0xf) add_parameter(kSimdSelection, settings.simd_mask);
   if (settings.only_occupancy != 0) add_parameter(kOnlyOccupancy, 1);
-  if (const std::vector<counters::Wanted>* wanted = counting_->wanted_on(Backend::kHsa, node)) {
+  if (const std::vector<counters::Wanted>* wanted = counting_->wanted_on(Backend::kHsa, device.agent)) {
     for (const counters::Wanted& counter : *wanted) add_parameter(kCounterEvent, counter.event);
     add_parameter(kCounterPeriod, settings.counter_period);
     if (settings.counter_mask != 0) add_parameter(kCounterMask, settings.counter_mask);
@@ -89,8 +100,27 @@ std::string TraceProfile::fetch(const Sample& sample) const {
   const counters::Inspecting& settings = counting_->inspecting();
   const uint64_t header = gfx9_att_header(settings.simd_mask, settings.target_unit, sample.sample_id);
   std::string bytes(reinterpret_cast<const char*>(&header), is_gfx9_ ? sizeof header : 0);
-  if (sample.trace_data.size != 0) append_from_device(description.agent, sample.trace_data, bytes);
+  if (sample.trace_data.size != 0)
+    bytes.append(static_cast<const char*>(copy_from_device(description.agent, sample.trace_data).get()),
+                 sample.trace_data.size);
   return bytes;
+}
+
+// ROCm 5 also gives the others.
+bool TraceProfile::is_chosen(const Sample& engine) const {
+  return engine.sample_id < 32 && (engine_mask_ >> engine.sample_id & 1) != 0;
+}
+
+std::vector<EngineTrace> TraceProfile::traces() const {
+  hsa_status_t status{};
+  std::vector<EngineTrace> traces;
+  for (const Sample& engine : samples(status)) {
+    if (is_chosen(engine))
+      traces.push_back(
+          {engine.sample_id, copy_from_device(description.agent, engine.trace_data), engine.trace_data.size});
+  }
+  if (traces.empty()) throw counters::UsageError("aqlprofile gave no trace");
+  return traces;
 }
 
 void TraceProfile::write_results(const Dispatch& dispatch, const Kernel* kernel) const {
@@ -107,8 +137,7 @@ void TraceProfile::write_results(const Dispatch& dispatch, const Kernel* kernel)
                                            code->bytes);
   }
   for (const Sample& engine : engines) {
-    // ROCm 5 also gives those that were not chosen.
-    if (engine.sample_id >= 32 || (engine_mask_ >> engine.sample_id & 1) == 0) continue;
+    if (!is_chosen(engine)) continue;
     const std::string bytes = fetch(engine);
     if (bytes.empty()) continue;
     // aqlprofile's status for a full buffer gets overwritten by that of the callback.

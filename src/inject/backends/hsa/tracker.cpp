@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "inject/backends/hsa/dispatch_counters.h"
+#include "inject/backends/hsa/watches.h"
 
 namespace gputap::hsa {
 namespace {
@@ -57,8 +58,11 @@ uint64_t mark_if_in_the_way(const Pending& entry, uint64_t id, uint32_t node, ui
   return blit != nullptr && blit->is_kernel && is_beside(*blit) && blit->turn <= id ? ~blit->turn : 0;
 }
 
-void write_dispatch(Dispatch& dispatch, const Kernel* kernel, bool is_timed) {
+void write_dispatch(Dispatch& dispatch, const Work& work, bool is_timed) {
+  const Kernel* kernel = work.kernel.get();
   if (dispatch_counters().write_results(dispatch, kernel)) dispatch.timing = Timing::kSerialized;
+  if (work.watch != 0) watches().finish(work.watch, dispatch);
+  if (!work.is_recorded) return;
   inject::Writer out;
   if (!out) return;
   if (!is_timed) {
@@ -376,7 +380,7 @@ Time Tracker::to_ns(const Pending& entry, Time time) const {
 }
 
 void Tracker::write(Pending& entry) const {
-  if (!entry.is_recorded) return;
+  if (!entry.is_recorded && !std::holds_alternative<Dispatch>(entry.record)) return;
   std::visit(
       [&]<class Record>(Record& record) {
         // The end first: that may make the runtime measure its clocks anew, and both then use the same
@@ -384,11 +388,11 @@ void Tracker::write(Pending& entry) const {
         record.end = to_ns(entry, record.end);
         record.begin = to_ns(entry, record.begin);
         const bool is_timed = record.begin && record.end.value >= record.begin.value;
-        if (!is_timed)
+        if (!is_timed && entry.is_recorded)
           inject::report_loss(record.begin && record.end ? LossCause::kReversedTimes : LossCause::kNoTimes,
                               1);
         if constexpr (std::is_same_v<Record, Dispatch>) {
-          write_dispatch(record, entry.kernel.get(), is_timed);
+          write_dispatch(record, entry, is_timed);
         } else if constexpr (std::is_same_v<Record, Piece>) {
           if (!is_timed) record.begin = {};
           if (entry.transfer != nullptr) return entry.transfer->add(record);

@@ -31,8 +31,10 @@ struct Work {
   hsa_agent_t agent{};
   // Held until it is written, if a HIP call that copies or fills has submitted it.
   Transfer* transfer = nullptr;
-  // False for a packet that is followed only to know when it has left the ring.
+  // False for a packet that is followed only to know when it has finished.
   bool is_recorded = true;
+  // Its number among the Watches, or 0.
+  uint64_t watch = 0;
 };
 
 struct Lane;
