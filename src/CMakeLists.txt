@@ -84,6 +84,19 @@ if(GPUTAP_HAS_HSA)
   add_library(gputap::roctracer64 ALIAS roctracer64)
   target_link_options(roctracer64 PRIVATE -Wl,-Bsymbolic-functions)
   set_target_properties(roctracer64 PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/compat)
+
+  file(GLOB rocprofiler_v1_sources CONFIGURE_DEPENDS compat/rocprofiler_v1/*.cpp)
+  gputap_front_library(rocprofiler64 rocprofiler64 1 compat/rocprofiler_v1/librocprofiler64.map ${rocprofiler_v1_sources})
+  target_include_directories(rocprofiler64 INTERFACE
+    ${PROJECT_SOURCE_DIR}/include/gputap/compat ${PROJECT_SOURCE_DIR}/include/gputap/compat/rocprofiler)
+  add_library(gputap::rocprofiler64 ALIAS rocprofiler64)
+  target_link_libraries(rocprofiler64 PRIVATE gputap_text gputap_hsa_headers)
+  target_compile_definitions(rocprofiler64 PRIVATE GPUTAP_OWN_ON_LOAD)
+  # Clients written in C pass any number as an enum.
+  target_compile_options(rocprofiler64 PRIVATE -fno-sanitize=enum)
+  target_link_options(rocprofiler64 PRIVATE -Wl,-Bsymbolic-functions)
+  set_target_properties(rocprofiler64 PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/compat)
+  include(${PROJECT_SOURCE_DIR}/cmake/PapiRoot.cmake)
 endif()
 
 function(gputap_roctx_library name soversion)

@@ -20,9 +20,11 @@ extern "C" {
 // From ROCm 5.3 on, the runtime takes any loaded library with this symbol as a tool. The lowest goes first.
 extern const uint32_t HSA_AMD_TOOL_PRIORITY = 25;
 
+#ifndef GPUTAP_OWN_ON_LOAD
 bool OnLoad(void* table, uint64_t /*version*/, uint64_t /*failed_count*/, const char* const* /*failed*/) {
   return gputap_agent_api_v1.hsa->load(table);
 }
 
 void OnUnload() { gputap_agent_api_v1.hsa->unload(); }
+#endif
 }

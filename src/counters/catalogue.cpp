@@ -11,15 +11,24 @@
 #include "counters/metrics_file.h"
 #include "counters/nvidia_metrics.h"
 #include "counters/rocm_search.h"
+#include "counters/text_file.h"
 
 namespace gputap::counters {
 namespace {
+
+// PAPI insists on a file, and points ROCP_METRICS at this one. It must not hide ROCm's.
+bool is_copy_of_built_in(const std::filesystem::path& path) {
+  const std::string own = built_in_metrics_file();
+  std::error_code ignored;
+  return std::filesystem::file_size(path, ignored) == own.size() && read_text_file(path) == own;
+}
 
 // The newest tool's file comes first.
 std::string installed_metrics_file() {
   namespace fs = std::filesystem;
   std::error_code ignored;
-  if (const std::string_view file = environment_value("ROCP_METRICS"); !file.empty())
+  if (const std::string_view file = environment_value("ROCP_METRICS");
+      !file.empty() && !is_copy_of_built_in(file))
     return std::string(file);
   // A file for rocprofv2, and a folder for rocprofv3.
   if (const fs::path path = environment_value("ROCPROFILER_METRICS_PATH"); !path.empty()) {
@@ -32,7 +41,7 @@ std::string installed_metrics_file() {
     for (const char* place : {"share/rocprofiler-sdk/config.yaml", "share/rocprofiler-sdk/counter_defs.yaml",
                               "libexec/rocprofiler/counters/derived_counters.xml",
                               "lib/rocprofiler/metrics.xml", "rocprofiler/lib/metrics.xml"}) {
-      if (fs::exists(rocm / place, ignored)) return rocm / place;
+      if (fs::exists(rocm / place, ignored) && !is_copy_of_built_in(rocm / place)) return rocm / place;
     }
   }
   return {};

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/words.h"
+#include "counters/built_in.h"
 #include "counters/expression.h"
 #include "counters/tags.h"
 #include "counters/text_file.h"
@@ -153,6 +154,24 @@ void read_yaml(const std::string& path, std::string_view text, std::string_view 
 }
 
 }  // namespace
+
+std::string built_in_metrics_file() {
+  std::string text =
+      "# gputap's built-in definitions. While this file is unchanged, ROCm's own are read as well.\n";
+  // Without a chip there are only the formulas.
+  for (const std::string section : {"amd", "gfx90a", "gfx942"}) {
+    text += "<" + section + ">\n";
+    for (const auto& [name, each] : built_in_definitions(section, false)) {
+      if (each.formula.empty() == (section == "amd")) continue;
+      text += "  <metric name=\"" + name + "\" " +
+              (each.formula.empty() ? "block=" + each.block + " event=" + std::to_string(each.event)
+                                    : "expr=\"" + each.formula + "\" unit=\"" + each.unit + "\"") +
+              " descr=\"" + each.description + "\"></metric>\n";
+    }
+    text += "</" + section + ">\n";
+  }
+  return text;
+}
 
 size_t read_metrics_file(const std::string& path, std::string_view architecture, Definitions& into) {
   const std::string text = read_text_file(path);

@@ -13,4 +13,7 @@ namespace gputap::counters {
 // the file as a whole cannot be read.
 size_t read_metrics_file(const std::string& path, std::string_view architecture, Definitions& into);
 
+// gputap's own definitions for AMD's GPUs, in rocprof's XML.
+std::string built_in_metrics_file();
+
 }  // namespace gputap::counters

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "inject/core/host.h"
+#include "schema/hsa_tools.h"
 #include "schema/note.h"
 #include "schema/wire.h"
 
@@ -115,15 +116,31 @@ char* mended_value(size_t index, char* value) {
   return value;
 }
 
+// PAPI takes HSA_TOOLS_LIB for the path of rocprofiler's library, and sets it where it is not one.
+bool is_for_papi(std::string_view name, const void* caller) {
+  Dl_info library{};
+  return name == kHsaToolsVariable && libc_getenv("PAPI_ROCM_ROOT") != nullptr &&
+         dladdr(caller, &library) != 0 && library.dli_fname != starting.agent_path &&
+         std::strstr(library.dli_fname, "hsa-runtime") == nullptr;
+}
+
+// What the program or its user gave a list that has the setting's entry at its front.
+char* without_entry(char* value, const wire::Setting& setting) {
+  if (value == nullptr || !std::string_view(value).starts_with(setting.entry)) return value;
+  char* const rest = value + setting.entry.size();
+  return *rest == ' ' ? rest + 1 : nullptr;
+}
+
 // Runtimes look for their tools when they start, which can be after the program has cleared its environment.
-char* value_for_runtimes(const char* name) {
+char* value_for_runtimes(const char* name, const void* caller) {
   char* value = libc_getenv(name);
   const std::string_view wanted = name;
   // Those are read before the program starts.
   if (starting.count == 0 || wanted.starts_with("LD_") || wanted.starts_with("ASAN_")) return value;
   for (size_t index = 0; index < starting.count; ++index) {
     const wire::Setting& setting = starting.settings[index];
-    if (setting.name == wanted) return mended_value(index, value);
+    if (setting.name == wanted)
+      return is_for_papi(wanted, caller) ? without_entry(value, setting) : mended_value(index, value);
     if (setting.rule == wire::Rule::kChain && wanted == wire::kNextInjectionVariable) {
       const std::string_view own = value_in(environ, setting.name);
       if (setting.chains_to(own)) return const_cast<char*>(own.data());
@@ -132,8 +149,8 @@ char* value_for_runtimes(const char* name) {
   return value;
 }
 
-GPUTAP_BEFORE_START char* variable_value(const char* name) {
-  return libc_getenv != nullptr ? value_for_runtimes(name) : search_environment(name);
+GPUTAP_BEFORE_START char* variable_value(const char* name, const void* caller) {
+  return libc_getenv != nullptr ? value_for_runtimes(name, caller) : search_environment(name);
 }
 
 // Writes NAME=VALUE at `free`, and moves that past it.
@@ -225,9 +242,10 @@ char** ChildEnvironment::mend(void* room) const {
 }  // namespace gputap::inject
 
 GPUTAP_EXPORT GPUTAP_BEFORE_START char* getenv(const char* name) noexcept {
-  return gputap::inject::variable_value(name);
+  return gputap::inject::variable_value(name, __builtin_return_address(0));
 }
 
 GPUTAP_EXPORT GPUTAP_BEFORE_START char* secure_getenv(const char* name) noexcept {
-  return getauxval(AT_SECURE) != 0 ? nullptr : gputap::inject::variable_value(name);
+  return getauxval(AT_SECURE) != 0 ? nullptr
+                                   : gputap::inject::variable_value(name, __builtin_return_address(0));
 }
