@@ -111,6 +111,7 @@ if(GPUTAP_HAS_CUDA)
   target_compile_definitions(marker_app PRIVATE GPUTAP_HAS_NVTX)
   if(cupti_version GREATER_EQUAL 130000)
     test_program(nvtx_payloads SOURCES programs/nvtx_payloads.cpp USES script roctx64 gputap_cuda_headers)
+    test_program(xla_ranges TYPE MODULE SOURCES stand_ins/xla_ranges.cpp USES gputap_cuda_headers ${CMAKE_DL_LIBS})
   endif()
 
   test_program(stand_in_cuda TYPE SHARED SOURCES stand_ins/libcuda.cpp USES gputap_cuda_headers

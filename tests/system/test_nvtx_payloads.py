@@ -29,6 +29,6 @@ def test_category_colour_and_payload_are_kept_and_exported(record):
         assert query("select json_extract(details, '$.color') from ranges where name = 'coloured'", trace) == [("#00ab0c",)]
 
 
-def test_of_xlas_strings_only_titles_are_kept(record):
+def test_xlas_listings_are_not_kept(record):
     assert [(name or "", rest) for name, rest in details(record(script("nvtx_payloads", "xla")))] == [
         ("Thunk:#hlo_op=fusion.3#", None), ("", None), ("", None)]

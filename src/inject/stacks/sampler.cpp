@@ -27,17 +27,19 @@ void WatchedThread::sample() {
   std::array<RawFrame, kMaxStackDepth> frames;
   const size_t count =
       interpreter->walk(thread_state_.load(std::memory_order_relaxed), python::Owner::kOtherThread, frames);
+  const uint32_t root = root_ != nullptr && count != 0 ? root_->load(std::memory_order_relaxed) : 0;
   const uint32_t frame =
-      path_.number({std::span(frames).first(count), 0, interpreter, python::Owner::kOtherThread});
+      path_.number({std::span(frames).first(count), root, interpreter, python::Owner::kOtherThread});
+  const bool has_left_python = root_ != nullptr && count == 0 && written_.frame != 0;
   const bool is_news = frame != written_.frame || called_at > written_.time.value;
-  if (frame == 0 || (!is_news && ++repeats_ < kRoundsBetweenRepeats)) return;
+  if ((frame == 0 && !has_left_python) || (!is_news && ++repeats_ < kRoundsBetweenRepeats)) return;
   repeats_ = 0;
   written_ = {.time = time, .thread = thread_, .frame = frame};
   if (Writer out; out) out.write_detail(written_);
 }
 
-std::shared_ptr<WatchedThread> watch_thread() {
-  auto thread = std::make_shared<WatchedThread>();
+std::shared_ptr<WatchedThread> watch_thread(const std::atomic<uint32_t>* root) {
+  auto thread = std::make_shared<WatchedThread>(root);
   auto& [mutex, all] = per_process<WatchedThreads>();
   const std::lock_guard lock(mutex);
   std::erase_if(all, [](const auto& each) { return each.expired(); });

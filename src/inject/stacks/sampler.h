@@ -11,6 +11,8 @@ namespace gputap::inject {
 
 class WatchedThread {
  public:
+  explicit WatchedThread(const std::atomic<uint32_t>* root) : root_(root) {}
+
   // On the thread itself.
   void note_call(const python::Interpreter* interpreter, uintptr_t thread_state) {
     interpreter_.store(interpreter, std::memory_order_release);
@@ -22,6 +24,7 @@ class WatchedThread {
   void sample();
 
  private:
+  const std::atomic<uint32_t>* root_;
   uint32_t thread_ = this_thread();
   std::atomic<const python::Interpreter*> interpreter_{nullptr};
   std::atomic<uintptr_t> thread_state_{0};
@@ -32,8 +35,9 @@ class WatchedThread {
   uint32_t repeats_ = 0;
 };
 
-// The calling thread is sampled for as long as it keeps the result.
-std::shared_ptr<WatchedThread> watch_thread();
+// The calling thread is sampled for as long as it keeps the result. One that works for another has a `root`
+// from which its stacks hang, and runs Python only now and then.
+std::shared_ptr<WatchedThread> watch_thread(const std::atomic<uint32_t>* root);
 // In each of the collector's rounds.
 void sample_silent_threads();
 

@@ -76,10 +76,11 @@ class ThreadStack {
     stack.frames = std::span(frames_).first(count + python_count);
     note_gradients(std::span(frames_).subspan(count, python_count));
     // PyTorch names its threads from 2.4 on. Before, they are told by having no Python of their own.
-    if (is_helper_ || python_count == 0) {
+    if (is_helper_ || python_count == 0)
       stack.root = per_process<Handover>().frame.load(std::memory_order_relaxed);
-    } else {
-      if (watch_ == nullptr) watch_ = watch_thread();
+    // torch.compile compiles the backward pass on the engine's thread.
+    if (python_count != 0 || (is_helper_ && state != 0)) {
+      if (watch_ == nullptr) watch_ = watch_thread(is_helper_ ? &per_process<Handover>().frame : nullptr);
       watch_->note_call(stack.interpreter, state);
     }
     return path_.number(stack);

@@ -19,6 +19,7 @@
 #include "inject/backends/cuda/inspection.h"
 #include "inject/backends/cuda/launch_shape.h"
 #include "inject/backends/cuda/tracing.h"
+#include "inject/backends/nvtx/xla.h"
 #include "inject/core/collector.h"
 #include "inject/core/mix.h"
 #include "inject/core/overhead.h"
@@ -118,13 +119,14 @@ void begin_launch(const CUpti_CallbackData& call, const Function& function, Time
   if (is_unwanted(call.correlationId)) calls.loss = LossCause::kVendorDropped;
   if (calls.loss) return;
   calls.origin = origin_of_launch(call, function);
+  const uint32_t frame = nvtx::stack_of_kernel(calls.origin.frame);
   if (inject::Writer out; out) {
     out.write_detail(Launch{.time = time,
                             .correlation = correlations.widen(call.correlationId),
                             .name = out.text(is_graph ? "CUDA graph" : call.symbolName),
                             .backend = Backend::kCuda,
                             .kind = is_graph ? LaunchKind::kGraph : LaunchKind::kKernel,
-                            .frame = calls.origin.frame,
+                            .frame = frame,
                             .start = calls.start,
                             .signature = calls.origin.signature});
   }
@@ -295,8 +297,10 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
     calls.made_graph_node = calls.made_graph_node || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED;
     if (!is_about_graph_node(id)) return;
     const void* graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
+    inject::WorkOrigin origin = calling_origin();
+    origin.frame = nvtx::stack_of_kernel(origin.frame);
     note_graph_node(id, *static_cast<const CUpti_GraphData*>(graph),
-                    {calling_origin(), calls.start, calls.is_launching});
+                    {origin, calls.start, calls.is_launching});
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
     inject::guarded([&] { on_fatal_error(*static_cast<const CUpti_StateData*>(data)); });
   } else if (!inject::on_collector_thread()) {

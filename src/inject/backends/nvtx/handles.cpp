@@ -19,11 +19,10 @@ struct Handles {
   std::unordered_map<std::string, markers::Domain> domains;
 };
 
-std::atomic<nvtxDomainHandle_t> xla_domain{nullptr};
 std::atomic<nvtxRangeId_t> last_range_id{0};
 
-// An instruction, a computation or source locations, where a title is one line of keys and values.
-bool is_listing(std::string_view text) { return contains(text, "\n") || contains(text, " = "); }
+// An instruction or a computation. Titles and source locations recur in each compilation of a function.
+bool is_listing(std::string_view text) { return contains(text, " = ") || contains(text, " {"); }
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
+#include <atomic>
 #include <string>
 
 #include "inject/backends/markers/markers.h"
@@ -21,7 +22,8 @@ inline const markers::Domain& domain_of(nvtxDomainHandle_t handle) {
 inline const char* text_of(nvtxStringHandle_t handle) { return reinterpret_cast<const char*>(handle); }
 
 // XLA registers the whole HLO of each instruction that it compiles, and passes that as payloads. Only its
-// ranges' names are kept, or a job would grow with every compilation.
+// ranges' names and source locations are kept, or a job would grow with every compilation.
+inline std::atomic<nvtxDomainHandle_t> xla_domain{nullptr};
 bool is_of_xla(nvtxDomainHandle_t domain);
 
 nvtxRangeId_t next_range_id();

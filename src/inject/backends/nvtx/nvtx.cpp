@@ -7,6 +7,7 @@
 #include "inject/backends/cuda/backend.h"
 #include "inject/backends/nvtx/details.h"
 #include "inject/backends/nvtx/handles.h"
+#include "inject/backends/nvtx/xla.h"
 
 namespace gputap::nvtx {
 namespace {
@@ -63,6 +64,9 @@ int push_in(nvtxDomainHandle_t domain, Name name) {
   return with_event(domain, name, [&](const char* text, const char* details) {
     const int level = markers::push(domain_of(domain), text);
     if (details != nullptr) markers::describe(domain_of(domain), details);
+    if constexpr (std::is_same_v<Name, const nvtxEventAttributes_t*>) {
+      if (is_of_xla(domain)) note_xla_range(level, text, name);
+    }
     return level;
   });
 }
