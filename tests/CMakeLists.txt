@@ -122,6 +122,9 @@ if(GPUTAP_HAS_CUDA)
     USES script roctx64 gputap_cuda_headers stand_in_cuda)
   test_program(cuda_module_stand_in TYPE MODULE SOURCES programs/cuda_app.cpp stand_ins/cuda_device.cpp
     USES script roctx64 gputap_cuda_headers stand_in_cuda)
+  test_program(stand_in_torch TYPE SHARED SOURCES stand_ins/libtorch.cpp FOLDER torch NAME torch_cpu SOVERSION 2)
+  test_program(torch_app SOURCES programs/torch_app.cpp stand_ins/cuda_device.cpp
+    USES script roctx64 gputap_cuda_headers stand_in_cuda stand_in_torch)
   # It has no search path, so it takes the stand-in or the real libcupti, whichever a test offers.
   test_program(cupti_guest TYPE MODULE SOURCES programs/cupti_guest.cpp USES gputap_cuda_headers stand_in_cupti)
   set_target_properties(cupti_guest PROPERTIES SKIP_BUILD_RPATH ON)

@@ -72,6 +72,14 @@ std::vector<std::pair<uintptr_t, uintptr_t>> children_of(uintptr_t module, const
   return {};
 }
 
+bool is_alive(const RawModule& module, const Layout& layout) {
+  const auto header = read_safely<std::array<uint64_t, 3>>(module.object);
+  // Without the lock, its owning thread counts apart from the others, whose count has two flags.
+  const uint64_t references = layout.type == python::kTypeFreeThreaded ? (header[1] >> 32) + (header[2] >> 2)
+                                                                       : header[0] & UINT32_MAX;
+  return references != 0 && python::module_at<kSafely>(module.object, layout).stamp == module.stamp;
+}
+
 }  // namespace
 
 bool calls_module(const FrameText& frame) {
@@ -84,17 +92,18 @@ const ModuleNames::Known* ModuleNames::find(const RawModule& module) const {
 }
 
 // One that has a name keeps it, so a module that two others hold has the path of the first.
-void ModuleNames::name_children(const Layout& layout, uintptr_t module, const std::string& prefix,
-                                std::set<uintptr_t>& seen, size_t depth) {
+void ModuleNames::name_children(const Layout& layout, uintptr_t module, std::set<uintptr_t>& seen,
+                                size_t depth) {
   if (depth == kMaxModuleDepth) return;
   for (const auto& [key, object] : children_of(module, layout)) {
     const RawModule child = python::module_at<kSafely>(object, layout);
     if (child.object == 0 || !seen.insert(object).second) continue;
     if (find(child) == nullptr) {
-      const std::string path = prefix + python::read_string<kSafely>(key, layout);
-      known_[object] = {child.stamp, {path, type_name(object, layout)}, path + "."};
+      const Known& holder = known_[module];
+      const std::string path = holder.prefix + python::read_string<kSafely>(key, layout);
+      known_[object] = {child.stamp, {path, type_name(object, layout)}, path + ".", holder.outermost};
     }
-    name_children(layout, object, known_[object].prefix, seen, depth + 1);
+    name_children(layout, object, seen, depth + 1);
   }
 }
 
@@ -103,17 +112,20 @@ ModuleName ModuleNames::name_outermost(const Layout& layout, const RawModule& mo
   std::vector<RawModule>& alike = outermost_[type];
   // A list of a thousand layers is all alive. What is made again and again is the first or the latest.
   size_t place = 0;
-  while (place < alike.size() &&
-         python::module_at<kSafely>(alike[place].object, layout).stamp == alike[place].stamp)
+  while (place < alike.size() && is_alive(alike[place], layout))
     place = std::max(place + 3, alike.size()) - 2;
   alike.resize(std::max(alike.size(), place + 1));
   alike[place] = module;
 
   const std::string path = place == 0 ? type : type + "#" + std::to_string(place + 1);
-  if (main_.empty() && !children_of(module.object, layout).empty()) main_ = path;
-  const Known& known = known_[module.object] = {module.stamp, {path, type}, path == main_ ? "" : path + "."};
+  const bool has_children = !children_of(module.object, layout).empty();
+  if (main_.empty() && has_children) main_ = path;
+  // A model that is built again may have other layers at the same addresses.
+  if (has_children) std::erase_if(known_, [&](const auto& each) { return each.second.outermost == path; });
+  const Known& known =
+      known_[module.object] = {module.stamp, {path, type}, path == main_ ? "" : path + ".", path};
   std::set<uintptr_t> seen{module.object};
-  name_children(layout, module.object, known.prefix, seen, 0);
+  name_children(layout, module.object, seen, 0);
   return known.name;
 }
 
@@ -131,11 +143,10 @@ ModuleName ModuleNames::name(const Layout& layout, std::span<const RawFrame> fra
     return name_outermost(layout, module, type);
   }
   // It may have been added since its caller was named. A loss that is made in each step never is.
-  const std::string prefix = find(caller->module)->prefix;
-  const std::string stray = prefix + "(" + type + ")";
+  const std::string stray = find(caller->module)->prefix + "(" + type + ")";
   if (!strays_.contains(stray)) {
     std::set<uintptr_t> seen{caller->module.object};
-    name_children(layout, caller->module.object, prefix, seen, 0);
+    name_children(layout, caller->module.object, seen, 0);
     if (const Known* known = find(module)) return known->name;
     strays_.insert(stray);
   }

@@ -29,13 +29,14 @@ class ModuleNames {
     ModuleName name;
     // What its children's paths begin with.
     std::string prefix;
+    // The path of the outermost module around it.
+    std::string outermost;
   };
 
   // Null where it has no name yet.
   const Known* find(const RawModule& module) const;
   ModuleName name_outermost(const python::Layout& layout, const RawModule& module, const std::string& type);
-  void name_children(const python::Layout& layout, uintptr_t module, const std::string& prefix,
-                     std::set<uintptr_t>& seen, size_t depth);
+  void name_children(const python::Layout& layout, uintptr_t module, std::set<uintptr_t>& seen, size_t depth);
 
   std::mutex mutex_;
   std::unordered_map<uintptr_t, Known> known_;

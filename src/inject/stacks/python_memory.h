@@ -93,7 +93,10 @@ template <Owner owner>
 RawModule module_at(uintptr_t object, const Layout& layout) {
   const uintptr_t type = follow<owner>(object, layout.type);
   if (type == 0) return {};
-  return {object, static_cast<uint32_t>(mix(type, dict_of<owner>(object, type, layout)))};
+  const uintptr_t dict = dict_of<owner>(object, type, layout);
+  return {object, static_cast<uint32_t>(mix(type, dict,
+                                            follow<owner>(dict, layout.type + kDictKeys) +
+                                                follow<owner>(dict, layout.type + kDictValues)))};
 }
 
 }  // namespace gputap::inject::python

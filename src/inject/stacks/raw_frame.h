@@ -16,7 +16,8 @@ struct RawModule {
   bool operator==(const RawModule&) const = default;
 
   uintptr_t object = 0;
-  // Of its type and its __dict__. It tells the module from an earlier one at that address.
+  // Of where its type, its __dict__ and that one's entries lie. It tells the module from an earlier one at
+  // that address.
   uint32_t stamp = 0;
   Gradients gradients{};
 };

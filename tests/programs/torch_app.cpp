@@ -1,0 +1,37 @@
+// Trains on the stand-ins of PyTorch and CUDA.
+
+#include <dlfcn.h>
+
+#include "programs/cuda_device.h"
+#include "programs/script.h"
+#include "stand_ins/libtorch.h"
+
+namespace gputap::test {
+namespace {
+
+// Four kernels, of which only the last has a grid of its own.
+void step(int64_t length) {
+  const auto tick = [] { device::tick(0); };
+  const int64_t first = torch::run_operator("aten::sin", length, tick);
+  const int64_t second = torch::run_operator("aten::cos", length, tick);
+  torch::run_backward_node("CosBackward0", second, tick);
+  torch::run_backward_node("SinBackward0", first, device::shaped);
+}
+
+Verbs make_verbs() {
+  Verbs verbs;
+  // As Python does it.
+  verbs["import"] = [](auto&) { (void)dlsym(dlopen("libtorch_cpu.so", RTLD_NOW), "PyInit__C"); };
+  verbs["start"] = [](auto&) { device::start(); };
+  verbs["train"] = repeated([] { step(100); });
+  verbs["train-growing"] = repeated([length = 0]() mutable { step(++length); });
+  verbs["host-operators"] = repeated([] { torch::run_operator("aten::add", 1, [] {}); });
+  verbs["observed"] = [](auto&) { say(std::to_string(torch::observed_operators())); };
+  verbs["sync"] = [](auto&) { device::synchronize(); };
+  return verbs;
+}
+
+}  // namespace
+}  // namespace gputap::test
+
+int main(int argc, char** argv) { return gputap::test::run_script(argc, argv, gputap::test::make_verbs()); }
