@@ -93,7 +93,18 @@ Work work_in(const Packet& packet, PacketKind kind, const Queue& queue, const Or
   return work;
 }
 
+// Only the thread that launches knows its operator, and a graph's kernels came from others.
+inject::WorkOrigin origin_of(const Dispatch& dispatch, const Kernel* kernel, const Origin& origin) {
+  OpenCall* call = outermost_call;
+  if (call == nullptr || call->correlation != origin.correlation || origin.is_in_graph) return {origin.frame};
+  inject::attribute_call(*call, {inject::mix(reinterpret_cast<uintptr_t>(kernel), dispatch.grid_x,
+                                             dispatch.grid_y << 32 | dispatch.grid_z),
+                                 true});
+  return {call->frame, call->signature};
+}
+
 void announce(const Dispatch& dispatch, const Kernel* kernel, const Origin& origin) {
+  const inject::WorkOrigin from = origin_of(dispatch, kernel, origin);
   if (inject::Writer out; out) {
     out.write_detail(Launch{.time = inject::now(),
                             .correlation = dispatch.correlation,
@@ -102,7 +113,8 @@ void announce(const Dispatch& dispatch, const Kernel* kernel, const Origin& orig
                             .name = kernel != nullptr ? out.text(kernel->name) : StringId{},
                             .backend = Backend::kHsa,
                             .dispatch = dispatch.id,
-                            .frame = origin.frame});
+                            .frame = from.frame,
+                            .signature = from.signature});
   }
   if (!origin.is_in_hip_call) note_launch_outside_hip();
 }
