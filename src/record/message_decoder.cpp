@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/overloaded.h"
+#include "schema/failures.h"
 
 namespace gputap::record {
 namespace {
@@ -86,6 +87,7 @@ void MessageDecoder::accept(Thread& thread, Message& message) {
       },
       [&](Device& agent) {
         out_.add(agent);
+        tensors_.add(agent);
         if (counters_ != nullptr) counters_->on_device();
       },
       [&](wire::CounterReading& reading) { thread.readings.add(reading); },
@@ -98,6 +100,17 @@ void MessageDecoder::accept(Thread& thread, Message& message) {
       },
       [&](Copy& copy) { add_transfer(copy); },
       [&](Fill& fill) { add_transfer(fill); },
+      [&](Allocation& allocation) {
+        // The driver's are written by the collector thread.
+        allocation.kind == MemoryKind::kTensor ? tensors_.shape(allocation, thread.tensors)
+                                               : void(allocation.thread = 0);
+        out_.add(allocation);
+      },
+      [&](Fault& fault) {
+        audit_.note_loss();
+        out_.add(fault);
+        out_.add_gap(identity_.process, kFaultGap);
+      },
       [&](Loss& loss) { losses_[loss.cause] += loss.count; },
       // The agent defines a notice's text just before it, unless this thread has said the same before.
       [&](Notice& notice) {

@@ -18,6 +18,7 @@
 #include "record/output.h"
 #include "record/range_tracker.h"
 #include "record/shared_pool.h"
+#include "record/tensor_rows.h"
 #include "schema/device_clocks.h"
 
 namespace gputap::record {
@@ -81,6 +82,7 @@ class MessageDecoder final : public ChunkConsumer {
     StringId last_text_id;
     RangeStacks ranges;
     counters::Readings readings;
+    TensorRows::Thread tensors;
     // Of the next Capture.
     std::string data;
   };
@@ -108,6 +110,7 @@ class MessageDecoder final : public ChunkConsumer {
   LaunchAudit audit_;
   StartStopRanges start_stop_ranges_;
   wire::DeviceClocks device_clocks_;
+  TensorRows tensors_;
   // Added up between flushes, since a device that gives no times gives none for any kernel.
   std::map<LossCause, uint64_t> losses_;
 };

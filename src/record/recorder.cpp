@@ -93,9 +93,11 @@ void Recorder::hold_command(size_t run) {
 
 void Recorder::start_command() {
   auto& [trace, flight, out, counters, inspections, clients] = *recording_;
-  clients.emplace(wire::Settings{best_clock_source(), options_.api, options_.stacks, options_.graphs}, out,
-                  Consumers{counters ? &*counters : nullptr, inspections ? &*inspections : nullptr,
-                            native_frames_ ? &*native_frames_ : nullptr});
+  clients.emplace(
+      wire::Settings{best_clock_source(), options_.api, options_.stacks, options_.graphs, options_.faults},
+      out,
+      Consumers{counters ? &*counters : nullptr, inspections ? &*inspections : nullptr,
+                native_frames_ ? &*native_frames_ : nullptr});
   wait_status_.reset();
   has_children_ = true;
   trace.flush();

@@ -28,6 +28,7 @@ struct RecordOptions {
   wire::ApiLevel api = wire::ApiLevel::kDefault;
   wire::Stacks stacks = wire::Stacks::kPython;
   wire::Graphs graphs = wire::Graphs::kNodes;
+  wire::Faults faults = wire::Faults::kCandidates;
   wire::Operators operators = wire::Operators::kLearned;
   ControlPlan control;
   // Whether roctracer_start and roctracer_stop resume and pause, as they do under rocprof.

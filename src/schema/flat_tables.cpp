@@ -78,6 +78,8 @@ std::vector<FlatTable> make_tables() {
       {"collectives", table_of<Collective>()},
       {"signatures", table_of<Signature>()},
       {"overhead", table_of<Overhead>()},
+      {"faults", table_of<Fault>()},
+      {"aborted_kernels", table_of<AbortedKernel>()},
   };
   std::vector<FlatTable> tables;
   for (const auto& [name, stored] : named) {

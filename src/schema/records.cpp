@@ -33,6 +33,9 @@ constexpr auto kFrameKinds = named("python", "native", "range", "backward");
 constexpr auto kGradients = named("unknown", "on", "off");
 constexpr auto kObservations = named("observed", "learned");
 constexpr auto kPositions = named("first", "later");
+constexpr auto kFaultKinds = named("other", "assertion", "illegal address", "misaligned address",
+                                   "illegal instruction", "stack overflow", "timeout", "hardware");
+constexpr auto kKernelStates = named("unknown", "unfinished");
 constexpr auto kValueKinds = named("level", "amount");
 constexpr auto kWaveEventKinds =
     named("other", "barrier", "load", "store", "atomic", "shared memory", "vector memory", "scalar memory",
@@ -71,6 +74,8 @@ EnumNames names_of(FrameKind) { return kFrameKinds; }
 EnumNames names_of(Gradients) { return kGradients; }
 EnumNames names_of(Observation) { return kObservations; }
 EnumNames names_of(Position) { return kPositions; }
+EnumNames names_of(FaultKind) { return kFaultKinds; }
+EnumNames names_of(KernelState) { return kKernelStates; }
 EnumNames names_of(ValueKind) { return kValueKinds; }
 EnumNames names_of(WaveEventKind) { return kWaveEventKinds; }
 EnumNames names_of(Direction) { return kDirections; }

@@ -20,7 +20,14 @@ enum class LaunchKind : uint8_t { kKernel = 0, kGraph = 1 };
 enum class RangeKind : uint8_t { kNested = 0, kStartStop = 1, kMark = 2 };
 // A pool's reserve is device memory that it holds, and out of which it serves allocations of kDevice. Tensors
 // lie inside those, where a framework's allocator put them.
-enum class MemoryKind : uint8_t { kDevice = 0, kPinnedHost = 1, kManaged = 2, kHost = 3, kPoolReserve = 4, kTensor = 5 };
+enum class MemoryKind : uint8_t {
+  kDevice = 0,
+  kPinnedHost = 1,
+  kManaged = 2,
+  kHost = 3,
+  kPoolReserve = 4,
+  kTensor = 5
+};
 enum class MemoryAction : uint8_t { kAllocate = 0, kFree = 1, kFail = 2 };
 enum class CodeAction : uint8_t { kLoad = 0, kUnload = 1 };
 
@@ -57,7 +64,8 @@ enum class AttachmentKind : uint8_t { kThreadTrace = 0, kCodeObject = 1 };
 // A node of the backward pass stands innermost, named by its `function`.
 enum class FrameKind : uint8_t { kPython = 0, kNative = 1, kRange = 2, kBackward = 3 };
 
-// Whether the framework was keeping what a backward pass needs. It does not inside a custom autograd function.
+// Whether the framework was keeping what a backward pass needs. It does not inside a custom autograd
+// function.
 enum class Gradients : uint8_t { kUnknown = 0, kOn = 1, kOff = 2 };
 
 // What was learned is carried over from equal work in an observed step.
@@ -65,6 +73,20 @@ enum class Observation : uint8_t { kObserved = 0, kLearned = 1 };
 
 // Whether a piece of work is the first that one call of its operator gave.
 enum class Position : uint8_t { kFirst = 0, kLater = 1 };
+
+enum class FaultKind : uint8_t {
+  kOther = 0,
+  kAssertion = 1,
+  kIllegalAddress = 2,
+  kMisalignedAddress = 3,
+  kIllegalInstruction = 4,
+  kStackOverflow = 5,
+  kTimeout = 6,
+  kHardware = 7,
+};
+
+// A fault can also cost the times of kernels that had ended before it.
+enum class KernelState : uint8_t { kUnknown = 0, kUnfinished = 1 };
 
 // A level holds over a stretch of time, and an amount was gained in it.
 enum class ValueKind : uint8_t { kLevel = 0, kAmount = 1 };
@@ -134,6 +156,8 @@ EnumNames names_of(FrameKind);
 EnumNames names_of(Gradients);
 EnumNames names_of(Observation);
 EnumNames names_of(Position);
+EnumNames names_of(FaultKind);
+EnumNames names_of(KernelState);
 EnumNames names_of(ValueKind);
 EnumNames names_of(WaveEventKind);
 EnumNames names_of(Direction);
@@ -338,11 +362,12 @@ struct Frame {
   // Of a backward node: the stack and the outermost operator that made it, where those were seen.
   uint32_t forward = 0;
   StringId forward_operator;
-  GPUTAP_RECORD("frame", address, process, id, parent, file, function, module, line, kind, layer, layer_class, gradients, forward, forward_operator)
+  GPUTAP_RECORD("frame", address, process, id, parent, file, function, module, line, kind, layer, layer_class,
+                gradients, forward, forward_operator)
 };
 
-// An operator with its inputs, wherever it was called. `id` is unique in its process, and following `parent` to
-// 0 gives the operators around it.
+// An operator with its inputs, wherever it was called. `id` is unique in its process, and following `parent`
+// to 0 gives the operators around it.
 struct Signature {
   uint32_t process = 0;
   uint32_t id = 0;
@@ -370,7 +395,35 @@ struct Communicator {
   GPUTAP_RECORD("communicator", process, id, size, name, ranks)
 };
 
-// Events: many, and streamed. Where one has a `frame`, that is the innermost Frame of its stack, or 0. Its `signature` is that of its innermost operator, or 0.
+// An error on a device that ended all its work for the process. `time` is when the host learned of it. One
+// fault can have several rows, each with what one source said.
+struct Fault {
+  Time time;
+  // That the device could not access.
+  Maybe64 address;
+  uint32_t process = 0;
+  // As the runtime printed it.
+  StringId message;
+  Backend backend{};
+  FaultKind kind{};
+  GPUTAP_RECORD("fault", time, address, process, message, backend, kind)
+};
+
+// Where the open Launch with the same key was queued at a fault.
+struct AbortedKernel {
+  uint64_t correlation = 0;
+  uint64_t graph_node = 0;
+  uint64_t dispatch = 0;
+  uint32_t process = 0;
+  uint32_t agent = 0;
+  uint32_t queue = 0;
+  Backend backend{};
+  KernelState state{};
+  GPUTAP_RECORD("aborted_kernel", correlation, graph_node, dispatch, process, agent, queue, backend, state)
+};
+
+// Events: many, and streamed. Where one has a `frame`, that is the innermost Frame of its stack, or 0. Its
+// `signature` is that of its innermost operator, or 0.
 
 // Work that was handed to a device. The file keeps only launches that stayed open for a while.
 struct Launch {
@@ -513,14 +566,16 @@ struct Allocation {
   Backend backend{};
   MemoryKind kind{};
   MemoryAction action{};
-  // What its allocator held on the device afterwards, where the source says.
+  // What its allocator held on the device afterwards, where the source says. A recorded tensor has it only
+  // now and then, and wherever it does not follow from the rows before.
   Maybe64 total_bytes;
   // And what that had taken from the driver.
   Maybe64 reserved_bytes;
   // Of a tensor, which has no call.
   uint32_t frame = 0;
+  uint32_t thread = 0;
   GPUTAP_RECORD("allocation", time, correlation, address, bytes, process, agent, backend, kind, action,
-                total_bytes, reserved_bytes, frame)
+                total_bytes, reserved_bytes, frame, thread)
 };
 
 struct Call {
@@ -536,7 +591,8 @@ struct Call {
   // Where it stands for a loop that asked again and again whether work had ended, the number of queries.
   Maybe32 polls;
   uint32_t signature = 0;
-  GPUTAP_RECORD("call", begin, end, correlation, process, thread, name, result, backend, frame, polls, signature)
+  GPUTAP_RECORD("call", begin, end, correlation, process, thread, name, result, backend, frame, polls,
+                signature)
 };
 
 // In these four, `correlation` is that of the call, and `time` lies within it.
@@ -634,10 +690,12 @@ struct Operator {
   // Of a recorded one.
   uint32_t frame = 0;
   uint32_t signature = 0;
-  GPUTAP_RECORD("operation", begin, end, id, sequence, process, thread, name, shapes, types, details, frame, signature)
+  GPUTAP_RECORD("operation", begin, end, id, sequence, process, thread, name, shapes, types, details, frame,
+                signature)
 };
 
-// The estimate of what recording added to a process's threads, over a stretch in which they gave that much work.
+// The estimate of what recording added to a process's threads, over a stretch in which they gave that much
+// work.
 struct Overhead {
   Time begin;
   Time end;
@@ -810,7 +868,8 @@ struct Telemetry {
 };
 
 using Metadata = TypeList<Run, ClockAnchor, Process, ProcessEnd, Device, Property, Label, Notice, Loss,
-                          CounterInfo, Inspection, Attachment, Frame, CoverageChange, RunEnd, Communicator, Signature>;
+                          CounterInfo, Inspection, Attachment, Frame, CoverageChange, RunEnd, Communicator,
+                          Signature, Fault, AbortedKernel>;
 using Events =
     TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject, Operator,
              PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent, Instruction, Stall,

@@ -56,6 +56,7 @@ enum class ApiLevel : uint32_t { kNone = 0, kDefault = 1, kAll = 2 };
 enum class Stacks : uint32_t { kNone = 0, kPython = 1, kNative = 2 };
 enum class Graphs : uint32_t { kNodes = 0, kWhole = 1 };
 enum class Operators : uint32_t { kNone = 0, kLearned = 1, kAll = 2 };
+enum class Faults : uint32_t { kCandidates = 0, kExact = 1 };
 enum class Farewell : uint32_t { kNone = 0, kExit = 1, kExec = 2 };
 
 struct Settings {
@@ -63,6 +64,7 @@ struct Settings {
   ApiLevel api = ApiLevel::kDefault;
   Stacks stacks = Stacks::kNone;
   Graphs graphs = Graphs::kNodes;
+  Faults faults = Faults::kCandidates;
 };
 
 // Whether to record. It is one word, so that it changes at once.
@@ -272,7 +274,7 @@ using Messages = TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClo
                           Barrier, Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject,
                           Process, Device, Property, Label, Notice, Loss, CounterReading, SampleEnd, Capture,
                           PcSamples, Frame, HostSample, GraphNode, CoverageChange, RangeDetails, EventRecord,
-                          StreamWait, Synchronization, Signature, Operator, Overhead>;
+                          StreamWait, Synchronization, Signature, Operator, Overhead, Fault, AbortedKernel>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;

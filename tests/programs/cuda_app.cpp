@@ -38,6 +38,10 @@ Verbs make_verbs() {
   verbs["shaped"] = [](auto&) { device::shaped(); };
   verbs["collective"] = [](auto&) { device::collective(); };
   verbs["fail"] = [](auto&) { device::fail(); };
+  verbs["stray"] = numbered([](int stream) { device::misbehave(stream, false); });
+  verbs["assert"] = numbered([](int stream) { device::misbehave(stream, true); });
+  verbs["meet-fault"] = [](auto&) { device::meet_fault(); };
+  verbs["failed-allocation"] = [](auto& bytes) { device::fail_to_allocate(std::stoul(bytes)); };
   verbs["transfer"] = [](auto&) { device::transfer(); };
   verbs["transfer-pinned"] = [](auto&) { device::transfer_pinned(); };
   verbs["capture"] = [](auto&) { device::begin_capture(); };

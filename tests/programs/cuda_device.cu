@@ -1,4 +1,6 @@
+#undef NDEBUG
 #include <array>
+#include <cassert>
 #include <string>
 #include <vector>
 
@@ -22,6 +24,10 @@ __global__ void spin(long nanoseconds) {
 }
 
 __global__ void shaped(float* /*unused*/) {}
+
+__global__ void checked(int* address) { assert(address != nullptr); }
+
+__global__ void stray(int* address) { *address = 1; }
 
 extern "C" __global__ void ncclDevKernel_AllReduce() {}
 
@@ -65,6 +71,18 @@ void spin(int stream, long milliseconds) { ::spin<<<1, 1, 0, streams.at(stream)>
 void shaped() { ::shaped<<<dim3(2, 3, 4), dim3(8, 4, 2), 1024, streams[0]>>>(nullptr); }
 
 void collective() { ncclDevKernel_AllReduce<<<1, 32, 0, streams[0]>>>(); }
+
+void misbehave(int stream, bool asserts) {
+  (asserts ? ::checked : ::stray)<<<1, 2, 0, streams.at(stream)>>>(nullptr);
+}
+
+void meet_fault() { expect(cudaDeviceSynchronize() != cudaSuccess, "the device has faulted"); }
+
+void fail_to_allocate(size_t bytes) {
+  void* memory = nullptr;
+  expect(cudaMalloc(&memory, bytes) == cudaErrorMemoryAllocation, "the allocation fails");
+  cudaGetLastError();
+}
 
 void fail() {
   ::tick<<<1, 1, 1 << 30, streams[0]>>>();

@@ -20,6 +20,11 @@ void spin(int stream, long milliseconds);
 void shaped();
 // A kernel with the name of one of NCCL's.
 void collective();
+// `checked(int*)`, whose assertion fails, or `stray(int*)`, which writes to address 0.
+void misbehave(int stream, bool asserts);
+// The synchronisation that fails after that.
+void meet_fault();
+void fail_to_allocate(size_t bytes);
 // A launch that the driver refuses.
 void fail();
 // 1,000 bytes up, 2,000 across, 3,000 down and 4,000 filled, in an allocation of 1 MiB that is then freed.

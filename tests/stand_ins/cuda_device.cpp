@@ -28,6 +28,9 @@ std::atomic<uint32_t> selected_device{0};
 // One bit for each stream.
 std::atomic<uint32_t>& capturing = tool.capturing;
 std::vector<Work> graph;
+// What the device has in store, and what calls give since the host has waited for it.
+std::atomic<CUresult> coming_fault{CUDA_SUCCESS};
+std::atomic<CUresult> known_fault{CUDA_SUCCESS};
 
 // The event. Each one has the same handle, as those that a driver allocates one after another may have.
 struct Event {
@@ -73,6 +76,8 @@ void submit(Work work, uint32_t correlation) {
   free_at = work.end_ns = std::max(free_at, clock_ns() + 20 * kMicrosecond) + work.duration_ns;
   work.device = current_device;
   work.correlation = correlation;
+  if (work.fault != CUDA_SUCCESS && coming_fault.exchange(work.fault) == CUDA_SUCCESS)
+    tool.fault_ns = work.end_ns;
   if (tool.submit != nullptr) tool.submit(work);
 }
 
@@ -100,7 +105,8 @@ void call(const Function& function, const char* symbol, int32_t result, Body&& b
   };
   report(CUPTI_API_ENTER, false);
   report(CUPTI_API_ENTER, true);
-  if (result == 0) body(data.correlationId);
+  if (result == 0 && known_fault == CUDA_SUCCESS) body(data.correlationId);
+  if (result == 0) result = known_fault;
   report(CUPTI_API_EXIT, true);
   report(CUPTI_API_EXIT, false);
 }
@@ -112,12 +118,21 @@ void launch(const Work& work, int32_t result = 0) {
   call(
       {CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, "cudaLaunchKernel",
        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
-      work.name, result, [&](uint32_t correlation) { submit(work, correlation); }, &shape);
+      work.name, result,
+      [&](uint32_t correlation) {
+        static const bool blocks = environment_value("CUDA_LAUNCH_BLOCKING") == "1";
+        submit(work, correlation);
+        if (blocks) tool.synchronize();
+      },
+      &shape);
 }
 
 void wait_until(uint64_t end) {
   expect(capturing == 0, "nothing synchronises during a capture");
-  while (clock_ns() < end) sleep_ns(100 * kMicrosecond);
+  while (clock_ns() < std::min<uint64_t>(end, tool.fault_ns)) sleep_ns(100 * kMicrosecond);
+  if (end < tool.fault_ns) return;
+  known_fault = coming_fault.load();
+  if (known_fault == CUDA_ERROR_ASSERT) stand_in::print_assertion("void checked(int *)");
 }
 
 void wait_until_idle() {
@@ -143,6 +158,8 @@ void make_stream_wait(int stream, int32_t result) {
        nullptr, result, wait, &arguments);
 }
 
+constexpr Function kAllocate{CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, "cudaMalloc",
+                             CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, "cuMemAlloc_v2"};
 constexpr Function kCopy{CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020, "cudaMemcpy",
                          CUPTI_DRIVER_TRACE_CBID_cuMemcpy, "cuMemcpy"};
 
@@ -184,11 +201,23 @@ void spin(int stream, long milliseconds) {
 
 void shaped() { launch({.name = "_Z6shapedPf", .is_shaped = true}); }
 
+void misbehave(int stream, bool asserts) {
+  launch({.name = asserts ? "_Z7checkedPi" : "_Z5strayPi",
+          .stream = static_cast<uint32_t>(stream),
+          .fault = asserts ? CUDA_ERROR_ASSERT : CUDA_ERROR_ILLEGAL_ADDRESS});
+}
+
+void meet_fault() { synchronize(); }
+
+void fail_to_allocate(size_t bytes) {
+  const cudaMalloc_v3020_params arguments{nullptr, bytes};
+  call(
+      kAllocate, nullptr, CUDA_ERROR_OUT_OF_MEMORY, [](uint32_t) {}, &arguments);
+}
+
 void fail() { launch({.name = "_Z4tickv"}, CUDA_ERROR_INVALID_VALUE); }
 
 void transfer() {
-  constexpr Function kAllocate{CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, "cudaMalloc",
-                               CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, "cuMemAlloc_v2"};
   constexpr Function kFill{CUPTI_RUNTIME_TRACE_CBID_cudaMemset_v3020, "cudaMemset",
                            CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2, "cuMemsetD8_v2"};
   constexpr Function kFree{CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020, "cudaFree",

@@ -25,6 +25,8 @@ struct Work {
   uint8_t detail = 0;
   bool is_shaped = false;
   bool is_pinned = false;
+  // What every call gives once it has run.
+  CUresult fault = CUDA_SUCCESS;
 };
 
 struct Tool {
@@ -35,6 +37,8 @@ struct Tool {
   std::atomic<bool> traces_whole_graphs{false};
   // One bit for each stream.
   std::atomic<uint32_t> capturing{0};
+  // When the device stops.
+  std::atomic<uint64_t> fault_ns{UINT64_MAX};
 };
 
 // A handle holds the numbers of its stream and its device, and is never one of the default streams'.
@@ -53,6 +57,9 @@ inline CUcontext context_handle(uint32_t device) {
 
 // In libcupti's range profiler. A traced kernel runs more instructions.
 void count_kernel(const Work& work, bool is_traced);
+
+// In libcuda.
+void print_assertion(const char* function);
 
 // Defined in libcuda, and filled in when libcupti is loaded.
 extern Tool tool;

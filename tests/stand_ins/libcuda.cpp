@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <cstdarg>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -23,7 +25,28 @@ CUresult answer(Value* out, Value value) {
 // NOLINTNEXTLINE(performance-no-int-to-ptr): device memory is the host's
 void* on_host(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 
+// NOLINTNEXTLINE(cert-dcl50-cpp): only so is there a va_list
+void print(const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  // Through a pointer, or a fortified build would call another function.
+  int (*volatile plain)(FILE*, const char*, va_list) = vfprintf;
+  plain(stderr, format, arguments);
+  va_end(arguments);
+}
+
 }  // namespace
+
+void stand_in::print_assertion(const char* function) {
+  for (int thread = 0; thread < 2; ++thread) {
+    print("%s", "cuda_device.cu");
+    print(":%d", 7);
+    print(": %s", function);
+    print(": block: [0,0,0], thread: [%d,0,0", thread);
+    print("] Assertion `%s", "address != nullptr");
+    print("` failed.\n");
+  }
+}
 
 extern "C" {
 

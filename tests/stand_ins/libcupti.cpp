@@ -50,6 +50,7 @@ struct State {
   std::deque<Buffer> buffers;
   std::deque<OpenRecord> open;
   size_t dropped = 0;
+  bool has_stamps_on_host = false;
   std::atomic<CUpti_CallbackFunc> callback{nullptr};
   std::array<std::array<std::atomic<bool>, 1024>, 8> enabled{};
 };
@@ -135,11 +136,17 @@ void submit(const Work& work) {
   ++buffer.open;
 }
 
+// A fault takes with it the times that lay on the device.
+bool has_times(const Work& work, uint64_t now) {
+  if (work.kind == CUPTI_ACTIVITY_KIND_MEMORY2 || now < stand_in::tool.fault_ns) return work.end_ns <= now;
+  return state.has_stamps_on_host && work.end_ns < stand_in::tool.fault_ns;
+}
+
 // Device times are put on the client's clock afterwards, along a straight line.
 void finish_record(const OpenRecord& open) {
   const uint64_t ticks = state.clock();
   const uint64_t now = clock_ns();
-  if (open.work.end_ns <= now && open.work.kind != CUPTI_ACTIVITY_KIND_MEMORY2 && !has_fault("no-times")) {
+  if (has_times(open.work, now) && open.work.kind != CUPTI_ACTIVITY_KIND_MEMORY2 && !has_fault("no-times")) {
     const double rate =
         static_cast<double>(ticks - open.submitted_ticks) / static_cast<double>(now - open.submitted_ns);
     const auto to_ticks = [&](uint64_t ns) {
@@ -271,9 +278,9 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
   return locked([=] { state.clock = clock; });
 }
 
-CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute /*attribute*/, size_t* /*size*/,
-                                      void* /*value*/) {
-  return CUPTI_SUCCESS;
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* /*size*/, void* value) {
+  if (attribute != CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED) return CUPTI_SUCCESS;
+  return locked([=] { state.has_stamps_on_host = *static_cast<uint8_t*>(value) != 0; });
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
@@ -335,7 +342,7 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t size, CUpti_Activ
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   return locked([=] {
-    for (; !state.open.empty() && (flags != 0 || state.open.front().work.end_ns <= clock_ns());
+    for (; !state.open.empty() && (flags != 0 || has_times(state.open.front().work, clock_ns()));
          state.open.pop_front()) {
       finish_record(state.open.front());
     }

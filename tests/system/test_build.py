@@ -10,7 +10,7 @@ ROCTX_SDK = {"roctxNameOsThread", "roctxNameHsaAgent", "roctxNameHipDevice", "ro
              "roctxProfilerPause", "roctxProfilerResume"}
 LEAVING = {"_exit", "_Exit", "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe", "fexecve", "execveat"}
 FOLLOWING = {"posix_spawn", "posix_spawnp", "system", "popen", "getenv", "secure_getenv"}
-CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"}
+CUDA = {"InitializeInjection", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension", "vfprintf"}
 CUDA |= {"cupti" + name for name in (
     "Subscribe Subscribe_v2 Unsubscribe EnableCallback EnableDomain EnableAllDomains ActivityRegisterCallbacks "
     "ActivityEnable ActivityDisable ActivityFlushAll ActivitySetAttribute ActivityRegisterTimestampCallback "
@@ -18,6 +18,7 @@ CUDA |= {"cupti" + name for name in (
     "ActivityRegisterCallbacks_v2 ActivityEnable_v2 ActivityEnableAndDump_v2 ActivityDisable_v2 ActivitySetAttribute_v2 "
     "ActivityGetNextRecord_v2 ActivityGetNumDroppedRecords_v2 GetTimestamp_v2").split()}
 TORCH_BACKWARD = "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbbbS7_"
+TORCH_ALLOCATOR = {"_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE", "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"}
 LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1",
              "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4"]
 MODULES = [*(f"lib/gputap/telemetry/{name}.so" for name in ("host", "amd", "nvidia", "counters/amd-profiling")),
@@ -32,6 +33,7 @@ def test_the_agent_exports_a_fixed_list():
     opencl = set(re.findall(r"X\((cl\w+)", (ROOT / "src/inject/backends/opencl/functions.h").read_text()))
     expected = ROCTX | ROCTX_SDK | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1",
                                                        "gputap_agent_api_v1", "dlsym", TORCH_BACKWARD}
+    expected |= TORCH_ALLOCATOR
     expected |= {"rocprofiler_register_library_api_table"} if (BUILD / LIBRARIES[4]).exists() else set()
     assert exports(LIBRARIES[0]) == expected | FOLLOWING | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
 

@@ -185,6 +185,10 @@ CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
       {{"auto", wire::Operators::kLearned}, {"all", wire::Operators::kAll}, {"none", wire::Operators::kNone}},
       "PyTorch's operators: learned from some steps (the default), observed always, or left alone, with its "
       "tensors");
+  add_choice(*record, "--faults", arguments.options.faults,
+             {{"candidates", wire::Faults::kCandidates}, {"exact", wire::Faults::kExact}},
+             "At a CUDA fault, name the kernels that may have made it (the default), or the very one. With "
+             "exact, each kernel reads about 0.4 us longer");
   add_choice(*record, "--graphs", arguments.options.graphs,
              {{"nodes", wire::Graphs::kNodes}, {"whole", wire::Graphs::kWhole}},
              "Time CUDA graphs kernel by kernel (the default), or each as a whole, which costs less");

@@ -83,8 +83,10 @@ void Hub::take(const Work& work, uint8_t flags, const Texts& texts) {
   const Origin origin = origin_of(work.backend, work.correlation);
   if (origin.sessions == 0) return;
   if constexpr (std::is_same_v<Work, Allocation>) {
-    // A client that adds allocations up would count a pool's memory twice.
-    if (work.kind == MemoryKind::kPoolReserve) return;
+    // A client that adds allocations up would count the memory of a pool or a tensor twice.
+    if (work.kind == MemoryKind::kPoolReserve || work.kind == MemoryKind::kTensor ||
+        work.action == MemoryAction::kFail)
+      return;
   }
   auto record = to_public(work, texts);
   const HostClock::Converter from_ticks = clock_.converter();

@@ -40,11 +40,12 @@ bool has_recorder() noexcept;
 // Whether records have anywhere to go: to a recorder, or to a sink.
 inline bool is_recording() noexcept { return has_recorder() || record_sink() != nullptr; }
 
-// These four are valid once is_recording() has returned true.
+// These are valid once is_recording() has returned true.
 inline Time now() { return {wire::read_ticks(detail::settings.clock)}; }
 inline wire::ClockSource clock_source() { return detail::settings.clock; }
 inline wire::ApiLevel api_level() { return detail::settings.api; }
 inline wire::Graphs graph_detail() { return detail::settings.graphs; }
+inline wire::Faults fault_detail() { return detail::settings.faults; }
 
 // The kernel's id for this thread, or 0 where nothing is recorded.
 inline uint32_t this_thread() {

@@ -5,6 +5,7 @@
 
 #include "inject/backends/cuda/correlation.h"
 #include "inject/backends/cuda/driver.h"
+#include "inject/backends/cuda/failures.h"
 #include "inject/backends/cuda/green_contexts.h"
 #include "inject/backends/cuda/kernel_ids.h"
 #include "inject/backends/cuda/memory_records.h"
@@ -80,8 +81,11 @@ Record device_work(const Activity& activity) {
 
 void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_exiting) {
   if (is_unwanted_work(kernel.correlationId)) return;
-  if (is_exiting && kernel.end == 0) return announce_graph_node(kernel);
   auto dispatch = device_work<Dispatch>(kernel);
+  if (is_exiting && kernel.end == 0) {
+    if (has_faulted()) note_aborted(dispatch);
+    return announce_graph_node(kernel);
+  }
   const bool is_timed = check_times(kernel);
   inject::Writer out;
   if (!out) return;
@@ -112,9 +116,13 @@ void record_kernel(const CUpti_ActivityKernel9& kernel, bool is_exiting) {
 
 // It stands as one kernel, without a shape.
 void record_graph(const CUpti_ActivityGraphTrace2& graph, bool is_exiting) {
-  if (!is_own_kind(graph.kind) || is_unwanted_work(graph.correlationId) || (is_exiting && graph.end == 0))
-    return;
+  if (!is_own_kind(graph.kind) || is_unwanted_work(graph.correlationId)) return;
   const uint64_t correlation = correlations.widen(graph.correlationId);
+  if (is_exiting && graph.end == 0) {
+    if (has_faulted())
+      note_aborted({.correlation = correlation, .agent = graph.deviceId, .queue = graph.streamId});
+    return;
+  }
   const bool is_timed = check_times(graph);
   const std::string name = "CUDA graph " + std::to_string(graph.graphId);
   inject::Writer out;
@@ -206,6 +214,8 @@ void record_decompression(const Decompression& work, bool is_exiting) {
 }  // namespace
 
 void record_activity(const CUpti_Activity& activity, bool is_exiting) {
+  // Either way, what has no end by now never gets one.
+  is_exiting = is_exiting || has_faulted();
   switch (static_cast<uint32_t>(activity.kind)) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return record_kernel(reinterpret_cast<const CUpti_ActivityKernel9&>(activity), is_exiting);

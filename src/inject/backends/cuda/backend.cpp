@@ -6,11 +6,13 @@
 
 #include "base/system.h"
 #include "inject/backends/cuda/activity_buffers.h"
+#include "inject/backends/cuda/assertion_text.h"
 #include "inject/backends/cuda/callbacks.h"
 #include "inject/backends/cuda/counting.h"
 #include "inject/backends/cuda/cupti_library.h"
 #include "inject/backends/cuda/cupti_proxy.h"
 #include "inject/backends/cuda/devices.h"
+#include "inject/backends/cuda/failures.h"
 #include "inject/backends/cuda/graphs.h"
 #include "inject/backends/cuda/inspection.h"
 #include "inject/backends/cuda/memory_records.h"
@@ -92,7 +94,7 @@ bool Collection::run(inject::Round round) {
   watch_for_lost_migrations();
 
   has_open_graphs_ = has_open_graphs_ || launches.graphs;
-  if (has_open_graphs_ && held.buffers == 0 && !is_last) {
+  if (has_open_graphs_ && held.buffers == 0 && !is_last && !has_faulted()) {
     if (inject::Writer out; out)
       has_open_graphs_ =
           !out.write_detail(wire::GraphsFinished{begin, may_graphs_be_empty() ? uint8_t{1} : uint8_t{0}});
@@ -144,6 +146,7 @@ void start_cupti(void* library) {
     uint8_t zeroed = 1;
     size_t size = sizeof zeroed;
     cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+    choose_fault_detail();
     check(cupti.cuptiActivityRegisterCallbacks(on_buffer_requested, on_buffer_completed),
           "give CUPTI buffers");
     inject::call_before_windows(switch_tracing_on);
@@ -252,6 +255,7 @@ GPUTAP_EXPORT int InitializeInjection() {
   if (cuda::start_backend(nullptr) != nullptr) {
     inject::guarded([] {
       cuda::allow_device_graphs();
+      cuda::listen_for_assertions();
       // Again, for the child of a process in which a guest had started CUPTI.
       inject::call_before_windows(cuda::switch_tracing_on);
       inject::start_polling(cuda::kCollector);

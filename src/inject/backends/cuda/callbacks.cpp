@@ -13,6 +13,7 @@
 #include "inject/backends/cuda/cupti_library.h"
 #include "inject/backends/cuda/cupti_proxy.h"
 #include "inject/backends/cuda/dependencies.h"
+#include "inject/backends/cuda/failures.h"
 #include "inject/backends/cuda/function_table.h"
 #include "inject/backends/cuda/graphs.h"
 #include "inject/backends/cuda/green_contexts.h"
@@ -137,7 +138,7 @@ void end_launch(const CUpti_CallbackData& call, Role role, int32_t result) {
   calls.start = Start::kInOrder;
   if (after_launch(call, result)) return;
   // On a stream under capture, a launch makes a graph node and runs nothing.
-  if (result != 0 || calls.made_graph_node) {
+  if ((result != 0 && !has_run_into_fault(result)) || calls.made_graph_node) {
     if (inject::Writer out; out) {
       out.write_detail(
           LaunchEnd{.correlation = correlations.widen(call.correlationId), .backend = Backend::kCuda});
@@ -228,7 +229,11 @@ void on_call(const CUpti_CallbackData& call, CUpti_CallbackDomain domain, CUpti_
   }
   if (function.turning_point != TurningPoint::kNone) on_turning_point(call, function.turning_point);
   on_exit(call, function, key);
-  if (--calls.nesting == 0) dismiss_call();
+  if (--calls.nesting != 0) return;
+  dismiss_call();
+  if (const int32_t status = status_of(call, function); status != 0) [[unlikely]] {
+    note_failed_call(call, status);
+  }
 }
 
 void follow_effect(const CUpti_CallbackData& call, const Function& function) {
