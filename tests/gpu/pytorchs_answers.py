@@ -1,4 +1,4 @@
-"""Runs a job, and writes what PyTorch's own tools say of it. usage: this profiler|flops|memory OUTPUT JOB [ARGUMENT]..."""
+"""Runs a job, and writes what PyTorch's own tools say of it. usage: this profiler|flops OUTPUT JOB [ARGUMENT]..."""
 import json
 import runpy
 import sys
@@ -20,18 +20,13 @@ def profiler(job):
     for event in events:
         if event.device_type().name == "CUDA" and not event.is_user_annotation():
             times[operators.get(event.linked_correlation_id(), "")] += event.duration_ns()
-    return times
+    return {"operators": times, "peak": torch.cuda.max_memory_allocated()}
 
 
 def flops(job):
     with FlopCounterMode(display=False) as counter:
         job()
     return counter.get_total_flops()
-
-
-def memory(job):
-    job()
-    return torch.cuda.max_memory_allocated()
 
 
 tool, output, *sys.argv = sys.argv[1:]
