@@ -15,8 +15,12 @@ def need_simulator() -> None:
         raise Unavailable("the build had no ROCm")
 
 
+def launch_verbs(count: int) -> list[object]:
+    return ["init", f"times:{count // BATCH}{{", f"launch:{BATCH}", "sync", "}"]
+
+
 def launches(count: int) -> list[object]:
-    return [APP, "init", f"times:{count // BATCH}{{", f"launch:{BATCH}", "sync", "}", "usage"]
+    return [APP, *launch_verbs(count), "usage"]
 
 
 def traced_launches(scratch: Path, count: int) -> tuple[str, float]:
@@ -48,6 +52,25 @@ def hsa_dispatch(scratch: Path, rounds: int) -> None:
         "minimal tool": lambda: run_counting_cpu(launches(count), tool)[1] / count,
     })
     target("gputap over the minimal tool", ns["gputap"] / ns["minimal tool"], 1.2)
+
+
+def rocprofiler_v2(scratch: Path, rounds: int) -> None:
+    """CPU time for a dispatch that a client of librocprofiler64.so.2 gets, with that of its callback"""
+    need_simulator()
+    count = 500_000
+    client = {"LD_PRELOAD": f"{DEVICE['LD_PRELOAD']} {BUILD}/tests/librocprofiler_v2_client.so"}
+
+    def through_library() -> float:
+        command = [APP, "call:v2_tally", *launch_verbs(count), "call:v2_end", "call:v2_say_tally", "usage"]
+        output, ns = run_counting_cpu(command, client)
+        expect_count(figure(output, "records"), count)
+        return ns / count
+
+    ns = in_turns(rounds, "ns", {
+        "gputap record": lambda: traced_launches(scratch, count)[1] / count,
+        "the library": through_library,
+    })
+    target("the library over gputap record", ns["the library"] / ns["gputap record"], 1.2)
 
 
 def hsa_call(scratch: Path, rounds: int) -> None:

@@ -17,7 +17,7 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     host.ranges, host.generated_code, host.memory, host.flight_memory,
     reading.report, reading.group_by, reading.long_report, reading.distinct_names, reading.many_ranks,
     formats.import_kineto, formats.export,
-    amd.hsa_dispatch, amd.hsa_call, amd.hsa_memory,
+    amd.hsa_dispatch, amd.rocprofiler_v2, amd.hsa_call, amd.hsa_memory,
     nvidia.torch_step, nvidia.generate, nvidia.launch,
     nvidia.jax_compilation, nvidia.cuda_memory, nvidia.counters, nvidia.thread_trace,
     production.duty, production.gpu_bound, production.graph_soak, production.cupti_costs, production.training_costs,

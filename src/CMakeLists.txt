@@ -92,11 +92,25 @@ if(GPUTAP_HAS_HSA)
   add_library(gputap::rocprofiler64 ALIAS rocprofiler64)
   target_link_libraries(rocprofiler64 PRIVATE gputap_text gputap_hsa_headers)
   target_compile_definitions(rocprofiler64 PRIVATE GPUTAP_OWN_ON_LOAD)
-  # Clients written in C pass any number as an enum.
-  target_compile_options(rocprofiler64 PRIVATE -fno-sanitize=enum)
-  target_link_options(rocprofiler64 PRIVATE -Wl,-Bsymbolic-functions)
-  set_target_properties(rocprofiler64 PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/compat)
   include(${PROJECT_SOURCE_DIR}/cmake/PapiRoot.cmake)
+
+  file(GLOB rocprofiler_v2_sources CONFIGURE_DEPENDS compat/rocprofiler_v2/*.cpp)
+  gputap_front_library(rocprofiler64v2 rocprofiler64 2 compat/rocprofiler_v2/librocprofiler64.map ${rocprofiler_v2_sources})
+  target_include_directories(rocprofiler64v2 INTERFACE
+    ${PROJECT_SOURCE_DIR}/include/gputap/compat ${PROJECT_SOURCE_DIR}/include/gputap/compat/rocprofiler/v2)
+  add_library(gputap::rocprofiler64v2 ALIAS rocprofiler64v2)
+  target_link_libraries(rocprofiler64v2 PRIVATE gputap_hsa_headers)
+  # The usual link name is version 1's.
+  set_property(TARGET rocprofiler64v2 PROPERTY SOVERSION)
+  set_property(TARGET rocprofiler64v2 PROPERTY SUFFIX .so.2)
+  file(CREATE_LINK librocprofiler64.so.2 ${PROJECT_BINARY_DIR}/lib/compat/librocprofiler64v2.so SYMBOLIC)
+
+  foreach(target rocprofiler64 rocprofiler64v2)
+    # Clients written in C pass any number as an enum.
+    target_compile_options(${target} PRIVATE -fno-sanitize=enum)
+    target_link_options(${target} PRIVATE -Wl,-Bsymbolic-functions)
+    set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/compat)
+  endforeach()
 endif()
 
 function(gputap_roctx_library name soversion)

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("counting", "harness", "perfetto", "planted_faults", "rocm", "traces", "watching")
+pytest.register_assert_rewrite("counting", "harness", "perfetto", "planted_faults", "rocm", "rocprofiler_v2", "traces",
+                               "watching")
 from harness import REAL, STAND_IN, Job, needs_gpu, script  # noqa: E402
 from pytorch import VERSIONS, python_with_torch  # noqa: E402
 from rocm import Rocm, versions_to_test  # noqa: E402

@@ -7,6 +7,7 @@
 #include "counters/request.h"
 #include "schema/hsa_tools.h"
 #include "schema/injection.h"
+#include "schema/plugin_job.h"
 #include "schema/wire.h"
 
 namespace gputap::record {
@@ -117,6 +118,11 @@ Injection plan_injection(const std::string& socket_name, bool follows_roctracer,
   }
   if (has_cuda_backend()) add_cuda(injection, agent);
   return injection;
+}
+
+void add_plugin_host(Injection& injection) {
+  add_preload(injection.environment, library_folder() / "compat/librocprofiler64.so.2");
+  add_setting(injection.environment, Rule::kSet, kPluginJobVariable);
 }
 
 }  // namespace gputap::record
