@@ -124,10 +124,8 @@ class CostTable {
  private:
   struct Hash {
     size_t operator()(const Cause& cause) const {
-      const model::Context& at = cause.context;
-      return (uint64_t{at.stack} << 32 | cause.name) * 0x9e3779b97f4a7c15 +
-             (uint64_t{at.ranges} << 32 | at.operation) * 0xbf58476d1ce4e5b9 +
-             (uint64_t{at.captured_ranges} << 8 | static_cast<uint8_t>(cause.category));
+      return hash_value(cause.context) +
+             (uint64_t{cause.name} << 8 | static_cast<uint8_t>(cause.category)) * 0xd6e8feb86659fd93;
     }
   };
 

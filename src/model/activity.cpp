@@ -2,6 +2,27 @@
 
 namespace gputap::model {
 
+void ActivityReader::take_signature(const auto& record, Activity& activity) const {
+  const RecordedSignature own = model_.contexts().signature_of(record);
+  if (own.id == 0) return;
+  activity.signature = own.id;
+  activity.signature_evidence = own.evidence;
+  activity.context.operation = model_.signatures().name_of(own.id);
+}
+
+void ActivityReader::describe_call(const Call& call, Activity& activity) {
+  HostReader& host = hosts_[call.process];
+  const ContextChange& at = host.at(Moment::of(call));
+  if (at.follows_stream_wait) activity.wait = {Evidence::kInferred};
+  activity.context = at.context;
+  activity.signature = at.signature;
+  model_.contexts().place(call, activity.context);
+  take_signature(call, activity);
+  activity.context.phase = host.phase_of(activity.context.stack, call.begin.value, call.thread);
+  activity.call = {end_of(call), model_.names().of(call.name), activity.context};
+  activity.step = step_ = model_.step_at(call.process, call.begin.value, step_);
+}
+
 template <class Record>
 void ActivityReader::describe_work(const Record& record, Activity& activity) {
   activity.time = {begin_of(record), end_of(record)};
@@ -15,18 +36,20 @@ void ActivityReader::describe_work(const Record& record, Activity& activity) {
   }
   if constexpr (requires { record.bytes; }) activity.bytes = record.bytes;
   const Call* call = calls_.find(trace::call_key(record));
-  if (call != nullptr) {
-    const ContextChange& at = hosts_[record.process].at(Moment::of(*call));
-    LaunchCall& launch = activity.call.emplace();
-    launch.end_ns = end_of(*call);
-    launch.name = model_.names().of(call->name);
-    launch.context = at.context;
-    launch.context.stack = model_.contexts().stack_of(*call, at.context.stack);
-    activity.context = launch.context;
-    if (at.follows_stream_wait) activity.wait = {Evidence::kInferred};
+  if (call == nullptr) {
+    activity.step = step_ = model_.step_at(record.process, begin_of(record), step_);
+    return;
   }
-  activity.step = step_ =
-      model_.step_at(record.process, call != nullptr ? call->begin.value : begin_of(record), step_);
+  describe_call(*call, activity);
+  // A graph's many pieces of work are not each the first of the operator that launched it.
+  if (record.graph_node != 0) activity.signature = 0;
+}
+
+void ActivityReader::describe(const Call& call, Activity& activity) {
+  activity.time = {begin_of(call), end_of(call)};
+  activity.device = {call.process, call.backend, 0};
+  activity.name = model_.names().of(call.name);
+  describe_call(call, activity);
 }
 
 void ActivityReader::describe_kernel(const auto& kernel, Activity& activity) {
@@ -46,7 +69,11 @@ void ActivityReader::describe_kernel(const auto& kernel, Activity& activity) {
   } else {
     activity.kind = ActivityKind::kCompute;
   }
-  activity.context.stack = model_.contexts().stack_of(kernel, activity.context.stack);
+  take_signature(kernel, activity);
+  if (model_.contexts().place(kernel, activity.context) && (kernel.graph_node != 0 || !activity.call)) {
+    const uint64_t launched = activity.call ? activity.call->end_ns - 1 : begin_of(kernel);
+    activity.context.phase = hosts_[kernel.process].phase_of(activity.context.stack, launched);
+  }
 }
 
 void ActivityReader::describe(const Dispatch& kernel, Activity& activity) {
@@ -65,6 +92,9 @@ void ActivityReader::describe(const Launch& unfinished, Activity& activity) {
 void ActivityReader::describe(const Copy& copy, Activity& activity) {
   describe_work(copy, activity);
   activity.name = model_.names().of(copy.direction);
+  if (copy.direction == Direction::kHostToDevice && copy.migration == Migration::kNone &&
+      activity.step != 0 && activity.context.phase == Phase::kOther && model_.phases(copy.process).is_known)
+    activity.context.phase = Phase::kData;
   activity.is_migration = copy.migration != Migration::kNone && copy.migration != Migration::kPrefetch;
   // Pages that the host's own faults fetch hold up no kernel.
   if (copy.migration == Migration::kEviction ||
@@ -85,9 +115,16 @@ void ActivityReader::describe(const Fill& fill, Activity& activity) {
 
 Context ActivityReader::context_of(const Allocation& allocation) {
   const Call* call = calls_.find(trace::call_key(allocation));
-  Context context =
-      hosts_[allocation.process].at(call != nullptr ? Moment::of(*call) : Moment::of(allocation)).context;
-  if (call != nullptr) context.stack = model_.contexts().stack_of(*call, context.stack);
+  HostReader& host = hosts_[allocation.process];
+  Context context = host.at(call != nullptr ? Moment::of(*call) : Moment::of(allocation)).context;
+  if (call != nullptr) {
+    model_.contexts().place(*call, context);
+    context.phase = host.phase_of(context.stack, call->begin.value, call->thread);
+  } else {
+    const bool has_frame = model_.contexts().place(allocation, context);
+    context.phase = has_frame ? host.phase_of(context.stack, allocation.time.value)
+                              : host.phase_at(allocation.time.value);
+  }
   return context;
 }
 

@@ -56,6 +56,9 @@ struct Activity {
   // Its communicator is 0 where the trace does not record one.
   CollectiveRef collective;
   Context context;
+  SignatureId signature = 0;
+  // Inferred where it was learned from another step.
+  Evidence signature_evidence{};
   StepId step = 0;
 
   // Only `scan_activities` gives these in full.
@@ -74,6 +77,8 @@ class ActivityReader {
   void describe(const Dispatch& kernel, Activity& activity);
   void describe(const Copy& copy, Activity& activity);
   void describe(const Fill& fill, Activity& activity);
+  // It has only its time, process, name, context, signature and step.
+  void describe(const Call& call, Activity& activity);
   // It has no end, device or queue.
   void describe(const Launch& unfinished, Activity& activity);
 
@@ -88,6 +93,8 @@ class ActivityReader {
  private:
   template <class Record>
   void describe_work(const Record& record, Activity& activity);
+  void describe_call(const Call& call, Activity& activity);
+  void take_signature(const auto& record, Activity& activity) const;
   void describe_kernel(const auto& kernel, Activity& activity);
 
   const Model& model_;

@@ -13,13 +13,22 @@ Contexts::Contexts(const trace::Trace& trace) : names(trace), range_names(trace)
   std::vector<const Frame*> of_ranges;
   for (const Frame& frame : trace.all<Frame>())
     (frame.kind == FrameKind::kRange ? of_ranges : of_stacks).push_back(&frame);
-  const auto place_of = [&](const Frame& frame) {
-    return stacks.add({std::string(trace.string(file_of(frame))),
-                       std::string(frame.function ? names[names.of(frame.function)] : ""), frame.line});
-  };
-  stack_frames_ = {std::move(of_stacks), place_of, std::bind_front(&Stacks::push, &stacks)};
+  origins_ = read_origins(trace, std::move(of_stacks), *this);
+  recorded_signatures_ = read_signatures(trace, *this);
   range_frames_ = {std::move(of_ranges), [&](const Frame& frame) { return range_names.of(frame.function); },
                    std::bind_front(&Tree::child, &ranges)};
+}
+
+PlaceId Contexts::add_node(std::string_view name) {
+  const PlaceId node = stacks.add({.function = std::string(name)});
+  stack_phases.set_role(node, FrameRole::kRunsBackward);
+  return node;
+}
+
+StackId Contexts::push(StackId caller, PlaceId place) {
+  const StackId stack = stacks.push(caller, place);
+  stack_phases.catch_up(stacks);
+  return stack;
 }
 
 void Contexts::merge_ranges_named(const std::set<std::string, std::less<>>& step_names) {
@@ -52,7 +61,10 @@ std::vector<trace::RangeNameId> Contexts::open_ranges(const Context& context) co
 
 Site Contexts::site(const Context& context) const {
   Site site{.place = stacks.place(stacks.line_of(context.stack)),
-            .operation = std::string(names[context.operation])};
+            .operation = std::string(names[context.operation]),
+            .forward_operation = std::string(names[context.forward_operation]),
+            .module = modules[context.module].path,
+            .phase = context.phase};
   for (const PlaceId place : stacks.tree().path(context.stack)) site.stack.push_back(stacks.place(place));
   for (const trace::RangeNameId name : range_path(context))
     site.ranges.append(site.ranges.empty() ? "" : " > ") += range_names[name];

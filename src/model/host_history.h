@@ -5,6 +5,7 @@
 
 #include "model/contexts.h"
 #include "model/evidence.h"
+#include "model/operator_calls.h"
 #include "trace/interval.h"
 #include "trace/spool.h"
 
@@ -29,8 +30,17 @@ struct ContextChange {
   Moment from;
   // Its stack is from PythonCalls. A call's own frame goes before that.
   Context context;
+  // From Operator rows. A call's own goes before it.
+  SignatureId signature = 0;
   // Inferred, where the trace has no StreamWaits: the thread's first launch since it made a stream wait.
   bool follows_stream_wait = false;
+};
+
+// It holds for that thread until the next.
+struct PhaseChange {
+  uint64_t from_ns = 0;
+  uint32_t thread = 0;
+  Phase phase{};
 };
 
 enum class DelayKind : uint8_t {
@@ -55,6 +65,8 @@ struct Delay {
   DelayKind kind{};
   // Inferred are a loop of queries, and the stack of a silence that no sample saw.
   Evidence evidence{};
+  // When its call began, or the middle of a silence.
+  uint64_t called_ns = time.begin;
 };
 
 // Where a thread's Python was seen outside any call, and for how long.
@@ -65,9 +77,17 @@ struct Sighting {
 
 struct HostHistory {
   explicit HostHistory(trace::SpoolSpace& space)
-      : contexts(space), slow_calls(space), silences(space), lost_leads(space) {}
+      : contexts(space),
+        phases(space),
+        operator_calls(space),
+        slow_calls(space),
+        silences(space),
+        lost_leads(space) {}
 
   trace::Spool<ContextChange> contexts;
+  trace::Spool<PhaseChange> phases;
+  // Only where the process gave no device any work.
+  trace::Spool<OperatorCall> operator_calls;
   // Each in order, and apart.
   trace::Spool<Delay> slow_calls;
   trace::Spool<Delay> silences;

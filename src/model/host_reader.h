@@ -12,7 +12,7 @@ class HostReader {
   // Stretches in order, and apart.
   class Delays {
    public:
-    Delays(const Model& model, const trace::Spool<Delay>& delays) : model_(&model), delays_(delays) {}
+    Delays(HostReader& host, const trace::Spool<Delay>& delays) : host_(&host), delays_(delays) {}
 
     // Parts `time` into what lies in a delay, for `inside(delay, part)`, and the rest, for `outside(part)`.
     void divide(trace::Interval time, auto&& inside, auto&& outside) {
@@ -21,7 +21,7 @@ class HostReader {
               ? delays_.partition_point([&](const Delay& each) { return each.time.end <= time.begin; })
               : 0;
       for (; next < delays_.size() && delays_[next].time.begin < time.end && time.begin < time.end; ++next) {
-        const Delay delay = resolved(delays_[next]);
+        const Delay delay = host_->resolved(delays_[next]);
         if (time.begin < delay.time.begin) outside(trace::Interval{time.begin, delay.time.begin});
         const trace::Interval part{std::max(time.begin, delay.time.begin),
                                    std::min(time.end, delay.time.end)};
@@ -32,16 +32,25 @@ class HostReader {
     }
 
    private:
-    Delay resolved(Delay delay) const;
-
-    const Model* model_;
+    HostReader* host_;
     trace::Spool<Delay>::Reader delays_;
   };
 
   HostReader(const Model& model, uint32_t process);
+  HostReader(const HostReader&) = delete;
+  HostReader& operator=(const HostReader&) = delete;
+  ~HostReader() = default;
 
   // A call's own frame goes before the stack of this. Valid until the next call.
   const ContextChange& at(const Moment& moment) { return contexts_.size() != 0 ? find(moment) : latest_; }
+
+  // Of what has that stack. Without a thread, as for a tensor or a graph's kernel, the stack says the more.
+  Phase phase_of(StackId stack, uint64_t time, Maybe32 thread = {}) {
+    return phases_.size() != 0 ? find_phase(stack, time, thread)
+                               : model_->contexts().stack_phases[stack].phase;
+  }
+  // Of whichever thread runs the model.
+  Phase phase_at(uint64_t time) { return change_at(time).phase; }
 
   Delays slow_calls;
   Delays silences;
@@ -49,9 +58,13 @@ class HostReader {
 
  private:
   const ContextChange& find(const Moment& moment);
+  PhaseChange change_at(uint64_t time);
+  Phase find_phase(StackId stack, uint64_t time, Maybe32 thread);
+  Delay resolved(Delay delay);
 
   const Model* model_;
   trace::Spool<ContextChange>::Reader contexts_;
+  trace::Spool<PhaseChange>::Reader phases_;
   ContextChange latest_;
 };
 

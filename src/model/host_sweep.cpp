@@ -2,8 +2,10 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <set>
 
+#include "model/framework_sweep.h"
 #include "model/inference.h"
 #include "model/nesting.h"
 #include "trace/scan.h"
@@ -53,12 +55,14 @@ trace::Interval time_of(const auto& record) { return {begin_of(record), end_of(r
 
 class ProcessSweep {
  public:
-  ProcessSweep(Shared& shared, HostHistory& history, const trace::Windows& windows, bool infers_stream_waits)
+  ProcessSweep(Shared& shared, HostHistory& history, const trace::Windows& windows, bool infers_stream_waits,
+               std::unique_ptr<FrameworkSweep> framework)
       : shared_(shared),
         contexts_(shared.contexts),
         history_(history),
         windows_(windows),
-        infers_stream_waits_(infers_stream_waits) {}
+        infers_stream_waits_(infers_stream_waits),
+        framework_(std::move(framework)) {}
 
   void add(const Range& range) {
     if (range.kind == RangeKind::kMark) return;
@@ -68,8 +72,11 @@ class ProcessSweep {
     if (!range.end && !thread.unclosed_ranges.insert(name).second) return;
     const trace::Interval time = time_of(range);
     // These need not nest, and a chain of overlapping ones would grow for ever.
-    const RangesId parent =
+    RangesId parent =
         thread.ranges.innermost(range.kind == RangeKind::kNested ? time.begin : time.end - 1, call_end_ns_);
+    // PyTorch opens some on its backward thread, which still works for the user's.
+    if (parent == 0 && is_pytorchs_range(contexts_.range_names[name])) parent = lent_ranges(time.begin);
+    if (framework_) framework_->add(range);
     thread.ranges.push(time, contexts_.ranges.child(parent, name));
     if (!std::exchange(thread.lends_ranges, true)) range_lenders_.push_back(&thread);
   }
@@ -77,17 +84,17 @@ class ProcessSweep {
   void add(const PythonCall& call) {
     Thread& thread = thread_of(call.thread);
     const trace::Interval time = time_of(call);
-    const StackId stack =
-        contexts_.stacks.push(context_of(thread, time.begin).stack, shared_.place_of(call.name));
+    const StackId stack = contexts_.push(context_of(thread, time.begin).stack, shared_.place_of(call.name));
     thread.python_calls.push(time, stack);
+    if (framework_) framework_->add(call, stack);
     if (contexts_.names.meaning(call.name).awaits_backward && time.begin >= backward_.time.end)
       backward_ = {stack, time};
   }
 
   void add(const Operator& operation) {
-    Nesting& operators = thread_of(operation.thread).operators;
-    operators.innermost(operation.begin.value, call_end_ns_);
-    operators.push(time_of(operation), contexts_.names.of(operation.name));
+    Thread& thread = thread_of(operation.thread);
+    framework_->add(operation, context_of(thread, operation.begin.value));
+    thread.operators.push(time_of(operation), contexts_.names.of(operation.name));
   }
 
   void add(const HostSample& sample) {
@@ -103,8 +110,10 @@ class ProcessSweep {
 
   // It has no thread, so it is taken for that of the event before it.
   void add(const Allocation& allocation) {
-    if (latest_ != nullptr && allocation.action == MemoryAction::kAllocate)
-      note(allocation, context_of(*latest_, allocation.time.value), false);
+    if (latest_ == nullptr || allocation.action == MemoryAction::kFree) return;
+    Context context = context_of(*latest_, allocation.time.value);
+    if (framework_) framework_->complete(latest_id_, allocation.time.value, context);
+    note({Moment::of(allocation), context});
   }
 
   void add(const Call& call) {
@@ -112,10 +121,14 @@ class ProcessSweep {
     const CallRole role = contexts_.names.role_of(call);
     const bool gives_work = role == CallRole::kLaunches || role == CallRole::kCopies;
     Delay made{time_of(call), context_of(thread, call.begin.value), contexts_.names.of(call.name)};
-    note(call, made.context, gives_work && std::exchange(thread.made_stream_wait, false));
+    const SignatureId signature = framework_ ? framework_->add(call, role, made.context) : 0;
+    note({Moment::of(call), made.context, signature,
+          gives_work && std::exchange(thread.made_stream_wait, false)});
     // Getters say nothing of whether the host is launching, and only some tools record them.
     if (role == CallRole::kOther || role == CallRole::kRecordsEvent) return;
-    made.context.stack = contexts_.stack_of(call, made.context.stack);
+    contexts_.place(call, made.context);
+    if (const SignatureId own = contexts_.signature_of(call).id; own != 0)
+      made.context.operation = contexts_.signatures.name_of(own);
     if (role == CallRole::kPolls) return add_query(thread, made);
     if (thread.polling.is_open()) close_polling(thread);
     thread.has_launched = thread.has_launched || gives_work;
@@ -124,6 +137,7 @@ class ProcessSweep {
   }
 
   void finish() {
+    if (framework_) framework_->finish();
     const Thread* last = nullptr;
     for (auto& [id, thread] : threads_) {
       close_polling(thread);
@@ -144,18 +158,23 @@ class ProcessSweep {
                     .ranges = thread.ranges.innermost(time, call_end_ns_),
                     .operation = thread.operators.innermost(time, call_end_ns_)};
     if (context.stack == 0 && time < backward_.time.end) context.stack = backward_.stack;
-    while (context.ranges == 0 && !range_lenders_.empty()) {
-      context.ranges = range_lenders_.front()->ranges.innermost(time, call_end_ns_);
-      if (context.ranges != 0) break;
-      range_lenders_.front()->lends_ranges = false;
-      range_lenders_.pop_front();
-    }
+    if (context.ranges == 0 && !range_lenders_.empty()) context.ranges = lent_ranges(time);
     return context;
   }
 
-  void note(const auto& record, const Context& context, bool follows_stream_wait) {
-    if (context == noted_.context && follows_stream_wait == noted_.follows_stream_wait) return;
-    history_.contexts.push_back(noted_ = {Moment::of(record), context, follows_stream_wait});
+  RangesId lent_ranges(uint64_t time) {
+    for (; !range_lenders_.empty(); range_lenders_.pop_front()) {
+      if (const RangesId open = range_lenders_.front()->ranges.innermost(time, call_end_ns_); open != 0)
+        return open;
+      range_lenders_.front()->lends_ranges = false;
+    }
+    return 0;
+  }
+
+  void note(const ContextChange& change) {
+    if (change.context != noted_.context || change.signature != noted_.signature ||
+        change.follows_stream_wait != noted_.follows_stream_wait)
+      history_.contexts.push_back(noted_ = change);
   }
 
   void add_query(Thread& thread, const Delay& query) {
@@ -216,7 +235,8 @@ class ProcessSweep {
                           .ranges = thread.ranges.covering(silence),
                           .operation = thread.operators.covering(silence)};
     add_delay(history_.silences, {silence, context, 0, DelayKind::kSilence,
-                                  seen == 0 && next_stack != 0 ? Evidence::kInferred : Evidence::kRecorded});
+                                  seen == 0 && next_stack != 0 ? Evidence::kInferred : Evidence::kRecorded,
+                                  silence.begin + silence.ns() / 2});
   }
 
   Shared& shared_;
@@ -224,6 +244,8 @@ class ProcessSweep {
   HostHistory& history_;
   const trace::Windows& windows_;
   bool infers_stream_waits_;
+  // Null where the trace shows no framework.
+  std::unique_ptr<FrameworkSweep> framework_;
   std::map<uint32_t, Thread> threads_;
   uint32_t latest_id_ = 0;
   Thread* latest_ = nullptr;
@@ -236,22 +258,43 @@ class ProcessSweep {
   Sighting backward_;
 };
 
+bool shows_framework(const trace::Trace& trace, const Contexts& contexts) {
+  for (trace::RangeNameId name = 0; name < contexts.range_names.size(); ++name) {
+    if (role_of_range(contexts.range_names[name]) != FrameRole::kNone) return true;
+  }
+  return contexts.stack_phases.has_any() || trace.row_count(trace::kTableId<Operator>) != 0 ||
+         trace.row_count(trace::kTableId<PythonCall>) != 0;
+}
+
 }  // namespace
 
 Hosts sweep_hosts(const trace::Trace& trace, Contexts& contexts, trace::SpoolSpace& space,
-                  const trace::Progress& progress) {
+                  std::vector<Stretches>& stretches, const trace::Progress& progress) {
   Hosts hosts{std::vector(trace.processes().size(), HostHistory(space))};
   Shared shared{contexts};
+  const bool has_framework = shows_framework(trace, contexts);
+  SignatureFacts signatures(contexts);
+  std::map<uint32_t, CallHints> hints;
+  const auto make_sweep = [&](uint32_t process, uint32_t file) {
+    HostHistory& history = hosts.histories[process];
+    std::unique_ptr<FrameworkSweep> framework;
+    if (has_framework) {
+      framework = std::make_unique<FrameworkSweep>(
+          trace, contexts, signatures,
+          hints.try_emplace(file, trace, file, contexts, signatures).first->second, space, stretches[process],
+          has_device_work(trace, process) ? nullptr : &history.operator_calls);
+    }
+    return ProcessSweep(shared, history, trace.processes()[process].windows,
+                        trace.chunks(file, trace::kTableId<StreamWait>).empty(), std::move(framework));
+  };
   std::map<uint32_t, ProcessSweep> sweeps;
   auto latest = sweeps.end();
   const auto add = [&](const auto& record, uint32_t file) {
     if (begin_of(record) == 0) return;
     if (latest == sweeps.end() || latest->first != record.process) {
-      const bool infers_stream_waits = trace.chunks(file, trace::kTableId<StreamWait>).empty();
-      latest = sweeps
-                   .try_emplace(record.process, shared, hosts.histories[record.process],
-                                trace.processes()[record.process].windows, infers_stream_waits)
-                   .first;
+      latest = sweeps.find(record.process);
+      if (latest == sweeps.end())
+        latest = sweeps.emplace(record.process, make_sweep(record.process, file)).first;
     }
     latest->second.add(record);
   };

@@ -18,7 +18,10 @@ struct Hosts {
   boost::unordered_flat_map<StackId, StackId> likely_stacks;
 };
 
+struct Stretches;
+
+// `stretches` has one for each process.
 Hosts sweep_hosts(const trace::Trace& trace, Contexts& contexts, trace::SpoolSpace& space,
-                  const trace::Progress& progress);
+                  std::vector<Stretches>& stretches, const trace::Progress& progress);
 
 }  // namespace gputap::model

@@ -10,6 +10,11 @@
 #include <stdexcept>
 
 #include "model/activity.h"
+#include "model/evaluations.h"
+#include "model/generations.h"
+#include "model/phase_booking.h"
+#include "model/step_breaks.h"
+#include "model/stretches.h"
 #include "trace/scan.h"
 #include "trace/slice.h"
 
@@ -31,13 +36,21 @@ bool has_work_in_steps(const Model& model) {
 }  // namespace
 
 Model::Model(const trace::Trace& trace, std::string_view step_range, const trace::Progress& progress)
-    : trace_(trace), contexts_(trace), space_{4 * trace.budget_bytes()} {
+    : trace_(trace), contexts_(trace), space_{4 * trace.budget_bytes()}, phases_(trace.processes().size()) {
   auto steps = std::async(trace.launch_policy(), [&] {
     return find_steps(trace, contexts_.names, contexts_.range_names, step_range);
   });
-  hosts_ = sweep_hosts(trace, contexts_, space_, progress);
+  std::vector stretches(phases_.size(), Stretches(space_));
+  hosts_ = sweep_hosts(trace, contexts_, space_, stretches, progress);
   steps_ = steps.get();
+  for (uint32_t process = 0; process < phases_.size(); ++process) {
+    if (stretches[process].has_phases) find_breaks(process, stretches[process], !step_range.empty());
+  }
   drop_torn_steps();
+  for (uint32_t process = 0; process < phases_.size(); ++process) {
+    if (stretches[process].has_phases)
+      book_phases(*this, process, stretches[process], phases_[process], hosts_.histories[process].phases);
+  }
   std::set<std::string, std::less<>> step_names;
   for (const ProcessSteps& each : steps_) {
     if (!each.name.empty() && each.source == StepSource::kRanges) step_names.insert(each.name);
@@ -48,6 +61,21 @@ Model::Model(const trace::Trace& trace, std::string_view step_range, const trace
     throw std::runtime_error(
         fmt::format("no range named \"{}\" launches any work; `gputap report` lists the ranges", step_range));
   }
+}
+
+void Model::find_breaks(uint32_t process, const Stretches& stretches, bool are_steps_chosen) {
+  ProcessPhases& phases = phases_[process];
+  ProcessSteps& steps = steps_[process];
+  const std::vector<Evaluation> evaluations = find_evaluations(stacks(), stretches);
+  for (const Evaluation& each : evaluations) phases.evaluations.push_back(each.time);
+  phases.generations = find_generations(stacks(), stretches, trace_.processes()[process].windows);
+  if (!are_steps_chosen) {
+    const bool has_own_steps =
+        stretches.has_backward || (steps.source == StepSource::kRanges && !steps.spans.empty());
+    if (!has_own_steps && !phases.generations.empty()) steps = steps_by_decoding(phases.generations);
+    cut_evaluations(steps, evaluations);
+  }
+  add_breaks(steps, evaluations, phases.generations);
 }
 
 void Model::drop_torn_steps() {
@@ -62,7 +90,10 @@ void Model::drop_torn_steps() {
 
 bool Model::follows_step(uint32_t process, StepId step) const {
   const std::vector<trace::Interval>& spans = steps_[process].spans;
-  return step > 1 &&
+  if (step <= 1) return false;
+  const std::vector<uint64_t>& breaks = steps_[process].breaks;
+  const auto next = std::ranges::lower_bound(breaks, spans[step - 2].end);
+  return (next == breaks.end() || *next > spans[step - 1].begin) &&
          trace_.processes()[process].windows.is_recorded(spans[step - 2].begin, spans[step - 1].end);
 }
 

@@ -8,13 +8,11 @@
 
 #include "model/contexts.h"
 #include "model/host_sweep.h"
+#include "model/phases.h"
 #include "model/steps.h"
 #include "trace/trace.h"
 
 namespace gputap::model {
-
-// From 1 in each process. 0 is none.
-using StepId = uint32_t;
 
 class Model {
  public:
@@ -30,6 +28,8 @@ class Model {
   const Contexts& contexts() const { return contexts_; }
   const Names& names() const { return contexts_.names; }
   const Stacks& stacks() const { return contexts_.stacks; }
+  const Modules& modules() const { return contexts_.modules; }
+  const Signatures& signatures() const { return contexts_.signatures; }
   Site site(const Context& context) const { return contexts_.site(context); }
   const Hosts& hosts() const { return hosts_; }
 
@@ -40,6 +40,8 @@ class Model {
   // Of what was launched then. `hint` is a step that it may well be.
   StepId step_at(uint32_t process, uint64_t time, StepId hint = 0) const;
 
+  const ProcessPhases& phases(uint32_t process) const { return phases_[process]; }
+
   // The files, parted so that no two parts share a device.
   std::vector<std::vector<uint32_t>> machines() const;
   // Equal for one physical device, whichever process or back end saw it.
@@ -47,6 +49,7 @@ class Model {
   bool share_a_clock(uint32_t process, uint32_t other) const;
 
  private:
+  void find_breaks(uint32_t process, const Stretches& stretches, bool are_steps_chosen);
   void drop_torn_steps();
 
   const trace::Trace& trace_;
@@ -54,6 +57,7 @@ class Model {
   trace::SpoolSpace space_;
   Hosts hosts_;
   std::vector<ProcessSteps> steps_;
+  std::vector<ProcessPhases> phases_;
 };
 
 }  // namespace gputap::model

@@ -38,7 +38,8 @@ Names::Meaning Names::learn(StringId name) const {
                         is_point_to_point_kernel(text),
                         is_pageable_copy(text),
                         awaits_backward(text),
-                        launches_graph(text)};
+                        launches_graph(text),
+                        launches_kernel(text)};
   meanings_[name.id].store(meaning, std::memory_order_relaxed);
   return meaning;
 }

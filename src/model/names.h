@@ -26,6 +26,7 @@ class Names {
     bool is_pageable_copy : 1 = false;
     bool awaits_backward : 1 = false;
     bool launches_graph : 1 = false;
+    bool launches_kernel : 1 = false;
   };
 
   explicit Names(const trace::Trace& trace);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "model/phase.h"
 #include "schema/field.h"
 
 namespace gputap::model {
@@ -25,6 +26,10 @@ struct Site {
   // Outermost first, with " > " between them.
   std::string ranges;
   std::string operation;
+  std::string forward_operation;
+  // Its path.
+  std::string module;
+  Phase phase{};
 };
 
 }  // namespace gputap::model

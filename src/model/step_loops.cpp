@@ -18,7 +18,7 @@ uint64_t weight_of(Deed deed) {
   return deed == Deed::kLaunch ? 1 : 0;
 }
 
-// The sites of one process, with a leaf below them for each frame and deed of its calls.
+// The sites of one process, with a leaf below them for each deed of its calls.
 class CallTree {
  public:
   CallTree() = default;
@@ -38,9 +38,9 @@ class CallTree {
 
   // 0 for a call that says nothing of the program's loops.
   uint32_t leaf_of(const Call& call, Deed deed) {
-    const auto [entry, is_new] = numbers_.try_emplace(uint64_t{call.frame} << 8 | static_cast<uint8_t>(deed));
-    if (!is_new) return entry->second;
     const uint32_t site = sites_->of(call);
+    const auto [entry, is_new] = numbers_.try_emplace(uint64_t{site} << 8 | static_cast<uint8_t>(deed));
+    if (!is_new) return entry->second;
     if (deed == Deed::kNone || site == 0 || sites_->inherited(site).compiles) return 0;
     leaves_.emplace_back(site, deed);
     return entry->second = size() - 1;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/overloaded.h"
+#include "model/operator_calls.h"
 
 namespace gputap::model::step_rules {
 namespace {
@@ -22,6 +23,11 @@ struct Update {
   uint32_t thread = 0;
   Moment begin;
   Moment end;
+  // Of PyTorch's range around its latest call, or 0.
+  uint64_t range_end = 0;
+  bool follows_backward = false;
+  // As where the optimizer calls a closure.
+  bool holds_backward = false;
 };
 
 // Of one process.
@@ -37,13 +43,21 @@ class Updates {
     const Moment now{call.begin.value, launches_};
     launches_ += is_launch(deed) ? 1 : 0;
     const OptimizerId optimizer = optimizer_of(call, sites);
+    const bool is_backward = sites != nullptr && sites->inherited(sites->of(call)).is_backward;
+    has_run_backward_ |= is_backward;
     if (optimizer == OptimizerId()) return add_other(call, deed, now);
-    if (!is_updating_ || updates_.back().optimizer != optimizer) {
+    const uint64_t range_end = now.time < range_end_ && range_->is_recorded_update ? range_end_ : 0;
+    if (!is_updating_ || updates_.back().optimizer != optimizer ||
+        (updates_.back().holds_backward && range_end != 0 && range_end != updates_.back().range_end)) {
       has_second_step_ended_ |= !updates_.empty() && updates_[0].optimizer == optimizer;
-      updates_.push_back({optimizer, call.thread, now});
+      updates_.push_back({optimizer, call.thread, now, {}, 0, has_run_backward_});
     }
     is_updating_ = true;
-    updates_.back().end = {now.time + 1, launches_};
+    Update& update = updates_.back();
+    update.end = {now.time + 1, launches_};
+    update.range_end = std::max(update.range_end, range_end);
+    update.holds_backward |= is_backward;
+    has_run_backward_ = false;
     graphs_since_update_ = 0;
   }
 
@@ -58,12 +72,20 @@ class Updates {
     Moment begin = std::min(loop_begin_, updates_[0].begin, precedes);
     for (size_t at = 0; at < updates_.size(); ++at) {
       // Updates with next to nothing between them are one.
-      if (at + 1 < updates_.size() && 8 * launches_before(at + 1) < gaps[gaps.size() * 3 / 4]) continue;
+      if (at + 1 < updates_.size() && !updates_[at + 1].follows_backward &&
+          8 * launches_before(at + 1) < gaps[gaps.size() * 3 / 4])
+        continue;
       const Moment end = updates_[at].end;
       iterations.push_back({{begin.time, end.time}, end.launches - begin.launches});
       begin = end;
     }
     return whole_iterations(iterations);
+  }
+
+  // A scaler skips a few updates, which then have no range.
+  Evidence evidence() const {
+    const auto unrecorded = static_cast<size_t>(std::ranges::count(updates_, 0, &Update::range_end));
+    return 2 * unrecorded <= updates_.size() ? Evidence::kRecorded : Evidence::kInferred;
   }
 
  private:
@@ -108,6 +130,7 @@ class Updates {
 
   std::vector<Update> updates_;
   bool is_updating_ = false;
+  bool has_run_backward_ = false;
   uint64_t launches_ = 0;
   uint64_t graphs_since_update_ = 0;
   const Family* range_ = nullptr;
@@ -139,11 +162,31 @@ Found steps_by_optimizer(const Search& search, const SitesByProcess& sites, cons
     auto* state = deed != Deed::kNone ? states.of(call) : nullptr;
     if (state != nullptr) state->second.add(call, deed, state->first);
   };
-  trace::scan<Range, Call>(search.trace, search.extent(), Overloaded{add_range, add_call});
+  // Without a device, the operators are the work.
+  std::set<uint32_t> on_host;
+  for (const auto& [process, state] : states) {
+    if (!has_device_work(search.trace, process)) on_host.insert(process);
+  }
+  const auto add_operator = [&](const Operator& each) {
+    auto* state = on_host.contains(each.process) ? states.of(each) : nullptr;
+    if (state == nullptr) return;
+    state->second.add({.begin = each.begin,
+                       .process = each.process,
+                       .thread = each.thread,
+                       .name = each.name,
+                       .frame = each.frame},
+                      Deed::kLaunch, state->first);
+  };
+  if (on_host.empty()) {
+    trace::scan<Range, Call>(search.trace, search.extent(), Overloaded{add_range, add_call});
+  } else {
+    trace::scan<Range, Call, Operator>(search.trace, search.extent(),
+                                       Overloaded{add_range, add_call, add_operator});
+  }
   Found found;
   for (auto& [process, state] : states) {
     if (std::vector<trace::Interval> spans = state.second.spans(); spans.size() >= 2)
-      found[process] = {StepSource::kOptimizer, Evidence::kInferred, "optimizer.step", std::move(spans)};
+      found[process] = {StepSource::kOptimizer, state.second.evidence(), "optimizer.step", std::move(spans)};
   }
   return found;
 }

@@ -7,6 +7,7 @@
 
 #include "base/overloaded.h"
 #include "base/words.h"
+#include "model/frame_roles.h"
 #include "model/inference.h"
 #include "model/step_words.h"
 #include "trace/name_ids.h"
@@ -24,14 +25,15 @@ Family family_named(std::string_view name) {
   const Words words(name);
   const bool is_library = contains(name, ":#") || contains(name, "op_id = ") || name.starts_with("aten::") ||
                           name.starts_with("autograd::") || name.starts_with("nccl") ||
-                          name.starts_with("Optimizer.") || name.starts_with("enumerate(DataLoader)");
+                          is_pytorchs_range(name);
+  const bool is_recorded_update = role_of_range(name) == FrameRole::kUpdates;
   const bool is_other = words.name_layer || words.name_epoch || words.name_optimizer ||
                         words.name_compilation || (words.name_evaluation && !words.name_step);
   return {.name = std::string(name),
           .may_be_step = !is_other && (is_jitted_function(name) ? words.name_step : !is_library),
           .is_named_step = words.name_step,
-          .is_optimizer = name.starts_with("Optimizer.step#") ||
-                          (!is_library && words.name_optimizer && words.name_step)};
+          .is_optimizer = is_recorded_update || (!is_library && words.name_optimizer && words.name_step),
+          .is_recorded_update = is_recorded_update};
 }
 
 bool is_whole(const Range& range) { return range.begin && range.end && range.kind != RangeKind::kMark; }
@@ -214,20 +216,18 @@ class PythonFamilies {
     trace::Interval& module = outermost_modules_[{call.process, call.thread}];
     const trace::Interval time{call.begin.value, end_of(call)};
     if (time != module && module.begin <= time.begin && time.begin < module.end) return nullptr;
-    const bool is_module = name.starts_with(kModulePrefix);
+    const bool is_module = name.starts_with(kImportedModule);
     if (is_module) module = time;
     const auto [entry, is_new] = families_.try_emplace(call.name.id);
     if (is_new) {
       const Place place = place_of_python_call(name);
-      if (is_module) entry->second = family_named(name.substr(kModulePrefix.size()));
+      if (is_module) entry->second = family_named(name.substr(kImportedModule.size()));
       if (place.line && !contains(place.file, "torch/")) entry->second = family_named(place.function);
     }
     return entry->second.may_be_step ? &entry->second : nullptr;
   }
 
  private:
-  static constexpr std::string_view kModulePrefix = "nn.Module: ";
-
   const trace::Trace& trace_;
   std::map<uint32_t, Family> families_;
   // By process and thread.

@@ -16,6 +16,8 @@ struct Family {
   bool may_be_step = false;
   bool is_named_step = false;
   bool is_optimizer = false;
+  // PyTorch says so, and not only its words.
+  bool is_recorded_update = false;
 };
 
 class Families {

@@ -12,20 +12,6 @@ namespace {
 // A part of a file's path, and a function without its class. An empty function stands for all.
 using KnownFunction = std::pair<std::string_view, std::string_view>;
 
-// A scaler's step stands for one that it skips.
-constexpr auto kOptimizerSteps = std::to_array<KnownFunction>({
-    {"torch/optim/", "step"},
-    {"torch/optim/optimizer.py", "wrapper"},
-    {"amp/grad_scaler.py", "step"},
-    {"torch/distributed/optim/", "step"},
-    {"deepspeed/", "step"},
-    {"apex/optimizers/", "step"},
-    {"bitsandbytes/optim/", "step"},
-    {"megatron/core/optimizer/", "step"},
-    {"optax/", "apply_updates"},
-    {"keras/", "apply_gradients"},
-});
-
 constexpr auto kCompilers = std::to_array<KnownFunction>({
     {"torch/_dynamo/convert_frame.py", ""},
     {"torch/_inductor/runtime/benchmarking.py", ""},
@@ -50,8 +36,10 @@ CallSites::Line line_of(const trace::Trace& trace, const Frame& frame) {
   };
   return {.frame = &frame,
           .words = words,
-          .is_in_model = words.name_layer || words.name_forward || std::ranges::any_of(kModels, is_this),
-          .is_optimizer_step = std::ranges::any_of(kOptimizerSteps, is_this),
+          .is_in_model = words.name_layer || words.name_forward || frame.layer ||
+                         frame.kind == FrameKind::kBackward || std::ranges::any_of(kModels, is_this),
+          .role = frame.kind == FrameKind::kBackward ? FrameRole::kRunsBackward
+                                                     : role_of_function(file, function),
           .compiles = std::ranges::any_of(kCompilers, is_this)};
 }
 
@@ -69,7 +57,8 @@ uint32_t CallSites::add_site(uint32_t caller, uint32_t line_number) {
   const uint32_t site = tree_.child(caller, line_number);
   if (site != inherited_.size()) return site;
   Inherited facts = inherited_[caller];
-  if (facts.optimizer == 0 && line(site).is_optimizer_step) facts.optimizer = site;
+  if (facts.optimizer == 0 && line(site).role == FrameRole::kUpdates) facts.optimizer = site;
+  facts.is_backward |= line(site).role == FrameRole::kRunsBackward;
   facts.compiles |= line(site).compiles;
   has_optimizer_ |= facts.optimizer != 0;
   inherited_.push_back(facts);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/frame_nodes.h"
+#include "model/frame_roles.h"
 #include "model/step_words.h"
 #include "model/tree.h"
 #include "trace/trace.h"
@@ -20,7 +21,7 @@ class CallSites {
     Words words{""};
     // Inside a network, where what repeats is layers.
     bool is_in_model = false;
-    bool is_optimizer_step = false;
+    FrameRole role{};
     // Or times a kernel to tune it.
     bool compiles = false;
   };
@@ -29,6 +30,7 @@ class CallSites {
   struct Inherited {
     // The outermost site that is an optimizer's step, or 0.
     uint32_t optimizer = 0;
+    bool is_backward = false;
     bool compiles = false;
   };
 

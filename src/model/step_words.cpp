@@ -48,6 +48,8 @@ Words::Words(std::string_view name) : name_optimizer(contains(name, "multi_tenso
     name_evaluation |= contains(kEvaluationWords, word);
     name_optimizer |= contains(kOptimizerWords, word);
     name_compilation |= contains(kCompilationWords, word);
+    name_generation |= word == " generate " || word == " decode ";
+    name_prefill |= word == " prefill ";
   }
 }
 

@@ -17,6 +17,8 @@ struct Words {
   bool name_evaluation = false;
   bool name_optimizer = false;
   bool name_compilation = false;
+  bool name_generation = false;
+  bool name_prefill = false;
 };
 
 }  // namespace gputap::model::step_rules

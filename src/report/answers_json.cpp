@@ -73,15 +73,9 @@ Json slow_step_json(const analysis::SlowStep& step) {
                              {"differences", list_of(step.differences, difference)}});
 }
 
-std::string_view source_key(model::StepSource source) {
-  return source == model::StepSource::kRanges      ? "ranges"
-         : source == model::StepSource::kOptimizer ? "optimizer"
-                                                   : "launches";
-}
-
 Json steps_json(const analysis::Steps& steps) {
   const analysis::Durations& steady = steps.steady;
-  return {{"source", source_key(steps.source)},
+  return {{"source", key_of(steps.source)},
           {"evidence", key_of(steps.evidence)},
           {"name", steps.name},
           {"count", steps.main().whole.size()},

@@ -150,7 +150,8 @@ class AnswerPage {
 
   void add_steps(const analysis::Steps& steps) {
     // By StepSource.
-    constexpr std::array kSources{"from the range", "from the calls of", "from launches that repeat with"};
+    constexpr std::array kSources{"from the range", "from the calls of", "from launches that repeat with",
+                                  "each decoding"};
     const analysis::StepLog& log = steps.main();
     add_title(fmt::format("Steps: {}, {} {}", count_text(log.whole.size()),
                           kSources[static_cast<size_t>(steps.source)], names_.of(printable(steps.name), 50)));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <functional>
 #include <map>
@@ -44,6 +45,8 @@ class TraceBuilder {
   // ends, or after the one before it on its queue.
   class Rank {
    public:
+    using Body = std::function<void()>;
+
     Rank(TraceBuilder& builder, uint32_t process) : builder_(builder), process_(process) {}
 
     // Sets its process and back end.
@@ -65,15 +68,115 @@ class TraceBuilder {
       return line;
     }
 
+    // What a backward node links to.
+    struct Forward {
+      uint32_t frame = 0;
+      StringId operation;
+    };
+
+    // That line inside all that `at`, `in`, `module` and `backward` have entered.
+    uint32_t stack(uint32_t line) {
+      if (callers_.empty()) return frame(line);
+      std::vector<Frame> frames = callers_;
+      if (frames.back().kind != FrameKind::kBackward) frames.push_back(frame_at(line));
+      const auto outermost =
+          std::ranges::find_if(frames, [](const Frame& each) { return each.layer.id != 0; });
+      if (outermost != frames.end()) outermost->gradients = gradients;
+      uint32_t id = 0;
+      for (Frame& each : frames) {
+        each.parent = id;
+        id = intern(each, {id, each.file.id, each.function.id, each.line.value_or(0), each.layer.id,
+                           each.forward, static_cast<uint32_t>(each.gradients)});
+      }
+      return id;
+    }
+
+    // `body` runs in a function of the user's, which is called at `line`.
+    Rank& at(uint32_t line, const Body& body, const std::string& function = "forward") {
+      const StringId caller = function_;
+      return under(frame_at(line), [&] {
+        function_ = builder_.string(function);
+        body();
+        function_ = caller;
+      });
+    }
+
+    // The same for a library's function. `file` begins with its package.
+    Rank& in(const std::string& file, const std::string& function, const Body& body) {
+      return under(library_frame(file, function), body);
+    }
+
+    // An outermost one is called at line 5, unless `at` says otherwise.
+    Rank& module(const std::string& path, const std::string& class_name, const Body& body) {
+      if (callers_.empty()) return at(5, [&] { module(path, class_name, body); });
+      Frame frame = library_frame("torch/nn/modules/module.py", "Module._wrapped_call_impl");
+      frame.layer = builder_.string(path);
+      frame.layer_class = builder_.string(class_name);
+      return under(frame, body);
+    }
+
+    Rank& no_grad(const Body& body) {
+      const Gradients before = std::exchange(gradients, Gradients::kOff);
+      body();
+      gradients = before;
+      return *this;
+    }
+
+    // `shapes`, `types` and `arguments` are JSON arrays.
+    Rank& op(const std::string& name, const std::string& shapes, const std::string& types,
+             const std::string& arguments, const Body& body) {
+      const auto text = [&](const std::string& json) {
+        return json.empty() ? StringId() : builder_.string(json);
+      };
+      operators_.push_back(
+          {.name = text(name), .shapes = text(shapes), .types = text(types), .arguments = text(arguments)});
+      body();
+      operators_.pop_back();
+      return *this;
+    }
+    Rank& op(const std::string& name, const std::string& shapes, const std::string& types, const Body& body) {
+      return op(name, shapes, types, "", body);
+    }
+
+    // Of the next piece of work, which uses up the operators' first positions.
+    uint32_t signature() {
+      uint32_t id = 0;
+      for (Signature& each : operators_) {
+        each.parent = id;
+        each.observation = observation;
+        id = intern(each, {id, each.name.id, each.shapes.id, each.types.id, each.arguments.id,
+                           static_cast<uint32_t>(each.position), static_cast<uint32_t>(observation) + 8});
+        each.position = Position::kLater;
+      }
+      return id;
+    }
+
+    Forward here(uint32_t line = 10) {
+      return {stack(line), operators_.empty() ? StringId() : operators_[0].name};
+    }
+
+    // backward() is called at line 6, unless `at` says otherwise.
+    Rank& backward(const std::string& node, const Forward& forward, const Body& body) {
+      if (callers_.empty()) return at(6, [&] { backward(node, forward, body); });
+      return in("torch/_tensor.py", "Tensor.backward", [&] {
+        under({.function = builder_.string(node),
+               .kind = FrameKind::kBackward,
+               .forward = forward.frame,
+               .forward_operator = forward.operation},
+              body);
+      });
+    }
+
     Rank& call(const std::string& name, uint32_t line = 0, uint64_t ns = 5 * kUs, Maybe32 polls = {}) {
       const uint64_t begin = std::exchange(host, host + ns);
       return add(Call{.begin{begin},
                       .end{host},
                       .correlation = ++correlation,
-                      .thread = 1,
+                      .thread = thread,
                       .name = builder_.string(name),
-                      .frame = frame(line),
-                      .polls = polls});
+                      .frame = stack(line),
+                      .polls = polls,
+                      .signature = signature()});
     }
 
     // Of the latest call.
@@ -95,7 +198,7 @@ class TraceBuilder {
     Rank& sync(uint32_t line = 20) { return call("cudaDeviceSynchronize", line, idle_at() - host); }
 
     Rank& sleep(uint64_t ns, uint32_t sampled_line = 0) {
-      if (sampled_line != 0) add(HostSample{.time{host + ns / 2}, .thread = 1, .frame = frame(sampled_line)});
+      if (sampled_line != 0) add(HostSample{.time{host + ns / 2}, .thread = 1, .frame = stack(sampled_line)});
       host += ns;
       return *this;
     }
@@ -103,7 +206,7 @@ class TraceBuilder {
     Rank& range(const std::string& name, const std::function<void()>& body) {
       const uint64_t begin = host;
       body();
-      return add(Range{.begin{begin}, .end{host}, .thread = 1, .name = builder_.string(name)});
+      return add(Range{.begin{begin}, .end{host}, .thread = thread, .name = builder_.string(name)});
     }
 
     // `body` gets the step's number, from 1.
@@ -123,12 +226,46 @@ class TraceBuilder {
     uint64_t host = kSecond;
     uint64_t correlation = 0;
     std::map<uint32_t, uint64_t> busy_until;
+    uint32_t thread = 1;
+    Gradients gradients = Gradients::kOn;
+    Observation observation{};
 
    private:
+    Frame frame_at(uint32_t line) {
+      return {.file = builder_.string("/home/me/train.py"),
+              .function = function_ ? function_ : builder_.string("main"),
+              .line = line};
+    }
+
+    Frame library_frame(const std::string& file, const std::string& function) {
+      return {.file = builder_.string("/lib/site-packages/" + file),
+              .function = builder_.string(function),
+              .line = 1};
+    }
+
+    Rank& under(const Frame& frame, const Body& body) {
+      callers_.push_back(frame);
+      body();
+      callers_.pop_back();
+      return *this;
+    }
+
+    // Their ids lie above those of `frame`.
+    uint32_t intern(auto record, const std::array<uint32_t, 7>& key) {
+      const auto [entry, is_new] = ids_.try_emplace(key, 1'000'000 + ids_.size());
+      record.id = entry->second;
+      if (is_new) add(record);
+      return record.id;
+    }
+
     TraceBuilder& builder_;
     uint32_t process_;
     uint64_t dispatches_ = 0;
     std::set<uint32_t> frames_;
+    std::vector<Frame> callers_;
+    StringId function_;
+    std::vector<Signature> operators_;
+    std::map<std::array<uint32_t, 7>, uint32_t> ids_;
   };
 
   // It is process `number + 1`.

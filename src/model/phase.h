@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace gputap::model {
+
+enum class Phase : uint8_t { kOther, kData, kForward, kBackward, kOptimizer, kEvaluation, kPrefill, kDecode };
+inline constexpr size_t kPhaseCount = 8;
+
+inline std::string_view key_of(Phase phase) {
+  constexpr std::array<std::string_view, kPhaseCount> kKeys{"other",     "data",       "forward", "backward",
+                                                            "optimizer", "evaluation", "prefill", "decode"};
+  return kKeys[static_cast<size_t>(phase)];
+}
+
+}  // namespace gputap::model
