@@ -1,9 +1,14 @@
 #include "counters/choice.h"
 
+#include <regex.h>
+
 #include <algorithm>
+#include <memory>
 
 #include "base/text/demangle_safely.h"
+#include "base/text/names.h"
 #include "base/words.h"
+#include "counters/ecmascript.h"
 #include "counters/expression.h"
 
 namespace gputap::counters {
@@ -40,8 +45,13 @@ bool holds(const Ranges& ranges, uint64_t number) {
 
 Choice Choice::over(const Choice& other) const {
   const auto own_or = [](const auto& own, const auto& others) { return own.empty() ? others : own; };
-  return {own_or(kernel, other.kernel), own_or(not_kernel, other.not_kernel), own_or(gpus, other.gpus),
-          own_or(dispatches, other.dispatches), own_or(launches, other.launches)};
+  return {own_or(kernel, other.kernel),
+          own_or(not_kernel, other.not_kernel),
+          own_or(gpus, other.gpus),
+          own_or(dispatches, other.dispatches),
+          own_or(launches, other.launches),
+          kernel.empty() ? other.kernel_in : kernel_in,
+          not_kernel.empty() ? other.not_kernel_in : not_kernel_in};
 }
 
 std::string literal_pattern(std::string_view text) {
@@ -50,38 +60,46 @@ std::string literal_pattern(std::string_view text) {
   return pattern;
 }
 
-Chooser::Regex Chooser::compile(const std::string& pattern) {
+Chooser::Regex Chooser::compile(const std::string& pattern, Searched searched) {
   constexpr size_t kMaxPatternBytes = 16384;
   if (pattern.empty()) return {};
-  auto regex = std::make_unique<regex_t>();
-  if (pattern.size() > kMaxPatternBytes || contains(pattern, "\n") ||
-      regcomp(regex.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0)
-    throw UsageError(
-        "\"" + pattern.substr(0, 100) +
-        "\" is not a regular expression of one line; put \\ before a bracket that is part of a name");
-  return {regex.release(), [](regex_t* compiled) {
-            regfree(compiled);
-            delete compiled;
-          }};
+  const std::string quoted = "\"" + pattern.substr(0, 100) + "\"";
+  if (pattern.size() > kMaxPatternBytes || contains(pattern, "\n"))
+    throw UsageError(quoted + " is not a regular expression of one line and at most 16 KiB");
+  if (searched != Searched::kSymbolAndDemangled) {
+    return [searched, regex = EcmaScriptPattern(pattern)](const auto& symbol, const auto& demangled) {
+      // rocprofv3 shows the symbol of a kernel's descriptor, and gputap that of the kernel.
+      if (searched == Searched::kSymbol)
+        return regex.is_found_in(symbol) || regex.is_found_in(symbol + ".kd");
+      return regex.is_found_in(searched == Searched::kBaseName ? base_name(demangled) : demangled);
+    };
+  }
+  auto made = std::make_unique<regex_t>();
+  if (regcomp(made.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB) != 0)
+    throw UsageError(quoted + " is not a regular expression; put \\ before a bracket that is part of a name");
+  const std::shared_ptr<regex_t> regex(made.release(), [](regex_t* compiled) {
+    regfree(compiled);
+    delete compiled;
+  });
+  return [regex](const auto& symbol, const auto& demangled) {
+    return regexec(regex.get(), symbol.c_str(), 0, nullptr, 0) == 0 ||
+           regexec(regex.get(), demangled.c_str(), 0, nullptr, 0) == 0;
+  };
 }
 
 void check_patterns(const Choice& choice) { const Chooser compiled(choice); }
 
 Chooser::Chooser(Choice choice)
     : choice_(std::move(choice)),
-      kernel_(compile(choice_.kernel)),
-      not_kernel_(compile(choice_.not_kernel)) {}
+      kernel_(compile(choice_.kernel, choice_.kernel_in)),
+      not_kernel_(compile(choice_.not_kernel, choice_.not_kernel_in)) {}
 
 Chooser::Kernel& Chooser::kernel_named(std::string_view symbol) {
   auto known = kernels_.find(symbol);
   if (known == kernels_.end()) {
     known = kernels_.emplace(symbol, Kernel()).first;
-    const char* own = known->first.c_str();
     const std::string demangled = kernel_ != nullptr || not_kernel_ != nullptr ? demangle_safely(symbol) : "";
-    const auto matches = [&](const Regex& regex) {
-      return regexec(regex.get(), own, 0, nullptr, 0) == 0 ||
-             regexec(regex.get(), demangled.c_str(), 0, nullptr, 0) == 0;
-    };
+    const auto matches = [&](const Regex& regex) { return regex(known->first, demangled); };
     known->second.matches =
         (kernel_ == nullptr || matches(kernel_)) && (not_kernel_ == nullptr || !matches(not_kernel_));
   }

@@ -1,10 +1,8 @@
 // Which dispatches are wanted: --gpu, --kernel and --dispatch.
 #pragma once
 
-#include <regex.h>
-
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +19,10 @@ Ranges parse_ranges(std::string_view text);
 std::string ranges_text(const Ranges& ranges);
 bool holds(const Ranges& ranges, uint64_t number);
 
+// What a pattern is searched in. With the first it is a POSIX extended expression. The others are the names
+// that rocprofv3 can print, and go with its patterns, which are ECMAScript's.
+enum class Searched : uint8_t { kSymbolAndDemangled, kDemangled, kSymbol, kBaseName };
+
 // A dispatch must meet every condition.
 struct Choice {
   bool operator==(const Choice&) const = default;
@@ -28,7 +30,7 @@ struct Choice {
   // With the conditions of `other` where it has none of its own.
   Choice over(const Choice& other) const;
 
-  // POSIX extended regular expressions, for any part of the symbol or of the demangled name.
+  // Regular expressions, for any part of a name.
   std::string kernel;
   std::string not_kernel;
   // The application's numbers.
@@ -37,6 +39,8 @@ struct Choice {
   Ranges dispatches;
   // Counts from 1 for each kernel.
   Ranges launches;
+  Searched kernel_in{};
+  Searched not_kernel_in{};
 };
 
 // Throws UsageError for a pattern that is none.
@@ -56,14 +60,15 @@ class Chooser {
   bool matches(std::string_view symbol) { return kernel_named(symbol).matches; }
 
  private:
-  using Regex = std::shared_ptr<regex_t>;
+  // Takes the symbol and the demangled name.
+  using Regex = std::function<bool(const std::string&, const std::string&)>;
 
   struct Kernel {
     bool matches = false;
     uint64_t launches = 0;
   };
 
-  static Regex compile(const std::string& pattern);
+  static Regex compile(const std::string& pattern, Searched searched);
   Kernel& kernel_named(std::string_view symbol);
 
   Choice choice_;

@@ -105,36 +105,58 @@ std::vector<std::string> texts_in(const YamlNode& node,
   return texts;
 }
 
+void take_key(InputJob& job, const std::string& key, const YamlNode& value) {
+  const std::vector<std::string> texts = value.is_null() ? std::vector<std::string>() : texts_in(value);
+  if (key == "pmc") {
+    job.counters.clear();
+    for (const std::string& list : texts)
+      std::ranges::move(split_names(list), std::back_inserter(job.counters));
+  } else if (key == "kernel-iteration-range") {
+    job.choice.launches = parse_launches(texts);
+  } else if (const bool includes = key == "kernel-include-regex"; includes || key == "kernel-exclude-regex") {
+    if (!value.is_text()) throw UsageError(value.origin() + ": " + key + " takes one pattern");
+    std::string& pattern = includes ? job.choice.kernel : job.choice.not_kernel;
+    pattern = texts.empty() ? "" : texts[0];
+    (includes ? job.choice.kernel_in : job.choice.not_kernel_in) =
+        pattern.empty() ? Searched() : Searched::kDemangled;
+  } else if (key == "pmc-groups" && !texts.empty()) {
+    std::vector<std::string>& groups = job.settings[key] = {};
+    for (const YamlNode& group : value.items()) {
+      groups.emplace_back();
+      for (const std::string& name : texts_in(group)) groups.back() += name + " ";
+    }
+  } else {
+    job.settings[key] = texts;
+  }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded
+void take_keys(InputJob& job, const YamlNode& entry, size_t depth = 0) {
+  if (entry.entries().empty() || depth > kMaxNesting)
+    throw UsageError(entry.origin() + ": a job needs keys, such as pmc");
+  // YAML's way to take in the keys of other jobs. The job's own win, and then those of the first.
+  const YamlNode shared = entry["<<"];
+  std::vector<YamlNode> bases = shared.entries().empty() ? shared.items() : std::vector{shared};
+  for (; !bases.empty(); bases.pop_back()) take_keys(job, bases.back(), depth + 1);
+  for (const auto& [given, value] : entry.entries()) {
+    std::string key = lower_case(trimmed(given));
+    std::replace(key.begin(), key.end(), '_', '-');
+    if (key != "<<") take_key(job, key, value);
+  }
+}
+
 InputFile read_jobs(const std::string& path, std::string_view text) {
   const YamlDocument document(path, text);
   InputFile file{.has_job_list = true};
-  for (const YamlNode& entry : document.root()["jobs"].items()) {
-    if (entry.entries().empty()) throw UsageError(entry.origin() + ": a job needs keys, such as pmc");
-    InputJob& job = file.jobs.emplace_back();
-    for (const auto& [given, value] : entry.entries()) {
-      std::string key = lower_case(given);
-      std::replace(key.begin(), key.end(), '_', '-');
-      const std::vector<std::string> texts = texts_in(value);
-      if (key == "pmc") {
-        for (const std::string& list : texts)
-          std::ranges::move(split_names(list), std::back_inserter(job.counters));
-      } else if (key == "kernel-iteration-range") {
-        job.choice.launches = parse_launches(texts);
-      } else if (key == "kernel-include-regex" || key == "kernel-exclude-regex") {
-        if (!value.is_text()) throw UsageError(value.origin() + ": " + key + " takes one pattern");
-        (key == "kernel-include-regex" ? job.choice.kernel : job.choice.not_kernel) = value.text();
-      } else {
-        job.settings[key] = texts;
-      }
-    }
-  }
+  for (const YamlNode& entry : document.root()["jobs"].items()) take_keys(file.jobs.emplace_back(), entry);
   if (file.jobs.empty()) throw UsageError(path + " has no list of jobs");
   return file;
 }
 
 bool has_jobs(std::string_view text) {
   return trimmed(text).starts_with('{') || std::ranges::any_of(split(text, "\n"), [](std::string_view line) {
-           return equal_but_for_case(trimmed(line.substr(0, line.find(':'))), "jobs");
+           const std::vector<std::string_view> words = split(line.substr(0, line.find(':')), " \t{\"'");
+           return words.size() == 1 && equal_but_for_case(words[0], "jobs");
          });
 }
 
@@ -143,7 +165,9 @@ bool has_jobs(std::string_view text) {
 Ranges parse_launches(const std::vector<std::string>& parts) {
   std::string text;
   for (const std::string& part : parts) text += part + ",";
-  std::erase_if(text, [](char c) { return c == '[' || c == ']' || c == ' '; });
+  std::erase_if(text, [](char c) { return c == '[' || c == ']'; });
+  for (size_t at = 0; (at = std::min(text.find(" -"), text.find("- "))) != std::string::npos;)
+    text.erase(text[at] == ' ' ? at : at + 1, 1);
   return parse_ranges(text);
 }
 

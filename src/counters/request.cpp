@@ -48,6 +48,8 @@ std::string to_text(const Request& request) {
                      std::to_string(request.sample_interval_ns) + "\ninspect";
   for (const uint64_t number : std::bit_cast<Numbers>(request.inspecting))
     text += " " + std::to_string(number);
+  text += "\nkernel_in " + std::to_string(static_cast<int>(choice.kernel_in)) + "\nnot_kernel_in " +
+          std::to_string(static_cast<int>(choice.not_kernel_in));
   for (const auto& [architecture, counters] : request.by_architecture) {
     text += "\narchitecture " + architecture;
     for (const Wanted& each : counters)
@@ -66,6 +68,9 @@ Request request_from_text(std::string_view text) {
     const std::string_view value = line.substr(std::min(line.size(), key.size() + 1));
     if (key == "kernel") request.choice.kernel = value;
     if (key == "not_kernel") request.choice.not_kernel = value;
+    if (key == "kernel_in") request.choice.kernel_in = Searched{whole_number<uint8_t>(value).value_or(0)};
+    if (key == "not_kernel_in")
+      request.choice.not_kernel_in = Searched{whole_number<uint8_t>(value).value_or(0)};
     if (key == "gpus") request.choice.gpus = parse_ranges(value);
     if (key == "dispatches") request.choice.dispatches = parse_ranges(value);
     if (key == "launches") request.choice.launches = parse_ranges(value);

@@ -81,6 +81,11 @@ YamlNode YamlDocument::node(int number) const {
 
 bool YamlNode::is_text() const { return node_ != nullptr && node_->type == YAML_SCALAR_NODE; }
 
+bool YamlNode::is_null() const {
+  return is_text() && node_->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+         (text().empty() || text() == "~" || equal_but_for_case(text(), "null"));
+}
+
 std::string_view YamlNode::text() const {
   if (!is_text()) return {};
   return {reinterpret_cast<const char*>(node_->data.scalar.value), node_->data.scalar.length};

@@ -23,6 +23,8 @@ class YamlNode {
 
   explicit operator bool() const { return node_ != nullptr; }
   bool is_text() const;
+  // A key without a value, or with `null`.
+  bool is_null() const;
   std::string_view text() const;
   // Of a list. One text counts as a list of itself.
   std::vector<YamlNode> items() const;

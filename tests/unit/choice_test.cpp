@@ -39,6 +39,9 @@ TEST(Chooser, SeesTheDemangledNameOfALongSymbolOnAnyThread) {
       const std::string symbol = symbol_of_at_least(bytes);
       EXPECT_TRUE(counters::Chooser({.kernel = "cutlass::gemm<Tile0"}).matches(symbol)) << bytes;
       EXPECT_FALSE(counters::Chooser({.kernel = "cutlass::conv"}).matches(symbol)) << bytes;
+      const counters::Choice of_v3{.kernel = R"(^void (?:\w|:)+<(?!Half).*>\(\)$)",
+                                   .kernel_in = counters::Searched::kDemangled};
+      EXPECT_TRUE(counters::Chooser(of_v3).matches(symbol)) << bytes;
       EXPECT_FALSE(counters::Chooser({.not_kernel = "::gemm<"}).matches(symbol)) << bytes;
     }
   });
