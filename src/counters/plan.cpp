@@ -13,20 +13,23 @@ namespace gputap::counters {
 Plan::Plan(const Catalogue& catalogue, std::span<const std::string> names) {
   if (names.size() > kMaxMetrics) throw UsageError("more than 4,096 counters are asked for");
   Resolver resolver(catalogue);
-  for (const std::string& name : names) {
+  for (size_t at = 0; at < names.size(); ++at) {
+    const std::string& name = names[at];
     const auto preset = std::find_if(presets().begin(), presets().end(),
                                      [&](const Preset& each) { return equal_but_for_case(each.name, name); });
     if (preset == presets().end() || catalogue.definitions().contains(name)) {
-      add(catalogue, resolver, name, false);
+      add(catalogue, resolver, name, at, false);
     } else {
-      for (const std::string& member : split_names(preset->metrics)) add(catalogue, resolver, member, true);
+      for (const std::string& member : split_names(preset->metrics))
+        add(catalogue, resolver, member, at, true);
     }
   }
   formulas_ = resolver.formulas();
   schedule(catalogue);
 }
 
-void Plan::add(const Catalogue& catalogue, Resolver& resolver, const std::string& name, bool is_optional) {
+void Plan::add(const Catalogue& catalogue, Resolver& resolver, const std::string& name, size_t asked_by,
+               bool is_optional) {
   if (!resolver.knows(name)) {
     // Advice is slow to find, and only the first is shown.
     gaps_.push_back({name, catalogue.architecture() + " has no counter " + name +
@@ -36,14 +39,18 @@ void Plan::add(const Catalogue& catalogue, Resolver& resolver, const std::string
   const Definition definition = catalogue.find(name).value_or(Definition{name});
   try {
     const size_t result = resolver.resolve(name);
-    if (std::any_of(metrics_.begin(), metrics_.end(),
-                    [&](const Metric& each) { return each.name == definition.name; }))
-      return;
+    if (const auto known = std::ranges::find(metrics_, definition.name, &Metric::name);
+        known != metrics_.end())
+      return known->asked_by.push_back(asked_by);
     const Step& step = resolver.formulas().steps[result];
-    metrics_.push_back({definition.name, definition.unit, definition.description,
+    metrics_.push_back({definition.name,
+                        definition.unit,
+                        definition.description,
                         !definition.block.empty() && step.input == Step::Input::kCounter
                             ? std::optional(step.source)
-                            : std::nullopt});
+                            : std::nullopt,
+                        0,
+                        {asked_by}});
     results_.push_back(result);
   } catch (const UsageError& refusal) {
     gaps_.push_back({name, refusal.what(), is_optional});

@@ -22,6 +22,8 @@ struct Metric {
   std::optional<uint32_t> counter;
   // The last run that it needs.
   size_t last_run = 0;
+  // The places of the names that asked for it.
+  std::vector<size_t> asked_by;
 };
 
 class Plan {
@@ -51,7 +53,8 @@ class Plan {
   }
 
  private:
-  void add(const Catalogue& catalogue, Resolver& resolver, const std::string& name, bool is_optional);
+  void add(const Catalogue& catalogue, Resolver& resolver, const std::string& name, size_t asked_by,
+           bool is_optional);
   void schedule(const Catalogue& catalogue);
 
   Formulas formulas_;

@@ -5,7 +5,8 @@
 namespace gputap::counters {
 
 Plans::Plans(const std::set<std::string>& architectures, std::span<const std::string> names,
-             const Sources& sources) {
+             const Sources& sources, Shares shares)
+    : shares_(std::move(shares)) {
   std::map<std::string, std::set<std::string>> lacking;
   for (const std::string& architecture : architectures) {
     Plan plan(Catalogue(architecture, sources), names);

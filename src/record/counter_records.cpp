@@ -27,7 +27,9 @@ void CounterRecords::write(const Counted& counted) {
     const counters::Metric& metric = counted.plan->metrics()[at];
     // Also one that is absent, so that columns come in the order that was asked for.
     const StringId name = announce(metric);
-    if (metric.last_run != run_ || std::isnan(values[at].value)) continue;
+    if (metric.last_run != run_ || std::isnan(values[at].value) ||
+        !plans_.shares().has(metric, counted.agent.index, counted.turn))
+      continue;
     out_.add_always(Counter{dispatch.begin, dispatch.end, dispatch.id, values[at].value, dispatch.process,
                             dispatch.agent, dispatch.name, name, dispatch.backend, values[at].weight});
     for (const counters::Reading& reading : counted.readings) {
@@ -52,7 +54,7 @@ void CounterRecords::add(const Dispatch& dispatch, std::vector<counters::Reading
   if (plan == nullptr || run_ >= plan->runs().size()) return;
   has_readings_ = true;
   if (run_ == 0) {
-    Counted counted{dispatch, agent, plan, std::move(readings)};
+    Counted counted{dispatch, agent, plan, std::move(readings), turns_[{dispatch.process, agent.index}]++};
     write(counted);
     if (plan->runs().size() > 1) waiting_[keys_.of(dispatch, out_)].dispatches.push_back(std::move(counted));
     return;
@@ -76,7 +78,7 @@ void CounterRecords::add(uint32_t process, const wire::SampleEnd& sample,
   const std::vector<counters::Quantity> values = plan->evaluate(readings, agent, duration_of(sample));
   for (size_t at = 0; at < values.size(); ++at) {
     const StringId name = announce(plan->metrics()[at]);
-    if (!std::isnan(values[at].value))
+    if (!std::isnan(values[at].value) && plans_.shares().has(plan->metrics()[at], agent.index, 0))
       out_.add(CounterSample{sample.begin, sample.end, values[at].value, values[at].weight, process,
                              sample.agent, name, sample.backend});
   }

@@ -34,6 +34,8 @@ class CounterRecords {
     Device agent;
     const counters::Plan* plan = nullptr;
     std::vector<counters::Reading> readings;
+    // Among the counted dispatches of its process on its GPU.
+    uint64_t turn = 0;
   };
 
   struct Alike {
@@ -51,6 +53,8 @@ class CounterRecords {
   bool has_readings_ = false;
   std::map<const counters::Metric*, StringId> names_;
   std::map<DispatchKey, Alike> waiting_;
+  // By process and GPU.
+  std::map<std::pair<uint32_t, uint32_t>, uint64_t> turns_;
   // Of this run.
   std::vector<Counted> before_their_device_;
   DispatchKeys keys_;

@@ -5,6 +5,7 @@
 #include "counters/input_file.h"
 #include "counters/metrics_file.h"
 #include "counters/plan.h"
+#include "counters/shares.h"
 #include "fuzz/scratch.h"
 #include "fuzz/targets.h"
 
@@ -57,7 +58,9 @@ void input(std::string_view input) {
   with_file(input, [](const std::string& path) {
     const counters::InputJob job = counters::read_input_file(path).jobs.at(0);
     counters::request_from_text(to_text(counters::Request{job.choice}));
-    plan_and_evaluate(counters::built_in_definitions("gfx90a", false), job.counters);
+    if (job.choice.kernel_in != counters::Searched()) counters::Chooser(job.choice).matches("_Z4tickPi");
+    const counters::Shares shares(job.counters, {}, std::vector<uint32_t>{0});
+    plan_and_evaluate(counters::built_in_definitions("gfx90a", false), shares.names());
   });
 }
 

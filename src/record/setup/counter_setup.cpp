@@ -44,6 +44,14 @@ std::set<std::string> CountingGpus::architectures(const counters::Ranges& chosen
   return found;
 }
 
+std::vector<uint32_t> CountingGpus::numbers(const counters::Ranges& chosen) const {
+  std::vector<uint32_t> numbers;
+  for (const Device& gpu : probe_->devices) {
+    if (counters::holds(chosen, gpu.index)) numbers.push_back(gpu.index);
+  }
+  return numbers;
+}
+
 std::vector<uint32_t> CountingGpus::amd_nodes(const counters::Ranges& chosen) const {
   std::vector<uint32_t> nodes;
   for (const Device& gpu : probe_->devices) {
@@ -61,7 +69,7 @@ void* CountingGpus::cupti(const std::set<std::string>& architectures) const {
 
 void plan_counters(CounterArguments arguments, CountingGpus& gpus, RecordOptions& options) {
   if (!arguments.input_file.empty()) take_input_file(arguments);
-  const counters::Choice& choice = arguments.choice;
+  counters::Choice& choice = arguments.choice;
   counters::check_patterns(choice);
   if (!arguments.inspection.empty()) return plan_inspection(arguments, gpus, options);
   if (arguments.names.empty() && !arguments.metrics_files.empty())
@@ -73,15 +81,20 @@ void plan_counters(CounterArguments arguments, CountingGpus& gpus, RecordOptions
   const bool is_sampling = arguments.sample_interval_ns != 0;
   if (is_sampling && !(choice == counters::Choice{.gpus = choice.gpus}))
     throw counters::UsageError("samples are of a whole GPU, so only --gpu can choose among them");
-  const std::set<std::string> architectures = gpus.architectures(choice.gpus);
-  if (architectures.empty()) {
+  if (gpus.architectures(choice.gpus).empty()) {
     options.notices.emplace_back(
         "counters are missing: there is no CUDA or HSA device here; `gputap doctor` says why");
     return;
   }
+  counters::Shares shares(arguments.names, arguments.rotation, gpus.numbers(choice.gpus));
+  for (const std::string& name : shares.left_out())
+    options.notices.push_back(name + " is absent: there is no such GPU, or it is not chosen");
+  if (shares.names().empty()) return;
+  if (!shares.gpus().empty()) choice.gpus = shares.gpus();
+  const std::set<std::string> architectures = gpus.architectures(choice.gpus);
   options.plans = std::make_shared<counters::Plans>(
-      architectures, arguments.names,
-      counters::Sources{arguments.metrics_files, gpus.cupti(architectures), is_sampling});
+      architectures, shares.names(),
+      counters::Sources{arguments.metrics_files, gpus.cupti(architectures), is_sampling}, shares);
   options.counted = choice;
   options.claimed_nodes = gpus.amd_nodes(choice.gpus);
   options.sample_interval_ns = arguments.sample_interval_ns;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "counters/input_file.h"
+#include "counters/shares.h"
 #include "record/recorder.h"
 #include "record/setup/probe.h"
 
@@ -25,6 +26,7 @@ struct CounterArguments {
   uint64_t sample_interval_ns = 0;
   // The flags for a thread trace and for PC sampling, as they were typed.
   counters::Settings inspection;
+  counters::Rotation rotation;
 };
 
 // The GPUs that have counters.
@@ -35,6 +37,7 @@ class CountingGpus {
   // The first call probes the machine.
   std::set<std::string> architectures(const counters::Ranges& chosen);
   // After that.
+  std::vector<uint32_t> numbers(const counters::Ranges& chosen) const;
   std::vector<uint32_t> amd_nodes(const counters::Ranges& chosen) const;
   // Null where none of `architectures` is NVIDIA's.
   void* cupti(const std::set<std::string>& architectures) const;
