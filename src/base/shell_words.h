@@ -47,4 +47,20 @@ inline std::optional<std::vector<std::string>> unquote_command(std::string_view 
   return arguments;
 }
 
+// Undoes that.
+inline std::vector<std::string> words_of_command(std::string_view command) {
+  std::vector<std::string> words(command.empty() ? 0 : 1);
+  bool is_quoted = false;
+  for (size_t at = 0; at < command.size(); ++at) {
+    if (command[at] == '\'') {
+      is_quoted = !is_quoted;
+    } else if (command[at] == ' ' && !is_quoted) {
+      words.emplace_back();
+    } else {
+      words.back() += command[command[at] == '\\' && !is_quoted && at + 1 < command.size() ? ++at : at];
+    }
+  }
+  return words;
+}
+
 }  // namespace gputap

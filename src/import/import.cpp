@@ -13,6 +13,7 @@
 #include "import/passes.h"
 #include "import/rocprof_databases.h"
 #include "import/rocprof_json.h"
+#include "import/rocprof_v3_json.h"
 #include "import/sql_rows.h"
 #include "import/thread_traces.h"
 #include "waves/redecode.h"
@@ -125,6 +126,7 @@ class RunImporter {
       return table != nullptr ? import_own_table(*table, rows, trace_) : rocprof_.add_table(rows);
     }
     if (source.format == Format::kRocprofJson) return import_rocprof_json(path, rocprof_, progress_);
+    if (source.format == Format::kRocprofV3Json) return import_rocprof_v3_json(path, rocprof_, progress_);
     if (source.format == Format::kKineto || source.format == Format::kOtherJson) {
       backend_ = import_kineto(path, trace_, progress_);
       return;

@@ -73,9 +73,9 @@ class Tape : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Tape> {
 };
 
 // RapidJSON parses each event, and each value beside them. Only the brackets around those are taken here.
-class ChromeTraceReader {
+class JsonTraceReader {
  public:
-  ChromeTraceReader(const std::string& path, const ChromeTraceVisitor& visitor, const Progress& progress)
+  JsonTraceReader(const std::string& path, const ChromeTraceVisitor& visitor, const Progress& progress)
       : path_(path), input_(path), visitor_(visitor), progress_(progress) {}
 
   void read() {
@@ -84,11 +84,36 @@ class ChromeTraceReader {
     } else {
       read_members();
     }
+    expect_end();
+  }
+
+  void read(const JsonListVisitor& visitor) {
+    walk("", visitor);
+    expect_end();
+  }
+
+ private:
+  void expect_end() {
     if (peek() != '\0') refuse("more follows the end of the trace; pass traces as separate files");
     if (input_.is_cut_short()) throw BrokeOff();
   }
 
- private:
+  void walk(const std::string& place, const JsonListVisitor& visitor) {  // NOLINT(misc-no-recursion): bounded
+    if (peek() == '{' && visitor.enters(place)) {
+      for (expect('{'); !take('}'); take(',')) {
+        if (const auto error = read_valid()) give_up(*error);
+        const std::string inner = fmt::format("{}/{}", place, tape_.root().text);
+        expect(':');
+        walk(inner, visitor);
+      }
+    } else if (!place.ends_with('/') && take('[')) {
+      for (const std::string inner = place + '/'; !take(']'); take(',')) walk(inner, visitor);
+    } else {
+      if (const auto error = read_valid()) give_up(*error);
+      visitor.on_value(place, tape_.root());
+    }
+  }
+
   [[noreturn]] void refuse(std::string_view why) const {
     throw std::runtime_error(fmt::format("at byte {}: {}", input_.offset(), why));
   }
@@ -266,7 +291,16 @@ void JsonValue::append_to(std::string& json) const {
 
 bool read_chrome_trace(const std::string& path, const ChromeTraceVisitor& visitor, const Progress& progress) {
   try {
-    ChromeTraceReader(path, visitor, progress).read();
+    JsonTraceReader(path, visitor, progress).read();
+    return true;
+  } catch (const BrokeOff&) {
+    return false;
+  }
+}
+
+bool read_json_lists(const std::string& path, const JsonListVisitor& visitor, const Progress& progress) {
+  try {
+    JsonTraceReader(path, {}, progress).read(visitor);
     return true;
   } catch (const BrokeOff&) {
     return false;

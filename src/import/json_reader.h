@@ -1,4 +1,4 @@
-// Streams a file in Chrome's trace format, one event at a time.
+// Streams a file of JSON, one event at a time.
 #pragma once
 
 #include <cstdint>
@@ -54,5 +54,16 @@ struct ChromeTraceVisitor {
 
 // Returns false where the file breaks off, having visited all that was whole.
 bool read_chrome_trace(const std::string& path, const ChromeTraceVisitor& visitor, const Progress& progress);
+
+// A place is like a path, in which a list's items have no name: /a/b/ is each item of the list b in a.
+struct JsonListVisitor {
+  // Whether an object is given member by member. It must bound the depth.
+  std::function<bool(std::string_view place)> enters;
+  // For all else. A list that is a member is always given item by item.
+  std::function<void(std::string_view place, const JsonValue&)> on_value;
+};
+
+// For a file of any other shape. It returns the same.
+bool read_json_lists(const std::string& path, const JsonListVisitor& visitor, const Progress& progress);
 
 }  // namespace gputap::formats

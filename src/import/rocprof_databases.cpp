@@ -36,14 +36,16 @@ constexpr std::string_view kFunction =
 std::string kernel_query(std::string_view more_columns) {
   return fmt::format(
       "{}{}{}r.dispatch_id Dispatch_Id, a.logical_index Agent_Id, r.queue_id Queue_Id, "
-      "coalesce(nullif(k.display_name, ''), k.kernel_name) Kernel_Name, r.grid_size_x, r.grid_size_y, "
+      "coalesce(nullif(m.string, ''), nullif(k.display_name, ''), k.kernel_name) Kernel_Name, r.grid_size_x, "
+      "r.grid_size_y, "
       "r.grid_size_z, r.workgroup_size_x, r.workgroup_size_y, r.workgroup_size_z, r.group_segment_size, "
-      "r.private_segment_size, k.arch_vgpr_count VGPR_Count, k.accum_vgpr_count, k.sgpr_count{}{}{}{}",
+      "r.private_segment_size, k.arch_vgpr_count VGPR_Count, k.accum_vgpr_count, k.sgpr_count{}{}{}{}{}",
       kCommon, kTimes, more_columns, from("kernel_dispatch"), owner("r"),
-      join("info_agent", "a", "r.agent_id"), join("info_kernel_symbol", "k", "r.kernel_id"));
+      join("info_agent", "a", "r.agent_id"), join("info_kernel_symbol", "k", "r.kernel_id"),
+      join("string", "m", "r.region_name_id"));
 }
 
-void describe_processes(const Database& database, TraceBuilder& trace) {
+void describe_processes(const Database& database, RocprofRun& run) {
   if (!database.has_table("rocpd_info_node")) return;
   Statement query = database.prepare(
       "select cast(r.pid as integer), cast(ifnull(r.ppid, 0) as integer), cast(ifnull(r.command, '') as "
@@ -54,18 +56,10 @@ void describe_processes(const Database& database, TraceBuilder& trace) {
   };
   const auto text = [&](size_t column) {
     const gputap_value_t value = query.value(column);
-    return trace.intern(value.type == GPUTAP_VALUE_TEXT ? value.as.text : "");
+    return run.trace().intern(value.type == GPUTAP_VALUE_TEXT ? value.as.text : "");
   };
-  while (query.step()) {
-    Process& process = trace.process(trace.process_of(number(0)));
-    process.parent_pid = number(1);
-    process.command = text(2);
-    // Devices of different hosts must not be taken for one.
-    process.host = text(3);
-    if (!trace.run().command) trace.run().command = process.command;
-    if (!trace.run().host) trace.run().host = process.host;
-    if (process.host != trace.run().host) process.boot_id = process.host;
-  }
+  while (query.step())
+    run.describe_process({.pid = number(0), .parent_pid = number(1), .command = text(2), .host = text(3)});
 }
 
 }  // namespace
@@ -106,7 +100,7 @@ void import_rocpd(const Database& database, RocprofRun& run) {
     run.add_table(rows, content);
   };
   const std::string category = join("string", "c", "e.category_id");
-  describe_processes(database, run.trace());
+  describe_processes(database, run);
   import("rocpd_info_agent", Content::kAgents,
          "select absolute_index Node_Id, logical_index Logical_Node_Id, type Agent_Type, name, product_name, "
          "vendor_name, json_extract(facts, '$.cu_count') Cu_Count, json_extract(facts, '$.wave_front_size') "

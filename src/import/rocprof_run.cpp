@@ -80,6 +80,18 @@ void RocprofRun::start_later_pass() {
   ++pass_;
 }
 
+void RocprofRun::describe_process(const Process& facts) {
+  if (pass_ != 0) return;
+  Process& process = trace_.process(trace_.process_of(facts.pid));
+  process.parent_pid = facts.parent_pid;
+  process.command = facts.command;
+  // Devices of different hosts must not be taken for one.
+  process.host = facts.host;
+  if (!trace_.run().command) trace_.run().command = process.command;
+  if (!trace_.run().host) trace_.run().host = process.host;
+  if (process.host != trace_.run().host) process.boot_id = process.host;
+}
+
 bool RocprofRun::may_add(Kind kind) {
   int& giver = givers_[static_cast<size_t>(kind)];
   if (giver == 0) giver = tier_;
@@ -166,16 +178,22 @@ Record RocprofRun::start(const RocprofRow& row) {
 // use.
 uint32_t RocprofRun::agent_of(std::string_view cell) {
   if (is_absent(cell)) return used_agents_.size() == 1 ? *used_agents_.begin() : 0;
-  const uint32_t number = whole32(cell.substr(std::min(cell.find_first_of("0123456789"), cell.size() - 1)));
+  uint32_t number = whole32(cell.substr(std::min(cell.find_first_of("0123456789"), cell.size() - 1)));
+  // From --agent-index type-relative.
+  if (cell.starts_with("GPU") && number < gpus_.size()) number = gpus_[number];
   if (used_agents_.insert(number).second && !trace_.device(number).node) trace_.device(number).node = number;
   return number;
 }
 
 void RocprofRun::add_agent(const RocprofRow& row) {
   const bool is_gpu = column_key(row[Field::kAgentType]) == "gpu";
-  Device& agent =
-      trace_.device(whole32(row[is_absent(row[Field::kLogicalNode]) ? Field::kNode : Field::kLogicalNode]));
-  if (is_gpu && !agent.vendor && !agent.name) agent.index = gpu_count_++;
+  const uint32_t number =
+      whole32(row[is_absent(row[Field::kLogicalNode]) ? Field::kNode : Field::kLogicalNode]);
+  Device& agent = trace_.device(number);
+  if (is_gpu && !agent.vendor && !agent.name) {
+    agent.index = static_cast<uint32_t>(gpus_.size());
+    gpus_.push_back(number);
+  }
   agent.kind = is_gpu ? DeviceKind::kGpu : DeviceKind::kCpu;
   agent.node = maybe32(row[Field::kNode]);
   agent.name = trace_.intern(row[Field::kProduct]);
@@ -278,7 +296,7 @@ void RocprofRun::read_counters(const RocprofRow& row, Content content) {
 void RocprofRun::add_counter(const Dispatch& kernel, std::string_view name, double value, int pass_in_table) {
   const Counter counter{kernel.begin, kernel.end,          kernel.id,     0, kernel.process, kernel.agent,
                         kernel.name,  trace_.intern(name), kernel.backend};
-  const std::pair pass(pass_, pass_in_table);
+  const std::pair pass(tier_, pass_in_table);
   if (pass_of_counter_.try_emplace(counter.name.id, pass).first->second != pass) return;
   counters_.try_emplace(counter.name.id, counter).first->second.value += value;
 }

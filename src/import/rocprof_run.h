@@ -24,6 +24,8 @@ class RocprofRun {
   void start_tier(std::string file_name);
   // The program was run again. Its files add only new counters, to the kernels of the same ids and names.
   void start_later_pass();
+  // Of its members, the pids, the command and the host count.
+  void describe_process(const Process& facts);
   void add(Content content, const RocprofRow& row);
   // Without `content`, the header tells. `index` is what a column named Index means.
   void add_table(Rows& rows, std::optional<Content> content = {}, Field index = Field::kIndex);
@@ -63,12 +65,13 @@ class RocprofRun {
   bool may_repeat_;
   std::string file_name_;
   int tier_ = 0;
-  // By name, the pass that gave a counter first.
+  // By name, the tier and the pass in its table that gave a counter first.
   std::map<uint32_t, std::pair<int, int>> pass_of_counter_;
   int pass_ = 0;
   std::array<int, static_cast<size_t>(Kind::kCount)> givers_{};
   uint64_t kernel_count_ = 0;
-  uint32_t gpu_count_ = 0;
+  // The agents that are GPUs, in order.
+  std::vector<uint32_t> gpus_;
   std::set<uint32_t> used_agents_;
   // By process and dispatch id.
   std::map<std::pair<uint32_t, uint64_t>, KnownKernel> known_kernels_;

@@ -22,6 +22,14 @@ constexpr size_t kHeadBytes = size_t{64} << 10;
 
 Source unusable(std::string why_not) { return {.format = Format::kUnusable, .why_not = std::move(why_not)}; }
 
+Source v3_companion(const std::string& what) {
+  return {.format = Format::kUnusable,
+          .generation = 3,
+          .content = Content::kStatistics,
+          .why_not = "holds only rocprofv3's " + what +
+                     ", and no events. Give the *_trace.csv files or the *_results.json of the same run"};
+}
+
 Source identify_database(const std::string& path) {
   const Database database = Database::inspect(path);
   if (is_rocpd(database)) return {.format = Format::kRocpd, .generation = 3};
@@ -36,9 +44,10 @@ Source identify_database(const std::string& path) {
 Source identify_json(std::string head) {
   std::erase_if(
       head, [](char letter) { return letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t'; });
-  if (head.starts_with(R"({"rocprofiler-sdk-tool")"))
-    return unusable(
-        "is rocprofv3's JSON, which gputap does not read; run it with --output-format csv or rocpd");
+  if (head.starts_with(R"({"rocprofiler-sdk-tool")")) {
+    return contains(head, R"("build_spec":)") ? v3_companion("settings")
+                                              : Source{.format = Format::kRocprofV3Json, .generation = 3};
+  }
   if (contains(head, R"("gputap":{"origin_ns")")) return {.format = Format::kKineto, .is_export = true};
   if (contains(head, R"("traceEvents":[{})") || contains(head, R"("BeginNs":)"))
     return {.format = Format::kRocprofJson, .generation = 1};
@@ -110,6 +119,7 @@ Source identify_contents(const std::string& path) {
   }
   if (path.ends_with(".pftrace") || path.ends_with(".perfetto-trace"))
     return unusable("is in Perfetto's format, which gputap writes and does not read");
+  if (trimmed(head).starts_with("ROCPROFV3 ") && contains(head, "SUMMARY:")) return v3_companion("summary");
   const size_t first = head.find_first_not_of(" \t\r\n");
   if (first != std::string_view::npos && (head[first] == '{' || head[first] == '[')) {
     Source json = identify_json(std::string(head));

@@ -15,6 +15,7 @@ struct Source {
   enum class Format : uint8_t {
     kGputap,
     kKineto,
+    kRocprofV3Json,
     kRocpd,
     kRocprofJson,
     kRocprofDatabase,

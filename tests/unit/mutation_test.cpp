@@ -37,6 +37,7 @@ TEST(Importers, SurviveSeededMutations) {
   mutate(fuzz::kineto, contents_of(fixtures / "kineto.json"), 100);
   mutate(fuzz::rocprof_json, contents_of(fixtures / "kineto.json"), 60);
   mutate(fuzz::csv, contents_of(fixtures / "results.csv"), 100);
+  mutate(fuzz::csv, contents_of(GPUTAP_FIXTURES "/rocprofv3/results.json"), 100);
   mutate(fuzz::kineto, contents_of(GPUTAP_FIXTURES "/damaged/kineto.json"), 60);
   mutate(fuzz::csv, contents_of(GPUTAP_FIXTURES "/damaged/counters.csv"), 60);
 }

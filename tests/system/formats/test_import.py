@@ -149,7 +149,7 @@ BAD = {
     "separate files": KINETO + KINETO,
     'no "traceEvents"': '{"learning_rate": 1}',
     "not torch.profiler's": '{"traceEvents": [{"ph": "X", "cat": "v8", "ts": 1, "dur": 1}]}',
-    "--output-format csv": '{"rocprofiler-sdk-tool": [{}]}',
+    'no "buffer_records"': '{"rocprofiler-sdk-tool": [{}]}',
     "file is not a database": "SQLite format 3\0" + "x" * 999,
     "gzip data is damaged": gzip.compress(KINETO.encode())[:-8] + bytes(8),
 }
