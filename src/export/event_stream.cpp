@@ -38,10 +38,12 @@ void EventStream::play(const std::function<void(const Event&)>& visit) {
     if (table != trace::kTableId<Launch> && table != trace::kTableId<LaunchEnd>) played.push_back(table);
   }
   trace::Join<Call> calls(trace());
-  const auto add_thread = [&](std::byte* row) {
-    tables::find_thread(*reinterpret_cast<Dispatch*>(row), calls);
+  const auto complete = [&](std::byte* row) {
+    Dispatch& kernel = *reinterpret_cast<Dispatch*>(row);
+    tables::find_thread(kernel, calls);
+    if (const StringId name = name_of_ ? name_of_(kernel) : StringId()) kernel.name = name;
   };
-  trace::Cursor cursor(trace(), played, {}, progress_, {trace::kTableId<Dispatch>, add_thread});
+  trace::Cursor cursor(trace(), played, {}, progress_, {trace::kTableId<Dispatch>, complete});
   while (const std::byte* row = cursor.next()) give(event_from(Events(), cursor.table(), row));
   for (const Launch& launch : trace().unfinished()) give(launch);
 }

@@ -33,6 +33,9 @@ class EventStream {
   void set_filter(std::function<bool(const Event&)> keeps) { keeps_ = std::move(keeps); }
   bool keeps(const auto& record) const { return !keeps_ || keeps_(record); }
 
+  // `play` then gives kernels the name that this has for them, where it has one.
+  void set_kernel_names(std::function<StringId(const Dispatch&)> name_of) { name_of_ = std::move(name_of); }
+
   // For a pass over the trace before `play`: it shows no progress, but lets a signal stop the export.
   void note_preparing() const {
     if (progress_) progress_(0);
@@ -55,6 +58,7 @@ class EventStream {
   tables::Texts texts_;
   trace::Progress progress_;
   std::function<bool(const Event&)> keeps_;
+  std::function<StringId(const Dispatch&)> name_of_;
   std::vector<Counter> counters_;
 };
 

@@ -26,9 +26,10 @@ std::vector<std::string_view> rocprof_kinds(int generation) {
             "hsa_stats.csv", "copy_stats.csv"};
   if (generation == 2)
     return {"results", "hip_api_trace", "hsa_api_trace", "hcc_ops_trace", "async_copy_trace", "roctx_trace"};
-  return {"agent_info",        "counter_collection", "domain_stats",    "kernel_trace",  "kernel_stats",
-          "memory_copy_trace", "memory_copy_stats",  "hip_api_trace",   "hip_api_stats", "hsa_api_trace",
-          "hsa_api_stats",     "marker_api_trace",   "marker_api_stats"};
+  return {"agent_info",       "counter_collection",      "domain_stats",           "kernel_trace",
+          "kernel_stats",     "memory_copy_trace",       "memory_copy_stats",      "hip_api_trace",
+          "hip_api_stats",    "hsa_api_trace",           "hsa_api_stats",          "marker_api_trace",
+          "marker_api_stats", "memory_allocation_trace", "memory_allocation_stats"};
 }
 
 void Export::leave_out(const Event& event) { ++left_out[flat_row(event).table.name]; }
@@ -37,6 +38,12 @@ Sink& Export::open(uint32_t process, std::string_view kind, const std::string& n
   if (!rocprof.path_of) return out.open(name);
   const std::string path = rocprof.path_of(events.trace().process(std::max(process, 1U)).pid, kind);
   return out.open(path.empty() ? "/dev/null" : path);
+}
+
+std::string Export::reserve(uint32_t process, std::string_view kind, const std::string& name) {
+  const std::string path =
+      rocprof.path_of ? rocprof.path_of(events.trace().process(process).pid, kind) : name;
+  return path.empty() ? path : out.reserve(path).string();
 }
 
 std::span<const ExportFormat> export_formats() {
@@ -58,6 +65,8 @@ std::span<const ExportFormat> export_formats() {
        {},
        patterns_for("{1}_{0}.csv", rocprof_kinds(2))},
       {"rocprof-v3", kFolder, write_rocprof_v3, {}, patterns_for("{0}_{1}.csv", rocprof_kinds(3))},
+      {"rocprof-v3-json", kFolder, write_rocprof_v3_json, {}, patterns_for("{0}_{1}", {"results.json"})},
+      {"rocpd", kFolder, write_rocpd, {}, patterns_for("{0}_{1}", {"results.db"})},
       {"att",
        kFolder,
        write_att,

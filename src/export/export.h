@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "export/event_stream.h"
+#include "export/rocprof_v3_options.h"
 #include "export/staging.h"
 
 namespace gputap::formats {
@@ -23,6 +24,7 @@ struct RocprofStyle {
   bool has_statistics = true;
   // As rocprofv2 does.
   bool names_thread_traces_by_kernel = false;
+  V3Options v3;
 };
 
 struct Export {
@@ -31,6 +33,9 @@ struct Export {
 
   // `name` is the file's own, where no rocprof is stood in for. Process 0 is the first.
   Sink& open(uint32_t process, std::string_view kind, const std::string& name);
+
+  // The same for a writer that needs the file itself. Empty for one that is not wanted.
+  std::string reserve(uint32_t process, std::string_view kind, const std::string& name);
 
   EventStream& events;
   Staging& out;
@@ -64,6 +69,11 @@ void write_rocprof_v1(Export& job);
 void write_rocprof_v2(Export& job);
 void write_rocprof_v2_legacy(Export& job);
 void write_rocprof_v3(Export& job);
+void write_rocprof_v3_json(Export& job);
+void write_rocpd(Export& job);
+// These two are for standing in only.
+void write_rocprof_v3_config(Export& job);
+void write_rocprof_v3_summaries(Export& job);
 void write_att(Export& job);
 void write_gputap(Export& job);
 

@@ -1,10 +1,12 @@
 // rocprofv3's CSV, with the columns of ROCm 7.
 
+#include <fmt/core.h>
+
 #include <cmath>
+#include <set>
 
 #include "base/words.h"
-#include "export/rocprof_common.h"
-#include "import/rocprof_names.h"
+#include "export/rocprof_v3_writer.h"
 
 namespace gputap::formats {
 namespace {
@@ -24,60 +26,38 @@ constexpr std::string_view kCopyColumns =
     "End_Timestamp";
 constexpr std::string_view kStatisticsColumns =
     "Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev";
-constexpr std::string_view kAgentColumns =
-    "Node_Id Logical_Node_Id Agent_Type Cpu_Cores_Count Simd_Count Cpu_Core_Id_Base Simd_Id_Base "
-    "Max_Waves_Per_Simd Lds_Size_In_Kb Gds_Size_In_Kb Num_Gws Wave_Front_Size Num_Xcc Cu_Count Array_Count "
-    "Num_Shader_Banks Simd_Arrays_Per_Engine Cu_Per_Simd_Array Simd_Per_Cu Max_Slots_Scratch_Cu "
-    "Gfx_Target_Version Vendor_Id Device_Id Location_Id Domain Drm_Render_Minor Num_Sdma_Engines "
-    "Num_Sdma_Xgmi_Engines Num_Sdma_Queues_Per_Engine Num_Cp_Queues Max_Engine_Clk_Ccompute "
-    "Max_Engine_Clk_Fcompute Sdma_Fw_Version Fw_Version Capability Cu_Per_Engine Max_Waves_Per_Cu Family_Id "
-    "Workgroup_Max_Size Grid_Max_Size Local_Mem_Size Hive_Id Gpu_Id Workgroup_Max_Dim_X Workgroup_Max_Dim_Y "
-    "Workgroup_Max_Dim_Z Grid_Max_Dim_X Grid_Max_Dim_Y Grid_Max_Dim_Z Name Vendor_Name Product_Name "
-    "Model_Name";
+constexpr std::string_view kAllocationColumns =
+    "Kind Operation Agent_Id Allocation_Size Address Correlation_Id Start_Timestamp End_Timestamp";
 
 Decimals fixed_from(double least, double value) {
   return std::abs(value) >= least ? Decimals{value, 6} : Decimals{value, 8, std::chars_format::scientific};
 }
 
-Decimals percentage(double value) {
-  return value >= 1     ? Decimals{value, 2}
-         : value > 0.01 ? Decimals{value, 4}
-                        : Decimals{value, 3, std::chars_format::scientific};
-}
-
 struct AgentId {
-  uint32_t node = 0;
+  std::string_view type;
+  uint32_t number = 0;
 };
 
-Sink& operator<<(Sink& out, AgentId agent) { return out << "\"Agent " << agent.node << '"'; }
+Sink& operator<<(Sink& out, AgentId agent) { return out << '"' << agent.type << ' ' << agent.number << '"'; }
 
-struct Domain {
-  // As in domain_stats.
-  std::string_view name;
-  std::string_view trace;
-  std::string_view statistics;
-};
-
-constexpr Domain kKernelDomain{"KERNEL_DISPATCH", "kernel_trace", "kernel_stats"};
-constexpr Domain kCopyDomain{"MEMORY_COPY", "memory_copy_trace", "memory_copy_stats"};
-constexpr Domain kHipDomain{"HIP_API", "hip_api_trace", "hip_api_stats"};
-constexpr Domain kHsaDomain{"HSA_API", "hsa_api_trace", "hsa_api_stats"};
-constexpr Domain kMarkerDomain{"MARKER_API", "marker_api_trace", "marker_api_stats"};
-
-class RocprofV3Writer {
+class V3CsvWriter : public V3Writer {
  public:
-  explicit RocprofV3Writer(Export& job)
-      : job_(job),
-        trace_(job.events.trace()),
-        texts_(job.events.texts()),
-        files_(job, "{0}_{1}.csv"),
-        nodes_(trace_) {}
+  explicit V3CsvWriter(Export& job) : V3Writer(job), files_(job, "{0}_{1}.csv") {}
 
   void run() {
-    job_.events.play_records([&](const auto& record) { add(record); });
-    if (files_.empty()) file(1, kKernelDomain.trace, kKernelColumns);
-    for (const auto& [key, statistics] : statistics_) write_statistics(key.first, key.second, statistics);
-    write_agents();
+    play();
+    if (files_.empty()) file(1, names_in(V3Domain::kKernel).trace_file, kKernelColumns);
+    for (const auto& [process, each] : totals()) {
+      for (const auto& [domain, statistics] : each.names)
+        write_statistics(process, names_in(domain).statistics_file, statistics);
+      if (!each.names.empty()) write_statistics(process, "domain_stats", each.domains);
+    }
+    std::set<uint32_t> processes;
+    for (const Device& device : trace().all<Device>()) processes.insert(device.process);
+    for (const uint32_t process : processes) {
+      for (const auto& [node, agent] : agents_of(process))
+        write_agent(file(process, "agent_info", kV3AgentColumns), agent);
+    }
   }
 
  private:
@@ -89,125 +69,85 @@ class RocprofV3Writer {
     });
   }
 
-  void count(uint32_t process, const Domain& domain, std::string_view name, uint64_t ns) {
-    statistics_[{process, domain.statistics}].add(name, ns);
-    statistics_[{process, "domain_stats"}].add(domain.name, ns);
+  Sink& file(const V3Event& event, std::string_view columns) {
+    return file(event.process, names_in(event.domain).trace_file, columns);
   }
 
-  void add(const Dispatch& dispatch) {
-    const RocprofKernel kernel(dispatch);
-    const std::string& name = texts_.demangled(dispatch.name);
-    const AgentId agent{nodes_.of_work(dispatch)};
-    const size_t id = kernel_ids_.try_emplace(name, kernel_ids_.size() + 1).first->second;
-    file(dispatch.process, kKernelDomain.trace, kKernelColumns)
-        .row(in_quotes(kKernelDomain.name), agent, dispatch.queue, dispatch.queue, dispatch.thread,
-             dispatch.id, id, in_quotes(name), dispatch.correlation, begin_of(dispatch), end_of(dispatch),
-             kernel.lds, kernel.scratch, kernel.vector_registers, kernel.accumulation_registers,
-             kernel.scalar_registers, dispatch.workgroup_x.value_or(0), dispatch.workgroup_y.value_or(0),
-             dispatch.workgroup_z.value_or(0), dispatch.grid_x, dispatch.grid_y, dispatch.grid_z);
-    if (dispatch.begin) count(dispatch.process, kKernelDomain, name, duration_of(dispatch));
-    for (const Counter& counter : job_.events.counters()) {
-      file(dispatch.process, "counter_collection", kCounterColumns)
-          .row(dispatch.correlation, dispatch.id, agent, dispatch.queue, trace_.process(dispatch.process).pid,
-               dispatch.thread, kernel.grid, id, in_quotes(name), kernel.workgroup, kernel.lds,
-               kernel.scratch, kernel.vector_registers, kernel.accumulation_registers,
-               kernel.scalar_registers, in_quotes(texts_.text(counter.name)), fixed_from(1, counter.value),
-               begin_of(dispatch), end_of(dispatch));
+  AgentId agent_id(const V3Event& event, uint32_t node) {
+    if (!options().numbers_agents_by_type) return {"Agent", node};
+    const V3Agent& agent = agents_of(event.process).at(node);
+    return {agent.is_host ? "CPU" : "GPU", agent.device.index};
+  }
+
+  void write_kernel(const V3Event& event, const V3Kernel& kernel) override {
+    const auto& [dispatch, sizes, node, id, marker] = kernel;
+    const AgentId agent = agent_id(event, node);
+    if (options().has_kernel_trace) {
+      file(event, kKernelColumns)
+          .row(in_quotes(event.kind), agent, dispatch.queue, dispatch.queue, event.thread, dispatch.id, id,
+               in_quotes(event.name), event.correlation, event.begin, event.end, sizes.lds, sizes.scratch,
+               sizes.vector_registers, sizes.accumulation_registers, sizes.scalar_registers,
+               dispatch.workgroup_x.value_or(0), dispatch.workgroup_y.value_or(0),
+               dispatch.workgroup_z.value_or(0), dispatch.grid_x, dispatch.grid_y, dispatch.grid_z);
+    }
+    for (const Counter& counter : job().events.counters()) {
+      file(event.process, "counter_collection", kCounterColumns)
+          .row(event.correlation, dispatch.id, agent, dispatch.queue, trace().process(event.process).pid,
+               event.thread, sizes.grid, id, in_quotes(event.name), sizes.workgroup, sizes.lds, sizes.scratch,
+               sizes.vector_registers, sizes.accumulation_registers, sizes.scalar_registers,
+               in_quotes(texts().text(counter.name)), fixed_from(1, counter.value), event.begin, event.end);
     }
   }
 
-  void add(const Copy& copy) {
-    const auto side = [&](Maybe32 agent, bool is_host) {
-      return AgentId{is_host ? 0 : nodes_.of({copy.process, copy.backend, agent.value_or(copy.agent)})};
-    };
-    const bool is_on_host = copy.direction == Direction::kHostToHost;
-    const std::string_view direction = rocprof_name_of(copy.direction).v3;
-    file(copy.process, kCopyDomain.trace, kCopyColumns)
-        .row(in_quotes(kCopyDomain.name), in_quotes(direction), copy.queue,
-             side(copy.source_agent, is_on_host || copy.direction == Direction::kHostToDevice),
-             side(copy.destination_agent, is_on_host || copy.direction == Direction::kDeviceToHost),
-             copy.correlation, begin_of(copy), end_of(copy));
-    count(copy.process, kCopyDomain, direction, duration_of(copy));
+  void write_copy(const V3Event& event, const Copy& copy, uint32_t from, uint32_t to) override {
+    file(event, kCopyColumns)
+        .row(in_quotes(event.kind), in_quotes(event.name), copy.queue, agent_id(event, from),
+             agent_id(event, to), event.correlation, event.begin, event.end);
   }
 
-  void add_span(const auto& record, const Domain& domain, std::string_view tag, uint64_t correlation,
-                uint64_t end) {
-    const std::string& name = texts_.text(record.name);
-    file(record.process, domain.trace, kCallColumns)
-        .row(in_quotes(tag), in_quotes(name), trace_.process(record.process).pid, record.thread, correlation,
-             record.begin.value, end);
-    count(record.process, domain, name, end - record.begin.value);
+  void write_allocation(const V3Event& event, const Allocation& record, uint32_t node) override {
+    Sink& out = file(event, kAllocationColumns).cells(in_quotes(event.kind), in_quotes(event.name)) << ',';
+    const bool is_free = record.action == MemoryAction::kFree;
+    (is_free ? out << in_quotes("") : out << agent_id(event, node)) << ',';
+    out.row(is_free ? 0 : record.bytes.value_or(0), in_quotes(fmt::format("{:#018x}", record.address)),
+            event.correlation, event.begin, event.end);
   }
 
-  void add(const Call& call) {
-    const std::string& name = texts_.text(call.name);
-    const std::string_view tag = !is_hsa_call(name)             ? "HIP_RUNTIME_API"
-                                 : name.starts_with("hsa_amd_") ? "HSA_AMD_EXT_API"
-                                                                : "HSA_CORE_API";
-    add_span(call, is_hsa_call(name) ? kHsaDomain : kHipDomain, tag, call.correlation, end_of(call));
+  void write_call(const V3Event& event) override {
+    file(event, kCallColumns)
+        .row(in_quotes(event.kind), in_quotes(event.name), trace().process(event.process).pid, event.thread,
+             event.correlation, event.begin, event.end);
   }
-
-  void add(const Range& range) {
-    add_span(range, kMarkerDomain, "MARKER_CORE_API", 0, trace_.closed_end_of(range));
-  }
-  void add(const Counter& /*counter*/) {}
-  void add(const auto& record) { job_.leave_out(record); }
 
   void write_statistics(uint32_t process, std::string_view kind, const Statistics& statistics) {
     Sink& out = file(process, kind, kStatisticsColumns);
     for (const auto& [name, entry] : statistics.sorted()) {
       out.row(in_quotes(name), entry.calls, entry.total,
               fixed_from(0.01, static_cast<double>(entry.total) / static_cast<double>(entry.calls)),
-              percentage(statistics.percent_of(entry)), entry.least, entry.greatest,
+              v3_percentage(statistics.percent_of(entry)), entry.least, entry.greatest,
               fixed_from(0.01, entry.deviation()));
     }
   }
 
-  void write_agents() {
-    std::map<uint32_t, std::map<uint32_t, Device>> by_process;
-    for (const Device& agent : trace_.all<Device>())
-      by_process[agent.process][nodes_.of({agent.process, agent.backend, agent.agent})] = agent;
-    for (auto& [process, agents] : by_process) {
-      const bool has_host = agents.try_emplace(0).second;
-      for (const auto& [node, agent] : agents)
-        write_agent(file(process, "agent_info", kAgentColumns), node, agent, has_host && node == 0);
-    }
-  }
-
-  // Whatever ran kernels is a GPU to its readers.
-  void write_agent(Sink& out, uint32_t node, const Device& agent, bool is_host) {
-    const std::map<std::string_view, uint64_t> numbers{
-        {"Node_Id", node},
-        {"Logical_Node_Id", node},
-        {"Lds_Size_In_Kb", agent.lds_bytes.value_or(0) >> 10},
-        {"Wave_Front_Size", agent.wave_size.value_or(0)},
-        {"Cu_Count", agent.compute_units.value_or(0)},
-        {"Max_Engine_Clk_Fcompute", agent.clock_mhz.value_or(0)},
-        {"Workgroup_Max_Size", agent.max_workgroup_size.value_or(0)}};
-    const std::map<std::string_view, std::string_view> texts{{"Agent_Type", is_host ? "CPU" : "GPU"},
-                                                             {"Name", texts_.text(agent.architecture)},
-                                                             {"Vendor_Name", texts_.text(agent.vendor)},
-                                                             {"Product_Name", texts_.text(agent.name)},
-                                                             {"Model_Name", ""}};
-    for_each_word(kAgentColumns, [&](std::string_view column, bool is_last) {
-      texts.contains(column) ? out << in_quotes(texts.at(column))
-                             : out << (numbers.contains(column) ? numbers.at(column) : 0);
+  static void write_agent(Sink& out, const V3Agent& agent) {
+    for_each_word(kV3AgentColumns, [&](std::string_view column, bool is_last) {
+      const std::string key = lower_case(column);
+      if (key == "agent_type") {
+        out << in_quotes(agent.is_host ? "CPU" : "GPU");
+      } else if (agent.texts.contains(key)) {
+        out << in_quotes(agent.texts.at(key));
+      } else {
+        out << (agent.numbers.contains(key) ? agent.numbers.at(key) : 0);
+      }
       out << (is_last ? '\n' : ',');
     });
   }
 
-  Export& job_;
-  const trace::Trace& trace_;
-  tables::Texts& texts_;
   ProcessFiles files_;
-  NodeNumbers nodes_;
-  TextMap<size_t> kernel_ids_;
-  // By process and file.
-  std::map<std::pair<uint32_t, std::string_view>, Statistics> statistics_;
 };
 
 }  // namespace
 
-void write_rocprof_v3(Export& job) { RocprofV3Writer(job).run(); }
+void write_rocprof_v3(Export& job) { V3CsvWriter(job).run(); }
 
 }  // namespace gputap::formats

@@ -34,13 +34,15 @@ int stand_in_for_rocprof(const std::string& tool, char** argv, char** end) {
   CLI::App app("gputap in the place of " + tool + ". A flag that is not listed is refused.", tool);
   app.prefix_command()->footer(generation == 3 ? "The program follows `--`."
                                                : "The program follows the options.");
-  app.set_version_flag("--version", tool + " as played by gputap " GPUTAP_VERSION);
+  app.set_version_flag("-v,--version", tool + " as played by gputap " GPUTAP_VERSION);
   std::map<std::string, const CLI::Option*> options;
   for (const RocprofFlag& flag : rocprof_flags(generation)) {
     const std::string names(flag.names);
     CLI::Option* option =
         flag.takes == RocprofFlag::Takes::kNothing ? app.add_flag(names) : app.add_option(names);
     if (flag.takes == RocprofFlag::Takes::kList) option->expected(1, -1)->allow_extra_args();
+    if (flag.takes == RocprofFlag::Takes::kTruthOrNothing)
+      option->expected(0, 1)->type_name("BOOL")->default_str("true");
     const std::string last = names.substr(names.rfind(',') + 1);
     options[last.substr(last.find_first_not_of('-'))] =
         option->description(std::string(flag.help))->take_all();

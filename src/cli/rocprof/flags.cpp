@@ -5,9 +5,10 @@
 #include <array>
 #include <filesystem>
 
-#include "base/words.h"
+#include "cli/rocprof/given.h"
 #include "cli/rocprof/periods.h"
-#include "record/setup/inspection_setup.h"
+#include "cli/rocprof/v3_flags.h"
+#include "cli/rocprof/v3_job.h"
 
 namespace gputap::cli {
 namespace {
@@ -55,66 +56,6 @@ constexpr auto kV2Flags = std::to_array<RocprofFlag>({
     {"--sys-trace", kNothing, "HIP, HSA and markers"},
     {"--trace-period", kValue, "Also -tp. Record in windows: DELAY:LENGTH or DELAY:LENGTH:RATE, in ms"},
 });
-
-constexpr auto kV3Flags = std::to_array<RocprofFlag>({
-    {"-i,--input", kValue, "Counters as .txt, or jobs as .yaml or .json"},
-    {"-o,--output-file", kValue, "The start of each file's name (default: %hostname%/%pid%)"},
-    {"-d,--output-directory", kValue, "The folder"},
-    {"-f,--output-format", kList, "csv (default) and pftrace"},
-    {"-E,--extra-counters", kValue, "More definitions of metrics"},
-    {"-L,--list-avail", kNothing, "List the counters and metrics"},
-    {"--pmc", kList, "Counters, of any number of passes"},
-    {"--kernel-include-regex", kValue, "Count only these kernels"},
-    {"--kernel-exclude-regex", kValue, "Do not count these kernels"},
-    {"--kernel-iteration-range", kList, "Count only these launches of each kernel, such as [1-3]"},
-    {"--advanced-thread-trace,--att", kNothing, "A thread trace of each chosen kernel's first launch"},
-    {"--att-gpu-index", kValue, "Only on these GPUs"},
-    {"-T,--truncate-kernels", kNothing, "Kernels' names without parameters, templates and namespaces"},
-    {"-M,--mangled-kernels", kNothing, "Kernels' symbols"},
-    {"--kernel-trace", kNothing, "Kernels"},
-    {"--memory-copy-trace", kNothing, "Copies"},
-    {"--hip-runtime-trace,--hip-trace", kNothing, "HIP's calls"},
-    {"--hsa-trace", kNothing, "HSA's calls"},
-    {"--marker-trace", kNothing, "Markers"},
-    {"-r,--runtime-trace", kNothing, "Kernels, copies, HIP's calls and markers"},
-    {"-s,--sys-trace", kNothing, "Those, and HSA's calls"},
-    {"-P,--collection-period", kList, "Record in windows: DELAY:LENGTH:REPEATS, where 0 repeats has no end"},
-    {"--collection-period-unit", kValue, kV3PeriodUnits},
-    {"--selected-regions", kNothing, "Wait for roctxProfilerResume"},
-    {"--stats", kNothing, "Statistics of what is traced"},
-    {"-S,--summary", kNothing, "Print gputap's report on standard error"},
-});
-
-std::string dashed(const std::string& name) { return (name.size() == 1 ? "-" : "--") + name; }
-
-class Given {
- public:
-  explicit Given(const counters::Settings& settings) : settings_(settings) {}
-
-  bool has(const std::string& name) const { return settings_.contains(name); }
-  std::vector<std::string> list(const std::string& name) const {
-    return has(name) ? settings_.at(name) : std::vector<std::string>();
-  }
-  std::string text(const std::string& name) const { return list(name).empty() ? "" : list(name).back(); }
-
-  // The first of `allowed` is the default.
-  std::string one_of(const std::string& name, std::string_view allowed) const {
-    const std::vector<std::string_view> values = split(allowed, ", ");
-    std::string value = text(name).empty() ? std::string(values[0]) : lower_case(text(name));
-    if (std::ranges::count(values, value) == 0)
-      throw UsageError(fmt::format("{} {} is not supported; it takes {}", dashed(name), value, allowed));
-    return value;
-  }
-
-  bool is_on(const std::string& name, bool by_default = false) const {
-    if (text(name).empty()) return by_default;
-    const std::string value = one_of(name, "on, off, yes, no, true, false, 1, 0");
-    return value == "on" || value == "yes" || value == "true" || value == "1";
-  }
-
- private:
-  const counters::Settings& settings_;
-};
 
 RocprofJob v1_job(const Given& given) {
   given.one_of("obj-tracking", "on");
@@ -172,67 +113,6 @@ RocprofJob v2_job(const Given& given) {
   return job;
 }
 
-RocprofJob v3_job(const Given& given) {
-  const bool has_runtime = given.is_on("runtime-trace") || given.is_on("sys-trace");
-  RocprofJob job{
-      .counters{.metrics_files = given.list("extra-counters"),
-                .choice{.kernel = given.text("kernel-include-regex"),
-                        .not_kernel = given.text("kernel-exclude-regex"),
-                        .launches = counters::parse_launches(given.list("kernel-iteration-range"))}},
-      .folder = given.text("output-directory"),
-      .name = given.text("output-file").empty() ? "%hostname%/%pid%" : given.text("output-file"),
-      .prints_summary = given.is_on("summary"),
-      .has_kernels = given.is_on("kernel-trace", has_runtime),
-      .has_copies = given.is_on("memory-copy-trace", has_runtime),
-      .has_hip_calls = given.is_on("hip-trace", has_runtime),
-      .has_hsa_calls = given.is_on("hsa-trace", given.is_on("sys-trace")),
-      .has_markers = given.is_on("marker-trace", has_runtime),
-      .has_statistics = given.is_on("stats")};
-  for (const std::string& list : given.list("pmc"))
-    std::ranges::move(counters::split_names(list), std::back_inserter(job.counters.names));
-  job.windows.starts_paused = given.is_on("selected-regions");
-  const std::string unit = given.one_of("collection-period-unit", kV3PeriodUnits);
-  if (const auto periods = given.list("collection-period"); !periods.empty())
-    job.windows.series = parse_v3_periods(periods, unit);
-  job.has_thread_trace = given.is_on("att");
-  // With one of AMD's settings, it is refused on NVIDIA, which has no .att files to give.
-  if (job.has_thread_trace) job.counters.inspection = {{"thread-trace", {"waves"}}, {"att-target-cu", {"1"}}};
-  if (!job.has_thread_trace && !given.text("att-gpu-index").empty())
-    throw UsageError("--att-gpu-index needs --att");
-  for (const record::ThreadTraceFlag& flag : record::thread_trace_flags()) {
-    if (const std::string name(flag.name.substr(2)); !given.list(name).empty())
-      job.counters.inspection[name] = given.list(name);
-  }
-  if (job.has_thread_trace) job.counters.choice.gpus = counters::parse_ranges(given.text("att-gpu-index"));
-  std::set<std::string> formats;
-  for (const std::string& list : given.list("output-format")) {
-    for (const std::string& format : counters::split_names(list))
-      formats.insert(Given({{"output-format", {format}}}).one_of("output-format", "csv, pftrace") == "csv"
-                         ? "rocprof-v3"
-                         : "perfetto");
-  }
-  job.formats.assign(formats.begin(), formats.end());
-  if (formats.empty()) job.formats = {"rocprof-v3"};
-  if (given.is_on("mangled-kernels")) job.kernel_names = tables::KernelNames::kSymbol;
-  if (given.is_on("truncate-kernels")) job.kernel_names = tables::KernelNames::kBase;
-  return job;
-}
-
-// The command line wins.
-counters::Settings with_job(counters::Settings settings, const counters::InputJob& job, int generation) {
-  for (const auto& [key, values] : job.settings) {
-    const auto has_key = [&key = key](const RocprofFlag& flag) {
-      return std::ranges::count(split(flag.names, ","), "--" + key) != 0;
-    };
-    const std::vector<RocprofFlag> flags = rocprof_flags(3);
-    const auto flag = std::ranges::find_if(flags, has_key);
-    if (generation != 3 || flag == flags.end() || key == "input" || key == "list-avail")
-      throw UsageError(fmt::format("the input file's key {} is not supported", key));
-    settings.try_emplace(std::string(flag->names.substr(flag->names.rfind("--") + 2)), values);
-  }
-  return settings;
-}
-
 }  // namespace
 
 int rocprof_generation(std::string_view program) {
@@ -242,10 +122,7 @@ int rocprof_generation(std::string_view program) {
 std::vector<RocprofFlag> rocprof_flags(int generation) {
   if (generation == 1) return {kV1Flags.begin(), kV1Flags.end()};
   if (generation == 2) return {kV2Flags.begin(), kV2Flags.end()};
-  std::vector<RocprofFlag> flags(kV3Flags.begin(), kV3Flags.end());
-  for (const auto& [name, help] : record::thread_trace_flags())
-    flags.push_back({name, name.ends_with("path") ? kList : kValue, help});
-  return flags;
+  return v3_flags();
 }
 
 void take_att_plugin_words(counters::Settings& settings, std::vector<std::string>& command) {
@@ -258,11 +135,10 @@ void take_att_plugin_words(counters::Settings& settings, std::vector<std::string
 
 std::optional<CountersArguments> rocprof_listing(const counters::Settings& settings) {
   const Given given(settings);
-  const bool lists_all = given.is_on("list-counters") || given.is_on("list-avail");
-  const CountersArguments listing{
-      .metrics_files = given.list(settings.contains("m") ? "m" : "extra-counters"),
-      .has_hardware = lists_all || given.is_on("list-basic"),
-      .has_derived = lists_all || given.is_on("list-derived")};
+  const bool lists_all = given.is_on("list-counters");
+  const CountersArguments listing{.metrics_files = given.list("m"),
+                                  .has_hardware = lists_all || given.is_on("list-basic"),
+                                  .has_derived = lists_all || given.is_on("list-derived")};
   return listing.has_hardware || listing.has_derived ? std::optional(listing) : std::nullopt;
 }
 
@@ -274,8 +150,9 @@ std::vector<RocprofJob> rocprof_jobs(int generation, const counters::Settings& s
       input.empty() ? counters::InputFile{{{}}} : counters::read_input_file(input);
   std::vector<RocprofJob> jobs;
   for (const counters::InputJob& entry : file.jobs) {
-    const counters::Settings merged = with_job(settings, entry, generation);
-    RocprofJob& job = jobs.emplace_back(generation == 2 ? v2_job(Given(merged)) : v3_job(Given(merged)));
+    if (generation == 2 && !entry.settings.empty())
+      throw UsageError("the input file's key " + entry.settings.begin()->first + " is not supported");
+    RocprofJob& job = jobs.emplace_back(generation == 2 ? v2_job(Given(settings)) : v3_job(settings, entry));
     job.input_file = input;
     job.counters.names.insert(job.counters.names.end(), entry.counters.begin(), entry.counters.end());
     job.counters.choice = job.counters.choice.over(entry.choice);
@@ -286,10 +163,12 @@ std::vector<RocprofJob> rocprof_jobs(int generation, const counters::Settings& s
     if (job.has_thread_trace) job.formats.emplace_back("att");
     if (!entry.counters.empty() || file.jobs.size() > 1)
       job.pass = fmt::format("{}_{}", file.has_job_list ? "pass" : "pmc", jobs.size());
-    if (job.counters.names.empty() && !job.has_kernels && !job.has_copies && !job.has_hip_calls &&
-        !job.has_hsa_calls && !job.has_markers && job.counters.inspection.empty())
+    if (generation == 3) {
+      drop_idle_settings(job);
+    } else if (!job.records_anything()) {
       throw UsageError(
           "nothing is asked for; give counters, or a flag such as --kernel-trace or --sys-trace");
+    }
   }
   return jobs;
 }

@@ -9,12 +9,13 @@
 
 #include "cli/commands.h"
 #include "counters/input_file.h"
+#include "export/rocprof_v3_options.h"
 #include "tables/texts.h"
 
 namespace gputap::cli {
 
 struct RocprofFlag {
-  enum class Takes : uint8_t { kNothing, kValue, kList };
+  enum class Takes : uint8_t { kNothing, kValue, kList, kTruthOrNothing };
 
   // The last, without its dashes, is its name in the settings.
   std::string_view names;
@@ -31,6 +32,11 @@ void take_att_plugin_words(counters::Settings& settings, std::vector<std::string
 
 // One recording, and the files to make of it.
 struct RocprofJob {
+  bool records_anything() const {
+    return !counters.names.empty() || !counters.inspection.empty() || has_kernels || has_copies ||
+           has_hip_calls || has_hsa_calls || has_markers || has_allocations;
+  }
+
   record::CounterArguments counters;
   // Where `counters` has its contents instead.
   std::string input_file;
@@ -44,7 +50,6 @@ struct RocprofJob {
   // Of gputap's exports.
   std::vector<std::string> formats;
   bool prints_rows = false;
-  bool prints_summary = false;
   record::WindowPlan windows;
 
   bool has_kernels = false;
@@ -52,6 +57,7 @@ struct RocprofJob {
   bool has_hip_calls = false;
   bool has_hsa_calls = false;
   bool has_markers = false;
+  bool has_allocations = false;
   bool has_thread_trace = false;
   bool has_statistics = false;
   // rocprof's time columns, and rocprofv2's files of HIP's and HSA's work.
@@ -59,6 +65,21 @@ struct RocprofJob {
   bool has_hip_work = false;
   bool has_hsa_work = false;
   tables::KernelNames kernel_names{};
+
+  // The rest is rocprofv3's.
+  formats::V3Options v3;
+  // Such as HSA_AMD_EXT_API.
+  std::vector<std::string_view> left_out_calls;
+  bool renames_kernels = false;
+  bool writes_config = false;
+  // A process with less gets no files.
+  uint64_t least_output_bytes = 0;
+  // As in LD_PRELOAD.
+  std::string preload;
+  // What is said and done before the command runs.
+  std::vector<std::string> remarks;
+  bool lists_counters = false;
+  bool only_echoes = false;
 };
 
 // These two throw counters::UsageError.

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,7 @@ class RocprofOutput {
 
   bool wants(const formats::Event& event, const trace::Trace& trace) const;
   bool wants_file(std::string_view kind) const;
+  void leave_out_small_processes(formats::EventStream& events);
   bool has_format(std::string_view name) const;
   std::filesystem::path path_of(std::string_view kind, const Naming& naming) const;
   std::filesystem::path root() const;
@@ -48,6 +50,8 @@ class RocprofOutput {
   std::vector<std::string> command_;
   std::vector<std::filesystem::path> inputs_;
   std::string identity_;
+  std::set<uint32_t> small_pids_;
+  bool are_all_small_ = false;
   // Each with the name that it takes where its own is taken.
   std::map<std::filesystem::path, std::filesystem::path> files_;
 };

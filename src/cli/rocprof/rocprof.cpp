@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <set>
 
+#include "base/system.h"
 #include "base/text/output/terminal.h"
 #include "cli/inputs.h"
 #include "cli/rocprof/flags.h"
@@ -40,22 +42,50 @@ void check_windows(const RocprofJob& job) {
     throw counters::UsageError("counters and thread traces need every launch, so they go with no window");
 }
 
+wire::ApiLevel api_level_for(const RocprofJob& job) {
+  // Only its call says under which marker a kernel was launched.
+  return job.has_hip_calls || job.has_hsa_calls || job.renames_kernels ? wire::ApiLevel::kAll
+                                                                       : wire::ApiLevel::kNone;
+}
+
+// The recorder builds the command's LD_PRELOAD from its own.
+void preload_before(const std::string& users, const std::string& libraries) {
+  const std::string all = libraries + (libraries.empty() || users.empty() ? "" : ":") + users;
+  all.empty() ? unsetenv("LD_PRELOAD") : setenv("LD_PRELOAD", all.c_str(), 1);
+}
+
+// Does what the jobs ask for besides a run, and keeps those that need one.
+void do_preliminaries(std::vector<RocprofJob>& jobs, const std::vector<std::string>& command) {
+  std::set<std::string> said;
+  for (const RocprofJob& job : jobs) {
+    if (command.empty() && !job.lists_counters && !job.only_echoes)
+      throw counters::UsageError("no program to run; it follows `--`");
+    if (job.lists_counters) run_counters({.metrics_files = job.counters.metrics_files});
+    for (const std::string& remark : job.remarks) {
+      if (!command.empty() && said.insert(remark).second) tell(remark);
+    }
+    if (!job.only_echoes) continue;
+    std::string words;
+    for (const std::string& word : command) words += (words.empty() ? "'" : ", '") + word + "'";
+    print("command: [" + words + "]\n");
+  }
+  std::erase_if(jobs, [&](const RocprofJob& job) { return job.only_echoes || command.empty(); });
+}
+
 RecordArguments recording_for(RocprofJob& job, int generation, const std::vector<std::string>& command,
                               record::CountingGpus& gpus) {
-  RecordArguments arguments{
-      .options{.command = command,
-               .api = job.has_hip_calls || job.has_hsa_calls ? wire::ApiLevel::kAll : wire::ApiLevel::kNone,
-               .control{.windows = job.windows},
-               .follows_roctracer = generation == 1 && job.windows.starts_paused},
-      .is_followed = true};
+  RecordArguments arguments{.options{.command = command,
+                                     .api = api_level_for(job),
+                                     .control{.windows = job.windows},
+                                     .follows_roctracer = generation == 1 && job.windows.starts_paused},
+                            .is_followed = true};
   check_windows(job);
+  if (job.lists_counters && job.counters.names.empty() && !job.has_thread_trace)
+    job.counters.metrics_files.clear();
   record::plan_counters(job.counters, gpus, arguments.options);
   // rocprofv3's filters are for counters alone, and those of the others also for their tables of kernels.
   if (arguments.options.plans != nullptr && generation != 3)
     arguments.options.kept = arguments.options.counted;
-  if (job.counters.names.empty() && !job.has_thread_trace && generation == 3 &&
-      !job.counters.choice.is_everything())
-    throw counters::UsageError("the kernel filters choose what is counted, and no counter is named");
   return arguments;
 }
 
@@ -71,9 +101,11 @@ int run_rocprof(int generation, const counters::Settings& settings, const std::v
   const int refused = status_of_recording([&] {
     if (const std::optional<CountersArguments> listing = rocprof_listing(settings))
       return run_counters(*listing);
-    if (command.empty()) throw counters::UsageError("no program to run");
-    record::CountingGpus gpus(command[0]);
+    if (command.empty() && generation != 3) throw counters::UsageError("no program to run");
     jobs = rocprof_jobs(generation, settings);
+    do_preliminaries(jobs, command);
+    if (jobs.empty()) return 0;
+    record::CountingGpus gpus(command[0]);
     std::vector<Path> inputs;
     for (const RocprofJob& job : jobs) {
       std::ranges::move(inputs_of(command, job.counters, {}), std::back_inserter(inputs));
@@ -92,7 +124,9 @@ int run_rocprof(int generation, const counters::Settings& settings, const std::v
     tell(fmt::format("the input file has {} passes, and the command runs for each", jobs.size()));
 
   const off_t input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
+  const std::string users_preload(environment_value("LD_PRELOAD"));
   for (size_t at = 0; at < jobs.size(); ++at) {
+    preload_before(users_preload, jobs[at].preload);
     const PrivateFolder scratch(jobs[at].temporary_folder);
     const bool keeps_trace = !jobs[at].trace_folder.empty();
     recordings[at].options.output = (keeps_trace ? Path(jobs[at].trace_folder) : scratch.path()) / "";

@@ -89,7 +89,8 @@ def test_rocprof_traces_hip_through_a_link_of_its_name(tool):
 
 
 def test_rocprofv3_names_its_files_by_host_and_pid(tool):
-    tool("rocprofv3 --sys-trace --hsa-trace=no --stats -M --pmc SQ_WAVES SQ_INSTS_VALU -f csv pftrace -d out --")
+    tool("rocprofv3 --sys-trace --hsa-trace=no --memory-allocation-trace no --stats -M --pmc SQ_WAVES SQ_INSTS_VALU "
+         "-f csv pftrace -d out --")
     kinds = ("agent_info", "kernel_trace", "kernel_stats", "domain_stats", "counter_collection")
     assert files() == {f"out/HOST/PID_{kind}.csv" for kind in kinds} | {"out/HOST/PID_results.pftrace"}
     assert [(row["Kernel_Name"], row["Counter_Name"]) for row in rows_of("out/*/*collection.csv")] == [
@@ -116,10 +117,10 @@ def test_rocprofv3_runs_each_job(tool, name):
     ("rocprof --obj-tracking off", "", "--obj-tracking off is not supported"),
     ("rocprofv2 --kernel-trace -ns", "", "rocprofv2 -ns is not supported"),
     ("rocprofv2 --kernel-trace --plugin ctf", "", "--plugin ctf is not supported"),
-    ("rocprofv3 --kernel-trace --rccl-trace --", "", "rocprofv3 --rccl-trace is not supported"),
-    ("rocprofv3 --kernel-trace -f csv otf2 --", "", "--output-format otf2 is not supported"),
+    ("rocprofv3 --kernel-trace --rccl-trace --", "", "--rccl-trace is not supported: gputap traces"),
+    ("rocprofv3 --kernel-trace --no-such --", "", "rocprofv3 --no-such is not supported"),
+    ("rocprofv3 --kernel-trace", "", "the program must follow `--`"),
     ("rocprofv3 --stats --", "", "nothing is asked for"),
-    ("rocprofv3 -i input --", "jobs:\n- pmc: [SQ_WAVES]\n  pmc_group_interval: 4", "pmc-group-interval is not supported"),
     ("rocprofv2 -d out -i input", "pmc: SQ_WAVES\npmc: SQ_WAFES", "the nearest: SQ_WAVES"),
     ("rocprof -i input", "pmc: SQ_WAVES\nhip: hipMalloc", "input, line 2: hip: is not supported"),
     ("rocprof -i input", "My counters\npmc: SQ_WAVES", "input, line 1: expected pmc:"),

@@ -210,7 +210,7 @@ def test_rocprofs_files_of_an_amd_recording_have_the_devices_own_dispatches(rocm
 
 def test_what_a_format_cannot_hold_is_said():
     done = gputap("export", "-f", "rocprof-v3", "-o", "out", FIXTURES / "foreign/kineto.json")
-    assert "no place for: allocations (1), fills (1), operators (1), python_calls (2)" in done.stderr
+    assert "no place for: fills (1), operators (1), python_calls (2)" in done.stderr
 
 
 @pytest.mark.parametrize("format", FORMATS)

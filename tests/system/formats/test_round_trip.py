@@ -22,6 +22,7 @@ HOLDS = {
                    "counter": COUNTERS + " dispatch kernel", "copy": "pid begin end direction correlation node",
                    "call": CALLS + " thread", "range": "pid begin end name thread", "agent": "pid node index name compute_units"},
 }
+HOLDS["rocprof-v3-json"] = HOLDS["rocpd"] = {**HOLDS["rocprof-v3"], "copy": HOLDS["rocprof-v3"]["copy"] + " bytes"}
 HOLDS["rocprof-v2-legacy"] = {**HOLDS["rocprof-v2"], "dispatch": HOLDS["rocprof-v2"]["dispatch"].replace(" correlation", "")}
 
 

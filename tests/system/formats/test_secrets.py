@@ -14,7 +14,8 @@ import pytest
 from harness import BUILD, GPUTAP, counts, gputap, program, report, run, script, wait_until
 from traces import FIXTURES, export, query
 
-FORMATS = ["perfetto", "chrome", "csv", "sqlite", "rocprof-v1", "rocprof-v2", "rocprof-v3", "gputap"]
+FORMATS = ["perfetto", "chrome", "csv", "sqlite", "rocprof-v1", "rocprof-v2", "rocprof-v3", "rocprof-v3-json", "rocpd",
+           "gputap"]
 # Its recorder masked nothing: `env HF_TOKEN=hunter2 sh -c 'marker_app ... mark:db://u:hunter2@host say:--api-key=hunter2'`.
 OLD = FIXTURES / "reruns/0.gputap"
 PLUGIN = BUILD / "examples/libjson_lines.so"
