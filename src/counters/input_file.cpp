@@ -148,7 +148,16 @@ void take_keys(InputJob& job, const YamlNode& entry, size_t depth = 0) {
 InputFile read_jobs(const std::string& path, std::string_view text) {
   const YamlDocument document(path, text);
   InputFile file{.has_job_list = true};
-  for (const YamlNode& entry : document.root()["jobs"].items()) take_keys(file.jobs.emplace_back(), entry);
+  for (const auto& [key, value] : document.root().entries()) {
+    if (equal_but_for_case(key, "jobs")) {
+      if (!file.jobs.empty()) throw UsageError(value.origin() + ": this is a second list of jobs");
+      for (const YamlNode& entry : value.items()) take_keys(file.jobs.emplace_back(), entry);
+    } else if (value.entries().empty() && key != "$schema") {
+      // A mapping may be there for jobs to take in.
+      file.warnings.push_back(value.origin() + ": " + std::string(key.substr(0, 60)) +
+                              " is in no job, and does nothing");
+    }
+  }
   if (file.jobs.empty()) throw UsageError(path + " has no list of jobs");
   return file;
 }

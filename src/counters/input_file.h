@@ -24,6 +24,8 @@ struct InputFile {
   // At least one.
   std::vector<InputJob> jobs;
   bool has_job_list = false;
+  // Of keys that stand outside the jobs, and do nothing there.
+  std::vector<std::string> warnings;
   // Of rocprofv2's `att:` file, as the flags that say the same.
   Settings thread_trace;
 };

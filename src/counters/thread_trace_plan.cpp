@@ -8,7 +8,14 @@ namespace {
 
 constexpr uint64_t kUsualCounterPeriod = 8;
 
-uint32_t sq_event(const Catalogue& catalogue, const std::string& name) {
+uint32_t sq_event(const Catalogue& catalogue, const std::string& given) {
+  // rocprofv3 has a mask of SIMDs after a colon.
+  const std::string name = given.substr(0, given.find(':'));
+  if (const std::string mask = lower_case(given.substr(name.size()));
+      !mask.empty() && mask != ":f" && mask != ":0xf")
+    throw UsageError(given +
+                     " is not supported: through the interface of aqlprofile that gputap uses, a counter has "
+                     "all SIMDs; leave its mask out");
   if (const std::optional<uint32_t> event = whole_number<uint32_t>(name); event && *event < 512)
     return *event;
   const std::optional<Definition> definition = catalogue.find(name);

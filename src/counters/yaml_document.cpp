@@ -45,7 +45,16 @@ class YamlParser {
     }
   }
 
-  void load(yaml_document_t& document) { check(yaml_parser_load(&parser_, &document)); }
+  void load(yaml_document_t& document) {
+    check(yaml_parser_load(&parser_, &document));
+    yaml_document_t next{};
+    check(yaml_parser_load(&parser_, &next));
+    const yaml_node_t* root = yaml_document_get_root_node(&next);
+    const size_t line = root != nullptr && root->type != YAML_SCALAR_NODE ? root->start_mark.line + 1 : 0;
+    yaml_document_delete(&next);
+    if (line != 0)
+      throw UsageError(file_and_line(path_, line) + ": a second document begins; a file has one");
+  }
 
  private:
   void check(int has_succeeded) const {

@@ -177,7 +177,7 @@ void Recorder::finish_counting() {
        run < runs && counters->is_waiting() && run_again(run, runs, "the counters of the later runs"); ++run)
     counters->end_run();
   if (!counters->has_readings() && out.totals().kernels != 0 && !options_.counted.is_everything())
-    out.add_notice(0, "no kernel was counted; check --kernel, --dispatch and --gpu against the report");
+    out.add_notice(0, "no kernel was counted; check the filters of kernels, launches and GPUs");
 }
 
 void Recorder::finish_inspecting() {

@@ -154,6 +154,7 @@ std::vector<RocprofJob> rocprof_jobs(int generation, const counters::Settings& s
       throw UsageError("the input file's key " + entry.settings.begin()->first + " is not supported");
     RocprofJob& job = jobs.emplace_back(generation == 2 ? v2_job(Given(settings)) : v3_job(settings, entry));
     job.input_file = input;
+    job.remarks.insert(job.remarks.end(), file.warnings.begin(), file.warnings.end());
     job.counters.names.insert(job.counters.names.end(), entry.counters.begin(), entry.counters.end());
     job.counters.choice = job.counters.choice.over(entry.choice);
     if (generation == 2 && job.has_thread_trace == file.thread_trace.empty())

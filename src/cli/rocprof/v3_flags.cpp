@@ -70,6 +70,10 @@ constexpr auto kV3Flags = std::to_array<RocprofFlag>({
     {"--suppress-marker-preload", kTruth, "Always on: markers need no library of AMD's"},
 });
 
+constexpr std::string_view kNoPcSampling =
+    "Refused: gputap does not sample PCs on AMD; --att gives each instruction's stalls";
+constexpr std::string_view kNoSdk = "Refused: gputap does not load rocprofiler-sdk";
+
 // Jobs often name them to switch them off.
 constexpr auto kRefusedV3Flags = std::to_array<RocprofFlag>({
     {"--scratch-memory-trace", kTruth,
@@ -83,21 +87,17 @@ constexpr auto kRefusedV3Flags = std::to_array<RocprofFlag>({
     {"--kokkos-trace", kTruth,
      "Refused: gputap has no Kokkos tool; use Kokkos Tools' ROCTX connector, with --marker-trace "
      "--kernel-rename"},
-    {"--pc-sampling-beta-enabled", kTruth,
-     "Refused: gputap does not sample PCs on AMD; --att gives each instruction's stalls"},
-    {"--pc-sampling-unit", kValue,
-     "Refused: gputap does not sample PCs on AMD; --att gives each instruction's stalls"},
-    {"--pc-sampling-method", kValue,
-     "Refused: gputap does not sample PCs on AMD; --att gives each instruction's stalls"},
-    {"--pc-sampling-interval", kValue,
-     "Refused: gputap does not sample PCs on AMD; --att gives each instruction's stalls"},
+    {"--pc-sampling-beta-enabled", kTruth, kNoPcSampling},
+    {"--pc-sampling-unit", kValue, kNoPcSampling},
+    {"--pc-sampling-method", kValue, kNoPcSampling},
+    {"--pc-sampling-interval", kValue, kNoPcSampling},
     {"--att-serialize-all", kTruth, "Refused: gputap serialises only the kernels that it looks inside"},
     {"--rocm-root", kValue,
      "Refused: gputap uses the program's own ROCm; ROCM_PATH says where counters are defined"},
-    {"--sdk-version", kValue, "Refused: gputap does not load rocprofiler-sdk"},
-    {"--sdk-soversion", kValue, "Refused: gputap does not load rocprofiler-sdk"},
-    {"--readlink", kTruth, "Refused: gputap does not load rocprofiler-sdk"},
-    {"--realpath", kTruth, "Refused: gputap does not load rocprofiler-sdk"},
+    {"--sdk-version", kValue, kNoSdk},
+    {"--sdk-soversion", kValue, kNoSdk},
+    {"--readlink", kTruth, kNoSdk},
+    {"--realpath", kTruth, kNoSdk},
     {"--benchmark-mode", kValue, "Refused: it measures rocprofiler-sdk, which gputap does not load"},
     {"-p,--pid", kList, "Refused: gputap does not attach to a running process; a period is -P"},
 });

@@ -13,8 +13,9 @@ namespace gputap::record {
 namespace {
 
 // Its passes are planned anew, and an option wins over its filter of that kind.
-void take_input_file(CounterArguments& arguments) {
+void take_input_file(CounterArguments& arguments, std::vector<std::string>& notices) {
   const counters::InputFile file = counters::read_input_file(arguments.input_file);
+  notices.insert(notices.end(), file.warnings.begin(), file.warnings.end());
   const counters::Choice& filters = file.jobs[0].choice;
   arguments.inspection.insert(file.thread_trace.begin(), file.thread_trace.end());
   for (const counters::InputJob& job : file.jobs) {
@@ -68,7 +69,7 @@ void* CountingGpus::cupti(const std::set<std::string>& architectures) const {
 }
 
 void plan_counters(CounterArguments arguments, CountingGpus& gpus, RecordOptions& options) {
-  if (!arguments.input_file.empty()) take_input_file(arguments);
+  if (!arguments.input_file.empty()) take_input_file(arguments, options.notices);
   counters::Choice& choice = arguments.choice;
   counters::check_patterns(choice);
   if (!arguments.inspection.empty()) return plan_inspection(arguments, gpus, options);

@@ -38,8 +38,8 @@ def test_patterns_are_ecmascripts_and_search_the_printed_name(v3, words, name):
 
 
 def test_a_jobs_pattern_follows_the_command_lines_names(v3):
-    Path("in.yml").write_text("jobs:\n- {pmc: [SQ_WAVES], kernel_include_regex: ^tick$}")
-    v3("-i in.yml -T true")
+    Path("in.yml").write_text("jobs:\n- {pmc: [SQ_WAVES], kernel_include_regex: ^tick$}\nstats: true")
+    assert "line 3: stats is in no job" in v3("-i in.yml -T true").stderr
     assert counted("pass_1") == [("tick", "SQ_WAVES")] * 2
 
 
@@ -183,6 +183,8 @@ def test_what_surrounds_the_run():
     ("perfetto_backend: system", "no daemon"), ("summary: true", "nothing is asked for"),
     ("{pmc: A, pmc_groups: [[B]]}", "not both"), ("minimum_output_data: -1", "whole number"),
     ("kernel_include_regex: 'tick('", "( is not closed"), ("summary_groups: ['*._API']", "nothing for * to repeat"),
+    ("pmc: A\n---\njobs: [pmc: B]", "line 4: a second document"), ("pmc: A\njobs: [pmc: B]", "second list of jobs"),
+    ("{att: true, att_perfcounters: 'SQ_WAVES:0xF SQ_INSTS:0x1'}", "SQ_INSTS:0x1 is not supported"),
     ("pmc: ['SQ_WAVES:device=0-1']", "is not NAME:device=N")])
 def test_what_cannot_be_done_is_refused_with_its_cause(one_rocm, job, message):
     Path("in.yaml").write_text(f"jobs:\n- {job}")
