@@ -10,7 +10,7 @@ namespace gputap::inject {
 namespace {
 
 // docs/performance.md has how these were measured.
-constexpr double kAddedShareOfCudaCall = 0.36;
+constexpr double kAddedShareOfCudaCall = 0.52;
 constexpr uint64_t kAddedToOperatorNs = 500;
 
 // About 50 us, on either clock. A sample that takes longer has waited for something, or did what is done only

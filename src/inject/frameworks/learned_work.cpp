@@ -14,44 +14,41 @@ constexpr uint16_t kMostSightingsNeeded = 3 << 12;
 
 }  // namespace
 
-LearnedWork::Lesson& LearnedWork::find(uint32_t frame, uint64_t work) {
+LearnedWork::Lesson& LearnedWork::find(uint32_t frame, uint64_t work, bool begins_call) {
+  if (lessons_.size() >= kMaxLessons) *this = {};
   const WorkOrigin before = latest_ != nullptr ? latest_->origin : WorkOrigin();
   const uint64_t key = mix(work, uint64_t{before.frame} << 32 | before.signature, frame);
-  if (latest_ != nullptr && latest_->next != nullptr && latest_->next->key == key) return *latest_->next;
-  if (lessons_.size() >= kMaxLessons) *this = {};
-  return lessons_.try_emplace(key, Lesson{key}).first->second;
+  if (begins_call) before_call_ = latest_;
+  if (latest_ == nullptr) return lessons_.try_emplace(key, Lesson{key}).first->second;
+  if (begins_call && latest_->wary != 0) --latest_->wary;
+  if (latest_->next == nullptr || latest_->next->key != key)
+    latest_->next = &lessons_.try_emplace(key, Lesson{key}).first->second;
+  return *latest_->next;
 }
 
-void LearnedWork::move_to(Lesson& lesson, bool is_doubtful) {
-  if (latest_ != nullptr) {
-    latest_->next = &lesson;
-    if (is_doubtful) {
-      latest_->wary = kWaryTimes;
-    } else if (latest_->wary != 0) {
-      --latest_->wary;
-    }
-  }
-  latest_ = &lesson;
-  // The work between two launches pushes it out of the nearest cache, but not out of the next.
-  __builtin_prefetch(lesson.next);
+void LearnedWork::renew_wariness() {
+  if (before_call_ != nullptr) before_call_->wary = kWaryTimes;
 }
 
-void LearnedWork::follow(Lesson& trusted) { move_to(trusted, false); }
+void LearnedWork::follow(Lesson& trusted) { latest_ = &trusted; }
 
 void LearnedWork::learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signature) {
-  const bool differs = lesson.sightings != 0 && lesson.origin != seen;
-  if (differs) {
+  if (lesson.sightings != 0 && lesson.origin != seen) {
     lesson.needed = std::min<uint16_t>(lesson.needed * 4, kMostSightingsNeeded);
     lesson.sightings = 0;
+    renew_wariness();
   }
   lesson.origin = seen;
   lesson.learned_signature = learned_signature;
-  if (!lesson.is_trusted()) ++lesson.sightings;
-  move_to(lesson, differs || (is_wary() && !lesson.is_trusted()));
+  if (!lesson.is_trusted()) {
+    ++lesson.sightings;
+    if (before_call_ != nullptr && before_call_->wary != 0) renew_wariness();
+  }
+  latest_ = &lesson;
 }
 
-void LearnedWork::miss(bool was_unobserved) {
-  if (latest_ != nullptr && was_unobserved) latest_->wary = kWaryTimes;
+void LearnedWork::miss() {
+  renew_wariness();
   latest_ = nullptr;
 }
 

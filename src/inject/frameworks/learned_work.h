@@ -22,28 +22,33 @@ class LearnedWork {
     // In a row, with this origin. Each other origin raises how many are needed.
     uint16_t sightings = 0;
     uint16_t needed = 3;
-    // For so many more times, what follows it is to be observed.
+    // For so many more times, the call that follows it is to be observed.
     uint8_t wary = 0;
     Lesson* next = nullptr;
   };
 
   // Of the next piece of work. Follow it with one of the three below.
-  Lesson& find(uint32_t frame, uint64_t work);
+  Lesson& find(uint32_t frame, uint64_t work, bool begins_call);
 
   void follow(Lesson& trusted);
   void learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signature);
   // Its origin was not seen, or only in part.
-  void miss(bool was_unobserved);
+  void miss();
 
-  // Whether what comes next has lately been a surprise.
-  bool is_wary() const { return latest_ != nullptr && latest_->wary != 0; }
+  // Whether what is likely to come next is not known, or has lately been a surprise.
+  bool is_wary() const {
+    return latest_ != nullptr &&
+           (latest_->wary != 0 || (latest_->next != nullptr && !latest_->next->is_trusted()));
+  }
 
  private:
-  void move_to(Lesson& lesson, bool is_doubtful);
+  void renew_wariness();
 
   std::unordered_map<uint64_t, Lesson> lessons_;
   // Null after a miss.
   Lesson* latest_ = nullptr;
+  // The last of the call before this one. An operator is seen only from its start.
+  Lesson* before_call_ = nullptr;
 };
 
 }  // namespace gputap::inject::torch

@@ -38,6 +38,13 @@ class ObservationPlan {
            (get(passes_) < get(until_pass_) && get(work_) < get(passes_end_by_));
   }
 
+  void note_start_of_observation() {
+    set(is_in_backward_, false);
+    set(first_whole_pass_, get(passes_) + 1);
+  }
+  // Whether the forward operators of the present pass were all observed.
+  bool is_pass_whole() const { return get(passes_) >= get(first_whole_pass_); }
+
   bool has_had_work() const { return get(work_) != 0; }
 
  private:
@@ -59,6 +66,7 @@ class ObservationPlan {
   std::atomic<uint64_t> work_{0};
   // Backward passes that were seen to end.
   std::atomic<uint64_t> passes_{0};
+  std::atomic<uint64_t> first_whole_pass_{1};
   std::atomic<bool> is_in_backward_{false};
   std::atomic<uint64_t> until_work_{kFirstWork};
   std::atomic<uint64_t> until_pass_{0};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 
-#include "inject/frameworks/torch_inputs.h"
 #include "inject/stacks/stacks.h"
 
 namespace gputap::inject::torch {
@@ -13,6 +12,7 @@ namespace {
 constexpr std::string_view kAroundNode = "autograd::engine::evaluate_function: ";
 // Only those that never ended pile up so high.
 constexpr size_t kMaxOpen = 1024;
+constexpr size_t kMaxKeptTexts = 16384;
 
 Maybe64 sequence_of(const Library& library, const Record* record) {
   // -1 is none in both.
@@ -62,8 +62,12 @@ void OpenOperators::start_node(const Library& library, const Record* record) {
 void OpenOperators::link_operator(const Library& library, const Record* record, bool has_row) {
   Open& own = open_.back();
   const Maybe64 sequence = sequence_of(library, record);
-  if (has_row) own.row.frame = current_stack();
-  if (open_.size() > 1 && !open_.end()[-2].is_node) own.link = open_.end()[-2].link;
+  const Open* outer = open_.size() > 1 && !open_.end()[-2].is_node ? &open_.end()[-2] : nullptr;
+  if (outer != nullptr) own.link = outer->link;
+  // No Python runs between one of PyTorch's own operators and those inside it.
+  const bool is_inside_aten =
+      outer != nullptr && outer->row.begin && std::string_view(&names_[outer->name]).starts_with("aten::");
+  if (has_row) own.row.frame = is_inside_aten ? outer->row.frame : current_stack();
   if (!sequence) return;
   auto& links = per_process<ForwardLinks>();
   if (own.link.name == nullptr)
@@ -122,7 +126,10 @@ void OpenOperators::write_row() {
   row.end = now();
   row.frame = with_node(row.frame);
   const Signatures::Link link = link_at(open_.size() - 1, 0);
-  const InputTexts texts = link.inputs.empty() ? InputTexts() : describe_inputs(link.inputs);
+  if (texts_.size() == kMaxKeptTexts) texts_.clear();
+  const auto [entry, is_new] = texts_.try_emplace(row.signature);
+  InputTexts& texts = entry->second;
+  if (is_new) texts = describe_inputs(link.inputs);
   if (Writer out; out) {
     row.name = out.text(&names_[open_.back().name]);
     row.shapes = out.text(texts.shapes);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "inject/frameworks/forward_links.h"
 #include "inject/frameworks/origin.h"
 #include "inject/frameworks/signatures.h"
 #include "inject/frameworks/torch_abi.h"
+#include "inject/frameworks/torch_inputs.h"
 
 namespace gputap::inject::torch {
 
@@ -22,6 +24,7 @@ class OpenOperators {
   void start(const Library& library, const Record* record, Scope scope, Wanted wanted);
   void end(const Record* record);
 
+  bool is_empty() const { return open_.empty(); }
   bool is_in_backward() const { return node() != nullptr; }
   // Whether it is known what made the node that is running, if one is.
   bool is_linked() const { return node() == nullptr || node()->link.name != nullptr; }
@@ -64,6 +67,8 @@ class OpenOperators {
   std::vector<uint64_t> inputs_;
   ForwardLink latest_link_;
   uint64_t nodes_begun_ = 0;
+  // Of the rows' signatures.
+  std::unordered_map<uint32_t, InputTexts> texts_;
 };
 
 }  // namespace gputap::inject::torch

@@ -33,7 +33,7 @@ uint32_t Signatures::number(Link link) {
   if (id == kMaxWithInputs)
     notice("the program's operators have had " + std::to_string(id) +
            " different inputs, so those with new ones have no shapes and no FLOPs");
-  const InputTexts texts = link.inputs.empty() ? InputTexts() : describe_inputs(link.inputs);
+  const InputTexts texts = describe_inputs(link.inputs);
   const std::string name(link.name);
   if (Writer out; !out || !out.write_detail(Signature{.id = id,
                                                       .parent = link.parent,

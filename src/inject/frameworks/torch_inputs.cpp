@@ -121,6 +121,7 @@ void copy_inputs(const Layout& layout, const Record* record, std::string_view na
 
 InputTexts describe_inputs(std::span<const uint64_t> words) {
   InputTexts texts;
+  if (words.empty()) return texts;
   bool has_values = false;
   for (const char* separator = ""; !words.empty(); separator = ",") {
     const auto head = std::bit_cast<InputHead>(words[0]);

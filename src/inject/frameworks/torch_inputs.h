@@ -18,7 +18,7 @@ bool multiplies(std::string_view name);
 void copy_inputs(const Layout& layout, const Record* record, std::string_view name,
                  std::vector<uint64_t>& words);
 
-// JSON arrays, in the words of torch.profiler's files.
+// JSON arrays, in the words of torch.profiler's files. All are empty without inputs.
 struct InputTexts {
   std::string shapes;
   std::string types;

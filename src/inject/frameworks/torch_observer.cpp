@@ -9,6 +9,7 @@
 
 #include "inject/core/framework_hooks.h"
 #include "inject/core/libraries.h"
+#include "inject/core/mix.h"
 #include "inject/core/overhead.h"
 #include "inject/core/window.h"
 #include "inject/frameworks/learned_work.h"
@@ -24,8 +25,9 @@ namespace {
 
 // A thread that runs so many operators and gives a device nothing, as a data loader's does, is left in peace.
 constexpr uint32_t kMostIdleOperators = 50'000;
-// An operator that began before the callbacks came on has given all its work by then.
-constexpr uint32_t kMostWorkOfOperator = 8;
+// Operators that give more from one place in the program are a loop, and not the parts of one that began
+// unseen.
+constexpr uint32_t kMostWorkOfInnerOperators = 8;
 
 // These are written once, before the callbacks are added. The child of a fork keeps them.
 Library library;
@@ -44,7 +46,10 @@ void switch_callbacks(bool on) {
   struct Switch : std::mutex {};
   const std::lock_guard lock(per_process<Switch>());
   if (are_callbacks_on == on) return;
-  if (on) ++observations;
+  if (on) {
+    ++observations;
+    per_process<ObservationPlan>().note_start_of_observation();
+  }
   for (const uint64_t callback : switched_callbacks)
     (on ? library.enable_callback : library.disable_callback)(callback);
   are_callbacks_on = on;
@@ -77,7 +82,11 @@ class ThreadObserver {
                 {has_rows || per_process<ObservationPlan>().has_had_work(), has_rows});
   }
 
-  void end(const Record* record) { open_.end(record); }
+  void end(const Record* record) {
+    open_.end(record);
+    // An operator that is cut in two would have to be learned again.
+    if (open_.is_empty() && std::exchange(has_given_work_, false)) switch_callbacks(wants_observation());
+  }
 
   WorkOrigin origin_of(uint32_t frame, Work work) {
     idle_operators_ = 0;
@@ -85,45 +94,55 @@ class ThreadObserver {
     plan.note_work();
     if (is_always_on()) return open_.give_work(frame, work.is_kernel, false).origin;
 
-    LearnedWork::Lesson& lesson = learned_.find(frame, work.key);
+    const uint64_t call = latest_instruction() != 0 ? mix(latest_instruction(), frame) : 0;
+    const bool is_new_call = std::exchange(latest_call_, call) != call;
+    LearnedWork::Lesson& lesson = learned_.find(frame, work.key, is_new_call || call == 0);
+    const bool was_trusted = lesson.is_trusted();
     const bool is_on = are_callbacks_on.load(std::memory_order_relaxed);
-    const bool is_seen = is_on && sees_whole(frame);
+    const bool is_seen = is_on && sees_whole(is_new_call);
     const OpenOperators::Seen seen =
         is_on ? open_.give_work(frame, work.is_kernel, true) : OpenOperators::Seen{{frame}};
     WorkOrigin origin = seen.origin;
     if (is_seen) plan.note_phase(open_.is_in_backward());
-    if (is_seen && (open_.is_linked() || !lesson.is_trusted())) {
+    if (is_seen && (open_.is_linked() || plan.is_pass_whole())) {
       learned_.learn(lesson, seen.origin, seen.learned_signature);
-    } else if (lesson.is_trusted()) {
+    } else if (was_trusted) {
       learned_.follow(lesson);
       origin = {lesson.origin.frame, lesson.learned_signature};
     } else {
-      learned_.miss(!is_on);
+      learned_.miss();
     }
-    if (!lesson.is_trusted()) plan.note_doubt(open_.is_in_backward());
-    switch_callbacks(plan.wants_observation() || learned_.is_wary());
-    latest_frame_ = frame;
+    if (!was_trusted || !lesson.is_trusted()) plan.note_doubt(open_.is_in_backward());
+    has_given_work_ = !open_.is_empty();
+    if (!has_given_work_) switch_callbacks(wants_observation());
     return origin;
   }
 
  private:
+  bool wants_observation() const {
+    return per_process<ObservationPlan>().wants_observation() || learned_.is_wary();
+  }
+
   // Callbacks come on in the middle of an operator, whose further work would pass for that of none, or of one
   // inside it.
-  bool sees_whole(uint32_t frame) {
+  bool sees_whole(bool is_new_call) {
     const uint32_t observation = observations.load(std::memory_order_relaxed);
-    if (std::exchange(observation_, observation) != observation) blind_work_ = kMostWorkOfOperator;
+    if (std::exchange(observation_, observation) != observation) blind_work_ = kMostWorkOfInnerOperators;
     const uint64_t nodes = open_.nodes_begun();
-    if (std::exchange(latest_nodes_, nodes) != nodes || frame != latest_frame_) blind_work_ = 0;
-    return blind_work_ == 0 || --blind_work_ == 0;
+    if (std::exchange(latest_nodes_, nodes) != nodes || is_new_call) blind_work_ = 0;
+    if (blind_work_ != 0 && !open_.is_empty()) --blind_work_;
+    return blind_work_ == 0;
   }
 
   OpenOperators open_;
   LearnedWork learned_;
   SampleTurn overhead_turn_;
   uint32_t idle_operators_ = 0;
+  // Inside the operators that are open.
+  bool has_given_work_ = false;
   uint32_t observation_ = 0;
   uint32_t blind_work_ = 0;
-  uint32_t latest_frame_ = 0;
+  uint64_t latest_call_ = 0;
   uint64_t latest_nodes_ = 0;
 };
 

@@ -13,6 +13,7 @@ namespace detail {
 inline std::atomic<bool> has_stacks{false};
 // PyTorch's own function, for the calling thread.
 inline std::atomic<bool (*)()> are_gradients_on{nullptr};
+inline GPUTAP_THREAD_LOCAL uint64_t latest_instruction = 0;
 // When to look for a Python, in ticks. It is due at first, which is how stacks start.
 inline constexpr uint64_t kNoSearch = UINT64_MAX;
 inline std::atomic<uint64_t> next_search{0};
@@ -43,6 +44,10 @@ inline uint32_t current_stack(Time& after) {
   after = now();
   return frame;
 }
+
+// Stands for the Python instruction at which this thread's latest stack was taken, since one line can have
+// several calls. 0 without Python.
+inline uint64_t latest_instruction() { return detail::latest_instruction; }
 
 // From now on, a stack inside a module says what this gave.
 inline void ask_about_gradients(bool (*are_on)()) { detail::are_gradients_on = are_on; }
