@@ -138,6 +138,8 @@ gputap_component(output STATIC FOLDER base/text/output USES gputap_base gputap_t
 gputap_component(sqlite STATIC FOLDER base/sqlite USES gputap_base gputap_schema gputap_format_libraries)
 gputap_component(trace STATIC FOLDER trace USES gputap_store gputap_base Boost::headers Threads::Threads)
 gputap_component(model STATIC FOLDER model USES gputap_trace gputap_text)
+target_include_directories(gputap_model SYSTEM PRIVATE ${GPUTAP_RAPIDJSON_INCLUDE})
+target_compile_options(gputap_model PRIVATE -fno-sanitize=pointer-overflow)
 gputap_component(analysis STATIC FOLDER analysis USES gputap_model)
 # A damaged file's times can overflow the cost table's signed sums.
 target_compile_options(gputap_analysis PRIVATE -fwrapv)
@@ -146,9 +148,9 @@ set_source_files_properties(analysis/comparison/student.cpp PROPERTIES SKIP_UNIT
 gputap_component(import STATIC FOLDER import USES gputap_waves gputap_text gputap_sqlite Boost::headers)
 # RapidJSON 1.1 adds to a null pointer to see whether its stack must grow.
 target_compile_options(gputap_import PRIVATE -fno-sanitize=pointer-overflow)
-gputap_component(tables STATIC FOLDER tables USES gputap_trace gputap_text)
+gputap_component(tables STATIC FOLDER tables USES gputap_model)
 gputap_component(export STATIC FOLDER export USES gputap_import gputap_tables)
-gputap_component(query STATIC FOLDER query USES gputap_tables gputap_model gputap_sqlite)
+gputap_component(query STATIC FOLDER query USES gputap_tables gputap_sqlite)
 gputap_component(telemetry STATIC FOLDER telemetry USES gputap_counters gputap_base ${GPUTAP_EVENT})
 target_include_directories(gputap_telemetry SYSTEM PRIVATE ${GPUTAP_UTF8_INCLUDE})
 gputap_component(monitor STATIC FOLDER telemetry/monitor USES gputap_telemetry gputap_output nlohmann_json::nlohmann_json)

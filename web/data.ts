@@ -47,6 +47,8 @@ export interface Steps {
   median_ns: number;
   p90_ns: number;
   breakdown: Breakdown;
+  micro_batches: number | null;
+  evaluations: number | null;
   slow: {
     number: number;
     duration_ns: number;
@@ -67,6 +69,50 @@ export interface Group {
   bytes_per_second?: number | null;
   verdict?: string;
   counters?: Record<string, number | undefined>;
+}
+
+interface Work {
+  count: number;
+  gpu_ns: number;
+  self_ns: number | null;
+  flops: number | null;
+  flops_per_second: number | null;
+  share_of_peak: number | null;
+}
+
+export interface Shape extends Work {
+  inputs: number[][];
+  dtype: string | null;
+  tf32: boolean;
+}
+
+export interface Operator extends Work {
+  name: string;
+  total_ns: number | null;
+  median_ns: number | null;
+  forward_ns: number;
+  backward_ns: number;
+  shapes: Shape[];
+}
+
+// Unlike in `report --json`, equal layers are one, which has their `count`.
+export interface Module {
+  path: string;
+  class: string | null;
+  count?: number;
+  forward_ns: number;
+  backward_ns: number;
+  flops: number;
+  peak_bytes: number | null;
+}
+
+export interface Phase {
+  name: string;
+  count: number;
+  gpu_ns: number;
+  host_ns: number;
+  step_gpu_ns: number | null;
+  step_host_ns: number | null;
 }
 
 export interface LastState extends Who {
@@ -107,7 +153,17 @@ export interface Report {
   copies: Group[];
   fills: Group[];
   calls: Group[];
-  operators: Group[];
+  operators: Operator[];
+  modules: Module[];
+  phases: Phase[];
+  utilization: { flops: number; flops_per_second: number; share_of_peak: number | null; dtype: string | null } | null;
+  generation: {
+    requests: number;
+    first_token: { median_ns: number };
+    further_token: { median_ns: number } | null;
+  } | null;
+  attribution:
+    (Record<"operator" | "learned" | "phase" | "module", number | null> & { time_of: "gpu" | "host" }) | null;
   ranges: Group[];
   inspections: Inspection[];
   telemetry?: { energy_joules: number | null };

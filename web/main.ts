@@ -4,6 +4,7 @@ import type { PageData } from "./data";
 import { html } from "./dom";
 import { flameSection } from "./flame";
 import * as format from "./format";
+import { frameworkSection } from "./framework";
 import { rooflineSection } from "./roofline";
 import { tablesSection } from "./tables";
 import { themeButton } from "./theme";
@@ -14,6 +15,7 @@ const SECTIONS: [string, (data: PageData) => HTMLElement | null][] = [
   ["Findings", findingsSection],
   ["Ranks", ranksSection],
   ["Time", timeSection],
+  ["Model", frameworkSection],
   ["Timeline", timelineSection],
   ["Call sites", flameSection],
   ["Tables", tablesSection],
@@ -27,10 +29,12 @@ function overview({ report, coverage }: PageData): HTMLElement {
   const breakdown = (report.findings_of === "steps" && report.steps?.breakdown) || report.breakdown;
   const devices = new Set(report.devices.filter(({ operations }) => operations > 0).map(({ name }) => name));
   const joules = report.telemetry?.energy_joules;
+  const used = report.utilization?.share_of_peak;
   const figures: [string, string | false | null][] = [
     ["Duration", format.duration(Math.max(...report.traces.map(({ duration_ns }) => duration_ns)))],
     ["Median step", report.steps && format.duration(report.steps.median_ns)],
     ["GPU computing", breakdown.total_ns > 0 && format.percent(breakdown.compute_ns / breakdown.total_ns)],
+    ["Of peak FLOP/s", typeof used === "number" && format.percent(used)],
     ["Peak memory", report.peak_memory.length > 0 && format.bytes(report.peak_memory[0].bytes)],
     ["Energy", typeof joules === "number" && format.quantity(joules, "joules")],
     ["Events lost", format.count(report.lost_events)],

@@ -31,7 +31,6 @@ function tabsOf(report: Report): Tab[] {
     rows: rows.length,
     table: table(rows, columns),
   });
-  const byGpuTime = (groups: Group[]): Group[] => [...groups].sort((a, b) => (b.gpu_ns ?? 0) - (a.gpu_ns ?? 0));
   const holders = report.peak_memory.flatMap((peak) => [
     ...peak.holders.map((holder) => ({ peak, place: format.site(holder) || "(no stack)", bytes: holder.bytes })),
     ...(peak.held_before_bytes > 0 ? [{ peak, place: "(before the trace began)", bytes: peak.held_before_bytes }] : []),
@@ -44,7 +43,6 @@ function tabsOf(report: Report): Tab[] {
       { title: "Idle", value: (line) => line.idle_ns, show: format.duration },
     ]),
     tab("Kernels", "kernels", report.kernels, GROUP_COLUMNS),
-    tab("Operators", "operators", byGpuTime(report.operators), GROUP_COLUMNS),
     tab("Ranges", "ranges", report.ranges, GROUP_COLUMNS),
     tab("Copies", "copies", [...report.copies, ...report.fills], GROUP_COLUMNS),
     tab("Calls", "calls", report.calls, GROUP_COLUMNS),

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/findings.h"
+#include "analysis/framework.h"
 #include "analysis/gpu_times.h"
 #include "analysis/last_states.h"
 #include "analysis/memory_peaks.h"
@@ -23,6 +24,7 @@ struct Answers {
   Breakdown breakdown;
   std::optional<Steps> steps;
   std::vector<LineCost> lines;
+  Framework framework;
   std::vector<MemoryPeak> peaks;
   std::optional<Straggler> straggler;
   std::vector<LastState> last_states;

@@ -31,12 +31,6 @@ std::vector<LineCost> line_costs(const model::Model& model, const CostTable& tab
   return lines;
 }
 
-GpuTimes operator_times(const CostTable& table) {
-  GpuTimes times;
-  for (const CostRow& row : table.rows) add_work(times[row.cause.context.operation], row.all);
-  return times;
-}
-
 GpuTimes range_times(const model::Model& model, const CostTable& table) {
   boost::unordered_flat_map<std::pair<model::RangesId, model::RangesId>, Amount> by_ranges;
   for (const CostRow& row : table.rows)

@@ -1,4 +1,4 @@
-// The GPU time that each line, operator and range causes.
+// The GPU time that each line and range causes.
 #pragma once
 
 #include <vector>
@@ -24,9 +24,7 @@ std::vector<LineCost> line_costs(const model::Model& model, const CostTable& tab
 
 using GpuTimes = boost::unordered_flat_map<uint32_t, GpuTime>;
 
-// By NameId: what each launched itself.
-GpuTimes operator_times(const CostTable& table);
-// By RangeNameId: also what those inside it launched.
+// By RangeNameId: with what those inside it launched.
 GpuTimes range_times(const model::Model& model, const CostTable& table);
 
 }  // namespace gputap::analysis

@@ -62,7 +62,7 @@ struct Group {
   uint64_t untimed = 0;
   uint64_t serialized = 0;
   CounterTotals counters;
-  // Of operators and ranges. Absent for one of the numbered ranges that mark steps, which are booked
+  // Of ranges. Absent for one of the numbered ranges that mark steps, which are booked
   // together.
   std::optional<GpuTime> gpu;
 };

@@ -15,7 +15,7 @@ namespace {
 // The questions that look at every piece of work share one scan.
 struct WorkScan {
   explicit WorkScan(const model::Model& model, CostTable& costs)
-      : totals(model), devices(model, costs), steps(model), ranks(model), costs_(costs) {}
+      : totals(model), devices(model, costs), steps(model), ranks(model), signatures(model), costs_(costs) {}
 
   void add(const model::Activity& activity) {
     totals.add(activity);
@@ -28,12 +28,23 @@ struct WorkScan {
     }
     steps.add(activity, devices.idle_from());
     ranks.add(activity);
+    signatures.add(activity);
+  }
+
+  // Where no device had work, the operators stand in for it.
+  void add(const model::OperatorCall& call) {
+    host_costs.rows[host_costs.row_of({call.context})].all.add({1, static_cast<int64_t>(call.self_ns)});
+    steps.add({.time = call.time, .device = {call.process, Backend::kNone, 0}, .step = call.step},
+              call.time.begin);
+    signatures.add(call);
   }
 
   WorkTotaller totals;
   DeviceTime devices;
   StepTimes steps;
   Ranks ranks;
+  SignatureTotals signatures;
+  CostTable host_costs;
 
  private:
   CostTable& costs_;
@@ -74,8 +85,6 @@ void answer(const model::Model& model, WorkScan& work, std::span<const Launch> u
 }
 
 void add_gpu_times(const model::Model& model, Summary& summary) {
-  GpuTimes operators = operator_times(summary.answers.costs);
-  for (Group& group : summary.operators) group.gpu = operators[group.id];
   GpuTimes ranges = range_times(model, summary.answers.costs);
   for (Group& group : summary.ranges) {
     if (!model.contexts().is_merged(group.id)) group.gpu = ranges[group.id];
@@ -133,6 +142,8 @@ Summary summarise(const model::Model& model, const trace::Progress& progress) {
   for (size_t machine = 0; machine < machines.size(); ++machine)
     model::scan_activities(model, {.files = machines[machine]}, add,
                            trace::part_of(progress, machine, machines.size()));
+  if (work.devices.devices().empty())
+    scan_operator_calls(model, [&](const model::OperatorCall& call) { work.add(call); });
   others.get();
 
   static_cast<WorkTotals&>(summary) = work.totals.finish();
@@ -140,6 +151,13 @@ Summary summarise(const model::Model& model, const trace::Progress& progress) {
   static_cast<RunDescription&>(summary) = describe_run(trace);
   answer(model, work, unfinished, summary.answers);
   add_gpu_times(model, summary);
+  Answers& answers = summary.answers;
+  answers.framework = describe_framework(model, {answers.costs,
+                                                 work.host_costs,
+                                                 work.signatures,
+                                                 summary.operators,
+                                                 {},
+                                                 answers.steps ? &*answers.steps : nullptr});
   for (const Launch& launch : unfinished) {
     summary.unfinished.push_back({std::string(model.names()[model.names().of(launch.name)]),
                                   ProcessRef::of(trace, launch.process), launch.thread, launch.time.value});

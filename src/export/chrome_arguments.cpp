@@ -30,13 +30,14 @@ bool is_zero(const Value& value, const FlatColumn& column) {
          (column.name == "start" && value.as.text == name_of(Start::kInOrder)) ||
          (column.name == "migration" && value.as.text == name_of(Migration::kNone)) ||
          ((column.name == "graph_node" || column.name == "result" || column.name == "depth" ||
-           column.name == "frame" || column.name == "captured_ranges") &&
+           column.name == "frame" || column.name == "captured_ranges" || column.name == "signature") &&
           value.as.unsigned_number == 0);
 }
 
 }  // namespace
 
-ChromeArguments::ChromeArguments(EventStream& events) : events_(events), texts_(events.texts()) {
+ChromeArguments::ChromeArguments(EventStream& events)
+    : events_(events), texts_(events.texts()), labels_(events) {
   for (const FlatTable& table : flat_tables()) {
     auto& own = own_columns_.emplace_back();
     for (const FlatColumn& column : table.columns) {
@@ -165,6 +166,8 @@ void ChromeArguments::write(Sink& out, const Placed& placed) {
   separator_ = '{';
   has_whole_workgroups_ = false;
   std::visit([&](const auto& record) { add_standard(record, placed); }, placed.event);
+  labels_.for_each(placed.event,
+                   [&](std::string_view name, const Value& value) { write_json(key(name), value); });
   add_own(placed);
   out << '}';
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "export/layout.h"
+#include "export/work_labels.h"
 #include "tables/flat_row.h"
 
 namespace gputap::formats {
@@ -39,6 +40,7 @@ class ChromeArguments {
 
   EventStream& events_;
   tables::Texts& texts_;
+  WorkLabels labels_;
   // For each table, the columns that Kineto has no key for.
   std::vector<std::vector<const FlatColumn*>> own_columns_;
   // By a string's number: 0 not looked at yet, else its opening bracket, or '-' if it is not JSON.

@@ -1,10 +1,12 @@
 // Perfetto's protobuf: one sequence of track events. Field numbers are those of its protos/perfetto/trace/.
 
+#include <map>
 #include <protozero/basic_pbf_builder.hpp>
 #include <protozero/buffer_vector.hpp>
 
 #include "base/text_hash.h"
 #include "export/layout.h"
+#include "export/work_labels.h"
 #include "tables/flat_row.h"
 
 namespace gputap::formats {
@@ -56,7 +58,10 @@ bool is_shown_anyway(const FlatColumn& column) {
 class PerfettoWriter final : public Viewer {
  public:
   explicit PerfettoWriter(Export& job)
-      : events_(job.events), texts_(job.events.texts()), out_(job.open(0, "pftrace", "")) {
+      : events_(job.events),
+        texts_(job.events.texts()),
+        labels_(job.events),
+        out_(job.open(0, "pftrace", "")) {
     write_packet([](Message<PacketField>& packet) { packet.add_uint32(PacketField::kFlags, kStateCleared); });
     for (const FlatTable& table : flat_tables()) {
       auto& shown = shown_.emplace_back();
@@ -65,6 +70,8 @@ class PerfettoWriter final : public Viewer {
           shown.emplace_back(&column, intern(InternedField::kAnnotationName, column.name));
       }
     }
+    for (const std::string_view name : kWorkLabelNames)
+      label_names_.emplace(name, intern(InternedField::kAnnotationName, name));
   }
 
   void add_track(const Track& track) override {
@@ -165,6 +172,9 @@ class PerfettoWriter final : public Viewer {
     const FlatRow row = flat_row(placed.event);
     for (const auto& [column, name] : shown_[row.table.index])
       annotate(event, name, row.value(*column, texts_));
+    labels_.for_each(placed.event, [&](std::string_view name, const Value& value) {
+      annotate(event, label_names_[name], value);
+    });
     for (size_t index = 0; index < counter_names_.size(); ++index)
       annotate(event, counter_names_[index], {GPUTAP_VALUE_REAL, {.real = events_.counters()[index].value}});
   }
@@ -183,6 +193,7 @@ class PerfettoWriter final : public Viewer {
 
   EventStream& events_;
   tables::Texts& texts_;
+  WorkLabels labels_;
   Sink& out_;
   std::vector<char> bytes_;
   std::array<TextMap<uint64_t>, 3> interned_;
@@ -191,6 +202,7 @@ class PerfettoWriter final : public Viewer {
   // For each table, the columns that become arguments, with the numbers of their names.
   std::vector<std::vector<std::pair<const FlatColumn*, uint64_t>>> shown_;
   std::vector<uint64_t> counter_names_;
+  std::map<std::string_view, uint64_t> label_names_;
 };
 
 }  // namespace

@@ -269,7 +269,11 @@ class KinetoImporter {
     event.take("counter weights").for_each_member([&](std::string_view name, const JsonValue& value) {
       if (value) weights.emplace(name, parse_real(value.text, false).value_or(0));
     });
-    if (!is_own_) collectives_.add_kernel(event, kernel);
+    if (is_own_) {
+      for (const std::string_view label : kWorkLabelNames) event.take(label);
+    } else {
+      collectives_.add_kernel(event, kernel);
+    }
     kernel = add(kernel, event);
     counters.for_each_member([&](std::string_view name, const JsonValue& value) {
       if (const auto number = value ? parse_real(value.text, false) : std::nullopt) {

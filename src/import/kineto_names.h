@@ -13,6 +13,10 @@ namespace gputap::formats {
 // The step's number follows.
 inline constexpr std::string_view kKinetoStep = "ProfilerStep#";
 
+// The arguments that gputap's exports work out for a piece of device work, by the names of `query`'s columns.
+inline constexpr std::array<std::string_view, 6> kWorkLabelNames{"operator",         "shapes", "flops",
+                                                                 "forward_operator", "module", "phase"};
+
 inline std::string_view kineto_name_of(Direction direction) {
   static constexpr std::array<std::string_view, 9> kNames{"Memcpy",      "Memcpy HtoD",  "Memcpy DtoH",
                                                           "Memcpy DtoD", "Memcpy HtoH",  "Memcpy PtoP",

@@ -3,9 +3,13 @@
 
 #include <bitset>
 
-#include "query/model_columns.h"
+#include "tables/model_columns.h"
 
 namespace gputap::query {
+
+using tables::Description;
+using tables::model_columns_of;
+using tables::ModelColumn;
 
 using ColumnSet = std::bitset<64>;
 

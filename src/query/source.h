@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "model/arithmetic.h"
 #include "model/model.h"
 #include "tables/texts.h"
 
@@ -20,12 +21,14 @@ class Source {
 
   // It costs a pass over the host's events, so it is made at its first use.
   const model::Model& model() { return model_ ? *model_ : model_.emplace(trace(), step_range_, progress_); }
+  const model::Arithmetic& arithmetic() { return arithmetic_ ? *arithmetic_ : arithmetic_.emplace(model()); }
 
  private:
   tables::Texts texts_;
   std::string step_range_;
   trace::Progress progress_;
   std::optional<model::Model> model_;
+  std::optional<model::Arithmetic> arithmetic_;
 };
 
 }  // namespace gputap::query

@@ -4,8 +4,6 @@
 #include <array>
 #include <functional>
 
-#include "base/text/names.h"
-
 namespace gputap::query {
 
 TableScan::TableScan(Source& source, const FlatTable& table, ColumnSet used, const TimeBounds& bounds,
@@ -35,6 +33,7 @@ trace::Rewriting TableScan::rewriting(trace::TableId events, ColumnSet used) {
   if ((used.reset(kRowid) >> table_.columns.size()).any()) activities_.emplace(source_.model());
   if (!calls_ && !activities_) return {};
   const auto change = events == trace::kTableId<Dispatch> ? &TableScan::describe<Dispatch>
+                      : events == trace::kTableId<Call>   ? &TableScan::describe<Call>
                       : events == trace::kTableId<Copy>   ? &TableScan::describe<Copy>
                                                           : &TableScan::describe<Fill>;
   return {events, std::bind_front(change, this), activities_ ? sizeof(Description) : 0};
@@ -46,7 +45,9 @@ void TableScan::describe(std::byte* row) {
   if constexpr (std::is_same_v<Record, Dispatch>) {
     if (calls_) tables::find_thread(record, *calls_);
   }
-  if (activities_) new (row + sizeof record) Description(source_.model(), activities_->describe(record));
+  if (activities_)
+    new (row + sizeof record)
+        Description(source_.model(), source_.arithmetic(), activities_->describe(record));
 }
 
 const std::byte* TableScan::next_row() {
@@ -71,13 +72,13 @@ bool TableScan::next() {
   return row_ != nullptr;
 }
 
-uint64_t TableScan::model_bits(size_t column) const {
-  return model_column(table_, column)
-      .bits(source_.model(), trace::row_as<Description>(row_ + table_.stored->row_size));
+const Description& TableScan::description() const {
+  return trace::row_as<Description>(row_ + table_.stored->row_size);
 }
 
 uint64_t TableScan::text_key(size_t column) const {
-  if (column >= table_.columns.size()) return model_bits(column);
+  if (column >= table_.columns.size())
+    return model_column(table_, column).bits(source_.model(), description());
   return tables::FlatRow{table_, row_}.bits_of(*table_.columns[column].field);
 }
 
@@ -87,12 +88,7 @@ tables::Value TableScan::value(size_t column) {
     return tables::FlatRow{table_, row_}.value(table_.columns[column], source_.texts());
   }
   if (column == kRowid) return tables::number(rowid_);
-  const uint64_t bits = model_bits(column);
-  const auto text_of = model_column(table_, column).text;
-  if (bits == 0) return {};
-  if (text_of == nullptr) return tables::number(bits - 1);
-  text_ = valid_text(text_of(source_.model(), bits));
-  return tables::words(text_.c_str());
+  return model_column(table_, column).value(source_.model(), description(), text_);
 }
 
 }  // namespace gputap::query

@@ -39,7 +39,7 @@ class TableScan {
   void describe(std::byte* row);
   const std::byte* next_row();
   bool is_in_bounds() const;
-  uint64_t model_bits(size_t column) const;
+  const Description& description() const;
 
   Source& source_;
   const FlatTable& table_;

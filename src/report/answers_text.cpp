@@ -7,6 +7,7 @@
 #include "base/text/output/quantities.h"
 #include "base/text/output/terminal.h"
 #include "base/text/output/text_table.h"
+#include "report/framework.h"
 #include "report/report.h"
 #include "report/wording.h"
 
@@ -14,14 +15,6 @@ namespace gputap::report {
 namespace {
 
 using analysis::TimeCategory;
-
-// A place ends in what tells it apart.
-std::string keep_end(std::string_view text, size_t width) {
-  if (text.size() <= width) return std::string(text);
-  size_t from = text.size() - width + 3;
-  while (from < text.size() && (static_cast<unsigned char>(text[from]) & 0xc0) == 0x80) ++from;
-  return "..." + std::string(text.substr(from));
-}
 
 class AnswerPage {
  public:
@@ -38,7 +31,9 @@ class AnswerPage {
   std::string causes() {
     add_breakdown();
     if (answers_.steps) add_steps(*answers_.steps);
+    text_ += step_lines(answers_.framework, width_) + phase_sections(answers_.framework, width_);
     add_lines();
+    text_ += operator_sections(answers_.framework, width_, top_);
     add_peaks();
     return std::move(text_);
   }

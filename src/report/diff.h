@@ -33,6 +33,8 @@ inline constexpr std::array<DimensionNames, analysis::kDimensionCount> kDimensio
     {"line", "lines", "GPU time by line"},
     {"range", "ranges", "GPU time by range"},
     {"idle", "idle", "Idle time by cause"},
+    {"phase", "phases", "GPU time by phase"},
+    {"module", "modules", "GPU time by module, with those inside"},
 }};
 
 // "100", "98 to 102" for several runs, or "none".

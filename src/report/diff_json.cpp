@@ -30,7 +30,8 @@ Json compared_run_json(const analysis::RunCosts& run) {
           {"step_ns", run.steps ? Json(std::llround(run.steps->mean_ns)) : Json()},
           {"span_ns", std::llround(run.span_ns)},
           {"busy_ns", std::llround(run.busy_ns)},
-          {"duration_ns", run.duration_ns ? Json(std::llround(*run.duration_ns)) : Json()}};
+          {"duration_ns", run.duration_ns ? Json(std::llround(*run.duration_ns)) : Json()},
+          {"utilization", utilization_json(run.utilization)}};
 }
 
 }  // namespace

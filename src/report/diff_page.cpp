@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "base/text/output/text_table.h"
 #include "base/text/short_names.h"
 #include "report/diff.h"
+#include "report/framework.h"
 
 namespace gputap::report {
 namespace {
@@ -86,6 +88,38 @@ class ChangeTable {
   ShortNames names_;
 };
 
+// Equal layers share a row, unless one of them has most of their change.
+std::vector<Change> with_layers_folded(std::span<const Change> modules) {
+  std::map<std::string, double> layers_ns;
+  for (const Change& change : modules) {
+    if (change.name.find('*') != std::string::npos) layers_ns[change.name] = std::abs(change.delta_ns());
+  }
+  std::vector<Change> kept;
+  for (const Change& change : modules) {
+    const auto layers = layers_ns.find(analysis::folded_path(change.name));
+    if (layers == layers_ns.end() || layers->first == change.name) {
+      kept.push_back(change);
+    } else if (change.is_significant() && std::abs(change.delta_ns()) > 0.75 * layers->second) {
+      kept.push_back(change);
+      layers->second = -1;
+    }
+  }
+  std::erase_if(kept, [&](const Change& change) {
+    return layers_ns.contains(change.name) && layers_ns[change.name] < 0;
+  });
+  return kept;
+}
+
+// Of the mean over a side's runs. Empty where one has none.
+std::string side_utilization_text(std::span<const analysis::RunCosts> runs) {
+  if (!std::ranges::all_of(runs, [](const auto& run) { return run.utilization.has_value(); })) return {};
+  analysis::Utilization mean = *runs[0].utilization;
+  for (const analysis::RunCosts& run : runs.subspan(1))
+    mean.flops_per_second += run.utilization->flops_per_second;
+  mean.flops_per_second /= static_cast<double>(runs.size());
+  return utilization_text(mean);
+}
+
 std::string diff_head(const analysis::Comparison& comparison, std::span<const ChangeTable> tables,
                       size_t width) {
   constexpr std::array kVerdicts{"Same: ", "Slower: ", "Faster: ", "Cannot tell: ", "Failed: "};
@@ -109,6 +143,9 @@ std::string diff_head(const analysis::Comparison& comparison, std::span<const Ch
     for (const Change& witness : measure.witnesses)
       text += paragraph(fmt::format("  {:9}", witness.name + ":"), change_text(witness), width);
   }
+  const std::string before = side_utilization_text(comparison.before);
+  const std::string after = side_utilization_text(comparison.after);
+  if (!before.empty() && !after.empty()) text += paragraph("FLOPs:     ", before + " -> " + after, width);
   return text;
 }
 
@@ -117,8 +154,10 @@ std::string diff_head(const analysis::Comparison& comparison, std::span<const Ch
 std::string diff_page(const analysis::Comparison& comparison, const std::vector<std::string>& warnings,
                       size_t width, size_t top) {
   std::vector<ChangeTable> tables;
-  for (const auto& changes : comparison.tables)
-    tables.emplace_back(changes, width, top != 0 ? top : SIZE_MAX);
+  analysis::ChangeTables shown = comparison.tables;
+  std::vector<Change>& modules = shown[static_cast<size_t>(analysis::Dimension::kModule)];
+  modules = with_layers_folded(modules);
+  for (const auto& changes : shown) tables.emplace_back(changes, width, top != 0 ? top : SIZE_MAX);
   std::string text = diff_head(comparison, tables, width);
   if (!warnings.empty() || !comparison.settings.empty()) text += "\n";
   for (const std::string& warning : warnings) text += paragraph("Warning: ", warning, width);

@@ -58,6 +58,19 @@ Json cut_lists(Json& report) {
   return omitted;
 }
 
+// Shapes that vary would fill the page. Each operator keeps its costliest.
+size_t cut_shapes(Json& operators) {
+  constexpr size_t kMaxShapes = 40;
+  size_t omitted = 0;
+  for (Json& each : operators) {
+    Json& shapes = each["shapes"];
+    if (shapes.size() <= kMaxShapes) continue;
+    omitted += shapes.size() - kMaxShapes;
+    shapes.erase(shapes.begin() + kMaxShapes, shapes.end());
+  }
+  return omitted;
+}
+
 void find_names(Json& json, bool is_name, std::vector<std::string*>& names) {
   if (is_name && json.is_string()) names.push_back(json.get_ptr<std::string*>());
   if (!json.is_structured()) return;
@@ -134,7 +147,9 @@ Json flame_json(const analysis::FlameNode& node) {
 std::string report_html(const model::Model& model, const analysis::Summary& summary,
                         const analysis::Overview& overview) {
   Json report = summary_json(summary);
-  const Json omitted = cut_lists(report);
+  report["modules"] = modules_json(folded(summary.answers.framework.modules));
+  Json omitted = cut_lists(report);
+  if (const size_t shapes = cut_shapes(report["operators"])) omitted["shapes"] = shapes;
   Json parts = Json::object();
   for (size_t part = 0; part < analysis::kTimeCategoryCount; ++part)
     parts[std::string(key_of(static_cast<analysis::TimeCategory>(part)))] =

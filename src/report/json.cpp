@@ -18,21 +18,8 @@ Json ratio(double part, uint64_t whole) {
   return whole != 0 ? Json(part / static_cast<double>(whole)) : Json();
 }
 
-Json timing(const Group& group) {
-  const analysis::Durations& times = group.durations;
-  const auto if_timed = [&](uint64_t ns) { return times.count() != 0 ? Json(ns) : Json(); };
-  return {{"name", group.name},
-          {"count", group.count()},
-          {"total_ns", times.total()},
-          {"mean_ns", if_timed(times.mean())},
-          {"median_ns", if_timed(times.percentile(50))},
-          {"p99_ns", if_timed(times.percentile(99))},
-          {"min_ns", if_timed(times.min())},
-          {"max_ns", if_timed(times.max())}};
-}
-
 Json timing_with(const Group& group, const char* key, Json value) {
-  Json json = timing(group);
+  Json json = timing_json(group);
   json[key] = std::move(value);
   return json;
 }
@@ -231,6 +218,19 @@ Json telemetry_of(const std::vector<analysis::TelemetrySummary>& all) {
 
 }  // namespace
 
+Json timing_json(const Group& group) {
+  const analysis::Durations& times = group.durations;
+  const auto if_timed = [&](uint64_t ns) { return times.count() != 0 ? Json(ns) : Json(); };
+  return {{"name", group.name},
+          {"count", group.count()},
+          {"total_ns", times.total()},
+          {"mean_ns", if_timed(times.mean())},
+          {"median_ns", if_timed(times.percentile(50))},
+          {"p99_ns", if_timed(times.percentile(99))},
+          {"min_ns", if_timed(times.min())},
+          {"max_ns", if_timed(times.max())}};
+}
+
 Json summary_json(const analysis::Summary& summary) {
   uint64_t span_ns = 0;
   uint64_t busy_ns = 0;
@@ -283,8 +283,7 @@ Json summary_json(const analysis::Summary& summary) {
       {"loads", summary.code.loads}, {"unloads", summary.code.unloads}, {"bytes", summary.code.loaded_bytes}};
   json["calls"] =
       list_of(summary.calls, [](const Group& group) { return timing_with(group, "failed", group.failed); });
-  json["operators"] =
-      list_of(summary.operators, [&](const Group& group) { return with_gpu_time(group, timing(group)); });
+  add_framework_json(summary.answers, json);
   json["ranges"] = list_of(summary.ranges, [&](const Group& group) {
     return with_gpu_time(group, timing_with(group, "domain", or_null(group.domain)));
   });

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
+#include <span>
 #include <string>
 
 #include "analysis/summary.h"
@@ -33,5 +35,10 @@ Json list_of(const Items& items, Convert&& convert) {
 // All of `report --json`, and the keys of it that are answers.
 Json summary_json(const analysis::Summary& summary);
 Json answers_json(const analysis::Answers& answers, const ShortNames& names);
+void add_framework_json(const analysis::Answers& answers, Json& report);
+
+Json timing_json(const analysis::Group& group);
+Json modules_json(std::span<const analysis::ModuleCost> modules);
+Json utilization_json(const std::optional<analysis::Utilization>& used);
 
 }  // namespace gputap::report

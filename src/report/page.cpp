@@ -83,7 +83,6 @@ class Page {
     add_transfers();
     add_memory();
     add_calls();
-    add_operators();
     add_markers();
     add_open("Ranges left open", summary_.open_ranges, truncate);
     return std::move(text_);
@@ -294,16 +293,6 @@ class Page {
     Row row = timing_row(group, std::move(name));
     row.insert(row.end() - 1, group.gpu && group.gpu->count != 0 ? duration_text(group.gpu->ns) : "-");
     return row;
-  }
-
-  void add_operators() {
-    std::vector<const Group*> operators;
-    operators.reserve(summary_.operators.size());
-    for (const Group& group : summary_.operators) operators.push_back(&group);
-    std::ranges::stable_sort(operators, std::greater(), [](const Group* group) { return group->gpu->ns; });
-    add_table("Operators, on the host and on the GPU",
-              {"total", "count", "mean", "median", "p99", "GPU", "name"}, operators, truncate,
-              [&](const Group* group) { return with_gpu_time(*group, group->name); });
   }
 
   void add_markers() {

@@ -241,6 +241,13 @@ const analysis::ProcessRef* culprit_of(const Finding& finding, const Answers& an
   return &std::ranges::find_if(answers.last_states, &LastState::is_to_blame)->who;
 }
 
+std::string keep_end(std::string_view text, size_t width) {
+  if (text.size() <= width) return std::string(text);
+  size_t from = text.size() - width + 3;
+  while (from < text.size() && (static_cast<unsigned char>(text[from]) & 0xc0) == 0x80) ++from;
+  return "..." + std::string(text.substr(from));
+}
+
 std::string place_text(const model::Place& place) {
   constexpr std::string_view kInstalled = "-packages/";
   const size_t installed = place.file.rfind(kInstalled);

@@ -24,6 +24,8 @@ std::string cost_text(const analysis::Finding& finding, const analysis::Answers&
 // The rank that a hang or a straggler names.
 const analysis::ProcessRef* culprit_of(const analysis::Finding& finding, const analysis::Answers& answers);
 
+// For a place or a path, which ends in what tells it apart.
+std::string keep_end(std::string_view text, size_t width);
 // "train.py:12 in main". An installed package's file goes by the package.
 std::string place_text(const model::Place& place);
 // Its place, or else its operator and ranges. Empty where it has none.

@@ -10,7 +10,8 @@ namespace gputap::analysis {
 namespace {
 
 // The rows that a cause counts toward.
-std::vector<RunCosts::Row*> find_rows(const model::Model& model, const Cause& cause, RunCosts& run) {
+std::vector<RunCosts::Row*> find_rows(const model::Model& model, const Cause& cause, bool has_phases,
+                                      RunCosts& run) {
   const auto in = [&](Dimension dimension, std::string_view name, std::string file = {}, uint32_t line = 0) {
     return &run.rows[static_cast<size_t>(dimension)][{std::string(name), std::move(file), line}];
   };
@@ -25,6 +26,14 @@ std::vector<RunCosts::Row*> find_rows(const model::Model& model, const Cause& ca
   }
   for (const trace::RangeNameId name : model.contexts().open_ranges(cause.context))
     found.push_back(in(Dimension::kRange, model.contexts().range_names[name]));
+  if (has_phases) found.push_back(in(Dimension::kPhase, key_of(cause.context.phase)));
+  const model::Modules& modules = model.modules();
+  for (model::ModuleId id = cause.context.module; id != 0; id = modules[id].parent) {
+    if (modules[id].class_name.empty()) continue;
+    found.push_back(in(Dimension::kModule, modules[id].path));
+    if (const std::string layers = folded_path(modules[id].path); layers != modules[id].path)
+      found.push_back(in(Dimension::kModule, layers));
+  }
   return found;
 }
 
@@ -41,9 +50,10 @@ void add_rows(const model::Model& model, Answers& answers, RunCosts& run) {
     cost.count += static_cast<double>(amount.count) / parts;
   };
   const double steady = run.steps ? static_cast<double>(answers.steps->steady.count()) : 0;
+  const bool has_phases = !answers.framework.phases.costs.empty();
   std::vector<std::vector<RunCosts::Row*>> rows_of;
   for (RowId id = 0; id < table.rows.size(); ++id) {
-    for (RunCosts::Row* row : rows_of.emplace_back(find_rows(model, table.rows[id].cause, run))) {
+    for (RunCosts::Row* row : rows_of.emplace_back(find_rows(model, table.rows[id].cause, has_phases, run))) {
       add(row, row->whole, id, table.rows[id].all, 1);
       if (run.steps) add(row, row->step, id, table.rows[id].steady, steady);
     }
@@ -125,6 +135,7 @@ RunCosts read_costs(const model::Model& model, const std::function<void(double)>
   Summary summary = summarise(model, progress);
   RunCosts run{
       .steps = steps_of(summary.answers.steps),
+      .utilization = summary.answers.framework.utilization,
       .failure = failure_of(summary),
       .problem = summary.is_complete() ? "" : summary.problems[0],
       .lost_events = summary.lost_events(),

@@ -12,6 +12,8 @@
 #include <tuple>
 #include <vector>
 
+#include "analysis/utilization.h"
+
 namespace gputap::model {
 class Model;
 }
@@ -19,8 +21,8 @@ class Model;
 namespace gputap::analysis {
 
 // The ways to match two runs' time, the most telling first.
-enum class Dimension : uint8_t { kOperator, kKernel, kLine, kRange, kIdle };
-inline constexpr size_t kDimensionCount = 5;
+enum class Dimension : uint8_t { kOperator, kKernel, kLine, kRange, kIdle, kPhase, kModule };
+inline constexpr size_t kDimensionCount = 7;
 
 struct RunCosts {
   struct Cost {
@@ -29,7 +31,7 @@ struct RunCosts {
     double count = 0;
   };
 
-  // An operator, kernel, line, range or cause of idling.
+  // An operator, kernel, line, range, cause of idling, phase or module.
   struct Row {
     Cost whole;
     // The mean of a steady step, and the standard deviation of its time.
@@ -79,6 +81,7 @@ struct RunCosts {
   double host_paced_ns = 0;
   // With at least two steady ones.
   std::optional<Steps> steps;
+  std::optional<Utilization> utilization;
   // Summed over the devices.
   Row busy;
   std::array<Rows, kDimensionCount> rows;

@@ -61,6 +61,11 @@ Change row_change(const Sides& sides, Dimension dimension, const RowName& name, 
 }
 
 std::vector<Change> change_table(const Sides& sides, Dimension dimension, bool is_by_step) {
+  // What only one side knows has not changed.
+  const auto lacks_it = [&](const RunCosts& run) { return run.rows_of(dimension).empty(); };
+  if (dimension >= Dimension::kPhase &&
+      (std::ranges::any_of(sides.before, lacks_it) || std::ranges::any_of(sides.after, lacks_it)))
+    return {};
   const std::set<RowName> names = names_with_time(sides, dimension, is_by_step);
   std::vector<Change> changes;
   changes.reserve(names.size());
@@ -100,7 +105,8 @@ ChangeTables change_tables(const Sides& sides, bool is_by_step) {
 
 std::optional<Dimension> main_dimension(const ChangeTables& tables, bool has_other_vendor) {
   std::array<double, kDimensionCount> sizes{};
-  for (size_t dimension = 0; dimension < kDimensionCount; ++dimension) {
+  // A phase or an outer module holds too much to point at anything.
+  for (size_t dimension = 0; dimension < static_cast<size_t>(Dimension::kPhase); ++dimension) {
     if (tables[dimension].empty()) continue;
     const Change& first = tables[dimension][0];
     // Another vendor's kernels have other names.

@@ -1,4 +1,4 @@
-// Where two sides' time differs: by operator, kernel, line, range and cause of idling.
+// Where two sides' time differs: by operator, kernel, line, range, cause of idling, phase and module.
 #pragma once
 
 #include <array>
