@@ -22,6 +22,7 @@ constexpr auto kFunctionRoles = std::to_array<FunctionRole>({
     {"torch/nn/modules/module.py", "_wrapped_call_impl", FrameRole::kCallsModule},
     {"torch/nn/modules/module.py", "_call_impl", FrameRole::kCallsModule},
     {"torch/autograd/function.py", "apply", FrameRole::kAppliesFunction},
+    {"torch/_dynamo/convert_frame.py", "", FrameRole::kCompiles},
     {"torch/_tensor.py", "backward", FrameRole::kRunsBackward},
     {"torch/autograd/__init__.py", "backward", FrameRole::kRunsBackward},
     {"torch/autograd/__init__.py", "grad", FrameRole::kRunsBackward},

@@ -12,6 +12,8 @@ enum class FrameRole : uint8_t {
   kCallsModule,
   // A custom autograd Function, as each graph of torch.compile is. Gradients are off inside it.
   kAppliesFunction,
+  // It runs the model for its own ends, with gradients on or off.
+  kCompiles,
   kRunsBackward,
   // Makes the gradient with which a backward pass begins.
   kSeedsBackward,

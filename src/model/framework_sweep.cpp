@@ -28,7 +28,7 @@ void FrameworkSweep::complete(uint32_t thread, uint64_t time, Context& context) 
 
 // `context` is complete.
 Mark FrameworkSweep::mark_of(const auto& record, const Context& context) {
-  const trace::Interval time{begin_of(record), end_of(record)};
+  const trace::Interval time{begin_of(record), trace_.closed_end_of(record)};
   Thread& thread = threads_[record.thread];
   Mark mark(contexts_, time, record.thread,
             contexts_.origin_of(record, {context.stack, context.module, thread.outermost_module}));
@@ -59,7 +59,7 @@ void FrameworkSweep::add(const Range& range) {
 void FrameworkSweep::add(const PythonCall& call, StackId stack) {
   const std::string_view name = trace_.string(call.name);
   if (!name.starts_with(kImportedModule)) return;
-  const trace::Interval time{begin_of(call), end_of(call)};
+  const trace::Interval time{begin_of(call), trace_.closed_end_of(call)};
   Thread& thread = thread_at(call.thread, time.begin);
   const ModuleId caller = thread.modules.innermost(time.begin, time.begin);
   const ModuleId module = modules_.add_imported(caller, name.substr(kImportedModule.size()));

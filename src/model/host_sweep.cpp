@@ -108,11 +108,12 @@ class ProcessSweep {
     seen = {stack, {seen.stack == stack ? seen.time.begin : time, time}};
   }
 
-  // It has no thread, so it is taken for that of the event before it.
+  // One without a thread is taken for that of the event before it.
   void add(const Allocation& allocation) {
-    if (latest_ == nullptr || allocation.action == MemoryAction::kFree) return;
-    Context context = context_of(*latest_, allocation.time.value);
-    if (framework_) framework_->complete(latest_id_, allocation.time.value, context);
+    if (allocation.action == MemoryAction::kFree) return;
+    const uint32_t thread = allocation.thread != 0 ? allocation.thread : latest_id_;
+    Context context = context_of(thread_of(thread), allocation.time.value);
+    if (framework_) framework_->complete(thread, allocation.time.value, context);
     note({Moment::of(allocation), context});
   }
 

@@ -68,7 +68,7 @@ SignatureId OperatorStacks::chain_of(Thread& thread, const auto& is_first) {
 }
 
 const OperatorCall& OperatorStacks::open(Thread& thread, const Operator& row, Context context) {
-  const trace::Interval time{begin_of(row), end_of(row)};
+  const trace::Interval time{begin_of(row), trace_.closed_end_of(row)};
   const std::string_view name = trace_.string(row.name);
   Open added{.shapes = row.shapes, .types = row.types, .details = row.details};
   if (!thread.open.empty()) {
@@ -155,8 +155,9 @@ void OperatorStacks::note_forward(Thread& thread, const Operator& row, const Con
   const auto outermost = std::find_if(thread.open.rbegin(), thread.open.rend(), [](const Open& each) {
                            return each.is_node || !each.node.empty();
                          }).base();
-  thread.latest = {
-      *row.sequence, begin_of(row), {context.stack, context.module, 0, outermost->call.context.operation}};
+  thread.latest = {*row.sequence,
+                   outermost->call.time.begin,
+                   {context.stack, context.module, 0, outermost->call.context.operation}};
 }
 
 // Each thread counts its nodes from 0.

@@ -19,6 +19,7 @@ class OperatorStacks {
   // Where a node of the backward pass was made.
   struct Forward {
     uint64_t sequence = 0;
+    // Of the outermost operator.
     uint64_t begin_ns = 0;
     Origin origin;
   };

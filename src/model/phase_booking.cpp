@@ -49,14 +49,18 @@ class ForwardFinder {
 
 class PassCounter {
  public:
-  explicit PassCounter(bool has_backward) : has_backward_(has_backward), awaits_update_(!has_backward) {}
+  explicit PassCounter(const Stretches& stretches)
+      : has_backward_(stretches.has_backward),
+        has_loader_ranges_(stretches.has_loader_ranges),
+        awaits_update_(!has_backward_) {}
 
   // For each stretch in turn.
   bool begins_pass(const Stretch& stretch, Phase phase) {
     awaits_update_ |=
         has_backward_ ? phase == Phase::kBackward : phase != Phase::kOptimizer && stretch.launches;
     if (phase == Phase::kOptimizer) return stretch.updates && std::exchange(awaits_update_, false);
-    if (phase == Phase::kData) return !std::exchange(has_data_, true) || stretch.begins_exactly;
+    if (phase == Phase::kData)
+      return has_loader_ranges_ ? stretch.begins_exactly : !std::exchange(has_data_, true);
     if (phase == Phase::kBackward) return std::exchange(phase_, phase) != phase || stretch.is_pass;
     if (phase != Phase::kForward && (phase != Phase::kEvaluation || !stretch.is_pass)) return false;
     // A model and its loss are one pass, which lasts until one of them is called again.
@@ -73,6 +77,7 @@ class PassCounter {
   using Called = std::pair<ModuleId, StackId>;
 
   bool has_backward_;
+  bool has_loader_ranges_;
   bool awaits_update_;
   bool has_data_ = false;
   // Of the latest pass.
@@ -89,7 +94,7 @@ class PhaseBook {
         phases_(phases),
         changes_(changes),
         forward_(stretches),
-        passes_(stretches.has_backward) {}
+        passes_(stretches) {}
 
   void add(const Stretch& stretch) {
     StepId step = model_.step_at(process_, stretch.time.begin, step_);
@@ -113,6 +118,14 @@ class PhaseBook {
 
   void finish() {
     change({end_ns_}, 0);
+    // A loader is asked once more at the end of each epoch, and may be asked ahead.
+    const auto count_used_batches = [](PhaseTotals& totals) {
+      const uint64_t used = totals[static_cast<size_t>(Phase::kForward)].passes;
+      uint64_t& batches = totals[static_cast<size_t>(Phase::kData)].passes;
+      if (used != 0) batches = std::min(batches, used);
+    };
+    count_used_batches(phases_.totals);
+    std::ranges::for_each(phases_.steps, count_used_batches);
     for (const Generation& each : phases_.generations) {
       if (each.prefill.ns() != 0)
         book(Phase::kPrefill, model_.step_at(process_, each.prefill.begin), {.passes = 1});

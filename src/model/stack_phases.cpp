@@ -7,7 +7,7 @@ namespace gputap::model {
 // The innermost counts, since an optimizer may call a closure. But a transform of the data can be a module,
 // and a backward pass may compute a part of the forward one again.
 StackPhase entered(StackPhase outer, FrameRole role, StackId stack) {
-  if (outer.phase == Phase::kData) return outer;
+  if (outer.phase == Phase::kData || outer.compiles) return outer;
   const bool is_in_pass = outer.phase == Phase::kForward || outer.phase == Phase::kBackward;
   switch (role) {
     case FrameRole::kNone:
@@ -18,6 +18,9 @@ StackPhase entered(StackPhase outer, FrameRole role, StackId stack) {
       return is_in_pass ? outer : StackPhase{Phase::kForward, false, outer.is_in_function, stack};
     case FrameRole::kAppliesFunction:
       outer.is_in_function = true;
+      break;
+    case FrameRole::kCompiles:
+      outer.compiles = true;
       break;
     case FrameRole::kRunsBackward:
       return {Phase::kBackward};

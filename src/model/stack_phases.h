@@ -17,6 +17,7 @@ struct StackPhase {
   bool is_in_function = false;
   // The call of its outermost module, or the seeding of its backward pass. 0 outside those.
   StackId pass = 0;
+  bool compiles = false;
 };
 
 // What holds of all that a function or a range of that role does. `stack` ends in it.

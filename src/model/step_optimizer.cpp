@@ -12,22 +12,23 @@ namespace {
 // The site of its step, or the family of its range.
 using OptimizerId = std::pair<uint32_t, const Family*>;
 
-// A time on the host, and the launches before it.
+// A time on the host, with the launches and the calls of backward passes before it.
 struct Moment {
   uint64_t time = 0;
   uint64_t launches = 0;
+  uint64_t backwards = 0;
 };
 
 struct Update {
+  // As where the optimizer calls a closure.
+  bool holds_backward() const { return end.backwards != begin.backwards; }
+
   OptimizerId optimizer;
   uint32_t thread = 0;
   Moment begin;
   Moment end;
   // Of PyTorch's range around its latest call, or 0.
   uint64_t range_end = 0;
-  bool follows_backward = false;
-  // As where the optimizer calls a closure.
-  bool holds_backward = false;
 };
 
 // Of one process.
@@ -40,24 +41,21 @@ class Updates {
   }
 
   void add(const Call& call, Deed deed, const CallSites* sites) {
-    const Moment now{call.begin.value, launches_};
+    const Moment now{call.begin.value, launches_, backwards_};
     launches_ += is_launch(deed) ? 1 : 0;
     const OptimizerId optimizer = optimizer_of(call, sites);
-    const bool is_backward = sites != nullptr && sites->inherited(sites->of(call)).is_backward;
-    has_run_backward_ |= is_backward;
+    backwards_ += sites != nullptr && sites->inherited(sites->of(call)).is_backward ? 1 : 0;
     if (optimizer == OptimizerId()) return add_other(call, deed, now);
     const uint64_t range_end = now.time < range_end_ && range_->is_recorded_update ? range_end_ : 0;
     if (!is_updating_ || updates_.back().optimizer != optimizer ||
-        (updates_.back().holds_backward && range_end != 0 && range_end != updates_.back().range_end)) {
+        (updates_.back().holds_backward() && range_end != 0 && range_end != updates_.back().range_end)) {
       has_second_step_ended_ |= !updates_.empty() && updates_[0].optimizer == optimizer;
-      updates_.push_back({optimizer, call.thread, now, {}, 0, has_run_backward_});
+      updates_.push_back({optimizer, call.thread, now});
     }
     is_updating_ = true;
     Update& update = updates_.back();
-    update.end = {now.time + 1, launches_};
+    update.end = {now.time + 1, launches_, backwards_};
     update.range_end = std::max(update.range_end, range_end);
-    update.holds_backward |= is_backward;
-    has_run_backward_ = false;
     graphs_since_update_ = 0;
   }
 
@@ -72,11 +70,14 @@ class Updates {
     Moment begin = std::min(loop_begin_, updates_[0].begin, precedes);
     for (size_t at = 0; at < updates_.size(); ++at) {
       // Updates with next to nothing between them are one.
-      if (at + 1 < updates_.size() && !updates_[at + 1].follows_backward &&
+      if (at + 1 < updates_.size() && updates_[at + 1].begin.backwards == updates_[at].end.backwards &&
           8 * launches_before(at + 1) < gaps[gaps.size() * 3 / 4])
         continue;
       const Moment end = updates_[at].end;
-      iterations.push_back({{begin.time, end.time}, end.launches - begin.launches});
+      // An evaluation, or fewer micro-batches, can make a whole step launch less than the others.
+      const uint64_t size = backwards_ != 0 ? std::min<uint64_t>(end.backwards - begin.backwards, 1)
+                                            : end.launches - begin.launches;
+      iterations.push_back({{begin.time, end.time}, size});
       begin = end;
     }
     return whole_iterations(iterations);
@@ -130,8 +131,8 @@ class Updates {
 
   std::vector<Update> updates_;
   bool is_updating_ = false;
-  bool has_run_backward_ = false;
   uint64_t launches_ = 0;
+  uint64_t backwards_ = 0;
   uint64_t graphs_since_update_ = 0;
   const Family* range_ = nullptr;
   uint64_t range_end_ = 0;
@@ -141,18 +142,10 @@ class Updates {
   Moment loop_begin_{UINT64_MAX};
 };
 
-}  // namespace
+// Without sites, ranges show the updates.
+using UpdatesByProcess = ByProcess<std::pair<const CallSites*, Updates>>;
 
-Found steps_by_optimizer(const Search& search, const SitesByProcess& sites, const Families& families) {
-  // Stacks tell two optimizers of one class apart, so they go before ranges.
-  ByProcess<std::pair<const CallSites*, Updates>> states;
-  for (const uint32_t process : search.processes) {
-    const auto own = sites.find(process);
-    const bool is_in_stacks = own != sites.end() && own->second.has_optimizer();
-    if (is_in_stacks || families.has_optimizer())
-      states[process].first = is_in_stacks ? &own->second : nullptr;
-  }
-  if (states.empty()) return {};
+void read_updates(const Search& search, const Families& families, UpdatesByProcess& states) {
   const auto add_range = [&](const Range& range) {
     auto* state = families.of(range).is_optimizer && range.end ? states.of(range) : nullptr;
     if (state != nullptr) state->second.open_range(families.of(range), range);
@@ -183,6 +176,21 @@ Found steps_by_optimizer(const Search& search, const SitesByProcess& sites, cons
     trace::scan<Range, Call, Operator>(search.trace, search.extent(),
                                        Overloaded{add_range, add_call, add_operator});
   }
+}
+
+}  // namespace
+
+Found steps_by_optimizer(const Search& search, const SitesByProcess& sites, const Families& families) {
+  // Stacks tell two optimizers of one class apart, so they go before ranges.
+  UpdatesByProcess states;
+  for (const uint32_t process : search.processes) {
+    const auto own = sites.find(process);
+    const bool is_in_stacks = own != sites.end() && own->second.has_optimizer();
+    if (is_in_stacks || families.has_optimizer())
+      states[process].first = is_in_stacks ? &own->second : nullptr;
+  }
+  if (states.empty()) return {};
+  read_updates(search, families, states);
   Found found;
   for (auto& [process, state] : states) {
     if (std::vector<trace::Interval> spans = state.second.spans(); spans.size() >= 2)

@@ -30,6 +30,7 @@ void Mark::set(const StackPhase& own) {
   phase = own.phase;
   updates = own.updates;
   is_in_function = own.is_in_function;
+  compiles = own.compiles;
   is_pass = own.pass != 0;
   stack = is_pass ? own.pass : origin.stack;
   module = is_module_pass() ? origin.outermost_module : 0;
@@ -58,7 +59,7 @@ void StretchJoiner::add(const Mark& mark) {
   stretch.launches |= mark.launches;
   stretch.waits |= mark.waits;
   if (stretch.stack == 0) stretch.stack = mark.stack;
-  if (!stretch.is_module_pass()) return;
+  if (!stretch.is_module_pass() || mark.compiles) return;
 
   if (mark.origin.gradients != Gradients::kUnknown)
     ++(mark.is_in_function ? open.in_function : mark.origin.gradients == Gradients::kOn ? open.on : open.off);
@@ -77,6 +78,7 @@ void StretchJoiner::finish() {
   stretches_.has_phases |= stretch.phase != Phase::kOther;
   stretches_.has_backward |= stretch.phase == Phase::kBackward;
   stretches_.has_updates |= stretch.updates;
+  stretches_.has_loader_ranges |= stretch.phase == Phase::kData && stretch.begins_exactly;
   stretches_.has_modules |= stretch.module != 0;
   stretches_.has_links |= stretch.forward_from_ns != UINT64_MAX ||
                           (stretch.phase == Phase::kBackward && contexts_.stack_phases.has_links());

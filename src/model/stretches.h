@@ -60,6 +60,7 @@ struct Stretches {
   bool has_phases = false;
   bool has_backward = false;
   bool has_updates = false;
+  bool has_loader_ranges = false;
   // Whether a framework said what its modules are, or where its backward nodes were made.
   bool has_modules = false;
   bool has_links = false;
@@ -75,6 +76,7 @@ struct Mark : Stretch {
   // Of what gives work.
   SignatureId signature = 0;
   bool is_in_function = false;
+  bool compiles = false;
 };
 
 // Reads what stretches need off each signature once.

@@ -1,6 +1,8 @@
 // A budget may cost time, never an answer.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "model/activity_scan.h"
 #include "report/report.h"
 #include "unit/trace_builder.h"
 
@@ -83,6 +85,69 @@ TEST(Budget, AllAnswersAreEqualWithACacheOfOneChunkAndInAnyOrderOfRows) {
         << seed;
     EXPECT_EQ(report::report_json(builder.summary({0, 400, seed, selection})), report::report_json(unbounded))
         << seed;
+  }
+}
+
+// Rank 0 is recorded, and rank 1 imported.
+TraceBuilder random_training(unsigned seed) {
+  std::mt19937 random(seed);
+  TraceBuilder builder;
+  TraceBuilder::Rank& recorded = builder.rank(0);
+  TraceBuilder::Rank& imported = builder.rank(1);
+  const auto import = [&](const std::string& name, Maybe64 sequence) {
+    const Time begin{imported.host++};
+    imported.launch("kernel", (1 + random() % 30) * kUs, 0)
+        .add(Operator{.begin = begin,
+                      .end{++imported.host},
+                      .sequence = sequence,
+                      .thread = 1,
+                      .name = builder.string(name)});
+  };
+  std::vector<TraceBuilder::Rank::Forward> forwards;
+  const auto pass = [&] {
+    recorded.module("Net", "Net", [&] {
+      for (int layer = 0; layer < 20; ++layer) {
+        recorded.module(fmt::format("layers.{}", layer), "Linear", [&] {
+          recorded.op("aten::mm", fmt::format("[[{},8],[8,8]]", 1 + random() % 3), R"(["float","float"])",
+                      [&] { forwards.push_back(recorded.launch("gemm", (1 + random() % 30) * kUs).here()); });
+        });
+      }
+    });
+  };
+  for (uint64_t step = 0; step < 30; ++step) {
+    forwards.clear();
+    pass();
+    for (uint64_t layer = 0; layer < 20; ++layer) import(fmt::format("aten::op{}", layer), 20 * step + layer);
+    for (uint64_t layer = 20; layer-- != 0;) {
+      recorded.backward("MmBackward0", forwards[layer], [&] { recorded.launch("gradient", 9 * kUs); });
+      import("autograd::engine::evaluate_function: MmBackward0", 20 * step + layer);
+    }
+    for (TraceBuilder::Rank* rank : {&recorded, &imported})
+      rank->range("Optimizer.step#SGD.step", [&] { rank->launch("update", kUs, 0); });
+    if (random() % 5 == 0) recorded.at(40, [&] { recorded.no_grad(pass); });
+  }
+  return builder;
+}
+
+TEST(Budget, AFrameworksFactsAreEqualToo) {
+  for (unsigned seed = 1; seed <= 2; ++seed) {
+    const TraceBuilder builder = random_training(seed);
+    const auto facts = [&](const Layout& layout) {
+      const auto built = builder.build(layout);
+      std::string text = report::report_json(analysis::summarise(built->model));
+      model::scan_activities(built->model, {}, [&](std::span<const model::Activity> batch) {
+        for (const model::Activity& each : batch) {
+          const model::Site site = built->model.site(each.context);
+          text += fmt::format("{} {} {} {} {}\n", key_of(site.phase), site.module, site.forward_operation,
+                              each.signature, each.step);
+        }
+      });
+      return text;
+    };
+    const std::string unbounded = facts({.budget_bytes = SIZE_MAX / 8});
+    for (const char* fact : {"evaluation layers.19 ", "backward layers.3 aten::mm", "backward  aten::op7"})
+      ASSERT_THAT(unbounded, testing::HasSubstr(fact));
+    EXPECT_EQ(facts({0, 400, seed}), unbounded) << seed;
   }
 }
 
