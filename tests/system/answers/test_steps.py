@@ -67,7 +67,7 @@ def test_pytorch_as_it_was_recorded_on_a_gpu(name, steps):
 @pytest.mark.parametrize("name, steps", [
     ("llama_trainer", (12, "optimizer")), ("resnet", (30, "optimizer")), ("uneven_steps", (66, "optimizer")),
     ("recompiles", (60, "launches")), ("jax_eager", (201, "launches")), ("host_ahead", (20, "launches")),
-    ("generate", None), ("out_of_memory", None)])
+    ("generate", (195, "decode")), ("out_of_memory", None)])
 def test_real_jobs_have_the_steps_of_their_programs(name, steps):
     assert steps_of(JOBS / f"{name}.gputap") == steps
 
