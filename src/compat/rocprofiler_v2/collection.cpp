@@ -64,7 +64,12 @@ void Collection::add(uint64_t id, std::shared_ptr<Route> route) {
 }
 
 void Collection::release() {
-  agent().session_destroy(session_);
+  if (agent().session_destroy(session_) != GPUTAP_SUCCESS) {
+    // Inside a callback of another library of gputap's. The agent goes on pointing at the routes.
+    for (const auto& [id, route] : routes_) route->close();
+    new auto(std::move(routes_));
+    return;
+  }
   for (gputap_buffer_t inlet : inlets_) agent().buffer_destroy(inlet);
   // Another thread may still be giving a marker.
   for (const auto& [id, route] : routes_) {
