@@ -199,6 +199,6 @@ def test_counters_are_refused_while_the_recorder_has_them(one_rocm):
 
 def test_loaded_after_the_runtime_it_says_what_is_missing(rocm):
     done = rocm.run("hip_app", f"launch:1 sync open:{client()} call:v2_begin call:v2_timestamps call:v2_start "
-                    "launch:3 sync call:v2_end")
+                    "call:v2_interval:5 launch:3 sync call:v2_await:3 call:v2_end")
     assert [row["name"] for row in rows(done.stdout, "kernel")] == [TICK] * 3
     assert "without kernels' shapes" in done.stderr
