@@ -7,6 +7,7 @@
 
 #include "cli/rocprof/given.h"
 #include "cli/rocprof/periods.h"
+#include "cli/rocprof/plugins.h"
 #include "cli/rocprof/v3_flags.h"
 #include "cli/rocprof/v3_job.h"
 
@@ -43,7 +44,8 @@ constexpr auto kV2Flags = std::to_array<RocprofFlag>({
     {"-d,--output-directory", kValue, "Without this, -o or a plugin, rows are printed"},
     {"-m", kValue, "More definitions of metrics"},
     {"--list-counters", kNothing, "List the counters and metrics"},
-    {"--plugin", kValue, "file, cli, perfetto, or att with an input file of att: lines"},
+    {"--plugin", kValue,
+     "file, cli, perfetto, att with an input file of att: lines, or one built for rocprofv2"},
     {"--mode", kValue, "For the att plugin: only csv"},
     {"--plugin-version", kValue, "1 or 2"},
     {"--basenames", kNothing, "Kernels' names without parameters, templates and namespaces"},
@@ -95,8 +97,12 @@ RocprofJob v2_job(const Given& given) {
   job.has_hsa_calls = job.has_hsa_work || given.is_on("hsa-api");
   job.has_copies = job.has_hip_work || job.has_hsa_work;
   if (given.has("trace-period")) job.windows.series = {parse_v2_period(given.text("trace-period"))};
-  const std::string plugin = given.one_of(
-      "plugin", job.folder.empty() && job.name.empty() ? "cli, file, perfetto, att" : "file, perfetto, att");
+  job.plugin = find_plugin(given.text("plugin"));
+  const std::string plugin =
+      !job.plugin.empty()
+          ? ""
+          : given.one_of("plugin", job.folder.empty() && job.name.empty() ? "cli, file, perfetto, att"
+                                                                          : "file, perfetto, att");
   given.one_of("mode", "csv");
   const bool is_legacy = given.one_of("plugin-version", "2, 1") == "1";
   job.formats = {plugin == "perfetto" ? "perfetto" : is_legacy ? "rocprof-v2-legacy" : "rocprof-v2"};
@@ -157,7 +163,7 @@ std::vector<RocprofJob> rocprof_jobs(int generation, const counters::Settings& s
     job.remarks.insert(job.remarks.end(), file.warnings.begin(), file.warnings.end());
     job.counters.names.insert(job.counters.names.end(), entry.counters.begin(), entry.counters.end());
     job.counters.choice = job.counters.choice.over(entry.choice);
-    if (generation == 2 && job.has_thread_trace == file.thread_trace.empty())
+    if (generation == 2 && job.plugin.empty() && job.has_thread_trace == file.thread_trace.empty())
       throw UsageError("--plugin att and an input file that begins with `att: TARGET_CU=1` need each other");
     job.counters.inspection.insert(file.thread_trace.begin(), file.thread_trace.end());
     job.has_thread_trace = job.counters.inspection.contains("thread-trace");

@@ -50,6 +50,8 @@ struct RocprofJob {
   // Of gputap's exports.
   std::vector<std::string> formats;
   bool prints_rows = false;
+  // The file of one that was built for rocprofv2. It takes the place of the formats.
+  std::string plugin;
   record::WindowPlan windows;
 
   bool has_kernels = false;

@@ -10,6 +10,7 @@
 #include "cli/inputs.h"
 #include "cli/rocprof/flags.h"
 #include "cli/rocprof/output.h"
+#include "cli/rocprof/plugins.h"
 #include "record/setup/counter_setup.h"
 
 namespace gputap::cli {
@@ -113,6 +114,10 @@ int run_rocprof(int generation, const counters::Settings& settings, const std::v
     }
     for (RocprofJob& job : jobs) {
       recordings.push_back(recording_for(job, generation, command, gpus));
+      if (!job.plugin.empty()) {
+        check_plugin_job(job, recordings.back().options);
+        continue;
+      }
       const RocprofOutput& output = outputs.emplace_back(generation, job, command, inputs);
       output.check();
       places.try_emplace(output.place_identity(), output.names(), inputs, job.has_thread_trace);
@@ -131,6 +136,12 @@ int run_rocprof(int generation, const counters::Settings& settings, const std::v
     const bool keeps_trace = !jobs[at].trace_folder.empty();
     recordings[at].options.output = (keeps_trace ? Path(jobs[at].trace_folder) : scratch.path()) / "";
     if (input_offset >= 0) lseek(STDIN_FILENO, input_offset, SEEK_SET);
+    if (!jobs[at].plugin.empty()) {
+      const int status =
+          status_of_recording([&] { return run_with_plugin(jobs[at], recordings[at], scratch.path()); });
+      if (status != 0) return status;
+      continue;
+    }
     std::string trace;
     const int status = status_of_recording([&] { return record_planned(recordings[at], trace); });
     if (trace.empty()) return status;

@@ -116,7 +116,7 @@ def test_rocprofv3_runs_each_job(tool, name):
     ("rocprof --ctx-wait on", "", "rocprof --ctx-wait is not supported"),
     ("rocprof --obj-tracking off", "", "--obj-tracking off is not supported"),
     ("rocprofv2 --kernel-trace -ns", "", "rocprofv2 -ns is not supported"),
-    ("rocprofv2 --kernel-trace --plugin ctf", "", "--plugin ctf is not supported"),
+    ("rocprofv2 --kernel-trace --plugin ctf", "", "there is no libctf_plugin.so"),
     ("rocprofv3 --kernel-trace --rccl-trace --", "", "--rccl-trace is not supported: gputap traces"),
     ("rocprofv3 --kernel-trace --no-such --", "", "rocprofv3 --no-such is not supported"),
     ("rocprofv3 --kernel-trace", "", "the program must follow `--`"),
