@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/device_faults.h"
 #include "analysis/findings.h"
 #include "analysis/framework.h"
 #include "analysis/gpu_times.h"
@@ -18,14 +19,15 @@ struct Answers {
   // The time that the findings are of.
   const Breakdown& basis() const { return are_findings_of_steps ? steps->breakdown : breakdown; }
 
-  // A hang or a straggler first, as the cause of what the other ranks show. Then the costliest.
+  // A fault, a lack of memory, a hang or a straggler first, as the cause of the rest. Then the costliest.
   std::vector<Finding> findings;
   bool are_findings_of_steps = false;
   Breakdown breakdown;
   std::optional<Steps> steps;
   std::vector<LineCost> lines;
   Framework framework;
-  std::vector<MemoryPeak> peaks;
+  MemoryAnswers memory;
+  std::vector<DeviceFault> faults;
   std::optional<Straggler> straggler;
   std::vector<LastState> last_states;
   // Its ids are the model's.

@@ -14,6 +14,8 @@ inline constexpr double kLeastFindingShare = 0.05;
 
 struct Finding {
   enum class Kind : uint8_t {
+    kDeviceFault,
+    kOutOfMemory,
     kHang,
     kStraggler,
     kSynchronization,
@@ -37,8 +39,11 @@ struct Finding {
     uint64_t duration_ns = 0;
   };
 
+  // The others say what went wrong.
+  bool has_cost() const { return kind > Kind::kHang; }
+
   Kind kind{};
-  // In the steady steps where the findings are of those, else in the whole trace. A hang has none.
+  // In the steady steps where the findings are of those, else in the whole trace.
   uint64_t cost_ns = 0;
   double share = 0;
   model::Evidence evidence{};

@@ -17,7 +17,9 @@ HostTotals host_totals(const model::Model& model) {
   const auto add_call = [&](const Call& call) {
     Group& group = calls.find(names, names.of(call.name));
     group.durations.add(duration_of(call));
-    group.failed += call.result != 0 ? 1 : 0;
+    if (call.result == 0) return;
+    ++group.failed;
+    totals.failed_calls.add(call, group.name);
   };
   const auto add_operator = [&](const Operator& each) {
     operators.find(names, names.of(each.name)).durations.add(duration_of(each));
@@ -33,6 +35,7 @@ HostTotals host_totals(const model::Model& model) {
                                   ProcessRef::of(trace, range.process), range.thread, range.begin.value});
   };
   const auto add_allocation = [&](const Allocation& allocation) {
+    if (allocation.action == MemoryAction::kFail) return;
     MemoryUse& use = totals.memory[allocation.kind];
     ++(allocation.action == MemoryAction::kFree ? use.frees : use.allocations);
     if (allocation.action != MemoryAction::kFree) use.allocated_bytes += allocation.bytes.value_or(0);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/failed_calls.h"
 #include "analysis/groups.h"
 #include "analysis/process_ref.h"
 
@@ -40,6 +41,7 @@ struct HostTotals {
   std::map<MemoryKind, MemoryUse> memory;
   Durations barriers;
   CodeUse code;
+  FailedCalls failed_calls;
 };
 
 HostTotals host_totals(const model::Model& model);

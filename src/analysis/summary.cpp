@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "model/activity_scan.h"
 #include "schema/call_roles.h"
+#include "schema/failures.h"
 #include "schema/gpu_identity.h"
 
 namespace gputap::analysis {
@@ -64,6 +65,18 @@ double span_of_a_rank(const Answers& answers, const DeviceTime& time) {
   return static_cast<double>(std::max<uint64_t>(ns, 1));
 }
 
+void add_failures(Answers& answers) {
+  if (!answers.faults.empty()) answers.findings.push_back(finding_of(answers.faults[0]));
+  if (const std::optional<Finding> hang = find_hang(answers.last_states)) answers.findings.push_back(*hang);
+  if (answers.memory.failures.empty()) return;
+  // Where it ended a process, the other ranks hang because of it.
+  const OutOfMemory& failure = answers.memory.failures[0];
+  const bool has_survived = failure.outcome == OutOfMemory::Outcome::kSurvived;
+  answers.findings.insert(
+      has_survived ? answers.findings.end() : answers.findings.begin() + (answers.faults.empty() ? 0 : 1),
+      finding_of(failure));
+}
+
 void answer(const model::Model& model, WorkScan& work, std::span<const Launch> unfinished, Answers& answers) {
   answers.breakdown = answers.costs.breakdown(&CostRow::all);
   if (std::vector<StepLog> logs = work.steps.finish(); !logs.empty()) {
@@ -73,10 +86,11 @@ void answer(const model::Model& model, WorkScan& work, std::span<const Launch> u
   answers.lines = line_costs(model, answers.costs);
 
   const std::vector<Rank> ranks = work.ranks.finish(unfinished);
-  answers.last_states = last_states(model, ranks);
+  // Of a lone process, its fault says more.
+  if (answers.faults.empty() || ranks.size() > 1) answers.last_states = last_states(model, ranks);
   answers.straggler = find_straggler(model, ranks, span_of_a_rank(answers, work.devices), work.ranks.kernels,
                                      work.ranks.ranges);
-  if (const std::optional<Finding> hang = find_hang(answers.last_states)) answers.findings.push_back(*hang);
+  add_failures(answers);
   if (const std::optional<Straggler>& late = answers.straggler)
     answers.findings.push_back({Finding::Kind::kStraggler, late->waited_ns, late->share, late->evidence});
   for (Finding& finding :
@@ -131,8 +145,9 @@ Summary summarise(const model::Model& model, const trace::Progress& progress) {
     static_cast<HostTotals&>(summary) = host_totals(model);
     summary.inspections = summarise_inspections(trace);
     summary.telemetry = summarise_telemetry(trace);
-    summary.answers.peaks = memory_peaks(model);
+    summary.answers.memory = follow_memory(model, summary.failed_calls);
     unfinished = trace.unfinished();
+    summary.answers.faults = find_faults(model, summary.failed_calls, unfinished);
   });
   WorkScan work(model, summary.answers.costs);
   const std::vector<std::vector<uint32_t>> machines = model.machines();
@@ -152,12 +167,11 @@ Summary summarise(const model::Model& model, const trace::Progress& progress) {
   answer(model, work, unfinished, summary.answers);
   add_gpu_times(model, summary);
   Answers& answers = summary.answers;
-  answers.framework = describe_framework(model, {answers.costs,
-                                                 work.host_costs,
-                                                 work.signatures,
-                                                 summary.operators,
-                                                 {},
-                                                 answers.steps ? &*answers.steps : nullptr});
+  answers.framework = describe_framework(
+      model,
+      {answers.costs, work.host_costs, work.signatures, summary.operators,
+       answers.memory.peaks.empty() ? std::span<const uint64_t>() : answers.memory.peaks[0].module_bytes,
+       answers.steps ? &*answers.steps : nullptr});
   for (const Launch& launch : unfinished) {
     summary.unfinished.push_back({std::string(model.names()[model.names().of(launch.name)]),
                                   ProcessRef::of(trace, launch.process), launch.thread, launch.time.value});
@@ -167,6 +181,8 @@ Summary summarise(const model::Model& model, const trace::Progress& progress) {
       return device.operations != 0 && is_same_gpu(gpu.identity, device.agent.identity);
     });
   }
+  // The recorder says so where the agent saw the fault.
+  if (!answers.faults.empty() && trace.all<Fault>().empty()) summary.problems.emplace_back(kFaultGap);
   if (trace.selection().is_whole()) look_for_silence(summary);
   return summary;
 }

@@ -126,6 +126,8 @@ void ChromeArguments::add_standard(const Allocation& allocation, const Placed& /
   if (allocation.bytes)
     key("Bytes") << (allocation.action == MemoryAction::kFree ? "-" : "") << *allocation.bytes;
   add("Addr", allocation.address);
+  if (allocation.total_bytes) add("Total Allocated", *allocation.total_bytes);
+  if (allocation.reserved_bytes) add("Total Reserved", *allocation.reserved_bytes);
   add("Device Type", allocation.agent ? kGpuType : kCpuType);
   if (allocation.agent)
     add("Device Id",

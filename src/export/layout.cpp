@@ -7,6 +7,7 @@
 #include "export/arrows.h"
 #include "import/kineto_names.h"
 #include "schema/compute_units.h"
+#include "trace/scan.h"
 
 namespace gputap::formats {
 namespace {
@@ -71,6 +72,9 @@ class Layout {
         arrows_(job.events) {
     for (const Inspection& inspection : trace_.all<Inspection>())
       kernels_[inspection_key(inspection)] = inspection.kernel;
+    trace::for_each_row<Allocation>(trace_, [&](const Allocation& each) {
+      has_tensors_ = has_tensors_ || each.kind == MemoryKind::kTensor;
+    });
   }
 
   void run() {
@@ -129,25 +133,34 @@ class Layout {
   }
 
   void add(const Allocation& allocation) {
-    add_instant(allocation, "allocations");
-    const Track& owner = allocation.agent
-                             ? tracks_.device({allocation.process, allocation.backend, *allocation.agent})
-                             : tracks_.process(allocation.process);
+    const bool is_tensor = allocation.kind == MemoryKind::kTensor;
+    add_instant(allocation, is_tensor ? "tensors" : "allocations", has_tensors_ && !is_tensor);
+    if (allocation.action == MemoryAction::kFail) return;
+    const auto counter = [&](const char* what) {
+      const Track& owner = allocation.agent
+                               ? tracks_.device({allocation.process, allocation.backend, *allocation.agent})
+                               : tracks_.process(allocation.process);
+      return &tracks_.named(owner, Track::Kind::kCounter, std::string(name_of(allocation.kind)) + what);
+    };
+    const bool is_free = allocation.action == MemoryAction::kFree;
+    Block block{nullptr, static_cast<double>(allocation.bytes.value_or(0))};
     const auto key = std::pair(allocation.process, allocation.address);
-    Block block{nullptr, allocation.bytes ? static_cast<double>(*allocation.bytes) : 0};
-    // A free need not say its size or its device.
-    if (const auto known = blocks_.extract(key); known && allocation.action == MemoryAction::kFree) {
+    // The driver's free need not say its size or its device.
+    if (is_tensor || allocation.total_bytes || !is_free) {
+      block.track = counter(" memory allocated");
+      if (!is_tensor && !allocation.total_bytes) blocks_[key] = block;
+    } else if (const auto known = blocks_.extract(key)) {
       block = known.mapped();
-    } else if (allocation.action == MemoryAction::kFree) {
-      return;
     } else {
-      block.track = &tracks_.named(owner, Track::Kind::kCounter,
-                                   std::string(name_of(allocation.kind)) + " memory allocated");
-      blocks_[key] = block;
+      return;
     }
     double& total = allocated_[block.track->id];
-    total += allocation.action == MemoryAction::kFree ? -block.bytes : block.bytes;
+    total = allocation.total_bytes ? static_cast<double>(*allocation.total_bytes)
+                                   : std::max(total + (is_free ? -block.bytes : block.bytes), 0.0);
     viewer_.add_sample(*block.track, allocation.time.value, total);
+    if (allocation.reserved_bytes)
+      viewer_.add_sample(*counter(" memory reserved"), allocation.time.value,
+                         static_cast<double>(*allocation.reserved_bytes));
   }
 
   void add(const CodeObject& code) { add_instant(code, "code objects"); }
@@ -217,8 +230,9 @@ class Layout {
   requires TypeList<EventRecord, StreamWait, Synchronization, Collective, Overhead>::kContains<Record>
   void add(const Record& /*undrawn*/) {}
 
-  void add_instant(const auto& record, std::string_view track) {
+  void add_instant(const auto& record, std::string_view track, bool may_hold_tensors = false) {
     Placed placed = start(record);
+    placed.may_hold_tensors = may_hold_tensors;
     placed.track = &tracks_.named(tracks_.process(record.process), Track::Kind::kOther, track);
     viewer_.add(placed);
   }
@@ -243,6 +257,7 @@ class Layout {
   Tracks tracks_;
   std::map<uint32_t, Lanes> lanes_;
   Arrows arrows_;
+  bool has_tensors_ = false;
   // By process and address.
   std::map<std::pair<uint32_t, uint64_t>, Block> blocks_;
   std::map<uint32_t, double> allocated_;
@@ -265,7 +280,11 @@ std::string_view Placed::name(tables::Texts& texts) const {
                             },
                             [](const Fill&) -> Name { return "Memset (Device)"; },
                             [](const Barrier&) -> Name { return "Barrier"; },
-                            [](const Allocation&) -> Name { return "[memory]"; },
+                            [&](const Allocation& allocation) {
+                              return may_hold_tensors                           ? kDriverMemory
+                                     : allocation.action == MemoryAction::kFail ? kKinetoOutOfMemory
+                                                                                : kKinetoMemory;
+                            },
                             [](const CodeObject& code) { return name_of(code.action); },
                             [&](const Wave&) -> Name { return texts.demangled(kernel); },
                             [](const WaveEvent& step) { return name_of(step.kind); },

@@ -30,6 +30,8 @@ struct Placed {
   // A range that was never closed ends with the trace.
   uint64_t end = 0;
   bool is_instant = false;
+  // Of the driver's allocation, in a trace that has tensors too.
+  bool may_hold_tensors = false;
   // Of a call, `index` is how many leave it. Of work, the one that reaches it, or none where `first` is 0.
   Flow flow;
   // The innermost operator around a call, or around the call of some work. 0 for none.

@@ -116,8 +116,10 @@ void V3Writer::add(const Copy& copy) {
 }
 
 void V3Writer::add(const Allocation& allocation) {
-  // What a pool serves from it would count twice.
-  if (allocation.kind == MemoryKind::kPoolReserve) return job_.leave_out(allocation);
+  // A pool's reserve and a tensor would count twice.
+  if (allocation.kind == MemoryKind::kPoolReserve || allocation.kind == MemoryKind::kTensor ||
+      allocation.action == MemoryAction::kFail)
+    return job_.leave_out(allocation);
   const bool is_free = allocation.action == MemoryAction::kFree;
   const std::string_view operation = is_free ? "MEMORY_ALLOCATION_FREE" : "MEMORY_ALLOCATION_ALLOCATE";
   write_allocation(counted(event_of(allocation, V3Domain::kAllocation, operation)), allocation,

@@ -214,7 +214,9 @@ class KinetoImporter {
   }
 
   void add_instant(ChromeEvent& event) {
-    if (event.name == "[memory]") return add_allocation(event);
+    if (event.name == kKinetoMemory || event.name == kKinetoOutOfMemory ||
+        (is_own_ && event.name == kDriverMemory))
+      return add_allocation(event);
     if (event.category == "unfinished") return (void)add(start<Launch>(event), event);
     if (event.category == "code_object") return (void)add(start<CodeObject>(event), event);
     // Kineto marks the ends of its own recording.
@@ -301,10 +303,13 @@ class KinetoImporter {
     auto allocation = start<Allocation>(event);
     const std::string_view bytes = event.take("Bytes").text;
     const uint64_t type = json_count(event.take("Device Type")).value_or(0);
-    allocation.action = bytes.starts_with('-') ? MemoryAction::kFree : MemoryAction::kAllocate;
+    allocation.action = event.name == kKinetoOutOfMemory ? MemoryAction::kFail
+                        : bytes.starts_with('-')         ? MemoryAction::kFree
+                                                         : MemoryAction::kAllocate;
     if (!bytes.empty()) allocation.bytes = parse_whole(bytes.substr(bytes.starts_with('-') ? 1 : 0));
     allocation.address = json_count(event.take("Addr")).value_or(0);
     allocation.total_bytes = json_count(event.take("Total Allocated"));
+    allocation.reserved_bytes = json_count(event.take("Total Reserved"));
     allocation.kind = type == kCpuDeviceType ? MemoryKind::kHost : MemoryKind::kDevice;
     if (type != kCpuDeviceType) allocation.agent = json_count32(event.take("Device Id"));
     if (type == kHipDeviceType) settle_backend(Backend::kHsa);

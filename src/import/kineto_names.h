@@ -37,6 +37,11 @@ inline Direction direction_in_kineto_name(std::string_view name) {
   return ends[3] == 'H' ? Direction::kDeviceToHost : Direction::kDeviceToDevice;
 }
 
+// An allocator's events. gputap gives the driver's allocations another name where tensors lie inside them.
+inline constexpr std::string_view kKinetoMemory = "[memory]";
+inline constexpr std::string_view kKinetoOutOfMemory = "[OutOfMemory]";
+inline constexpr std::string_view kDriverMemory = "[driver memory]";
+
 inline HostMemory host_memory_in_kineto_name(std::string_view name) {
   if (contains(name, "Pageable")) return HostMemory::kPageable;
   return contains(name, "Pinned") ? HostMemory::kPinned : HostMemory::kUnknown;

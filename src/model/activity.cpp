@@ -113,6 +113,13 @@ void ActivityReader::describe(const Fill& fill, Activity& activity) {
   activity.name = model_.names().of_fill();
 }
 
+void ActivityReader::describe(const Allocation& allocation, Activity& activity) {
+  activity.time = {allocation.time.value, allocation.time.value};
+  activity.device = {allocation.process, allocation.backend, 0};
+  if (allocation.action != MemoryAction::kFree) activity.context = context_of(allocation);
+  activity.step = step_ = model_.step_at(allocation.process, allocation.time.value, step_);
+}
+
 Context ActivityReader::context_of(const Allocation& allocation) {
   const Call* call = calls_.find(trace::call_key(allocation));
   HostReader& host = hosts_[allocation.process];
@@ -122,7 +129,8 @@ Context ActivityReader::context_of(const Allocation& allocation) {
     context.phase = host.phase_of(context.stack, call->begin.value, call->thread);
   } else {
     const bool has_frame = model_.contexts().place(allocation, context);
-    context.phase = has_frame ? host.phase_of(context.stack, allocation.time.value)
+    context.phase = has_frame ? host.phase_of(context.stack, allocation.time.value,
+                                              allocation.thread != 0 ? allocation.thread : Maybe32())
                               : host.phase_at(allocation.time.value);
   }
   return context;

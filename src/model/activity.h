@@ -81,6 +81,7 @@ class ActivityReader {
   void describe(const Call& call, Activity& activity);
   // It has no end, device or queue.
   void describe(const Launch& unfinished, Activity& activity);
+  void describe(const Allocation& allocation, Activity& activity);
 
   Activity describe(const auto& record) {
     Activity activity;

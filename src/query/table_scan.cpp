@@ -32,10 +32,11 @@ trace::Rewriting TableScan::rewriting(trace::TableId events, ColumnSet used) {
     calls_.emplace(source_.trace());
   if ((used.reset(kRowid) >> table_.columns.size()).any()) activities_.emplace(source_.model());
   if (!calls_ && !activities_) return {};
-  const auto change = events == trace::kTableId<Dispatch> ? &TableScan::describe<Dispatch>
-                      : events == trace::kTableId<Call>   ? &TableScan::describe<Call>
-                      : events == trace::kTableId<Copy>   ? &TableScan::describe<Copy>
-                                                          : &TableScan::describe<Fill>;
+  const auto change = events == trace::kTableId<Dispatch>     ? &TableScan::describe<Dispatch>
+                      : events == trace::kTableId<Call>       ? &TableScan::describe<Call>
+                      : events == trace::kTableId<Allocation> ? &TableScan::describe<Allocation>
+                      : events == trace::kTableId<Copy>       ? &TableScan::describe<Copy>
+                                                              : &TableScan::describe<Fill>;
   return {events, std::bind_front(change, this), activities_ ? sizeof(Description) : 0};
 }
 

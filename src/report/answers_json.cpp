@@ -13,21 +13,6 @@ Json place_json(const model::Place& place) {
       {"file", or_null(place.file)}, {"line", or_null(place.line)}, {"function", or_null(place.function)}};
 }
 
-// `first` comes ahead of the site's own keys.
-Json site_json(const model::Site& site, Json first = Json::object()) {
-  first.update(place_json(site.place));
-  first.update({{"ranges", or_null(site.ranges)},
-                {"operator", or_null(site.operation)},
-                {"stack", list_of(site.stack, place_json)}});
-  return first;
-}
-
-Json who_json(const analysis::ProcessRef& who, const Json& rest) {
-  Json json{{"pid", who.pid}, {"rank", or_null(who.rank)}};
-  json.update(rest);
-  return json;
-}
-
 Json breakdown_json(const analysis::Breakdown& breakdown) {
   Json json{{"total_ns", breakdown.total()}};
   for (size_t index = 0; index < analysis::kTimeCategoryCount; ++index) {
@@ -40,11 +25,12 @@ Json breakdown_json(const analysis::Breakdown& breakdown) {
 Json finding_json(const analysis::Finding& finding, const analysis::Answers& answers,
                   const ShortNames& names) {
   const FindingText text = text_of(finding, answers, names);
-  const bool has_cost = finding.kind != analysis::Finding::Kind::kHang;
+  const bool has_cost = finding.has_cost();
   const analysis::ProcessRef* culprit = culprit_of(finding, answers);
   Json json = site_json(finding.sites.empty() ? model::Site() : finding.sites[0].first,
                         {{"kind", text.kind},
                          {"title", text.title},
+                         {"details", text.details},
                          {"remedy", text.remedy},
                          {"cost_ns", has_cost ? Json(finding.cost_ns) : Json()},
                          {"share", has_cost ? Json(finding.share) : Json()},
@@ -120,17 +106,24 @@ Json last_state_json(const analysis::LastState& state) {
 
 }  // namespace
 
+Json site_json(const model::Site& site, Json first) {
+  first.update(place_json(site.place));
+  first.update({{"ranges", or_null(site.ranges)},
+                {"operator", or_null(site.operation)},
+                {"stack", list_of(site.stack, place_json)}});
+  return first;
+}
+
+Json who_json(const analysis::ProcessRef& who, const Json& rest) {
+  Json json{{"pid", who.pid}, {"rank", or_null(who.rank)}};
+  json.update(rest);
+  return json;
+}
+
 Json answers_json(const analysis::Answers& answers, const ShortNames& names) {
   const auto line = [](const analysis::LineCost& each) {
     return site_json(each.site,
                      {{"gpu_ns", each.work.ns}, {"count", each.work.count}, {"idle_ns", each.idle_ns}});
-  };
-  const auto peak = [](const analysis::MemoryPeak& each) {
-    const auto holder = [](const auto& held) { return site_json(held.first, {{"bytes", held.second}}); };
-    return who_json(each.who, {{"device", or_null(each.device)},
-                               {"bytes", each.bytes},
-                               {"held_before_bytes", each.held_before_bytes},
-                               {"holders", list_of(each.holders, holder)}});
   };
   return {{"findings",
            list_of(answers.findings, [&](const auto& each) { return finding_json(each, answers, names); })},
@@ -138,7 +131,6 @@ Json answers_json(const analysis::Answers& answers, const ShortNames& names) {
           {"breakdown", breakdown_json(answers.breakdown)},
           {"steps", answers.steps ? steps_json(*answers.steps) : Json()},
           {"lines", list_of(answers.lines, line)},
-          {"peak_memory", list_of(answers.peaks, peak)},
           {"straggler", answers.straggler ? straggler_json(*answers.straggler) : Json()},
           {"last_states", list_of(answers.last_states, last_state_json)}};
 }

@@ -34,8 +34,7 @@ class AnswerPage {
     text_ += step_lines(answers_.framework, width_) + phase_sections(answers_.framework, width_);
     add_lines();
     text_ += operator_sections(answers_.framework, width_, top_);
-    add_peaks();
-    return std::move(text_);
+    return text_ + memory_sections(answers_.memory, width_, top_);
   }
 
  private:
@@ -68,10 +67,12 @@ class AnswerPage {
               (finding.evidence == model::Evidence::kInferred ? " This is inferred." : ""),
           width_);
       for (const auto& [site, ns] : finding.sites) {
-        const bool has_several = finding.sites.size() > 1;
+        const bool has_several = finding.sites.size() > 1 && finding.has_cost();
         add_place(has_several ? fmt::format("     {:>6} at ", percent_text(ns, parts.total())) : "     At ",
                   site_text(site));
+        if (!has_several) break;
       }
+      for (const std::string& detail : text.details) text_ += paragraph("     ", detail, width_);
       text_ += paragraph("     ", text.remedy, width_);
     }
   }
@@ -184,24 +185,6 @@ class AnswerPage {
     add_title("Your lines, by the GPU time that they cause");
     text_ += table.render(width_, keep_end);
     add_more(answers_.lines.size());
-  }
-
-  void add_peaks() {
-    if (answers_.peaks.empty()) return;
-    const analysis::MemoryPeak& peak = answers_.peaks[0];
-    add_title(fmt::format("Peak device memory: {}, by {}{}", bytes_text(peak.bytes), who_text(peak.who),
-                          peak.device ? fmt::format(" on device {}", *peak.device) : ""));
-    TextTable table({"share", "bytes", "allocated at"});
-    bool has_sites = false;
-    for (const auto& [site, bytes] : shown(peak.holders)) {
-      const std::string place = site_text(site);
-      has_sites = has_sites || !place.empty();
-      table.add({percent_text(bytes, peak.bytes), bytes_text(bytes), place.empty() ? "(no stack)" : place});
-    }
-    if (peak.held_before_bytes != 0)
-      table.add({percent_text(peak.held_before_bytes, peak.bytes), bytes_text(peak.held_before_bytes),
-                 "(before the trace began)"});
-    if (has_sites || peak.held_before_bytes != 0) text_ += table.render(width_, keep_end);
   }
 
   const analysis::Answers& answers_;

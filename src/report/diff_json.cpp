@@ -28,6 +28,7 @@ Json compared_run_json(const analysis::RunCosts& run) {
           {"failure", or_null(run.failure)},
           {"steps", run.steps ? Json(run.steps->count) : Json()},
           {"step_ns", run.steps ? Json(std::llround(run.steps->mean_ns)) : Json()},
+          {"peak_memory_bytes", run.peak_bytes != 0 ? Json(run.peak_bytes) : Json()},
           {"span_ns", std::llround(run.span_ns)},
           {"busy_ns", std::llround(run.busy_ns)},
           {"duration_ns", run.duration_ns ? Json(std::llround(*run.duration_ns)) : Json()},

@@ -120,6 +120,16 @@ std::string side_utilization_text(std::span<const analysis::RunCosts> runs) {
   return utilization_text(mean);
 }
 
+// Of each side's highest. Empty unless both count the same thing.
+std::string peaks_change_text(const analysis::Comparison& comparison) {
+  const auto& before = *std::ranges::max_element(comparison.before, {}, &analysis::RunCosts::peak_bytes);
+  const auto& after = *std::ranges::max_element(comparison.after, {}, &analysis::RunCosts::peak_bytes);
+  if (before.peak_bytes == 0 || after.peak_bytes == 0 ||
+      before.is_peak_of_tensors != after.is_peak_of_tensors)
+    return {};
+  return fmt::format("{} -> {} at the peak", bytes_text(before.peak_bytes), bytes_text(after.peak_bytes));
+}
+
 std::string diff_head(const analysis::Comparison& comparison, std::span<const ChangeTable> tables,
                       size_t width) {
   constexpr std::array kVerdicts{"Same: ", "Slower: ", "Faster: ", "Cannot tell: ", "Failed: "};
@@ -146,7 +156,7 @@ std::string diff_head(const analysis::Comparison& comparison, std::span<const Ch
   const std::string before = side_utilization_text(comparison.before);
   const std::string after = side_utilization_text(comparison.after);
   if (!before.empty() && !after.empty()) text += paragraph("FLOPs:     ", before + " -> " + after, width);
-  return text;
+  return text + paragraph("Memory:    ", peaks_change_text(comparison), width);
 }
 
 }  // namespace

@@ -263,6 +263,7 @@ Json summary_json(const analysis::Summary& summary) {
   if (summary.windows) json["windows"] = windows_of(summary);
   json["processes"] = list_of(summary.processes, process);
   json.update(answers_json(summary.answers, kernel_names(summary, kSentenceNameWidth)));
+  add_memory_json(summary.answers, json);
   json["gpu"] = usage(span_ns, busy_ns);
   json["devices"] = list_of(summary.devices, device);
   json["kernels"] = list_of(summary.kernels, [&](const Group& group) { return kernel(group, kernel_ns); });

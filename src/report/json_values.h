@@ -36,7 +36,11 @@ Json list_of(const Items& items, Convert&& convert) {
 Json summary_json(const analysis::Summary& summary);
 Json answers_json(const analysis::Answers& answers, const ShortNames& names);
 void add_framework_json(const analysis::Answers& answers, Json& report);
+void add_memory_json(const analysis::Answers& answers, Json& report);
 
+// `first` comes ahead of the site's own keys.
+Json site_json(const model::Site& site, Json first = Json::object());
+Json who_json(const analysis::ProcessRef& who, const Json& rest);
 Json timing_json(const analysis::Group& group);
 Json modules_json(std::span<const analysis::ModuleCost> modules);
 Json utilization_json(const std::optional<analysis::Utilization>& used);

@@ -19,6 +19,7 @@ std::string findings_sections(const analysis::Summary& summary, const ShortNames
                               size_t top);
 std::string causes_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
                             size_t top);
+std::string memory_sections(const analysis::MemoryAnswers& memory, size_t width, size_t top);
 std::string inspection_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
                                 size_t top);
 std::string telemetry_section(const analysis::Summary& summary, size_t width, size_t top);

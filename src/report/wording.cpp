@@ -9,6 +9,7 @@
 #include "base/text/output/quantities.h"
 #include "base/text/output/terminal.h"
 #include "base/text/output/text_table.h"
+#include "report/failures.h"
 
 namespace gputap::report {
 namespace {
@@ -79,6 +80,10 @@ FindingText host_busy_text(const Answers& answers) {
 FindingText recurring_text(const Finding& finding, const Answers& answers, const ShortNames& names) {
   const std::string name = names.of(printable(finding.name));
   switch (finding.kind) {
+    case Finding::Kind::kDeviceFault:
+      return fault_text(answers.faults, names);
+    case Finding::Kind::kOutOfMemory:
+      return out_of_memory_text(answers.memory);
     case Finding::Kind::kHang:
       return hang_text(answers, names);
     case Finding::Kind::kStraggler:
@@ -224,7 +229,7 @@ std::string no_finding_text(const Answers& answers) {
 }
 
 std::string cost_text(const Finding& finding, const Answers& answers) {
-  if (finding.kind == Finding::Kind::kHang) return {};
+  if (!finding.has_cost()) return {};
   if (finding.kind == Finding::Kind::kStraggler)
     return duration_text(finding.cost_ns) + " for each of the others";
   if (finding.pause) return duration_text(finding.pause->duration_ns);
@@ -237,6 +242,8 @@ std::string cost_text(const Finding& finding, const Answers& answers) {
 
 const analysis::ProcessRef* culprit_of(const Finding& finding, const Answers& answers) {
   if (finding.kind == Finding::Kind::kStraggler) return &answers.straggler->who;
+  if (finding.kind == Finding::Kind::kDeviceFault) return &answers.faults[0].who;
+  if (finding.kind == Finding::Kind::kOutOfMemory) return &answers.memory.failures[0].who;
   if (finding.kind != Finding::Kind::kHang) return nullptr;
   return &std::ranges::find_if(answers.last_states, &LastState::is_to_blame)->who;
 }

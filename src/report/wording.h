@@ -15,13 +15,15 @@ struct FindingText {
   std::string_view kind;
   std::string title;
   std::string remedy;
+  // Sentences that stand between those two.
+  std::vector<std::string> details;
 };
 
 FindingText text_of(const analysis::Finding& finding, const analysis::Answers& answers,
                     const ShortNames& names);
-// "5.02 ms a step", or "1.20 s". Empty for a hang.
+// "5.02 ms a step", or "1.20 s". Empty where it has no cost.
 std::string cost_text(const analysis::Finding& finding, const analysis::Answers& answers);
-// The rank that a hang or a straggler names.
+// The rank that failed, hung or came late.
 const analysis::ProcessRef* culprit_of(const analysis::Finding& finding, const analysis::Answers& answers);
 
 // For a place or a path, which ends in what tells it apart.

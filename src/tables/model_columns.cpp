@@ -114,6 +114,14 @@ constexpr std::array<ModelColumn, 19> kColumns{{
      evidence_text},
 }};
 
+constexpr ModelColumn column_named(std::string_view name) {
+  return *std::ranges::find(kColumns, name, &ModelColumn::name);
+}
+
+constexpr std::array kAllocationColumns{
+    column_named("file"), column_named("line"),   column_named("function"),     column_named("ranges"),
+    column_named("step"), column_named("module"), column_named("module_class"), column_named("phase")};
+
 }  // namespace
 
 Description::Description(const Model& model, const model::Arithmetic& arithmetic,
@@ -141,6 +149,7 @@ Value ModelColumn::value(const Model& model, const Description& work, std::strin
 std::span<const ModelColumn> model_columns_of(const FlatTable& table) {
   const std::string_view stored = table.stored->name;
   if (stored == Dispatch::kTable) return kColumns;
+  if (stored == Allocation::kTable) return kAllocationColumns;
   const auto shared = std::span(kColumns).first(kColumns.size() - kOfKernelsOnly);
   if (stored == Call::kTable) return shared.subspan(kOfWorkOnly);
   if (stored == Copy::kTable || stored == Fill::kTable) return shared;

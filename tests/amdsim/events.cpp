@@ -19,6 +19,7 @@ namespace {
 struct Event {
   bool resets_itself = false;
   bool is_signalled = false;
+  bool is_for_page_faults = false;
   uint32_t waiters = 0;
   // Lets a waiter notice a pulse.
   uint64_t times_raised = 0;
@@ -29,6 +30,7 @@ struct EventTable {
   std::condition_variable raised;
   // Shared with the waiters, because an event may be destroyed under them.
   std::map<uint32_t, std::shared_ptr<Event>> events;
+  kfd_hsa_memory_exception_data page_fault{};
 };
 
 struct Watch {
@@ -47,7 +49,9 @@ int create_event(kfd_ioctl_create_event_args& request) {
   const std::lock_guard lock(table.mutex);
   const uint32_t id = lowest_free_key(table.events, 1);
   if (id >= KFD_SIGNAL_EVENT_LIMIT) return ENOSPC;
-  table.events[id] = std::make_shared<Event>(Event{.resets_itself = request.auto_reset != 0});
+  table.events[id] =
+      std::make_shared<Event>(Event{.resets_itself = request.auto_reset != 0,
+                                    .is_for_page_faults = request.event_type == KFD_IOC_EVENT_MEMORY});
   request.event_id = request.event_slot_index = request.event_trigger_data = id;
   // With zero, the thunk would give the event no mailbox.
   request.event_page_offset = kDoorbellBytes;
@@ -88,9 +92,25 @@ int wait_for_events(kfd_ioctl_wait_events_args& request) {
     return request.wait_for_all != 0 ? std::all_of(watches.begin(), watches.end(), has_fired)
                                      : std::any_of(watches.begin(), watches.end(), has_fired);
   });
-  for (const Watch& watch : watches) --watch.event->waiters;
+  for (size_t index = 0; index < watches.size(); ++index) {
+    Event& event = *watches[index].event;
+    --event.waiters;
+    if (event.is_for_page_faults)
+      host_pointer<kfd_event_data>(request.events_ptr)[index].memory_exception_data = table.page_fault;
+  }
   request.wait_result = is_complete ? KFD_IOC_WAIT_RESULT_COMPLETE : KFD_IOC_WAIT_RESULT_TIMEOUT;
   return 0;
+}
+
+void raise_page_fault(uint64_t address) {
+  auto& table = immortal<EventTable>();
+  std::unique_lock lock(table.mutex);
+  table.page_fault = {.failure{.NotPresent = 1}, .va = address, .gpu_id = kFirstGpuId};
+  const uint32_t id = std::ranges::find_if(table.events, [](const auto& each) {
+                        return each.second->is_for_page_faults;
+                      })->first;
+  lock.unlock();
+  raise_event(id);
 }
 
 void raise_event(uint32_t id) {

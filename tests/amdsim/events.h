@@ -14,5 +14,7 @@ int reset_event(uint32_t id);
 int wait_for_events(kfd_ioctl_wait_events_args& request);
 
 void raise_event(uint32_t id);
+// Tells the runtime, which ends the process.
+void raise_page_fault(uint64_t address);
 
 }  // namespace amdsim

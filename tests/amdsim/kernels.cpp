@@ -1,8 +1,10 @@
 #include "amdsim/kernels.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "amdsim/code_objects.h"
+#include "amdsim/events.h"
 #include "amdsim/memory.h"
 
 namespace amdsim {
@@ -19,6 +21,13 @@ Kernel identify_kernel(uint64_t descriptor) {
   kernel.is_slow = kernel.name.find("slow") != std::string::npos;
   kernel.never_ends = kernel.name.find("forever") != std::string::npos;
   return kernel;
+}
+
+// A kernel that strays stays where it is, as on a GPU.
+void* translate_for_kernel(uint64_t address, uint64_t bytes) {
+  if (void* host = try_translate(address, bytes)) return host;
+  raise_page_fault(address);
+  while (true) pause();
 }
 
 }  // namespace
@@ -38,7 +47,7 @@ const char* run_kernel(const Kernel& kernel, const Dispatch& dispatch) {
   if (kernel.name.starts_with(kHipKernelPrefix))
     run_hip_kernel(kernel.name, dispatch);
   else if (kernel.stand_in != nullptr)
-    kernel.stand_in(translate(reinterpret_cast<uint64_t>(dispatch.kernarg_address), 1), translate);
+    kernel.stand_in(translate(reinterpret_cast<uint64_t>(dispatch.kernarg_address), 1), translate_for_kernel);
   return kernel.name.c_str();
 }
 

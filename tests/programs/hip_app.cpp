@@ -8,9 +8,11 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <map>
 #include <mutex>
 #include <shared_mutex>
+#include <utility>
 
 #include "programs/hip_kernels.h"
 #include "programs/hip_transfers.h"
@@ -202,6 +204,16 @@ Verbs make_hip_verbs() {
   verbs["wide"] = [](auto&) { launch(kHipKernels.tick, 125'000, 1024); };
   verbs["slow"] = [](auto&) { launch(kHipKernels.slow); };
   verbs["hang"] = [](auto&) { launch(kHipKernels.forever); };
+  verbs["stray"] = [](auto&) {
+    arguments();
+    int* const own = std::exchange(counter, std::bit_cast<int*>(uintptr_t{0x7000}));
+    launch(kHipKernels.tick);
+    counter = own;
+  };
+  verbs["failed-allocation"] = [](auto& bytes) {
+    void* memory = nullptr;
+    expect(hipMalloc(&memory, std::stoul(bytes)) == hipErrorOutOfMemory, "the allocation fails");
+  };
   verbs["bad-launch"] = [](auto&) {
     auto words = arguments();
     const hipError_t status = hipLaunchKernel(kHipKernels.tick, 1, 5000, words.data(), 0, stream);

@@ -310,6 +310,10 @@ Verbs make_verbs() {
   verbs["flush"] = [](auto&) { check(clFlush(cl().queue)); };
   verbs["sync"] = [](auto&) { check(clFinish(cl().queue)); };
   verbs["hang"] = [](auto&) { hang(cl().queue); };
+  verbs["failed-allocation"] = [](auto& bytes) {
+    expect(clCreateBuffer(cl().context, CL_MEM_READ_WRITE, std::stoul(bytes), nullptr, nullptr) == nullptr,
+           "the allocation fails");
+  };
   verbs["fail"] = [](auto&) {
     expect(launch(cl().queue, clCreateKernel(cl().program, "shaped", nullptr)) == CL_INVALID_KERNEL_ARGS,
            "the launch fails");

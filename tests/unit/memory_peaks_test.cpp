@@ -22,7 +22,7 @@ void change_memory(TraceBuilder::Rank& rank, uint32_t line, uint64_t address, in
 using Peak = std::tuple<uint64_t, uint64_t, std::map<uint32_t, uint64_t>>;
 
 Peak peak_of(const TraceBuilder& builder, const Layout& layout = {}) {
-  const analysis::MemoryPeak peak = analysis::memory_peaks(builder.build(layout)->model).at(0);
+  const analysis::MemoryPeak peak = analysis::follow_memory(builder.build(layout)->model).peaks.at(0);
   std::map<uint32_t, uint64_t> by_line;
   for (const auto& [site, bytes] : peak.holders) by_line[*site.place.line] = bytes;
   return {peak.bytes, peak.held_before_bytes, by_line};

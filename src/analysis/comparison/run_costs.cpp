@@ -121,6 +121,9 @@ void add_devices(const Summary& summary, RunCosts& run) {
 
 // Empty where it ended well.
 std::string failure_of(const Summary& summary) {
+  const std::vector<OutOfMemory>& refusals = summary.answers.memory.failures;
+  if (!summary.answers.faults.empty()) return "a fault stopped its GPU";
+  if (!refusals.empty() && refusals[0].outcome == OutOfMemory::Outcome::kFatal) return "it ran out of memory";
   for (const TraceSummary& trace : summary.traces) {
     if (!trace.end) return "its trace stops before its command's end";
     if (trace.ending() == Ending::kStall) return "it stalled";
@@ -133,9 +136,12 @@ std::string failure_of(const Summary& summary) {
 
 RunCosts read_costs(const model::Model& model, const std::function<void(double)>& progress) {
   Summary summary = summarise(model, progress);
+  const std::vector<MemoryPeak>& peaks = summary.answers.memory.peaks;
   RunCosts run{
       .steps = steps_of(summary.answers.steps),
       .utilization = summary.answers.framework.utilization,
+      .peak_bytes = peaks.empty() ? 0 : peaks[0].bytes,
+      .is_peak_of_tensors = !peaks.empty() && peaks[0].is_from_allocator,
       .failure = failure_of(summary),
       .problem = summary.is_complete() ? "" : summary.problems[0],
       .lost_events = summary.lost_events(),

@@ -82,6 +82,9 @@ struct RunCosts {
   // With at least two steady ones.
   std::optional<Steps> steps;
   std::optional<Utilization> utilization;
+  // Of the process and device with the most. 0 where it is not known.
+  uint64_t peak_bytes = 0;
+  bool is_peak_of_tensors = false;
   // Summed over the devices.
   Row busy;
   std::array<Rows, kDimensionCount> rows;

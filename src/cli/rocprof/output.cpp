@@ -196,8 +196,11 @@ bool RocprofOutput::wants(const formats::Event& event, const trace::Trace& trace
                    return (formats::is_hsa_call(name) ? job_.has_hsa_calls : job_.has_hip_calls) &&
                           std::ranges::count(job_.left_out_calls, formats::v3_kind_of_call(name)) == 0;
                  },
-                 [&](const Allocation&) { return job_.has_allocations; }, [](const Counter&) { return true; },
-                 [](const auto&) { return false; }},
+                 [&](const Allocation& each) {
+                   return job_.has_allocations && each.kind != MemoryKind::kTensor &&
+                          each.action != MemoryAction::kFail;
+                 },
+                 [](const Counter&) { return true; }, [](const auto&) { return false; }},
       event);
 }
 

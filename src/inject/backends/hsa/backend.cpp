@@ -7,6 +7,7 @@
 #include "inject/backends/hsa/clients.h"
 #include "inject/backends/hsa/devices.h"
 #include "inject/backends/hsa/dispatch_counters.h"
+#include "inject/backends/hsa/faults.h"
 #include "inject/backends/hsa/hip.h"
 #include "inject/backends/hsa/memory.h"
 #include "inject/backends/hsa/metric_list.h"
@@ -53,6 +54,7 @@ void begin_intercepting() {
   runtime.hsa_amd_profiling_async_copy_enable(true);
   inject::start_polling(kCollector);
   tracker().open();
+  listen_for_faults();
   inject::set_property("hsa.way_in", "queues");
   if (tool().layout.has_unknown_functions())
     inject::report_gap(

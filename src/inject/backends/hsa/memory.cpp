@@ -2,6 +2,7 @@
 
 #include "inject/backends/hsa/memory.h"
 
+#include <bit>
 #include <mutex>
 #include <unordered_map>
 
@@ -28,8 +29,14 @@ void write_allocation(Allocation record, MemoryAction action) {
   if (inject::Writer out; out) out.write(record);
 }
 
-void note_allocated(uint64_t pool, uint64_t address, size_t bytes) {
-  if (!is_intercepting() || is_called_by_opencl()) return;
+// Gives `status` back. `made` holds an address or a handle.
+template <class Made>
+hsa_status_t note_request(hsa_status_t status, uint64_t pool, const Made* made, size_t bytes) {
+  const bool is_refused =
+      status == HSA_STATUS_ERROR_OUT_OF_RESOURCES || status == HSA_STATUS_ERROR_INVALID_ALLOCATION;
+  if ((status != HSA_STATUS_SUCCESS && !is_refused) || !is_intercepting() || is_called_by_opencl())
+    return status;
+  const uint64_t address = is_refused ? 0 : std::bit_cast<uint64_t>(*made);
   inject::guarded([&] {
     const std::optional<Device> owner = devices().by_pool(pool);
     const bool on_gpu = owner && owner->is_gpu;
@@ -38,12 +45,14 @@ void note_allocated(uint64_t pool, uint64_t address, size_t bytes) {
                             .agent = on_gpu ? Maybe32(owner->node) : Maybe32(),
                             .backend = Backend::kHsa,
                             .kind = on_gpu ? MemoryKind::kDevice : MemoryKind::kPinnedHost};
+    if (is_refused) return write_allocation(record, MemoryAction::kFail);
     auto& live = inject::per_process<LiveAllocations>();
     std::unique_lock lock(live.mutex);
     live.by_address[address] = record;
     lock.unlock();
     write_allocation(record, MemoryAction::kAllocate);
   });
+  return status;
 }
 
 // Before the runtime frees it, since another thread may be given the address at once.
@@ -74,25 +83,19 @@ void forget_allocations() {
 void hook_memory(Functions& functions) {
   functions.hsa_amd_memory_pool_allocate = [](hsa_amd_memory_pool_t pool, size_t bytes, uint32_t flags,
                                               void** address) {
-    const hsa_status_t status = runtime.hsa_amd_memory_pool_allocate(pool, bytes, flags, address);
-    if (status == HSA_STATUS_SUCCESS)
-      note_allocated(pool.handle, reinterpret_cast<uintptr_t>(*address), bytes);
-    return status;
+    return note_request(runtime.hsa_amd_memory_pool_allocate(pool, bytes, flags, address), pool.handle,
+                        address, bytes);
   };
   functions.hsa_memory_allocate = [](hsa_region_t region, size_t bytes, void** address) {
-    const hsa_status_t status = runtime.hsa_memory_allocate(region, bytes, address);
-    if (status == HSA_STATUS_SUCCESS)
-      note_allocated(region.handle, reinterpret_cast<uintptr_t>(*address), bytes);
-    return status;
+    return note_request(runtime.hsa_memory_allocate(region, bytes, address), region.handle, address, bytes);
   };
   functions.hsa_amd_memory_pool_free = free_memory<&Functions::hsa_amd_memory_pool_free>;
   functions.hsa_memory_free = free_memory<&Functions::hsa_memory_free>;
   // Memory that is mapped later has no address yet, so its handle stands for one.
   functions.hsa_amd_vmem_handle_create = [](hsa_amd_memory_pool_t pool, size_t bytes, uint32_t type,
                                             uint64_t flags, uint64_t* handle) {
-    const hsa_status_t status = runtime.hsa_amd_vmem_handle_create(pool, bytes, type, flags, handle);
-    if (status == HSA_STATUS_SUCCESS) note_allocated(pool.handle, *handle, bytes);
-    return status;
+    return note_request(runtime.hsa_amd_vmem_handle_create(pool, bytes, type, flags, handle), pool.handle,
+                        handle, bytes);
   };
   functions.hsa_amd_vmem_handle_release = [](uint64_t handle) {
     note_freed(handle);

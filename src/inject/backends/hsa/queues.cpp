@@ -3,6 +3,7 @@
 #include <span>
 
 #include "inject/backends/hsa/dispatch_counters.h"
+#include "inject/backends/hsa/faults.h"
 #include "inject/backends/hsa/hip.h"
 #include "inject/backends/hsa/mode.h"
 #include "inject/backends/hsa/opencl_caller.h"
@@ -75,6 +76,7 @@ void report_plain_queue() {
 hsa_status_t create_intercepted(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
                                 ErrorCallback callback, void* data, uint32_t scratch, uint32_t lds,
                                 hsa_queue_t** queue) {
+  listen_for_exceptions(callback, data);
   const hsa_status_t status =
       runtime.hsa_amd_queue_intercept_create(agent, size, type, callback, data, scratch, lds, queue);
   if (status == HSA_STATUS_SUCCESS && decide_to_intercept() && !try_intercept(agent, *queue))

@@ -406,6 +406,20 @@ void Tracker::write(Pending& entry) const {
   if (entry.transfer != nullptr) entry.transfer->release();
 }
 
+void Tracker::write_aborted() {
+  const std::lock_guard lock(mutex_);
+  const auto write_all = [](const std::list<Pending>& entries) {
+    for (const Pending& entry : entries) {
+      const auto* open = std::get_if<Dispatch>(&entry.record);
+      if (inject::Writer out; out && open != nullptr && entry.is_recorded)
+        out.write_detail(AbortedKernel{open->correlation, open->graph_node, open->id, 0, open->agent,
+                                       open->queue, Backend::kHsa, KernelState::kUnfinished});
+    }
+  };
+  for (const Lane& lane : lanes_) write_all(lane.pending);
+  write_all(forwarded_);
+}
+
 bool Tracker::collect() {
   const std::lock_guard writing(writing_);
   std::unique_lock lock(mutex_);

@@ -90,6 +90,8 @@ class Tracker {
 
   // Writes all that has finished. Returns whether work is still under way.
   bool collect();
+  // After a fault, the kernels that are still open.
+  void write_aborted();
   // Keeps memory flat where work finishes faster than the collector comes round.
   bool is_behind() const { return finished_count_.load(std::memory_order_relaxed) > kMaxFinished; }
 

@@ -1,6 +1,7 @@
 // Allocations. OpenCL gives memory to a context, not a device, and shows a handle, not an address.
 
 #include <mutex>
+#include <tuple>
 #include <unordered_map>
 
 #include "inject/backends/opencl/extensions.h"
@@ -29,10 +30,30 @@ void on_freed(cl_mem object, void* /*user*/) {
   record(MemoryAction::kFree, kKind, object, {}, 0);
 }
 
+// A buffer's parameters end in its size, the host's memory and the status. An image's are more, or others.
+template <class... Parameters>
+cl_mem create_or_note_refusal(cl_mem (*next)(Parameters...), uint64_t correlation, Parameters... arguments) {
+  constexpr size_t kCount = sizeof...(Parameters);
+  std::tuple given(arguments...);
+  if constexpr (kCount <= 6 && std::is_same_v<std::tuple_element_t<kCount - 3, decltype(given)>, size_t>) {
+    cl_int own_status = CL_SUCCESS;
+    cl_int*& status = std::get<kCount - 1>(given);
+    if (status == nullptr) status = &own_status;
+    cl_mem object = std::apply(next, given);
+    const size_t size = std::get<kCount - 3>(given);
+    if (size != 0 && (*status == CL_MEM_OBJECT_ALLOCATION_FAILURE || *status == CL_OUT_OF_RESOURCES ||
+                      *status == CL_INVALID_BUFFER_SIZE))
+      record(MemoryAction::kFail, MemoryKind::kDevice, nullptr, size, correlation);
+    return object;
+  } else {
+    return next(arguments...);
+  }
+}
+
 template <class... Parameters>
 cl_mem create(cl_mem (*next)(Parameters...), Parameters... arguments) {
   const uint64_t correlation = claim_correlation();
-  cl_mem object = next(arguments...);
+  cl_mem object = create_or_note_refusal(next, correlation, arguments...);
   if (object == nullptr) return object;
   // An image made from a buffer takes no memory of its own.
   if (query<cl_mem>(target.clGetMemObjectInfo, object, CL_MEM_ASSOCIATED_MEMOBJECT).value_or(nullptr) !=

@@ -6,6 +6,7 @@
 #include "inject/backends/opencl/backend.h"
 #include "inject/core/agent.h"
 #include "inject/core/collector.h"
+#include "schema/failures.h"
 
 namespace gputap::opencl {
 namespace {
@@ -89,6 +90,15 @@ bool Queue::try_finish(Command& command) const {
   const uint64_t end = start != 0 ? time(command.event, CL_PROFILING_COMMAND_END) : 0;
   if (start != 0 && end >= start) {
     write(command, time(first, CL_PROFILING_COMMAND_QUEUED), start, end);
+  } else if (const std::optional<FaultKind> fault = fault_of(Backend::kOpenCl, status)) {
+    // Its launch stays open, as one that may have made the fault.
+    if (inject::Writer out; out) {
+      out.write(Fault{.time = inject::now(), .backend = Backend::kOpenCl, .kind = *fault});
+      out.write_detail(AbortedKernel{.correlation = command.correlation,
+                                     .agent = device_.agent,
+                                     .queue = id_,
+                                     .backend = Backend::kOpenCl});
+    }
   } else {
     end_launch(command);
     // A negative status means that the command failed, or was cancelled with an event it waited for.
