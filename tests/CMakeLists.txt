@@ -94,6 +94,8 @@ add_test(NAME api COMMAND api_tests)
 
 if(GPUTAP_HAS_HSA)
   include(Amd.cmake)
+  test_program(rocprofiler_v2_client TYPE MODULE SOURCES programs/rocprofiler_v2_client.cpp USES rocprofiler64v2 roctx64)
+  target_compile_options(rocprofiler_v2_client PRIVATE -fno-sanitize=enum)
 endif()
 
 if(GPUTAP_OPENCL_LOADER)

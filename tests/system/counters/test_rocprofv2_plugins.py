@@ -17,8 +17,8 @@ def rocprofv2(rocm, flags, text, status=0, **env):
 def test_a_plugin_gets_every_record_between_its_initialize_and_finalize(rocm):
     output = rocprofv2(rocm, f"--plugin {client()} --sys-trace --kernel-trace --basenames -d out/%q{{JOB}} -o run",
                        "push:main threads:8{ launch:3 sync } transfer shaped pop exit:3", status=3, JOB="seven").stdout
-    assert rows(output, "initialize") == [dict(major=9, minor=0, OUTPUT_PATH=str(Path("out/seven").resolve()), OUT_FILE_NAME="run",
-                                               ROCPROFILER_TRUNCATE_KERNEL_PATH=1)]
+    assert rows(output, "initialize") == [dict(major=9, minor=0, OUTPUT_PATH=str(Path("out/seven").resolve()),
+                                               OUT_FILE_NAME="run", ROCPROFILER_TRUNCATE_KERNEL_PATH=1)]
     assert output.startswith("initialize") and output.endswith("finalize\n") and not list(Path("out/seven").iterdir())
     assert len(rows(output, "kernel")) == len(rows(output, "trace", operation="hipLaunchKernel")) == 25
     assert_kernels_match(rows(output, "kernel")[-1:], rocm.dispatches()[-1:])
@@ -60,7 +60,7 @@ def test_a_plugin_gets_only_what_is_in_a_window(one_rocm):
 
 def test_a_plugin_that_cannot_work_fails_the_command(one_rocm):
     for plugin, message, status in [("nothing", "there is no libnothing_plugin.so", 2), ("./none.so", "none.so", 2),
-                                     (BUILD / "lib/libgputap.so.1", "does not define rocprofiler_plugin_initialize", 125),
-                                     (client(), "rocprofiler_plugin_initialize failed", 125)]:
+                                    (BUILD / "lib/libgputap.so.1", "does not define rocprofiler_plugin_initialize", 125),
+                                    (client(), "rocprofiler_plugin_initialize failed", 125)]:
         done = rocprofv2(one_rocm, f"--plugin {plugin} --kernel-trace", "launch:1 sync say:ran", status=status, PLUGIN_FAILS=1)
         assert message in done.stderr and ("ran" in done.stdout) == (status == 125) and "finalize" not in done.stdout
