@@ -1,5 +1,6 @@
 #include "counters/ecmascript.h"
 
+#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -18,13 +19,22 @@ Letters letters_between(unsigned char first, unsigned char last) {
 
 // Not from <cctype>, whose answers depend on the application's locale.
 std::optional<Letters> letters_named(std::string_view name) {
-  constexpr std::pair<std::string_view, std::string_view> kRanges[] = {
-      // NOLINT(*-c-arrays)
-      {"d", "09"},          {"s", "\t\r  "},       {"w", "09AZ__az"},
-      {"digit", "09"},      {"lower", "az"},       {"upper", "AZ"},
-      {"alpha", "AZaz"},    {"alnum", "09AZaz"},   {"graph", "!~"},
-      {"print", " ~"},      {"space", "\t\r  "},   {"blank", "\t\t  "},
-      {"xdigit", "09AFaf"}, {"punct", "!/:@[`{~"}, {"cntrl", "\x01\x1f\x7f\x7f"}};
+  constexpr auto kRanges =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"d", "09"},
+                                                                    {"s", "\t\r  "},
+                                                                    {"w", "09AZ__az"},
+                                                                    {"digit", "09"},
+                                                                    {"lower", "az"},
+                                                                    {"upper", "AZ"},
+                                                                    {"alpha", "AZaz"},
+                                                                    {"alnum", "09AZaz"},
+                                                                    {"graph", "!~"},
+                                                                    {"print", " ~"},
+                                                                    {"space", "\t\r  "},
+                                                                    {"blank", "\t\t  "},
+                                                                    {"xdigit", "09AFaf"},
+                                                                    {"punct", "!/:@[`{~"},
+                                                                    {"cntrl", "\x01\x1f\x7f\x7f"}});
   for (const auto& [known, ends] : kRanges) {
     if (known != name) continue;
     Letters letters;
@@ -77,10 +87,10 @@ class EcmaScriptPattern::Parser {
 
   static int32_t size_of(const Program& program) { return static_cast<int32_t>(program.size()); }
 
-  void append(Program& program, const Program& more) const {
-    if (lookahead_steps_ + program.size() + more.size() > kMaxSteps)
+  void append(Program& start, const Program& more) const {
+    if (lookahead_steps_ + start.size() + more.size() > kMaxSteps)
       refuse("it has over 32,768 parts once its repeats are written out");
-    program.insert(program.end(), more.begin(), more.end());
+    start.insert(start.end(), more.begin(), more.end());
   }
 
   Program alternatives(size_t depth) {
@@ -242,44 +252,47 @@ bool EcmaScriptPattern::holds(const Step& assertion, std::string_view text, size
   return is_true != assertion.is_negated;
 }
 
-bool EcmaScriptPattern::is_found_in(std::string_view text) const {
+struct EcmaScriptPattern::Search {
+  // The steps at which it goes on, one letter further left, and those that are still to take here.
+  std::vector<size_t> waiting;
+  std::vector<size_t> open;
+  // For each step, and the end after them, the place where it was last taken.
+  std::vector<size_t> taken_at;
+};
+
+bool EcmaScriptPattern::begins_at(const Program& program, Search& search, std::string_view text, size_t at,
+                                  const std::vector<bool>& found) const {
   using enum Step::Kind;
-  struct Search {
-    // The steps at which it goes on, one letter further left.
-    std::vector<size_t> waiting;
-    // For each step, the place where it was last taken.
-    std::vector<size_t> taken_at;
-  };
+  auto& [waiting, open, taken_at] = search;
+  open.swap(waiting);
+  // A match can end anywhere.
+  open.push_back(0);
+  while (!open.empty()) {
+    const size_t index = open.back();
+    open.pop_back();
+    if (std::exchange(taken_at[index], at) == at || index == program.size()) continue;
+    const Step& step = program[index];
+    const auto operand = static_cast<size_t>(step.operand);
+    if (step.kind == kLetter) {
+      if (at != 0 && sets_[operand][static_cast<unsigned char>(text[at - 1])]) waiting.push_back(index + 1);
+    } else if (step.kind == kFork) {
+      open.insert(open.end(), {index + 1, index + operand});
+    } else if (step.kind == kJump || holds(step, text, at, found)) {
+      open.push_back(index + (step.kind == kJump ? operand : 1));
+    }
+  }
+  return taken_at.back() == at;
+}
+
+bool EcmaScriptPattern::is_found_in(std::string_view text) const {
   std::vector<Search> searches;
   searches.reserve(programs_.size());
   for (const Program& program : programs_)
-    searches.push_back({{}, std::vector<size_t>(program.size() + 1, SIZE_MAX)});
+    searches.push_back({{}, {}, std::vector<size_t>(program.size() + 1, SIZE_MAX)});
   std::vector<bool> found(programs_.size());
-  std::vector<size_t> open;
   for (size_t at = text.size() + 1; at-- != 0 && !found.back();) {
-    for (size_t number = 0; number < programs_.size(); ++number) {
-      const Program& program = programs_[number];
-      auto& [waiting, taken_at] = searches[number];
-      open.swap(waiting);
-      // A match can end anywhere.
-      open.push_back(0);
-      while (!open.empty()) {
-        const size_t index = open.back();
-        open.pop_back();
-        if (std::exchange(taken_at[index], at) == at || index == program.size()) continue;
-        const Step& step = program[index];
-        const auto operand = static_cast<size_t>(step.operand);
-        if (step.kind == kLetter) {
-          if (at != 0 && sets_[operand][static_cast<unsigned char>(text[at - 1])])
-            waiting.push_back(index + 1);
-        } else if (step.kind == kFork) {
-          open.insert(open.end(), {index + 1, index + operand});
-        } else if (step.kind == kJump || holds(step, text, at, found)) {
-          open.push_back(index + (step.kind == kJump ? operand : 1));
-        }
-      }
-      found[number] = taken_at.back() == at;
-    }
+    for (size_t number = 0; number < programs_.size(); ++number)
+      found[number] = begins_at(programs_[number], searches[number], text, at, found);
   }
   return found.back();
 }

@@ -20,6 +20,7 @@ class EcmaScriptPattern {
 
  private:
   class Parser;
+  struct Search;
 
   struct Step {
     enum class Kind : uint8_t { kLetter, kFork, kJump, kBegin, kEnd, kBoundary, kAhead };
@@ -32,6 +33,9 @@ class EcmaScriptPattern {
   // It takes the text from right to left, so at each place it is known which lookaheads hold there.
   using Program = std::vector<Step>;
 
+  // Moves `search` to the place `at`. `found` says which of the earlier programs have a match there.
+  bool begins_at(const Program& program, Search& search, std::string_view text, size_t at,
+                 const std::vector<bool>& found) const;
   static bool holds(const Step& assertion, std::string_view text, size_t at, const std::vector<bool>& found);
 
   std::vector<std::bitset<256>> sets_;

@@ -16,7 +16,7 @@ constexpr size_t kMaxAnchors = 10000;
 
 class YamlParser {
  public:
-  YamlParser(const std::string& path, std::string_view text) : path_(path) {
+  YamlParser(const std::string& path, std::string_view text) : path_(path), text_(text) {
     if (yaml_parser_initialize(&parser_) == 0) throw std::bad_alloc();
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.data()), text.size());
   }
@@ -60,10 +60,21 @@ class YamlParser {
   void check(int has_succeeded) const {
     if (has_succeeded != 0) return;
     throw UsageError(file_and_line(path_, parser_.problem_mark.line + 1) + ": " +
-                     (parser_.problem != nullptr ? parser_.problem : "out of memory"));
+                     (parser_.problem != nullptr ? parser_.problem : "out of memory") + hint());
+  }
+
+  // libyaml's messages do not name these.
+  std::string hint() const {
+    if (contains(text_, "```")) return "; take out the lines with ```";
+    if (contains(text_, "\u00a0")) return "; the file has no-break spaces, where it needs plain ones";
+    if (contains(text_, "// ") || contains(text_, "/*")) return "; a comment begins with #, and not with //";
+    return contains(text_, "\n\t") && !trimmed(text_).starts_with('{')
+               ? "; indent with spaces, and not with tabs"
+               : "";
   }
 
   const std::string& path_;
+  std::string_view text_;
   yaml_parser_t parser_{};
 };
 

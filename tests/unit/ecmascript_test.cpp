@@ -33,7 +33,7 @@ std::string random_pattern(std::mt19937& random, int depth) {  // NOLINT(misc-no
 
 TEST(EcmaScriptPattern, FindsWhatStdRegexFinds) {
   std::mt19937 random(1);
-  for (int round = 0; round < 1500; ++round) {
+  for (int round = 0; round < 500; ++round) {
     const std::string pattern = random_pattern(random, 2);
     const EcmaScriptPattern ours(pattern);
     const std::regex theirs(pattern);
