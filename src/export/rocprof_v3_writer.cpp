@@ -1,5 +1,7 @@
 #include "export/rocprof_v3_writer.h"
 
+#include <tuple>
+
 #include "export/kernel_renames.h"
 #include "import/rocprof_names.h"
 
@@ -77,11 +79,11 @@ V3Event V3Writer::event_of(const auto& record, V3Domain domain, std::string_view
   V3Event event{domain, names_in(domain).name, operation, operation, record.process};
   event.begin = begin_of(record);
   event.end = trace().closed_end_of(record);
-  if constexpr (requires { record.correlation; }) event.correlation = record.correlation;
-  if constexpr (requires { record.thread; }) {
-    event.thread = record.thread;
-  } else if (const Call* call = calls_.find(trace::call_key(record))) {
-    event.thread = call->thread;
+  if constexpr (requires { record.thread; }) event.thread = record.thread;
+  if constexpr (requires { record.correlation; }) {
+    event.correlation = record.correlation;
+    if (const Call* call = event.thread == 0 ? calls_.find(trace::call_key(record)) : nullptr)
+      event.thread = call->thread;
   }
   return event;
 }
@@ -122,7 +124,14 @@ void V3Writer::add(const Allocation& allocation) {
     return job_.leave_out(allocation);
   const bool is_free = allocation.action == MemoryAction::kFree;
   const std::string_view operation = is_free ? "MEMORY_ALLOCATION_FREE" : "MEMORY_ALLOCATION_ALLOCATE";
-  write_allocation(counted(event_of(allocation, V3Domain::kAllocation, operation)), allocation,
+  V3Event event = event_of(allocation, V3Domain::kAllocation, operation);
+  // A trace has only its moment. Any call but HSA's own can hold several, and much else.
+  if (const Call* call = calls_.find(trace::call_key(allocation))) {
+    const std::string_view name = trace().string(call->name);
+    if (is_hsa_call(name) && (name.ends_with("_allocate") || name.ends_with("_free")))
+      std::tie(event.begin, event.end) = std::pair(begin_of(*call), end_of(*call));
+  }
+  write_allocation(counted(event), allocation,
                    is_free || !allocation.agent
                        ? 0
                        : node_of({allocation.process, allocation.backend, *allocation.agent}));

@@ -42,7 +42,7 @@ int stand_in_for_rocprof(const std::string& tool, char** argv, char** end) {
         flag.takes == RocprofFlag::Takes::kNothing ? app.add_flag(names) : app.add_option(names);
     if (flag.takes == RocprofFlag::Takes::kList) option->expected(1, -1)->allow_extra_args();
     if (flag.takes == RocprofFlag::Takes::kTruthOrNothing)
-      option->expected(0, 1)->type_name("BOOL")->default_str("true");
+      option->expected(0, 1)->default_str("true")->option_text("[BOOL]");
     const std::string last = names.substr(names.rfind(',') + 1);
     options[last.substr(last.find_first_not_of('-'))] =
         option->description(std::string(flag.help))->take_all();

@@ -44,9 +44,10 @@ void check_windows(const RocprofJob& job) {
 }
 
 wire::ApiLevel api_level_for(const RocprofJob& job) {
-  // Only its call says under which marker a kernel was launched.
-  return job.has_hip_calls || job.has_hsa_calls || job.renames_kernels ? wire::ApiLevel::kAll
-                                                                       : wire::ApiLevel::kNone;
+  if (job.has_hip_calls || job.has_hsa_calls) return wire::ApiLevel::kAll;
+  // Only its call says which thread asked for a copy or memory, and under which marker for a kernel.
+  return job.renames_kernels || job.has_copies || job.has_allocations ? wire::ApiLevel::kDefault
+                                                                      : wire::ApiLevel::kNone;
 }
 
 // The recorder builds the command's LD_PRELOAD from its own.
@@ -56,11 +57,13 @@ void preload_before(const std::string& users, const std::string& libraries) {
 }
 
 // Does what the jobs ask for besides a run, and keeps those that need one.
-void do_preliminaries(std::vector<RocprofJob>& jobs, const std::vector<std::string>& command) {
+void do_preliminaries(int generation, std::vector<RocprofJob>& jobs,
+                      const std::vector<std::string>& command) {
   std::set<std::string> said;
   for (const RocprofJob& job : jobs) {
     if (command.empty() && !job.lists_counters && !job.only_echoes)
-      throw counters::UsageError("no program to run; it follows `--`");
+      throw counters::UsageError(generation == 3 ? "no program to run; it follows `--`"
+                                                 : "no program to run");
     if (job.lists_counters) run_counters({.metrics_files = job.counters.metrics_files});
     for (const std::string& remark : job.remarks) {
       if (!command.empty() && said.insert(remark).second) tell(remark);
@@ -102,9 +105,8 @@ int run_rocprof(int generation, const counters::Settings& settings, const std::v
   const int refused = status_of_recording([&] {
     if (const std::optional<CountersArguments> listing = rocprof_listing(settings))
       return run_counters(*listing);
-    if (command.empty() && generation != 3) throw counters::UsageError("no program to run");
     jobs = rocprof_jobs(generation, settings);
-    do_preliminaries(jobs, command);
+    do_preliminaries(generation, jobs, command);
     if (jobs.empty()) return 0;
     record::CountingGpus gpus(command[0]);
     std::vector<Path> inputs;

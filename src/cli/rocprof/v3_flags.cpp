@@ -39,7 +39,7 @@ constexpr auto kV3Flags = std::to_array<RocprofFlag>({
     {"-T,--truncate-kernels", kTruth, "Kernels' names without parameters, templates and namespaces"},
     {"-M,--mangled-kernels", kTruth, "Kernels' symbols"},
     {"--kernel-rename", kTruth, "Call each kernel after the marker under which it was launched"},
-    {"-A,--agent-index", kValue, "relative or absolute for \"Agent 2\", or type-relative for \"GPU 0\""},
+    {"-A,--agent-index", kValue, R"(relative or absolute for "Agent 2", or type-relative for "GPU 0")"},
     {"--kernel-trace", kTruth, "Kernels"},
     {"--memory-copy-trace", kTruth, "Copies"},
     {"--memory-allocation-trace", kTruth, "Allocations and frees"},

@@ -261,7 +261,9 @@ RocprofJob v3_job(const counters::Settings& command_line, const counters::InputJ
 void drop_idle_settings(RocprofJob& job) {
   record::CounterArguments& arguments = job.counters;
   if (!job.records_anything()) {
-    if (job.has_statistics || job.v3.summaries.is_any_wanted())
+    // An input file that asks for nothing has been emptied, or is the wrong one.
+    if (job.has_statistics || job.v3.summaries.is_any_wanted() ||
+        (!job.input_file.empty() && !job.lists_counters))
       throw UsageError(
           "nothing is asked for; give counters, or a flag such as --kernel-trace or --sys-trace");
     job.remarks.emplace_back(

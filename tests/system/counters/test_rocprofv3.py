@@ -126,6 +126,14 @@ def test_summaries_have_the_totals_of_the_rows(v3):
     assert list(summaries_in(v3("--kernel-trace -S").stderr)) == ["SUMMARY"]
 
 
+def test_an_allocation_has_its_thread_and_the_times_of_hsas_call(v3):
+    v3("--memory-allocation-trace -f json", "init", "hsa_app")
+    process, = json.loads(Path("out_results.json").read_text())["rocprofiler-sdk-tool"]
+    records = process["buffer_records"]["memory_allocation"]
+    assert {(each["thread_id"], each["start_timestamp"] < each["end_timestamp"]) for each in records} == {
+        (process["metadata"]["pid"], True)}
+
+
 def test_a_part_of_a_bundle_can_be_switched_off(v3):
     v3("-s --hsa-core-trace off --hip-trace=false --marker-trace n", "mark:m launch:1 sync")
     assert {row["Domain"] for row in rows_of("out_hsa_api_trace.csv")} == {"HSA_AMD_EXT_API"}
@@ -185,6 +193,7 @@ def test_what_surrounds_the_run():
     ("kernel_include_regex: 'tick('", "( is not closed"), ("summary_groups: ['*._API']", "nothing for * to repeat"),
     ("pmc: A\n---\njobs: [pmc: B]", "line 4: a second document"), ("pmc: A\njobs: [pmc: B]", "second list of jobs"),
     ("{att: true, att_perfcounters: 'SQ_WAVES:0xF SQ_INSTS:0x1'}", "SQ_INSTS:0x1 is not supported"),
+    ("kernel_trace: false", "nothing is asked for"), ("pmc: [A]\n\tstats: true", "not with tabs"),
     ("pmc: ['SQ_WAVES:device=0-1']", "is not NAME:device=N")])
 def test_what_cannot_be_done_is_refused_with_its_cause(one_rocm, job, message):
     Path("in.yaml").write_text(f"jobs:\n- {job}")
