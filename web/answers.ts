@@ -140,15 +140,17 @@ function stepsView(steps: Steps, titles: Record<string, string>): HTMLElement {
       `Step ${number} took ${format.duration(duration_ns)}: ${causes.join("; ")}`,
     );
   });
+  const sources = {
+    ranges: `from the range “${steps.name}”`,
+    optimizer: `from the calls of ${steps.name}`,
+    launches: "from repeating launches",
+    decode: "each decoding one token",
+  };
   const warmUp = steps.durations_ns.slice(0, steps.warm_up).map(format.duration).join(", ");
   return html(
     "div",
     { class: "card" },
-    html(
-      "h3",
-      {},
-      `${format.count(steps.count)} steps, from ${steps.source === "ranges" ? `the range “${steps.name}”` : "repeating launches"}`,
-    ),
+    html("h3", {}, `${format.count(steps.count)} steps, ${sources[steps.source]}`),
     svg(
       "svg",
       {

@@ -36,7 +36,7 @@ export interface Breakdown {
 }
 
 export interface Steps {
-  source: "ranges" | "launches";
+  source: "ranges" | "optimizer" | "launches" | "decode";
   name: string;
   count: number;
   warm_up: number;

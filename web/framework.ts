@@ -54,15 +54,19 @@ function phaseTable({ phases }: Report): Table {
 }
 
 function moduleTable(modules: Module[]): Table {
-  return table(modules, [
-    { title: "Module", value: ({ path, count }) => (count ? `${path} x${count}` : path) },
-    { title: "Class", value: (module) => module.class },
-    { title: "Time", value: (module) => module.forward_ns + module.backward_ns, show: format.duration },
-    { title: "Forward", value: (module) => module.forward_ns, show: format.duration },
-    { title: "Backward", value: (module) => module.backward_ns || null, show: format.duration },
-    { title: "FLOPs", value: (module) => module.flops || null, show: flops },
-    { title: "At the peak", value: (module) => module.peak_bytes || null, show: format.bytes },
-  ]);
+  const time = (module: Module): number => module.forward_ns + module.backward_ns;
+  return table(
+    [...modules].sort((a, b) => time(b) - time(a)),
+    [
+      { title: "Module", value: ({ path, count }) => (count ? `${path} x${count}` : path) },
+      { title: "Class", value: (module) => module.class },
+      { title: "Time", value: time, show: format.duration },
+      { title: "Forward", value: (module) => module.forward_ns, show: format.duration },
+      { title: "Backward", value: (module) => module.backward_ns || null, show: format.duration },
+      { title: "FLOPs", value: (module) => module.flops || null, show: flops },
+      { title: "At the peak", value: (module) => module.peak_bytes || null, show: format.bytes },
+    ],
+  );
 }
 
 function operatorTable(operators: Operator[]): Table {

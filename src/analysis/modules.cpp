@@ -16,6 +16,17 @@ void add_module(ModuleCost& sum, const ModuleCost& part) {
   sum.flops += part.flops;
 }
 
+// With a star for each number in which the two differ.
+std::string common_path(std::string_view path, std::string_view other) {
+  const std::vector<std::string_view> others = split(other, ".");
+  std::string common;
+  for (size_t at = 0; const std::string_view part : split(path, ".")) {
+    if (at != 0) common += '.';
+    common += part == others[at++] ? std::string(part) : folded_path(part);
+  }
+  return common;
+}
+
 // Leaves out those that cost nothing.
 std::vector<ModuleCost> in_tree_order(std::vector<ModuleCost> modules) {
   // The last is of those without a parent.
@@ -91,10 +102,18 @@ std::vector<ModuleCost> folded(std::span<const ModuleCost> modules) {
       continue;
     }
     ModuleCost& layer = layers[place->second];
-    layer.path = std::get<1>(place->first);
+    layer.path = common_path(layer.path, module.path);
     ++layer.count;
     add_module(layer, module);
     if (module.peak_bytes) layer.peak_bytes = layer.peak_bytes.value_or(0) + *module.peak_bytes;
+  }
+  // The layers of an outermost Sequential have only their numbers.
+  for (ModuleCost& layer : layers) {
+    if (layer.parent && folded_path(layer.path).starts_with('*')) {
+      const ModuleCost* root = &layer;
+      while (root->parent) root = &layers[*root->parent];
+      layer.path = root->path + "." + layer.path;
+    }
   }
   return in_tree_order(std::move(layers));
 }

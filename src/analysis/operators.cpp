@@ -17,17 +17,23 @@ std::vector<ShapeCost> add_chains(const model::Signatures& links, const Signatur
                                   OperatorsByName& operators) {
   std::vector<ShapeCost> shapes(links.shaped_count());
   std::vector<SignatureTotals::Chain> inside = totals.chains;
+  std::map<model::NameId, uint64_t> nested_forward_ns;
   for (model::SignatureId link = links.size() - 1; link != 0; --link) {
     if (inside[link].count == 0) continue;
     const uint64_t calls = links.is_first(link) ? inside[link].count : 0;
     OperatorCost& each = operators[links.name_of(link)];
     each.calls += calls;
     each.learned_ns += totals.chains[link].learned_ns;
-    if (links.parent(link) == 0) each.forward_ns += inside[link].forward_ns;
+    (links.parent(link) == 0 ? each.forward_ns : nested_forward_ns[links.name_of(link)]) +=
+        inside[link].forward_ns;
     shapes[links.shaped_of(link)].count += calls;
     shapes[links.shaped_of(link)].ns += totals.chains[link].ns;
     inside[links.parent(link)].count += inside[link].count;
     inside[links.parent(link)].forward_ns += inside[link].forward_ns;
+  }
+  // A compiled function causes backward work, and always lies inside its region.
+  for (auto& [name, each] : operators) {
+    if (each.backward_ns != 0 && each.forward_ns == 0) each.forward_ns = nested_forward_ns[name];
   }
   return shapes;
 }

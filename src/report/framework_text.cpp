@@ -57,6 +57,12 @@ std::string share_cell(uint64_t ns, const Framework& framework) {
 std::string quantity_cell(std::optional<double> value, std::string_view unit) {
   return value ? quantity_text(*value, unit) : "";
 }
+// "35.9 T". Its heading has the unit.
+std::string rate_cell(double amount, uint64_t ns) {
+  if (ns == 0) return {};
+  const std::string rate = quantity_text(1e9 * amount / static_cast<double>(ns), "per_second");
+  return rate.substr(0, rate.rfind('/'));
+}
 const char* time_heading(const Framework& framework) {
   return framework.is_on_host ? "own time" : "GPU time";
 }
@@ -157,13 +163,13 @@ std::string shape_section(const Framework& framework, size_t width, size_t top) 
     }
   }
   std::ranges::stable_sort(shapes, std::greater(), [](const auto& each) { return each.second->work.ns; });
-  SparseTable table({"share", "count", "rate", "of peak", "type", "operator and inputs"});
+  SparseTable table({"share", "count", "FLOP/s", "of peak", "B/s", "type", "operator and inputs"});
   bool passes_peak = false;
   for (const auto& [each, shape] : std::span(shapes).first(std::min(shapes.size(), top))) {
     const analysis::FlopCount& work = shape->work;
     passes_peak = passes_peak || work.share_of_peak() > 1.0;
-    table.add({share_cell(work.ns, framework), count_text(shape->count),
-               quantity_cell(work.per_second(), "FLOP/s"), quantity_cell(work.share_of_peak(), "ratio"),
+    table.add({share_cell(work.ns, framework), count_text(shape->count), rate_cell(work.flops, work.ns),
+               quantity_cell(work.share_of_peak(), "ratio"), rate_cell(work.bytes, work.ns),
                work.is_tf32 ? "tf32" : printable(shape->dtype), shape_title(each->host.name, *shape)});
   }
   return table.render("Products, convolutions and attention, by shape", shapes.size(), width, truncate) +

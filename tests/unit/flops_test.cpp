@@ -183,6 +183,9 @@ TEST(ModuleCosts, HoldTheirChildrenAndTheirBackwardWorkAndFold) {
             std::to_string(std::lround(each.flops / kSquareFlops)) + "; ";
   }
   EXPECT_EQ(rows, "Net x1 6+6 8; layers.* x2 4+6 6; layers.1 x1 2+0 2; ");
+  const std::vector<analysis::ModuleCost> sequence = analysis::folded(std::vector<analysis::ModuleCost>{
+      {"Seq", "Sequential", {}, 1, 2}, {"0.1", "Linear", 0, 1, 1}, {"0.3", "Linear", 0, 1, 1}});
+  EXPECT_EQ(sequence.back().path, "Seq.0.*");
   EXPECT_EQ(analysis::folded_path("Bert_0.layer1.12.fc2"), "Bert_*.layer1.*.fc2");
 }
 

@@ -63,7 +63,7 @@ Change row_change(const Sides& sides, Dimension dimension, const RowName& name, 
 std::vector<Change> change_table(const Sides& sides, Dimension dimension, bool is_by_step) {
   // What only one side knows has not changed.
   const auto lacks_it = [&](const RunCosts& run) { return run.rows_of(dimension).empty(); };
-  if (dimension >= Dimension::kPhase &&
+  if ((dimension == Dimension::kOperator || dimension >= Dimension::kPhase) &&
       (std::ranges::any_of(sides.before, lacks_it) || std::ranges::any_of(sides.after, lacks_it)))
     return {};
   const std::set<RowName> names = names_with_time(sides, dimension, is_by_step);

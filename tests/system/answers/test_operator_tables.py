@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import ROOT, gputap, report, run
-from jobs import MS, Rank
+from jobs import MS, Rank, noisy_run
 from perfetto import perfetto
 from pytorch import python_with_torch
 from test_html import browse, data_of, html, needs_browser
@@ -188,6 +188,11 @@ def test_diff_names_the_layers_and_the_phase(slow, shown):
     assert changes["after"][0]["utilization"]["share_of_peak"] < changes["before"][0]["utilization"]["share_of_peak"]
     text = gputap("diff", *traces).stdout
     assert re.findall(r"layers\.\S+", text) == [shown] and "FLOPs:     82.5 TFLOP/s" in text
+
+
+def test_diff_does_not_take_facts_that_one_side_lacks_for_a_change():
+    changes = json.loads(gputap("diff", "--json", noisy_run("before", 1), training()).stdout)
+    assert changes["kernels"] and changes["operators"] == changes["phases"] == changes["modules"] == []
 
 
 @pytest.mark.parametrize("name, peak", [("h100", 989.4e12), ("mi300", 1307.4e12)])
