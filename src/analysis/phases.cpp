@@ -58,7 +58,7 @@ Phases phase_costs(const model::Model& model, const CostTable& costs, const Step
   }
   if (steps != nullptr) add_steady_steps(model, *steps, by_phase, phases);
   // What is of no phase comes last.
-  std::ranges::rotate(by_phase, by_phase.begin() + 1);
+  std::rotate(by_phase.begin(), by_phase.begin() + 1, by_phase.end());
   for (const PhaseCost& cost : by_phase) {
     if (cost.count != 0 || cost.gpu_ns != 0 || cost.host_ns != 0) phases.costs.push_back(cost);
   }
