@@ -9,6 +9,7 @@ find_library(GPUTAP_ZSTD libzstd.a REQUIRED)
 find_library(GPUTAP_XXHASH libxxhash.a REQUIRED)
 find_library(GPUTAP_IBERTY libiberty.a REQUIRED)
 find_library(GPUTAP_YAML libyaml.a REQUIRED)
+find_library(GPUTAP_PCRE2 libpcre2-8.a REQUIRED)
 find_library(GPUTAP_EVENT libevent.a REQUIRED)
 find_path(GPUTAP_UTF8_INCLUDE utf8/unchecked.h PATH_SUFFIXES utf8cpp REQUIRED)
 

@@ -20,7 +20,8 @@ target_include_directories(gputap_schema PUBLIC ${PROJECT_SOURCE_DIR}/include)
 set(built_backends GPUTAP_HAS_OPENCL=$<BOOL:${GPUTAP_HAS_OPENCL}> GPUTAP_HAS_CUDA=$<BOOL:${GPUTAP_HAS_CUDA}>
   GPUTAP_HAS_HSA=$<BOOL:${GPUTAP_HAS_HSA}> GPUTAP_HAS_PATCHES=$<BOOL:${GPUTAP_HAS_PATCHES}>)
 
-gputap_component(counters STATIC FOLDER counters USES gputap_schema gputap_text ${GPUTAP_YAML} ${CMAKE_DL_LIBS})
+gputap_component(counters STATIC FOLDER counters USES gputap_schema gputap_text ${GPUTAP_YAML} ${GPUTAP_PCRE2}
+  ${CMAKE_DL_LIBS})
 target_compile_definitions(gputap_counters PRIVATE ${built_backends})
 if(GPUTAP_HAS_CUDA)
   target_link_libraries(gputap_counters PRIVATE gputap_cuda_headers)

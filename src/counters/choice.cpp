@@ -60,18 +60,19 @@ std::string literal_pattern(std::string_view text) {
   return pattern;
 }
 
-Chooser::Regex Chooser::compile(const std::string& pattern, Searched searched) {
+Chooser::Regex Chooser::compile(const std::string& pattern, Searched searched, bool if_undecided) {
   constexpr size_t kMaxPatternBytes = 16384;
   if (pattern.empty()) return {};
   const std::string quoted = "\"" + pattern.substr(0, 100) + "\"";
   if (pattern.size() > kMaxPatternBytes || contains(pattern, "\n"))
     throw UsageError(quoted + " is not a regular expression of one line and at most 16 KiB");
   if (searched != Searched::kSymbolAndDemangled) {
-    return [searched, regex = EcmaScriptPattern(pattern)](const auto& symbol, const auto& demangled) {
+    return [=, regex = EcmaScriptPattern(pattern)](const auto& symbol, const auto& demangled) {
       // rocprofv3 shows the symbol of a kernel's descriptor, and gputap that of the kernel.
       if (searched == Searched::kSymbol)
-        return regex.is_found_in(symbol) || regex.is_found_in(symbol + ".kd");
-      return regex.is_found_in(searched == Searched::kBaseName ? base_name(demangled) : demangled);
+        return regex.is_found_in(symbol, if_undecided) || regex.is_found_in(symbol + ".kd");
+      return regex.is_found_in(searched == Searched::kBaseName ? base_name(demangled) : demangled,
+                               if_undecided);
     };
   }
   auto made = std::make_unique<regex_t>();
@@ -91,8 +92,8 @@ void check_patterns(const Choice& choice) { const Chooser compiled(choice); }
 
 Chooser::Chooser(Choice choice)
     : choice_(std::move(choice)),
-      kernel_(compile(choice_.kernel, choice_.kernel_in)),
-      not_kernel_(compile(choice_.not_kernel, choice_.not_kernel_in)) {}
+      kernel_(compile(choice_.kernel, choice_.kernel_in, true)),
+      not_kernel_(compile(choice_.not_kernel, choice_.not_kernel_in, false)) {}
 
 Chooser::Kernel& Chooser::kernel_named(std::string_view symbol) {
   auto known = kernels_.find(symbol);

@@ -68,7 +68,7 @@ class Chooser {
     uint64_t launches = 0;
   };
 
-  static Regex compile(const std::string& pattern, Searched searched);
+  static Regex compile(const std::string& pattern, Searched searched, bool if_undecided);
   Kernel& kernel_named(std::string_view symbol);
 
   Choice choice_;

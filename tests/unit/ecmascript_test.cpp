@@ -45,20 +45,28 @@ TEST(EcmaScriptPattern, FindsWhatStdRegexFinds) {
   }
 }
 
-TEST(EcmaScriptPattern, EndsOnWhatMakesBacktrackingRunForEver) {
+TEST(EcmaScriptPattern, TakesLongNamesAndBackReferences) {
   const std::string name(100'000, 'a');
-  for (const char* pattern : {"(a*)*b", "(a|aa)+b", ".*.*.*.*b", "^(?:(?!.*b).)*b"}) {
-    EXPECT_FALSE(EcmaScriptPattern(pattern).is_found_in("c" + name)) << pattern;
-    EXPECT_EQ(EcmaScriptPattern(pattern).is_found_in(name + "b"), pattern[0] != '^') << pattern;
-  }
+  EXPECT_TRUE(EcmaScriptPattern("^(?:(?!b).)*b").is_found_in(name + "b"));
+  EXPECT_FALSE(EcmaScriptPattern(".*gemm.*nn").is_found_in(name + "n", true));
+  EXPECT_TRUE(EcmaScriptPattern(R"(<(\w+), \1>)").is_found_in("add<int, int>"));
+  EXPECT_FALSE(EcmaScriptPattern(R"(<(\w+), \1>)").is_found_in("add<int, float>"));
+}
+
+TEST(EcmaScriptPattern, GivesUpOnWhatWouldBacktrackForEver) {
+  const std::string name = std::string(100, 'a') + "cb";
+  for (const bool if_undecided : {false, true})
+    EXPECT_EQ(EcmaScriptPattern("^(a|aa)+b").is_found_in(name, if_undecided), if_undecided);
 }
 
 TEST(EcmaScriptPattern, NamesWhatIsWrong) {
-  const std::vector<std::pair<std::string, std::string>> cases{
-      {"tick(int", "not closed"}, {"tick)", "closes nothing"},  {"*tick", "nothing for *"},
-      {"[a", "within [ ]"},       {"a{3,2}", "a count"},        {"a{", "a count"},
-      {"[z-a]", "a range"},       {"(a)\\1", "back reference"}, {"(?i)a", "a group"},
-      {"\\x6", "hexadecimal"},    {"(a{999}){999}", "32,768"},  {std::string(9000, '('), "64 deep"}};
+  const std::vector<std::pair<std::string, std::string>> cases{{"tick(int", "missing closing parenthesis"},
+                                                               {"tick)", "unmatched closing"},
+                                                               {"*tick", "quantifier"},
+                                                               {"[a", "missing terminating ]"},
+                                                               {"a{3,2}", "out of order"},
+                                                               {"[z-a]", "out of order"},
+                                                               {std::string(9000, '('), "nested"}};
   for (const auto& [pattern, cause] : cases) {
     EXPECT_THAT([&pattern = pattern] { EcmaScriptPattern{pattern}; },
                 testing::ThrowsMessage<counters::UsageError>(testing::HasSubstr(cause)));

@@ -190,7 +190,7 @@ def test_what_surrounds_the_run():
     ("pc_sampling_unit: time", "does not sample PCs"), ("scratch_memory_trace: true", "--scratch-memory-trace is not"),
     ("perfetto_backend: system", "no daemon"), ("summary: true", "nothing is asked for"),
     ("{pmc: A, pmc_groups: [[B]]}", "not both"), ("minimum_output_data: -1", "whole number"),
-    ("kernel_include_regex: 'tick('", "( is not closed"), ("summary_groups: ['*._API']", "nothing for * to repeat"),
+    ("kernel_include_regex: 'tick('", "missing closing parenthesis"), ("summary_groups: ['*._API']", "quantifier does not"),
     ("pmc: A\n---\njobs: [pmc: B]", "line 4: a second document"), ("pmc: A\njobs: [pmc: B]", "second list of jobs"),
     ("{att: true, att_perfcounters: 'SQ_WAVES:0xF SQ_INSTS:0x1'}", "SQ_INSTS:0x1 is not supported"),
     ("kernel_trace: false", "nothing is asked for"), ("pmc: [A]\n\tstats: true", "not with tabs"),
