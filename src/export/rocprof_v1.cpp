@@ -59,10 +59,7 @@ class RocprofV1Writer final : public Viewer {
 
   void finish() {
     json_ << "],\n\"otherData\": {\n    \"CMD\": \"gputap export\"";
-    std::set<uint32_t> written;
-    for (const Device& agent : trace_.all<Device>()) {
-      const uint32_t node = nodes_.of({agent.process, agent.backend, agent.agent});
-      if (!written.insert(node).second) continue;
+    for (const auto& [node, agent] : agents_by_node()) {
       for (const auto& [title, value] : facts_of(agent, node)) {
         std::string key(title);
         std::erase(key, ' ');
@@ -85,12 +82,20 @@ class RocprofV1Writer final : public Viewer {
     return std::span(kV1TimeColumns).first(job_.rocprof.has_statistics ? 5 : job_.rocprof.has_times ? 4 : 0);
   }
 
+  // The processes of one machine each describe its devices.
+  std::vector<std::pair<uint32_t, Device>> agents_by_node() {
+    std::vector<std::pair<uint32_t, Device>> agents;
+    std::set<uint32_t> known;
+    for (const Device& agent : trace_.all<Device>()) {
+      const uint32_t node = nodes_.of_work(agent);
+      if (known.insert(node).second) agents.emplace_back(node, agent);
+    }
+    return agents;
+  }
+
   // The part of rocminfo's listing that the trace knows.
   void write_system(Sink& out) {
-    std::set<uint32_t> written;
-    for (const Device& agent : trace_.all<Device>()) {
-      const uint32_t node = nodes_.of({agent.process, agent.backend, agent.agent});
-      if (!written.insert(node).second) continue;
+    for (const auto& [node, agent] : agents_by_node()) {
       out << "*******\nAgent " << uint64_t{node} + 1 << "\n*******\n";
       for (const auto& [key, value] : facts_of(agent, node))
         out << fmt::format("  {:<25}{}\n", std::string(key) + ":", value);

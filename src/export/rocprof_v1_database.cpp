@@ -14,18 +14,15 @@ RocprofV1Database::RocprofV1Database(const std::string& path) : database_(Databa
 void RocprofV1Database::add(const std::string& table, const Row& row) {
   if (!inserters_.contains(table)) {
     std::string columns;
-    std::string marks;
     for (const auto& [name, field] : row) {
       columns += ", \"";
       for (const char letter : name) columns.append(letter == '"' ? 2 : 1, letter);
       columns += std::holds_alternative<uint64_t>(field)           ? "\" INTEGER"
                  : std::holds_alternative<std::string_view>(field) ? "\" TEXT"
                                                                    : "\" REAL";
-      marks += ", ?";
     }
     database_.execute(fmt::format("CREATE TABLE {} ({})", table, columns.substr(2)));
-    inserters_.emplace(table,
-                       database_.prepare(fmt::format("insert into {} values ({})", table, marks.substr(2))));
+    inserters_.emplace(table, database_.inserter(table, row.size()));
   }
   Statement& inserter = inserters_.at(table);
   // Reserved, so that each text stays where it was bound.

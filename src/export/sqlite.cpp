@@ -13,9 +13,7 @@ namespace {
 // Gives the statement that inserts a row.
 Statement make_table(const Database& database, const FlatTable& table) {
   database.execute(fmt::format("create table {} ({})", table.name, tables::declare_columns(table)));
-  std::string marks = "?";
-  for (size_t column = 1; column < table.columns.size(); ++column) marks += ", ?";
-  return database.prepare(fmt::format("insert into {} values ({})", table.name, marks));
+  return database.inserter(table.name, table.columns.size());
 }
 
 void fill(const Database& database, EventStream& events) {

@@ -1,7 +1,6 @@
 #include "import/inputs.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -9,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "base/words.h"
 #include "import/import.h"
 #include "import/profiling_cycles.h"
 #include "import/repeated_traces.h"
@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 
 // A recorder that was killed at once can leave an empty file, which must not hide its neighbours.
 bool is_trace(const fs::directory_entry& entry, const Tell& tell) {
-  if (strcasecmp(entry.path().extension().c_str(), store::kExtension.data()) != 0 || !entry.is_regular_file())
+  if (!equal_but_for_case(entry.path().extension().native(), store::kExtension) || !entry.is_regular_file())
     return false;
   // macOS leaves these beside the files that it copies.
   if (entry.path().filename().string().starts_with("._")) return false;
@@ -46,8 +46,8 @@ fs::path newest_trace(const Tell& tell) {
 bool may_be_foreign_trace(const fs::directory_entry& entry) {
   const fs::path& path = entry.path();
   const std::string ending =
-      (strcasecmp(path.extension().c_str(), ".gz") == 0 ? path.stem() : path).extension();
-  const auto is = [&](const char* known) { return strcasecmp(ending.c_str(), known) == 0; };
+      (equal_but_for_case(path.extension().native(), ".gz") ? path.stem() : path).extension();
+  const auto is = [&](const char* known) { return equal_but_for_case(ending, known); };
   return (is(".json") || is(".csv") || is(".tsv") || is(".txt") || is(".db") || is(".sqlite") ||
           is(".rocpd") || is(".att")) &&
          !path.filename().string().starts_with('.') && entry.is_regular_file();

@@ -1,7 +1,6 @@
 #include "import/numbers.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <charconv>
@@ -56,9 +55,7 @@ Number parse_decimal(std::string_view text) {
 
 bool is_absent(std::string_view text) {
   if (!text.empty() && text[0] >= '0' && text[0] <= '9') return false;
-  const auto is = [&](std::string_view word) {
-    return word.size() == text.size() && strncasecmp(word.data(), text.data(), text.size()) == 0;
-  };
+  const auto is = [&](std::string_view word) { return equal_but_for_case(word, text); };
   return text.find_first_not_of(' ') == kNowhere || is("none") || is("nan") || is("null") || is("na") ||
          is("n/a") || is("#n/a") || is("-");
 }

@@ -19,7 +19,7 @@ class Flows {
     // Counted first, as the second pass does, since a damaged event throws.
     const bool is_call = event.phase == "X" && is_rocprof_api_lane(event.pid());
     call_count_ += is_call ? 1 : 0;
-    const Moment moment{event.pid(), event.tid(), parse_microseconds(event.begin) / 1000};
+    const Moment moment = moment_of(event);
     if (event.phase == "s") start_ = moment;
     if (event.phase == "t" || event.phase == "f") flows_.emplace_back(start_, moment);
     if (event.phase != "X") return;
@@ -41,7 +41,7 @@ class Flows {
 
   // 0 where there is none. Each is given once, since work can begin in the same microsecond.
   uint64_t take_launch_of(const ChromeEvent& event) {
-    const Moment moment{event.pid(), event.tid(), parse_microseconds(event.begin) / 1000};
+    const Moment moment = moment_of(event);
     const auto found = launches_.lower_bound(moment);
     return found != launches_.end() && found->first == moment ? launches_.extract(found).mapped() : 0;
   }
@@ -57,6 +57,10 @@ class Flows {
     uint32_t thread = 0;
     int64_t us = 0;
   };
+
+  static Moment moment_of(const ChromeEvent& event) {
+    return {event.pid(), event.tid(), parse_microseconds(event.begin) / 1000};
+  }
 
   Moment start_;
   uint64_t call_count_ = 0;

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "base/children.h"
 #include "base/system.h"
 
 namespace gputap::record {
@@ -42,11 +43,8 @@ CommandNotStarted::CommandNotStarted(const std::string& program, int error)
 HeldCommand::HeldCommand(const std::vector<std::string>& arguments, const Environment& environment,
                          const InheritedSignals& signals)
     : program_(arguments.at(0)) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw_errno("cannot open a socket");
-  channel_ = UniqueFd(ends[0]);
-  const UniqueFd theirs(ends[1]);
+  auto [ours, theirs] = socket_pair(SOCK_STREAM);
+  channel_ = std::move(ours);
   pid_ = fork();
   if (pid_ < 0) throw_errno("cannot fork");
   if (pid_ == 0) {

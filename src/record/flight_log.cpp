@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "record/flight_handover.h"
 #include "record/hidden_file.h"
+#include "record/load.h"
 
 namespace gputap::record {
 namespace {
@@ -25,13 +26,6 @@ constexpr uint64_t kMaxUnflushedTextBytes = uint64_t{256} << 10;
 constexpr uint64_t kMaxSpareTextBytes = uint64_t{16} << 20;
 constexpr uint64_t kMaxCallWords = uint64_t{1} << 17;
 
-template <class Value>
-Value read_as(std::span<const std::byte> bytes) {
-  Value value;
-  std::memcpy(&value, bytes.data(), sizeof value);
-  return value;
-}
-
 auto launch_key(const auto& record) {
   return std::tuple(record.process, record.backend, record.correlation, record.graph_node, record.dispatch);
 }
@@ -39,7 +33,7 @@ auto launch_key(const auto& record) {
 bool is_kept(Cut& cut, size_t table, std::span<const std::byte> row) {
   return table < Metadata::kSize || !cut.time ||
          Events::any([&]<class Event>(std::type_identity<Event> /*type*/) {
-           return table == table_number<Event>() && cut.keeps(read_as<Event>(row));
+           return table == table_number<Event>() && cut.keeps(load<Event>(row.data()));
          });
 }
 
@@ -55,7 +49,7 @@ FlightLog::FlightLog(store::TraceWriter& trace, const std::filesystem::path& pat
                      TextHolder holder)
     : trace_(trace),
       path_(std::filesystem::canonical(path)),
-      successor_path_(path_.parent_path() / ("." + path_.filename().string() + ".next")),
+      successor_path_(hidden_beside(path_, ".next")),
       max_bytes_(max_bytes - kSlackBytes),
       handed_over_bytes_(std::min(max_bytes_ / 6, kMaxHandedOverBytes)),
       rotate_at_((max_bytes_ + handed_over_bytes_) / 2),
@@ -96,28 +90,28 @@ void FlightLog::write(File file, size_t table, std::span<const std::byte> row) {
   if (!is_kept(cut, table, row)) return;
   // These two can still come from before the cut, where the recorder is behind.
   if (table == table_number<CoverageChange>()) {
-    auto change = read_as<CoverageChange>(row);
+    auto change = load<CoverageChange>(row.data());
     change.time.value = std::max(change.time.value, cut.time.value);
     return writer(file).add(change);
   }
-  if (table == table_number<Process>() && read_as<Process>(row).begin.value < cut.time.value) {
-    const auto process = read_as<Process>(row);
+  if (table == table_number<Process>() && load<Process>(row.data()).begin.value < cut.time.value) {
+    const auto process = load<Process>(row.data());
     writer(file).add(CoverageChange{process.begin, process.process, Coverage::kForgotten});
     writer(file).add(CoverageChange{cut.time, process.process, Coverage::kRecorded});
   }
   scratch_.assign(row.begin(), row.end());
   for (const size_t offset : text_offsets_[table]) {
-    const StringId number = number_in(file, read_as<StringId>(row.subspan(offset)));
+    const StringId number = number_in(file, load<StringId>(&row[offset]));
     std::memcpy(scratch_.data() + offset, &number, sizeof number);
   }
   writer(file).add_row(table, scratch_);
 }
 
 void FlightLog::follow(size_t table, std::span<const std::byte> row) {
-  if (table == table_number<Call>()) calls_.add(read_as<Call>(row));
+  if (table == table_number<Call>()) calls_.add(load<Call>(row.data()));
   if (table == table_number<Launch>())
-    open_launches_[launch_key(read_as<Launch>(row))] = read_as<Launch>(row);
-  if (table == table_number<LaunchEnd>()) open_launches_.erase(launch_key(read_as<LaunchEnd>(row)));
+    open_launches_[launch_key(load<Launch>(row.data()))] = load<Launch>(row.data());
+  if (table == table_number<LaunchEnd>()) open_launches_.erase(launch_key(load<LaunchEnd>(row.data())));
 }
 
 bool FlightLog::is_due() const {

@@ -10,6 +10,10 @@
 
 namespace gputap::record {
 
+std::filesystem::path hidden_beside(const std::filesystem::path& trace, const char* ending) {
+  return trace.parent_path() / ("." + trace.filename().string() + ending);
+}
+
 UniqueFd create_hidden_file(const std::filesystem::path& path) {
   unlink(path.c_str());
   UniqueFd file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IWUSR));

@@ -7,6 +7,8 @@
 
 namespace gputap::record {
 
+std::filesystem::path hidden_beside(const std::filesystem::path& trace, const char* ending);
+
 // Nobody may open it for reading, so a chmod of the trace needs no following. It replaces what a killed
 // recorder has left: the trace's lock says that no other is using it. Throws.
 UniqueFd create_hidden_file(const std::filesystem::path& path);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/system.h"
+#include "base/text/counts.h"
 #include "schema/call_roles.h"
 
 namespace gputap::record {
@@ -76,10 +77,9 @@ void LaunchAudit::finish(const LaunchTracker& launches) {
 
 void LaunchAudit::report(uint64_t calls, bool is_final) {
   if (calls == 0 || has_losses_ || std::exchange(has_reported_, true)) return;
-  out_.add_gap(process_,
-               fmt::format("{}{} launch {} of process {} led to no kernel in the trace, so its runtime has a "
-                           "way to the device that gputap does not know",
-                           is_final ? "" : "at least ", calls, calls == 1 ? "call" : "calls", pid_));
+  out_.add_gap(process_, fmt::format("{}{} of process {} led to no kernel in the trace, so its runtime has a "
+                                     "way to the device that gputap does not know",
+                                     is_final ? "" : "at least ", counted(calls, "launch call"), pid_));
 }
 
 }  // namespace gputap::record

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/overloaded.h"
+#include "record/load.h"
 #include "schema/failures.h"
 
 namespace gputap::record {
@@ -10,13 +11,6 @@ namespace {
 
 // Each live thread holds a chunk, so there cannot honestly be many more than there are chunks.
 constexpr size_t kMaxThreads = 16 * wire::kChunkCount;
-
-template <class T>
-T load(const std::byte* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
-}
 
 }  // namespace
 

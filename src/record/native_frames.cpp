@@ -8,11 +8,10 @@
 namespace gputap::record {
 
 void NativeFrames::write_batch() {
-  const auto intern = [&](const std::string& text) { return text.empty() ? StringId() : out_.intern(text); };
   for (auto& [frame, module, place] : batch_.get()) {
-    frame.module = intern(module);
-    frame.file = intern(place.file);
-    frame.function = intern(place.symbol);
+    frame.module = out_.intern_unless_empty(module);
+    frame.file = out_.intern_unless_empty(place.file);
+    frame.function = out_.intern_unless_empty(place.symbol);
     frame.line = place.line;
     out_.add(frame);
   }

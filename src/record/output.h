@@ -40,6 +40,7 @@ class Output {
 
   // Credentials in it are masked.
   StringId intern(std::string_view text);
+  StringId intern_unless_empty(std::string_view text) { return text.empty() ? StringId() : intern(text); }
   // Its number in the trace as that is now.
   StringId stored(StringId text) { return flight_ != nullptr ? flight_->stored(text) : text; }
 

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <filesystem>
 #include <optional>
 #include <stdexcept>
 
 #include "base/system.h"
+#include "base/words.h"
 #include "record/proc.h"
 #include "record/run_identity.h"
 #include "schema/job.h"
@@ -92,10 +92,9 @@ class Values {
     if (name == "args") return join_from(command_, 1);
     if (name == "argt") return tag + join_from(command_, 1);
     if (!name.starts_with("arg")) return std::nullopt;
-    size_t index = 0;
-    const auto [end, error] = std::from_chars(name.data() + 3, name.data() + name.size(), index);
-    if (error != std::errc{} || end != name.data() + name.size()) return std::nullopt;
-    return index < command_.size() ? as_file_name(command_[index]) : "";
+    const std::optional<size_t> index = whole_number<size_t>(name.substr(3));
+    if (!index) return std::nullopt;
+    return *index < command_.size() ? as_file_name(command_[*index]) : "";
   }
 
   std::vector<std::string> command_;

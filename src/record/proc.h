@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/shell_words.h"
@@ -19,7 +20,15 @@ struct ProcessStatus {
   // With the pid, tells a process from a later one that got the same pid.
   uint64_t start_time = 0;
   bool is_alive = false;
+  uint64_t address_bytes = 0;
+  // Changes with exec. 0 where the process is not ours to read.
+  uint64_t image = 0;
 };
+
+// Nothing where the process is gone, or is not ours to read.
+std::optional<std::string> proc_file(pid_t pid, std::string_view name);
+// In order.
+std::vector<pid_t> all_pids();
 
 std::optional<ProcessStatus> process_status(pid_t pid);
 std::vector<ProcessStatus> live_children_of(pid_t parent);

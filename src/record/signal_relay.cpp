@@ -4,11 +4,11 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <array>
 #include <cstring>
 
+#include "base/children.h"
 #include "base/system.h"
 #include "record/proc.h"
 
@@ -47,19 +47,9 @@ sigset_t only(int signal) {
 
 // It is nobody's child, so that the command is the recorder's only one. It ends when the socket closes.
 UniqueFd start_witness() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw_errno("cannot open a socket");
-  UniqueFd ours(ends[0]);
-  const UniqueFd theirs(ends[1]);
-  const pid_t middle = fork();
-  if (middle == 0) {
-    if (fork() == 0) be_witness(theirs.get());
-    _exit(0);
-  }
-  if (middle < 0) throw_errno("cannot fork");
-  waitpid(middle, nullptr, 0);
-  return ours;
+  auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+  fork_detached([socket = theirs.get()] { be_witness(socket); });
+  return std::move(ours);
 }
 
 // As the default action would have: the shell sees the job stop when the recorder does.

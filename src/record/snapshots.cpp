@@ -27,7 +27,7 @@ void Snapshots::begin(std::span<const Range> open_ranges, Ending cause) {
   if (fstat(trace_.descriptor(), &status) != 0 || !S_ISREG(status.st_mode))
     throw std::runtime_error("a snapshot needs a trace that goes to a regular file");
   try {
-    working_path_ = trace_path_.parent_path() / ("." + trace_path_.filename().string() + ".snapshot");
+    working_path_ = hidden_beside(trace_path_, ".snapshot");
     copy_ = create_hidden_file(working_path_);
     store::TraceWriter ending = trace_.continued_in(copy_.duplicate());
     for (const Range& range : open_ranges) ending.add(range);

@@ -45,17 +45,16 @@ void TelemetryRecords::add_row(const telemetry::Reading& reading, Earlier before
   const bool is_counter = reading.field->kind == Field::Kind::kCounter;
   const bool is_gpu = reading.gpu != telemetry::kHost;
   const telemetry::Gpu gpu = is_gpu ? sampler_.modules().gpus()[reading.gpu] : telemetry::Gpu();
-  const auto text = [&](std::string_view words) { return words.empty() ? StringId() : out.intern(words); };
   out.add(Telemetry{.begin{before.time_ns},
                     .end{reading.time_ns},
                     .value = reading.in_base_unit() - (is_counter ? before.value : 0),
                     .gpu = is_gpu ? Maybe32(reading.gpu) : Maybe32(),
                     .recorder = static_cast<uint32_t>(getpid()),
-                    .name = text(reading.field->name),
-                    .unit = text(reading.field->unit),
-                    .host = text(host_),
-                    .model = text(gpu.name),
-                    .identity = text(gpu.uuid),
+                    .name = out.intern_unless_empty(reading.field->name),
+                    .unit = out.intern_unless_empty(reading.field->unit),
+                    .host = out.intern_unless_empty(host_),
+                    .model = out.intern_unless_empty(gpu.name),
+                    .identity = out.intern_unless_empty(gpu.uuid),
                     .kind = is_counter ? ValueKind::kAmount : ValueKind::kLevel});
 }
 

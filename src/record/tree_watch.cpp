@@ -1,16 +1,13 @@
 #include "record/tree_watch.h"
 
-#include <dirent.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <memory>
 #include <optional>
 
 #include "base/whole_file.h"
 #include "base/words.h"
 #include "record/injection.h"
-#include "record/proc.h"
 #include "record/runtime_signs.h"
 #include "schema/injection.h"
 #include "schema/wire.h"
@@ -22,17 +19,6 @@ constexpr uint64_t kLongestPeriod = 250 * kMillisecond;
 constexpr uint64_t kTimesItsCost = 50;
 // CUDA and ROCm reserve more than this as they start, and the usual set-uid programs far less.
 constexpr uint64_t kRuntimeAddressBytes = uint64_t{4} << 30;
-
-// Nothing where the process is gone, or is not ours to read.
-std::optional<std::string> proc_file(pid_t pid, std::string_view name) {
-  const UniqueFd file(open(fmt::format("/proc/{}/{}", pid, name).c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return std::nullopt;
-  std::string text;
-  std::array<char, 4096> piece{};
-  for (ssize_t size = 0; (size = read(file.get(), piece.data(), piece.size())) > 0;)
-    text.append(piece.data(), static_cast<size_t>(size));
-  return text;
-}
 
 std::string proc_link(pid_t pid, std::string_view name) {
   std::error_code ignored;
@@ -72,17 +58,6 @@ TreeWatch::TreeWatch(pid_t command, Reporter report)
   members_[command];
 }
 
-bool TreeWatch::read_status(pid_t pid, Status& status) {
-  const std::string text = proc_file(pid, "stat").value_or("");
-  // The name may hold anything, brackets too.
-  const std::vector<std::string_view> fields = split(std::string_view(text).substr(text.rfind(')') + 1), " ");
-  // By their numbers in proc(5).
-  const auto field = [&](size_t number) { return whole_number<uint64_t>(fields[number - 3]).value_or(0); };
-  if (fields.size() < 28) return false;
-  status = {static_cast<pid_t>(field(4)), field(22), field(23), field(28) != 0 ? field(26) + field(28) : 0};
-  return true;
-}
-
 // A container's /proc/loadavg may be made up.
 bool TreeWatch::has_new_processes(uint64_t now) {
   const std::string load = read_at(load_.get(), 0, 128);
@@ -94,13 +69,8 @@ bool TreeWatch::has_new_processes(uint64_t now) {
 }
 
 void TreeWatch::list_processes() {
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc"), closedir);
-  if (folder == nullptr) return;
-  std::vector<pid_t> pids;
-  while (const dirent* entry = readdir(folder.get())) {
-    if (const auto pid = whole_number<pid_t>(entry->d_name)) pids.push_back(*pid);
-  }
-  std::ranges::sort(pids);
+  std::vector<pid_t> pids = all_pids();
+  if (pids.empty()) return;
   for (const pid_t pid : pids) {
     if (!listed_.empty() && !std::ranges::binary_search(listed_, pid)) place(pid);
   }
@@ -109,9 +79,11 @@ void TreeWatch::list_processes() {
 
 // The recorder is a subreaper, so following the parents leads to it from anywhere in the tree.
 void TreeWatch::place(pid_t pid) {
-  Status status;
-  for (pid_t ancestor = pid; ancestor != getpid() && !members_.contains(ancestor); ancestor = status.parent) {
-    if (std::ranges::binary_search(listed_, ancestor) || !read_status(ancestor, status)) return;
+  for (pid_t ancestor = pid; ancestor != getpid() && !members_.contains(ancestor);) {
+    if (std::ranges::binary_search(listed_, ancestor)) return;
+    const std::optional<ProcessStatus> status = process_status(ancestor);
+    if (!status) return;
+    ancestor = status->parent;
   }
   members_[pid];
 }
@@ -122,9 +94,9 @@ void TreeWatch::on_joined(pid_t pid) {
   const auto member = members_.find(pid);
   if (member == members_.end()) return;
   // It is the program of this moment that has joined.
-  Status status;
-  read_status(pid, status);
-  member->second = {.status = status, .image_since_ns = clock_ns(), .has_joined = true};
+  member->second = {.status = process_status(pid).value_or(ProcessStatus()),
+                    .image_since_ns = clock_ns(),
+                    .has_joined = true};
 }
 
 void TreeWatch::look(uint64_t now) {
@@ -141,9 +113,9 @@ void TreeWatch::look(uint64_t now) {
 }
 
 bool TreeWatch::examine(pid_t pid, Member& member, uint64_t now) {
-  Status status;
+  const ProcessStatus status = process_status(pid).value_or(ProcessStatus());
   const bool is_new = member.image_since_ns == 0;
-  if (!read_status(pid, status) || (!is_new && status.start_time != member.status.start_time)) return false;
+  if (status.pid == 0 || (!is_new && status.start_time != member.status.start_time)) return false;
   // It is on its way out.
   if (status.address_bytes == 0) return true;
   if (is_new || (status.image != member.status.image && (status.image != 0 || !member.has_joined))) {
@@ -188,7 +160,8 @@ void TreeWatch::judge(pid_t pid, Member& member) {
   finding.program = proc_link(pid, "exe");
   finding.command = command_line_of(pid);
   // What was read may be of two programs, or half of one that has ended.
-  if (Status after; !read_status(pid, after) || after.image != member.status.image || finding.command.empty())
+  if (const auto after = process_status(pid);
+      !after || after->image != member.status.image || finding.command.empty())
     return;
   member.is_judged = true;
   // gputap's telemetry modules use runtimes too.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/unique_fd.h"
+#include "record/proc.h"
 
 namespace gputap::record {
 
@@ -37,15 +38,8 @@ class TreeWatch {
   void finish();
 
  private:
-  struct Status {
-    pid_t parent = 0;
-    uint64_t start_time = 0;
-    uint64_t address_bytes = 0;
-    // Changes with exec. 0 where the process is not ours to read.
-    uint64_t image = 0;
-  };
   struct Member {
-    Status status;
+    ProcessStatus status;
     uint64_t image_since_ns = 0;
     uint64_t next_look_ns = 0;
     bool has_agent = false;
@@ -55,7 +49,6 @@ class TreeWatch {
     Finding suspicion;
   };
 
-  static bool read_status(pid_t pid, Status& status);
   bool has_new_processes(uint64_t now);
   void list_processes();
   void place(pid_t pid);

@@ -1,7 +1,8 @@
 #include "telemetry/module_process.h"
 
 #include <fcntl.h>
-#include <sys/wait.h>
+
+#include "base/children.h"
 
 namespace gputap::telemetry {
 namespace {
@@ -28,21 +29,12 @@ constexpr size_t kMaxValues = size_t{1} << 16;
 }  // namespace
 
 ModuleProcess::ModuleProcess(const std::filesystem::path& runner, const std::filesystem::path& module) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw_errno("cannot open a socket");
-  socket_ = UniqueFd(ends[0]);
-  const UniqueFd theirs(ends[1]);
+  auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+  socket_ = std::move(ours);
   fcntl(socket_.get(), F_SETFL, O_NONBLOCK);
   // It is nobody's child, so that a recorder never takes it for part of its command.
   const AllSignalsBlocked inherited;
-  const pid_t middle = fork();
-  if (middle == 0) {
-    if (fork() == 0) become_runner(theirs.get(), runner.c_str(), module.c_str());
-    _exit(0);
-  }
-  if (middle < 0) throw_errno("cannot fork");
-  waitpid(middle, nullptr, 0);
+  fork_detached([&, socket = theirs.get()] { become_runner(socket, runner.c_str(), module.c_str()); });
 }
 
 void ModuleProcess::set_watches(const Watches& wanted) {

@@ -118,6 +118,12 @@ Database Database::inspect(const std::string& path) {
   return result;
 }
 
+Statement Database::inserter(std::string_view table, size_t columns) const {
+  std::string marks = "?";
+  for (size_t column = 1; column < columns; ++column) marks += ", ?";
+  return prepare("insert into " + std::string(table) + " values (" + marks + ")");
+}
+
 Statement Database::prepare_next(std::string_view& sql) const {
   sqlite3_stmt* statement = nullptr;
   const char* rest = nullptr;
