@@ -15,8 +15,16 @@ endif()
 if(GPUTAP_SANITIZE)
   # Optimising instrumented code takes longer than the tests would gain.
   add_compile_options(-fsanitize=${GPUTAP_SANITIZE} -fno-sanitize-recover=all -O0 -g1)
+  # It also draws false warnings, and the plain build has the true ones.
+  add_compile_options(-w)
   if(GPUTAP_SANITIZE MATCHES fuzzer)
     add_compile_options(-O1)
+  elseif(GPUTAP_SANITIZE STREQUAL thread)
+    # Inlining leaves so many fewer functions to instrument that this is quicker to build, too.
+    add_compile_options(-Og)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # A module for RDC names the types of the same C functions differently.
+    add_compile_options(-fno-sanitize=function)
   endif()
   if(GPUTAP_SANITIZE MATCHES undefined)
     # These two take a fifth of the build, and AddressSanitizer finds what they would.

@@ -11,18 +11,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct kernel {
+struct Kernel {
   const char* name;
   uint64_t count;
   uint64_t total_ns;
-  struct kernel* next;
+  struct Kernel* next;
 };
 
-static struct kernel* kernels;
+static struct Kernel* kernels;
 static gputap_buffer_t buffer;
 
-static struct kernel* find_kernel(const char* name) {
-  struct kernel** place = &kernels;
+static struct Kernel* find_kernel(const char* name) {
+  struct Kernel** place = &kernels;
   while (*place != NULL && strcmp((*place)->name, name) != 0) place = &(*place)->next;
   if (*place == NULL && (*place = calloc(1, sizeof **place)) != NULL) (*place)->name = name;
   return *place;
@@ -33,7 +33,7 @@ static void add_up(const gputap_record_t* begin, const gputap_record_t* end, voi
   (void)user;
   for (const gputap_record_t* record = begin; record != end; record = gputap_next_record(record)) {
     const gputap_dispatch_t* dispatch = (const gputap_dispatch_t*)record;
-    struct kernel* kernel = find_kernel(dispatch->name != NULL ? dispatch->name : "(unnamed)");
+    struct Kernel* kernel = find_kernel(dispatch->name != NULL ? dispatch->name : "(unnamed)");
     if (kernel == NULL) continue;
     kernel->count += 1;
     kernel->total_ns += record->end_ns - record->begin_ns;
@@ -47,7 +47,7 @@ static void print_summary(void) {
   if (gputap_finalize() != GPUTAP_SUCCESS) return;
   for (size_t position = 0; gputap_notice(position) != NULL; ++position)
     fprintf(stderr, "note: %s\n", gputap_notice(position));
-  for (const struct kernel* kernel = kernels; kernel != NULL; kernel = kernel->next)
+  for (const struct Kernel* kernel = kernels; kernel != NULL; kernel = kernel->next)
     fprintf(stderr, "%8" PRIu64 " x %12" PRIu64 " ns  %s\n", kernel->count, kernel->total_ns, kernel->name);
   if (dropped != 0) fprintf(stderr, "%" PRIu64 " records were dropped\n", dropped);
 }

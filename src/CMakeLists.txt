@@ -149,6 +149,11 @@ set_source_files_properties(analysis/comparison/student.cpp PROPERTIES SKIP_UNIT
 gputap_component(import STATIC FOLDER import USES gputap_waves gputap_text gputap_sqlite Boost::headers)
 # RapidJSON 1.1 adds to a null pointer to see whether its stack must grow.
 target_compile_options(gputap_import PRIVATE -fno-sanitize=pointer-overflow)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 19)
+  # Its document.h has a member that cannot be compiled, and that nothing uses.
+  set_property(TARGET gputap_model gputap_import APPEND PROPERTY
+    COMPILE_OPTIONS -fdelayed-template-parsing -Wno-delayed-template-parsing-in-cxx20)
+endif()
 gputap_component(tables STATIC FOLDER tables USES gputap_model)
 gputap_component(export STATIC FOLDER export USES gputap_import gputap_tables)
 gputap_component(query STATIC FOLDER query USES gputap_tables gputap_sqlite)

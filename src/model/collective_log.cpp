@@ -15,6 +15,7 @@ class CollectiveLog::Matcher {
     const auto all = [&](const auto& test) { return std::ranges::all_of(group_, test); };
     const auto counts_of = [](const Member& member) {
       std::vector<uint64_t> counts;
+      counts.reserve(member.counts.size());
       for (const auto& [window, count] : member.counts) counts.push_back(count);
       return counts;
     };

@@ -86,7 +86,7 @@ class Values {
   }
 
   std::optional<std::string> of_command(std::string_view name) const {
-    const std::string tag = as_file_name(std::filesystem::path(command_.at(0)).filename());
+    std::string tag = as_file_name(std::filesystem::path(command_.at(0)).filename());
     if (name == "tag") return tag;
     if (name == "argv") return join_from(command_, 0);
     if (name == "args") return join_from(command_, 1);

@@ -51,7 +51,7 @@ std::optional<std::filesystem::path> Snapshots::copy_more() {
     if (piece.empty() || !write_at(copy_.get(), copied_, piece)) throw_errno("cannot write the snapshot");
     copied_ += piece.size();
     if (copied_ < size_) return std::nullopt;
-    const std::filesystem::path path = publish();
+    std::filesystem::path path = publish();
     give_up();
     return path;
   } catch (...) {

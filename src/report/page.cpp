@@ -316,6 +316,7 @@ class Page {
 
 ShortNames kernel_names(const analysis::Summary& summary, size_t width) {
   std::vector<std::string> names;
+  names.reserve(summary.kernels.size());
   for (const Group& kernel : summary.kernels) names.push_back(printable(kernel.name));
   for (const OpenItem& launch : summary.unfinished) names.push_back(printable(launch.name));
   for (const auto& inspection : summary.inspections) names.push_back(printable(inspection.kernel));

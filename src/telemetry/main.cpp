@@ -75,6 +75,7 @@ class Runner {
 
   std::vector<gputap_field_t> watched() const {
     std::vector<gputap_field_t> fields;
+    fields.reserve(watched_.size());
     for (const auto& [gpu, field] : watched_) fields.push_back({gpu, field});
     return fields;
   }
@@ -105,6 +106,7 @@ class Runner {
   void describe_gpus(const std::set<uint32_t>& ids) {
     if (ids.contains(GPUTAP_FIELD_GPU_COUNT)) read({{0, GPUTAP_FIELD_GPU_COUNT}});
     std::vector<gputap_field_t> fields;
+    fields.reserve(watched_.size());
     for (uint32_t gpu = 0; gpu < std::min<int64_t>(gpu_count_, GPUTAP_MAX_GPUS); ++gpu) {
       for (const uint32_t id :
            {GPUTAP_FIELD_NAME, GPUTAP_FIELD_UUID, GPUTAP_FIELD_PCI_ADDRESS, GPUTAP_FIELD_VENDOR}) {

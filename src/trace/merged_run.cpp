@@ -57,6 +57,7 @@ void MergedRun::add_file(size_t file) {
 
 void MergedRun::describe_processes() {
   std::vector<StringId> boots;
+  boots.reserve(files_.size());
   for (const File& file : files_) {
     // Nothing says that two imported files are of one machine.
     boots.push_back(

@@ -41,7 +41,7 @@ void trace_file(std::string_view input) {
 void trace_block(std::string_view input) {
   if (input.empty()) return;
   const test::MemoryFile memory;
-  store::BlockFile(memory.open())
+  (void)store::BlockFile(memory.open())
       .append({.kind = static_cast<store::BlockKind>(input[0] & 3)},
               std::as_bytes(std::span(input.substr(1))));
   report(memory);

@@ -47,7 +47,8 @@ void for_each_engine(const Profile& profile, const auto& visit) {
 
 // In the part that counters use for reading.
 uint64_t* write_pointers(const Profile& profile) {
-  return static_cast<uint64_t*>(profile.command_buffer.ptr) + kPartBytes / sizeof(uint64_t);
+  constexpr size_t kPartWords = kPartBytes / sizeof(uint64_t);
+  return static_cast<uint64_t*>(profile.command_buffer.ptr) + kPartWords;
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ TEST_F(PoolTest, ThreadsLoseNothingAndKeepTheirOrderAsThePoolGoesRound) {
   static_assert(kThreads * kCalls * sizeof(Call) > sizeof(wire::Pool));
   std::atomic<uint64_t> running{kThreads};
   std::vector<std::jthread> threads;
+  threads.reserve(kThreads);
   for (uint64_t number = 0; number < kThreads; ++number) {
     threads.emplace_back([&, number] {
       inject::ChunkWriter chunks(source);

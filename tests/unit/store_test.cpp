@@ -198,8 +198,8 @@ TEST(Store, SkipsBlocksTablesAndColumnsThatItDoesNotKnow) {
   codec.encode(describe_table<FutureDispatch>(), std::as_bytes(std::span(dispatches)), payload);
   const MemoryFile memory;
   store::BlockFile blocks(memory.open());
-  blocks.append({.kind = static_cast<store::BlockKind>(77)}, std::as_bytes(std::span(waves)));
-  blocks.append({.kind = store::BlockKind::kEvents}, payload.bytes());
+  (void)blocks.append({.kind = static_cast<store::BlockKind>(77)}, std::as_bytes(std::span(waves)));
+  (void)blocks.append({.kind = store::BlockKind::kEvents}, payload.bytes());
 
   store::TraceFile file = memory.open_trace();
   const std::vector<Dispatch> read = read_all<Dispatch>(file);

@@ -31,7 +31,7 @@ inline void require(bool condition, const char* message) {
 inline void require_none(const std::string& failure) { require(failure.empty(), failure.c_str()); }
 
 template <class Value>
-Value value_of(Outcome<Value> outcome) {
+Value value_of(Outcome<Value>&& outcome) {
   require_none(outcome.failure);
   return std::move(outcome.value);
 }

@@ -17,6 +17,7 @@ constexpr uint16_t kMostSightingsNeeded = 3 << 12;
 LearnedWork::Lesson& LearnedWork::find(uint32_t frame, uint64_t work, bool begins_call) {
   if (lessons_.size() >= kMaxLessons) *this = {};
   const WorkOrigin before = latest_ != nullptr ? latest_->origin : WorkOrigin();
+  // NOLINTNEXTLINE(readability-suspicious-call-argument): "work" only looks like "words"
   const uint64_t key = mix(work, uint64_t{before.frame} << 32 | before.signature, frame);
   if (begins_call) before_call_ = latest_;
   if (latest_ == nullptr) return lessons_.try_emplace(key, Lesson{key}).first->second;

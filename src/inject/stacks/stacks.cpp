@@ -75,7 +75,7 @@ class ThreadStack {
     if (has_native && stack.interpreter == nullptr) count = walk_native(nullptr);
     stack.frames = std::span(frames_).first(count + python_count);
     detail::latest_instruction = python_count != 0 ? frames_[count].code + frames_[count].offset : 0;
-    note_gradients(std::span(frames_).subspan(count, python_count));
+    note_gradients(std::span(frames_).subspan(count).first(python_count));
     // PyTorch names its threads from 2.4 on. Before, they are told by having no Python of their own.
     if (is_helper_ || python_count == 0)
       stack.root = per_process<Handover>().frame.load(std::memory_order_relaxed);

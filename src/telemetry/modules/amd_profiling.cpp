@@ -64,6 +64,7 @@ class AmdProfiling : public Module {
     if (fields_.empty()) throw Absence(GPUTAP_MODULE_NOT_LOADED, passes_.refusal());
     if (host.rdc_numbers) {
       std::vector<std::string> addresses;
+      addresses.reserve(gpus_.size());
       for (const Gpu& gpu : gpus_) addresses.push_back(gpu.node.pci_address());
       entities_.emplace(addresses, *host.rdc_numbers);
     } else {

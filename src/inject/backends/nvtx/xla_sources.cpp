@@ -41,9 +41,9 @@ Location location_in(std::string_view text) {
     if (!line || !(rest.empty() || rest[0] == '[' || rest[0] == ' ')) continue;
     const size_t close = rest.starts_with('[') ? rest.find(']') : 0;
     if (close == std::string_view::npos) continue;
-    return {
-        {unescaped(text.substr(0, colon)), unescaped(rest.substr(close != 0, close - (close != 0))), *line},
-        trimmed(rest.substr(close + (close != 0)))};
+    const size_t bracket = close != 0 ? 1 : 0;
+    return {{unescaped(text.substr(0, colon)), unescaped(rest.substr(bracket, close - bracket)), *line},
+            trimmed(rest.substr(close + bracket))};
   }
   return {};
 }
