@@ -113,7 +113,7 @@ class QueueClient {
 
 struct HsaProfiling {
   // Whether the runtime is running, with gputap_initialize or a recorder there before its first queue. All
-  // but the last three functions need that.
+  // but the last four functions need that.
   bool (*is_ready)();
   // One of the runtime's, whose calls are not recorded. Null where there is none.
   void* (*function)(const char* name);
@@ -128,6 +128,8 @@ struct HsaProfiling {
   Outcome<std::shared_ptr<Meter>> (*open_trace)(
       hsa_agent_t gpu, std::span<const hsa_ven_amd_aqlprofile_parameter_t> parameters, uint64_t buffer_bytes);
 
+  // For a library whose OnLoad another tool has called: the last hsa_shut_down then stands for its OnUnload.
+  void (*unload_at_shut_down)();
   // Call it again after loading a library with callbacks, whose static objects then outlast the last ones.
   void (*set_client)(QueueClient* client);
   void (*want_packets)(bool wanted);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
+#include <cstring>
 #include <utility>
 
 #include "base/system.h"
@@ -85,6 +86,11 @@ void end_tool() {
   has_joined = false;
 }
 
+bool is_runtime(const void* code) {
+  Dl_info library{};
+  return dladdr(code, &library) != 0 && std::strstr(library.dli_fname, "hsa-runtime") != nullptr;
+}
+
 constexpr HsaClient kClient{start_tool, report_code, end_tool};
 
 [[gnu::constructor]] void ask_for_the_queues() { gputap_agent_api_v1.hsa->add_client(&kClient); }
@@ -110,10 +116,11 @@ bool OnLoad(void* table, uint64_t /*version*/, uint64_t /*failed_count*/, const 
   const gputap::HsaHooks& agent = *gputap_agent_api_v1.hsa;
   if (profiling().function("hsa_init") == nullptr) has_loaded_agent = agent.load(table);
   start_tool();
-  if (tool_state == ToolState::kStarted) return true;
-  // The runtime calls no OnUnload after a failure.
-  if (std::exchange(has_loaded_agent, false)) agent.unload();
-  return false;
+  const bool has_started = tool_state == ToolState::kStarted;
+  // The runtime calls no OnUnload after a failure either.
+  if ((!has_started || !is_runtime(__builtin_return_address(0))) && std::exchange(has_loaded_agent, false))
+    has_started ? profiling().unload_at_shut_down() : agent.unload();
+  return has_started;
 }
 
 void OnUnload() {

@@ -30,6 +30,8 @@ struct Tool {
   std::mutex mutex;
   // How many of gputap's libraries the runtime has loaded as tools.
   int loads = 0;
+  // The runtime's users, where a library will get no OnUnload from it. Otherwise 0.
+  std::atomic<int> counted_users{0};
   const RootTable* root = nullptr;
   Layout layout;
   bool api_wants_queues = false;
@@ -68,8 +70,11 @@ hsa_status_t init_again() {
     if (is_intercepting() && is_hip_loaded()) devices().scan(runtime, true);
     hip_follow_demand();
   });
+  if (tool().counted_users != 0) ++tool().counted_users;
   return runtime.hsa_init();
 }
+
+void unload_tool();
 
 // From ROCm 7 on, the runtime no longer converts times or destroys signals by when it unloads its tools.
 hsa_status_t shut_down() {
@@ -79,6 +84,7 @@ hsa_status_t shut_down() {
     tracker().destroy_spare_signals();
     dispatch_counters().destroy_spare_profiles();
   });
+  if (tool().counted_users != 0 && --tool().counted_users == 0) unload_tool();
   return runtime.hsa_shut_down();
 }
 
@@ -246,6 +252,7 @@ constexpr HsaProfiling kProfiling{
     .list_metrics = list_metrics,
     .open_counters = open_counters,
     .open_trace = open_trace,
+    .unload_at_shut_down = [] { tool().counted_users = 1; },
     .set_client =
         [](QueueClient* client) {
           queue_client = client;

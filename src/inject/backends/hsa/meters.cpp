@@ -196,11 +196,6 @@ void GpuMeter::run(hsa_queue_t* queue, const Packet& packet) {
   if (++packets_ % kMaxUnawaitedPackets == 0 || is_idle) whole_->wait(kPacketPatience);
 }
 
-void GpuMeter::run_read(hsa_queue_t* queue) {
-  if (plan_) run(queue, whole_->read());
-  read_ns_ = clock_ns();
-}
-
 std::string GpuMeter::start(hsa_queue_t* queue) noexcept {
   return failure_of([&] {
     const auto lock = lock_if_fresh();
@@ -232,7 +227,9 @@ std::string GpuMeter::read(hsa_queue_t* queue) noexcept {
     refuse_unless(start_ns_ != 0, "it has not been started");
     refuse_unless(plan_ || !is_running_, "a thread trace can be read only once it has stopped");
     // After a stop the registers may be another's already.
-    if (is_running_) run_read(queue);
+    if (!is_running_) return;
+    run(queue, whole_->read());
+    read_ns_ = clock_ns();
   });
 }
 
@@ -241,8 +238,9 @@ std::string GpuMeter::stop(hsa_queue_t* queue) noexcept {
     const auto lock = lock_if_fresh();
     refuse_unless(start_ns_ != 0, "it has not been started");
     if (!is_running_) return;
-    run_read(queue);
+    if (whole_->can_read()) run(queue, whole_->read());
     run(queue, whole_->stop());
+    read_ns_ = clock_ns();
     is_running_ = false;
     const std::lock_guard hardware(metered_hardware().mutex);
     metered_hardware().wholes[device_.node].is_running = false;

@@ -56,7 +56,6 @@ class GpuMeter final : public Meter {
   // These need `mutex_`.
   std::shared_ptr<Profile> take_profile();
   void run(hsa_queue_t* queue, const Packet& packet);
-  void run_read(hsa_queue_t* queue);
 
   Device device_;
   HardwareHold hold_;

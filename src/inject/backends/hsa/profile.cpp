@@ -120,16 +120,26 @@ void Profile::make_packets() {
     return with_header(packet);
   };
   start_ = make(library.hsa_ven_amd_aqlprofile_start);
-  if (description.type == HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC)
-    read_ = make(library.hsa_ven_amd_aqlprofile_read);
+  try {
+    if (description.type == HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC)
+      read_ = make(library.hsa_ven_amd_aqlprofile_read);
+  } catch (const counters::UsageError&) {
+    // With this at 0, as PAPI's manual asks, aqlprofile has no such packet and its stop packet reads.
+    if (environment_value("AQLPROFILE_READ_API").empty()) throw;
+  }
   stop_ = make(library.hsa_ven_amd_aqlprofile_stop);
   if (runtime.hsa_amd_signal_create(0, 0, nullptr, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &done_) != HSA_STATUS_SUCCESS)
     throw counters::UsageError("the HSA runtime has no signal left for them");
 }
 
+const Packet& Profile::read() const {
+  if (!read_) throw counters::UsageError("running counters cannot be read while AQLPROFILE_READ_API is 0");
+  return *read_;
+}
+
 void Profile::surround(const Packet& dispatch, std::vector<Packet>& packets) {
   packets.insert(packets.end(), {start_, dispatch});
-  if (description.type == HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC) packets.push_back(read_);
+  if (read_) packets.push_back(*read_);
   packets.push_back(watched(stop_));
 }
 

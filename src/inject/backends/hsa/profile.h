@@ -4,6 +4,7 @@
 #include <hsa/hsa_ven_amd_aqlprofile.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,7 +38,9 @@ class Profile {
 
   // Each waits for the packets before it. Only counters are read.
   const Packet& start() const { return start_; }
-  const Packet& read() const { return read_; }
+  bool can_read() const { return read_.has_value(); }
+  // Throws counters::UsageError unless it can.
+  const Packet& read() const;
   const Packet& stop() const { return stop_; }
   // Appends the dispatch between those, of which the last is watched.
   void surround(const Packet& dispatch, std::vector<Packet>& packets);
@@ -68,7 +71,7 @@ class Profile {
  private:
   SharedMemory commands_{nullptr, nullptr};
   Packet start_{};
-  Packet read_{};
+  std::optional<Packet> read_;
   Packet stop_{};
   hsa_signal_t done_{};
 };
