@@ -88,3 +88,8 @@ endif()
 # It takes HIP from the program, whichever version that has.
 test_program(roctracer_client TYPE MODULE SOURCES programs/roctracer_client.cpp USES roctracer64)
 target_compile_definitions(roctracer_client PRIVATE __HIP_PLATFORM_AMD__)
+foreach(name rocprofiler_v1_counters rocprofiler_v1_tool)
+  test_program(${name} TYPE MODULE SOURCES programs/${name}.cpp USES gputap_hsa_headers ${CMAKE_DL_LIBS})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include/gputap/compat)
+  add_dependencies(${name} papi_root)
+endforeach()

@@ -288,6 +288,9 @@ Verbs make_hsa_verbs() {
   verbs["init"] = [](auto&) { start(); };
   verbs["shut-down"] = [](auto&) { check(hsa_shut_down()); };
   verbs["destroy-queue"] = [](auto&) { check(hsa_queue_destroy(hsa.queue)); };
+  verbs["queue-from"] = [](auto& name) {
+    hsa.queue = reinterpret_cast<hsa_queue_t* (*)()>(dlsym(RTLD_DEFAULT, name.c_str()))();
+  };
   verbs["reload"] = [](auto&) {
     check(hsa_executable_destroy(hsa.executable));
     load();
