@@ -20,7 +20,8 @@ CUDA |= {"cupti" + name for name in (
 TORCH_BACKWARD = "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbbbS7_"
 TORCH_ALLOCATOR = {"_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE", "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"}
 LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1",
-             "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4", "lib/compat/librocprofiler64.so.2"]
+             "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4", "lib/compat/librocprofiler64.so.2",
+             "lib/compat/librocprofiler64.so.1"]
 MODULES = [*(f"lib/gputap/telemetry/{name}.so" for name in ("host", "amd", "nvidia", "counters/amd-profiling")),
            "lib/compat/librdc_rocp.so"]
 
