@@ -5,6 +5,8 @@ import { html, section, svg } from "./dom";
 import * as format from "./format";
 import { table } from "./table";
 
+const FAILURES: Record<string, string> = { hang: "Hang", device_fault: "Fault", out_of_memory: "Full" };
+
 // What the steady time is divided by. Processes and devices need not pair off, so it is not their count.
 function stepsIn(steps: Steps | null): number | undefined {
   return steps ? steps.breakdown.total_ns / steps.mean_ns : undefined;
@@ -31,20 +33,22 @@ function findingView(finding: Finding, report: Report): HTMLElement {
       ? stepsIn(report.steps)
       : undefined;
   const cost = (ns: number): string => (steps ? `${format.duration(ns / steps)} a step` : format.duration(ns));
+  const sites = finding.share === null ? finding.sites.slice(0, 1) : finding.sites;
   return html(
     "li",
     { class: "card finding" },
     html(
       "div",
       { class: "cost" },
-      html("strong", {}, finding.share === null ? "Hang" : `${Math.round(100 * finding.share)}%`),
+      html("strong", {}, finding.share === null ? FAILURES[finding.kind] : `${Math.round(100 * finding.share)}%`),
       finding.cost_ns !== null && html("span", {}, cost(finding.cost_ns)),
     ),
     html(
       "div",
       {},
       html("h3", {}, finding.title + (finding.evidence === "inferred" ? " (inferred)" : "")),
-      ...finding.sites.map((at) => siteView(at, finding.sites.length > 1 ? cost(at.cost_ns) : "")),
+      ...sites.map((at) => siteView(at, sites.length > 1 ? cost(at.cost_ns) : "")),
+      ...finding.details.map((detail) => html("p", {}, detail)),
       html("p", { class: "quiet" }, finding.remedy),
     ),
   );

@@ -20,6 +20,7 @@ export interface Who {
 export interface Finding {
   kind: string;
   title: string;
+  details: string[];
   remedy: string;
   cost_ns: number | null;
   share: number | null;
@@ -133,6 +134,17 @@ export interface Inspection {
   lines: (Place & { assembly: string | null; weight: number; stalls: Record<string, number> })[] | null;
 }
 
+export interface MemoryPeak extends Who {
+  source: "allocator" | "driver";
+  bytes: number;
+  reserved_bytes: number | null;
+  held_before_bytes: number;
+  holders: (Site & { bytes: number })[];
+  modules: { path: string; bytes: number }[];
+  phases: { name: string; bytes: number }[];
+  growth: (Site & { bytes: number; bytes_per_step: number })[];
+}
+
 export interface Report {
   lost_events: number;
   opening: string[];
@@ -145,7 +157,7 @@ export interface Report {
   breakdown: Breakdown;
   steps: Steps | null;
   lines: (Site & { gpu_ns: number; count: number; idle_ns: number })[];
-  peak_memory: (Who & { bytes: number; held_before_bytes: number; holders: (Site & { bytes: number })[] })[];
+  peak_memory: MemoryPeak[];
   straggler: { ranks: (Who & { waited_ns: number; last: number | null })[] } | null;
   last_states: LastState[];
   devices: { name: string | null; operations: number }[];

@@ -5,6 +5,7 @@ import { html } from "./dom";
 import { flameSection } from "./flame";
 import * as format from "./format";
 import { frameworkSection } from "./framework";
+import { memorySection } from "./memory";
 import { rooflineSection } from "./roofline";
 import { tablesSection } from "./tables";
 import { themeButton } from "./theme";
@@ -16,6 +17,7 @@ const SECTIONS: [string, (data: PageData) => HTMLElement | null][] = [
   ["Ranks", ranksSection],
   ["Time", timeSection],
   ["Model", frameworkSection],
+  ["Memory", memorySection],
   ["Timeline", timelineSection],
   ["Call sites", flameSection],
   ["Tables", tablesSection],

@@ -216,7 +216,11 @@ class ProcessMemory {
                                           : HeldMemory{ProcessRef::of(trace_, process_)}};
     failure.request_bytes = event.bytes;
     failure.site = model_.site(reader_.context_of(event));
-    failure.count = (layer.failure ? layer.failure->count : 0) + 1;
+    // A call and its rows are one request.
+    const bool is_same =
+        layer.failure && event.correlation != 0 && event.correlation == layer.failed_correlation;
+    failure.count = (layer.failure ? layer.failure->count : 0) + (is_same ? 0 : 1);
+    if (is_same) failure.call = layer.failure->call;
     failure.device_bytes = device_of(event).memory_bytes;
     failure.time_ns = event.time.value;
     layer.failure = std::move(failure);

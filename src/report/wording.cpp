@@ -191,6 +191,9 @@ std::vector<std::string> opening_sentences(const analysis::Summary& summary) {
                     count > 1 ? fmt::format(", and {} more failed too", count_text(count - 1)) : ""));
   }
   const Answers& answers = summary.answers;
+  // Beside that, its speed does not matter yet.
+  if (!summary.failures.empty() && !(answers.faults.empty() && answers.memory.failures.empty()))
+    return sentences;
   const auto is_mostly_idle = [](const analysis::Breakdown& time) { return time.idle() > time.total() / 2; };
   const analysis::Breakdown& basis = answers.basis();
   if (is_mostly_idle(basis)) {

@@ -92,4 +92,5 @@ def test_a_plain_programs_failed_allocation(start_on_device, status, outcome):
     assert (summary["findings"][0]["kind"], failure["outcome"], failure["source"]) == ("out_of_memory", outcome, "driver")
     # HIP refuses what is larger than the device by itself, and does not say how large that was.
     assert failure["request"]["bytes"] == HUGE or failure["request"]["call"] == "hipMalloc"
+    assert failure["count"] == 1 and failure["request"]["call"] in ("cudaMalloc", "hipMalloc", None)
     assert all(kind["bytes"] < HUGE for kind in summary["allocations"])

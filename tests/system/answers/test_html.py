@@ -97,3 +97,9 @@ def test_no_trace_is_overwritten():
     assert [gputap("report", "--html", out, trace).returncode for out in (trace, other, "")] == [1, 1, 2]
     assert gputap("report", "--html", trace).returncode == 1 and (trace.read_bytes(), other.read_bytes()) == before
     assert gputap("report", "--html", "-", trace).stdout.startswith("<!doctype html>")
+
+
+@pytest.mark.parametrize("name, words", [("out_of_memory", "Fragmentation was not to blame"), ("device_assert", "Assertion `")])
+def test_a_failure_comes_with_its_details(name, words):
+    first = data_of(html(FIXTURES / f"faults/{name}.gputap"))["report"]["findings"][0]
+    assert any(words in detail for detail in first["details"])
