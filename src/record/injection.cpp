@@ -7,7 +7,6 @@
 #include "counters/request.h"
 #include "schema/hsa_tools.h"
 #include "schema/injection.h"
-#include "schema/plugin_job.h"
 #include "schema/wire.h"
 
 namespace gputap::record {
@@ -120,9 +119,9 @@ Injection plan_injection(const std::string& socket_name, bool follows_roctracer,
   return injection;
 }
 
-void add_plugin_host(Injection& injection) {
+void add_plugin_host(Injection& injection, const Environment& variables) {
   add_preload(injection.environment, library_folder() / "compat/librocprofiler64.so.2");
-  add_setting(injection.environment, Rule::kSet, kPluginJobVariable);
+  for (const auto& [name, value] : variables) add_setting(injection.environment, Rule::kOffer, name.c_str());
 }
 
 }  // namespace gputap::record

@@ -72,7 +72,7 @@ Recorder::Recorder(RecordOptions options, Messenger warn, Messenger remark)
       warn_(std::move(warn)),
       remark_(std::move(remark)),
       injection_(plan_injection(acceptor_.name(), options_.follows_roctracer, options_.operators)) {
-  if (options_.environment.contains(kPluginJobVariable)) add_plugin_host(injection_);
+  if (options_.environment.contains(kPluginJobVariable)) add_plugin_host(injection_, options_.environment);
   if (has_any_child()) {
     for (const ProcessStatus& child : live_children_of(getpid())) inherited_children_.push_back(child.pid);
   }

@@ -171,8 +171,8 @@ def test_a_thread_trace_has_the_tokens_of_each_engine_and_the_code_objects(one_r
 
 
 @pytest.mark.parametrize("mode", [0, 1, 2])
-def test_a_capture_has_the_code_objects_of_its_span(rocm, mode):
-    output = play(rocm, f"init reload +capture:{mode} reload +capture_stop reload +capture_print", app="hsa_app").stdout
+def test_a_capture_has_the_code_objects_of_its_span(one_rocm, mode):
+    output = play(one_rocm, f"init reload +capture:{mode} reload +capture_stop reload +capture_print", app="hsa_app").stdout
     first, second = rows(output, "code", user=42)
     assert 0 < first["loaded"] < first["unloaded"] < second["loaded"] < second["unloaded"] and first["size"] > 0
     if mode >= (2 if first["uri"].startswith("file://") else 1):
@@ -197,8 +197,8 @@ def test_counters_are_refused_while_the_recorder_has_them(one_rocm):
     assert [row["value"] for row in recording.tables["counter"]] == [25]
 
 
-def test_loaded_after_the_runtime_it_says_what_is_missing(rocm):
-    done = rocm.run("hip_app", f"launch:1 sync open:{client()} call:v2_begin call:v2_timestamps call:v2_start "
-                    "call:v2_interval:5 launch:3 sync call:v2_await:3 call:v2_end")
+def test_loaded_after_the_runtime_it_says_what_is_missing(one_rocm):
+    done = one_rocm.run("hip_app", f"launch:1 sync open:{client()} call:v2_begin call:v2_timestamps call:v2_start "
+                        "call:v2_interval:5 launch:3 sync call:v2_await:3 call:v2_end")
     assert [row["name"] for row in rows(done.stdout, "kernel")] == [TICK] * 3
     assert "without kernels' shapes" in done.stderr

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from counting import FIXTURES
-from harness import BUILD, GPUTAP, run
+from harness import BUILD, GPUTAP, program, run, unsanitized
 from rocprofiler_v2 import HIP_API, HIP_OPS, HSA_API, HSA_OPS, ROCTX, assert_kernels_match, assert_tokens_match, client, rows
 
 
@@ -50,6 +50,13 @@ def test_a_name_is_found_in_rocm_and_amds_json_plugin_gets_calls_one_by_one(one_
     launches = rows(output, "sync", operation="hipLaunchKernel")
     assert len(launches) == 2 and all(0 < row["begin"] < row["end"] for row in launches) and rows(output, "sync", name="here")
     assert {row["domain"] for row in rows(output, "trace")} == {HIP_OPS}
+
+
+@unsanitized
+def test_a_child_with_a_cleared_environment_keeps_the_plugin_and_its_folder(one_rocm):
+    child = f"env -i LD_PRELOAD={program('libamdsim.so')}"
+    output = rocprofv2(one_rocm, f"--plugin {client()} --kernel-trace -d out {child}", "launch:2 sync").stdout
+    assert rows(output, "initialize", OUTPUT_PATH=str(Path("out").resolve())) and len(rows(output, "kernel")) == 2
 
 
 def test_a_plugin_gets_only_what_is_in_a_window(one_rocm):
