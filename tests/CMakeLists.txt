@@ -8,7 +8,8 @@ include_directories(. ../src ../include)
 add_compile_options(-O0)
 
 add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/foreign_targets.cpp fuzz/counter_targets.cpp fuzz/wave_targets.cpp
-  fuzz/telemetry_targets.cpp fuzz/secret_targets.cpp fuzz/injection_targets.cpp)
+  fuzz/telemetry_targets.cpp fuzz/secret_targets.cpp fuzz/injection_targets.cpp fuzz/xla_targets.cpp
+  ../src/inject/backends/nvtx/xla_sources.cpp)
 target_link_libraries(fuzz_targets PUBLIC gputap_rocprof)
 
 add_executable(unit_tests ../src/inject/core/chunk_writer.cpp ../src/inject/core/thread_strings.cpp)
@@ -32,7 +33,7 @@ add_test(NAME unit COMMAND unit_tests)
 
 if(GPUTAP_SANITIZE MATCHES fuzzer)
   foreach(target trace_file trace_block messages name kineto rocprof_json csv database formula metrics input period
-      tokens warp_log listing decoded telemetry_input secrets injection)
+      tokens warp_log listing decoded telemetry_input secrets injection xla)
     add_executable(fuzz_${target} fuzz/main.cpp)
     target_compile_definitions(fuzz_${target} PRIVATE GPUTAP_FUZZ_TARGET=${target})
     target_link_libraries(fuzz_${target} PRIVATE fuzz_targets -fsanitize=fuzzer)

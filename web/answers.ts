@@ -29,11 +29,12 @@ function siteView(at: Site, cost: string): HTMLElement | null {
 
 function findingView(finding: Finding, report: Report): HTMLElement {
   const steps =
-    report.findings_of === "steps" && !["straggler", "pause"].includes(finding.kind)
+    report.findings_of === "steps" && finding.kind !== "straggler" && !finding.cause
       ? stepsIn(report.steps)
       : undefined;
   const cost = (ns: number): string => (steps ? `${format.duration(ns / steps)} a step` : format.duration(ns));
   const sites = finding.share === null ? finding.sites.slice(0, 1) : finding.sites;
+  const views = sites.map((at) => siteView(at, sites.length > 1 ? cost(at.cost_ns) : ""));
   return html(
     "li",
     { class: "card finding" },
@@ -47,7 +48,11 @@ function findingView(finding: Finding, report: Report): HTMLElement {
       "div",
       {},
       html("h3", {}, finding.title + (finding.evidence === "inferred" ? " (inferred)" : "")),
-      ...sites.map((at) => siteView(at, sites.length > 1 ? cost(at.cost_ns) : "")),
+      ...views.slice(0, 1),
+      ...finding.library_lines.map((at) =>
+        html("p", { class: "site quiet" }, "in ", html("code", {}, format.place(at)), html("span", {}, cost(at.cost_ns))),
+      ),
+      ...views.slice(1),
       ...finding.details.map((detail) => html("p", {}, detail)),
       html("p", { class: "quiet" }, finding.remedy),
     ),
@@ -177,7 +182,7 @@ function stepsView(steps: Steps, titles: Record<string, string>): HTMLElement {
   );
 }
 
-export function timeSection({ report, parts }: PageData): HTMLElement | null {
+export function timeSection({ report, parts, overhead }: PageData): HTMLElement | null {
   if (report.breakdown.total_ns === 0) return null;
   const steady = report.findings_of === "steps" ? report.steps : null;
   const breakdown = html(
@@ -185,6 +190,7 @@ export function timeSection({ report, parts }: PageData): HTMLElement | null {
     { class: "card" },
     html("h3", {}, steady ? "A steady step" : "From the first operation to the last"),
     breakdownView(steady?.breakdown ?? report.breakdown, parts, stepsIn(steady) ?? 1),
+    overhead !== "" && html("p", { class: "note" }, overhead),
   );
   return section(
     "time",

@@ -26,6 +26,16 @@ export interface Finding {
   share: number | null;
   evidence: string;
   sites: (Site & { cost_ns: number })[];
+  // Beneath the first site.
+  library_lines: (Place & { cost_ns: number })[];
+  // It came once.
+  cause?: string;
+}
+
+export interface Line extends Site {
+  gpu_ns: number;
+  count: number;
+  idle_ns: number;
 }
 
 export interface Breakdown {
@@ -88,6 +98,7 @@ export interface Shape extends Work {
 }
 
 export interface Operator extends Work {
+  fused_operators: string[] | null;
   name: string;
   total_ns: number | null;
   median_ns: number | null;
@@ -156,7 +167,8 @@ export interface Report {
   findings_of: "steps" | "trace";
   breakdown: Breakdown;
   steps: Steps | null;
-  lines: (Site & { gpu_ns: number; count: number; idle_ns: number })[];
+  lines: (Line & { library_lines: Line[] })[];
+  compilation: { lines: (Site & { compiler: string; count: number; total_ns: number; evidence: string })[] } | null;
   peak_memory: MemoryPeak[];
   straggler: { ranks: (Who & { waited_ns: number; last: number | null })[] } | null;
   last_states: LastState[];
@@ -231,6 +243,7 @@ export interface PageData {
   // Sentences that say which part of the run was recorded.
   coverage: string[];
   no_finding: string;
+  overhead: string;
   timeline: TimelineData;
   curves: Curve[];
   wave_maps: WaveMap[];

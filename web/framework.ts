@@ -82,6 +82,7 @@ function operatorTable(operators: Operator[]): Table {
       { title: "Host median", value: (each) => each.median_ns, show: format.duration },
       { title: "FLOPs", value: (each) => each.flops, show: flops },
       { title: "Of peak", value: (each) => each.share_of_peak, show: format.percent },
+      { title: "Fuses (inferred)", value: (each) => each.fused_operators?.join(", ") ?? null },
     ],
   );
 }

@@ -1,4 +1,4 @@
-import type { Group, PageData, Report } from "./data";
+import type { Group, Line, PageData, Report } from "./data";
 import { button, html, searchBox, section } from "./dom";
 import * as format from "./format";
 import { type Column, type Table, table } from "./table";
@@ -15,6 +15,13 @@ const GROUP_COLUMNS: Column<Group>[] = [
   { title: "Bytes", value: (group) => group.bytes, show: format.bytes },
   { title: "Bandwidth", value: (group) => group.bytes_per_second, show: (rate) => format.quantity(rate, "bytes/s") },
   { title: "Verdict", value: (group) => group.verdict },
+];
+
+const LINE_COLUMNS: Column<Line>[] = [
+  { title: "Line", value: format.site },
+  { title: "GPU time", value: (line) => line.gpu_ns, show: format.duration },
+  { title: "Count", value: (line) => line.count, show: format.count },
+  { title: "Idle", value: (line) => line.idle_ns, show: format.duration },
 ];
 
 interface Tab {
@@ -36,11 +43,14 @@ function tabsOf(report: Report): Tab[] {
     ...(peak.held_before_bytes > 0 ? [{ peak, place: "(before the trace began)", bytes: peak.held_before_bytes }] : []),
   ]);
   return [
-    tab("Your lines", "lines", report.lines, [
-      { title: "Line", value: format.site },
-      { title: "GPU time", value: (line) => line.gpu_ns, show: format.duration },
+    tab<Line>("Your lines", "lines", report.lines, LINE_COLUMNS),
+    tab("Libraries' lines", "library_lines", report.lines[0]?.library_lines ?? [], LINE_COLUMNS),
+    tab("Compilations", "compilation", report.compilation?.lines ?? [], [
+      { title: "Line", value: (line) => format.site(line) || "(no stack)" },
+      { title: "Compiler", value: (line) => line.compiler },
+      { title: "Time", value: (line) => line.total_ns, show: format.duration },
       { title: "Count", value: (line) => line.count, show: format.count },
-      { title: "Idle", value: (line) => line.idle_ns, show: format.duration },
+      { title: "Evidence", value: (line) => line.evidence },
     ]),
     tab("Kernels", "kernels", report.kernels, GROUP_COLUMNS),
     tab("Ranges", "ranges", report.ranges, GROUP_COLUMNS),

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/compilations.h"
 #include "analysis/device_faults.h"
 #include "analysis/findings.h"
 #include "analysis/framework.h"
@@ -16,16 +17,22 @@
 namespace gputap::analysis {
 
 struct Answers {
-  // The time that the findings are of.
-  const Breakdown& basis() const { return are_findings_of_steps ? steps->breakdown : breakdown; }
+  // The time that the findings are of, which is the program's own.
+  Breakdown basis() const {
+    return (are_findings_of_steps ? steps->breakdown : breakdown).without_recording();
+  }
 
   // A fault, a lack of memory, a hang or a straggler first, as the cause of the rest. Then the costliest.
   std::vector<Finding> findings;
   bool are_findings_of_steps = false;
   Breakdown breakdown;
   std::optional<Steps> steps;
+  // What recording added to a steady step, or without steps to the trace. Absent where it has no estimate.
+  std::optional<uint64_t> overhead_ns;
   std::vector<LineCost> lines;
   Framework framework;
+  std::optional<Compilations> compilations;
+  bool has_xla = false;
   MemoryAnswers memory;
   std::vector<DeviceFault> faults;
   std::optional<Straggler> straggler;

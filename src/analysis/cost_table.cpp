@@ -17,6 +17,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, kTimeCategor
     {"stream_wait", "idle: a wait on another stream"},
     {"allocation", "idle: allocation"},
     {"code_loading", "idle: code loading"},
+    {"compilation", "idle: compilation"},
+    {"recording", "idle: added by the recording"},
     {"queue", "idle: between queued kernels"},
     {"unknown", "idle: for no recorded reason"},
 }};

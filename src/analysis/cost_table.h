@@ -23,10 +23,12 @@ enum class TimeCategory : uint8_t {
   kStreamWait,
   kAllocation,
   kCodeLoading,
+  kCompilation,
+  kRecording,
   kQueue,
   kUnknown,
 };
-inline constexpr size_t kTimeCategoryCount = 12;
+inline constexpr size_t kTimeCategoryCount = 14;
 
 inline bool is_idle(TimeCategory category) { return category > TimeCategory::kCopies; }
 
@@ -104,6 +106,12 @@ struct Breakdown {
   uint64_t operator[](TimeCategory category) const { return ns[static_cast<size_t>(category)]; }
   uint64_t total() const;
   uint64_t idle() const;
+  // As it would be had nothing been recorded.
+  Breakdown without_recording() const {
+    Breakdown own = *this;
+    own.ns[static_cast<size_t>(TimeCategory::kRecording)] = 0;
+    return own;
+  }
 
   std::array<uint64_t, kTimeCategoryCount> ns{};
 };

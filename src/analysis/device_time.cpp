@@ -34,7 +34,8 @@ Cause cause_of(const Delay& delay) {
   // By DelayKind.
   constexpr std::array kCategories{TimeCategory::kAllocation, TimeCategory::kCodeLoading,
                                    TimeCategory::kLateLaunch, TimeCategory::kHostBusy,
-                                   TimeCategory::kOtherRanks, TimeCategory::kSynchronization};
+                                   TimeCategory::kOtherRanks, TimeCategory::kSynchronization,
+                                   TimeCategory::kCompilation};
   return {delay.context, delay.name, kCategories[static_cast<size_t>(delay.kind)],
           delay.kind == model::DelayKind::kSlowLaunch ? Detail::kSlowLaunch : Detail::kNone, delay.evidence};
 }
@@ -56,6 +57,7 @@ std::span<const Booking> DeviceTime::add(const Activity& activity) {
   Device& device = device_of(activity);
   const trace::Windows& windows = model_.trace().processes()[activity.process()].windows;
   idle_from_ = device.covered_to.back();
+  debt_.add(activity, idle_from_);
   if (Interval gap{idle_from_, activity.time.begin}; gap.begin != 0 && gap.begin < gap.end) {
     if (gap.end > device.paused_from || !windows.is_recorded(gap.begin, gap.end)) {
       device.unrecorded_ns += gap.ns();
@@ -150,9 +152,15 @@ void DeviceTime::book_late_launch(const Activity& activity, Interval late, model
     book({activity.call->context, activity.call->name, TimeCategory::kLateLaunch},
          {.exposed_ns = signed_ns(part.ns())});
   };
-  host.slow_calls.divide(late, expose, [&](Interval in_no_call) {
-    host.silences.divide(in_no_call, in_silence,
-                         [&](Interval rest) { host.lost_leads.divide(rest, expose, launching); });
+  if (const uint64_t added_ns = debt_.pay(late.ns()); added_ns != 0) {
+    book({.category = TimeCategory::kRecording}, {.exposed_ns = signed_ns(added_ns)});
+    late.end -= added_ns;
+  }
+  host.compiling.divide(late, expose, [&](Interval in_program) {
+    host.slow_calls.divide(in_program, expose, [&](Interval in_no_call) {
+      host.silences.divide(in_no_call, in_silence,
+                           [&](Interval rest) { host.lost_leads.divide(rest, expose, launching); });
+    });
   });
 }
 

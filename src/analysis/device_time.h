@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/cost_table.h"
+#include "analysis/recording_debt.h"
 #include "model/activity.h"
 
 namespace gputap::analysis {
@@ -61,6 +62,7 @@ class DeviceTime {
   const model::Model& model_;
   CostTable& table_;
   model::HostReaders hosts_{model_};
+  RecordingDebt debt_{model_};
   std::map<std::string, Device> devices_;
   std::map<trace::DeviceKey, Device*> by_key_;
   std::vector<Booking> bookings_;

@@ -42,6 +42,8 @@ std::optional<Kind> kind_of(const CostRow& row) {
       return Kind::kAllocation;
     case TimeCategory::kCodeLoading:
       return Kind::kCodeLoading;
+    case TimeCategory::kCompilation:
+      return Kind::kCompilation;
     default:
       return std::nullopt;
   }
@@ -70,6 +72,7 @@ struct Occasion {
 struct SiteCosts {
   Charge charge;
   Costliest longest;
+  std::map<model::PlaceId, int64_t> by_library_line;
   std::map<model::StepId, Occasion> occasions;
 };
 
@@ -78,12 +81,16 @@ class Findings {
   Findings(const model::Model& model, const CostTable& table, const Steps* steps)
       : model_(model),
         steps_(steps),
-        whole_ns_(static_cast<int64_t>(
-            (steps != nullptr ? steps->breakdown : table.breakdown(&CostRow::all)).total())) {
+        whole_ns_(static_cast<int64_t>((steps != nullptr ? steps->breakdown : table.breakdown(&CostRow::all))
+                                           .without_recording()
+                                           .total())) {
     for (const CostRow& row : table.rows) {
       SiteCosts* site = site_of(row);
       if (site == nullptr) continue;
-      site->charge.add(row, steps != nullptr ? row.steady : row.all);
+      const Amount& amount = steps != nullptr ? row.steady : row.all;
+      site->charge.add(row, amount);
+      if (const model::PlaceId line = model.stacks().library_line_of(row.cause.context.stack); line != 0)
+        site->by_library_line[line] += amount.saving_ns();
       if (is_idle(row.cause.category)) site->longest.add(row, row.longest_ns);
     }
     if (steps != nullptr) add_occasions(table);
@@ -138,6 +145,8 @@ class Findings {
     Finding& finding = findings_.emplace_back(finding_of(kind, cost_ns, whole_ns_, row));
     finding.sites = {{model_.site(row.cause.context), finding.cost_ns}};
     finding.pause = pause;
+    if (const model::PlaceId line = model_.stacks().library_line_of(row.cause.context.stack); line != 0)
+      finding.library_lines = {{model_.stacks().place(line), finding.cost_ns}};
   }
 
   // Without steps, what came once is one stretch of idling that is nearly all of its site's cost.
@@ -196,6 +205,17 @@ class Findings {
     return share_of(peaks_ns, cost_ns) >= 0.95 ? peaks.size() : 0;
   }
 
+  void add_library_lines(const SiteCosts& site, Finding& finding) const {
+    const int64_t site_ns = site.charge.amount.saving_ns();
+    auto& lines = finding.library_lines;
+    for (const auto& [line, ns] : site.by_library_line) {
+      if (ns > 0 && ns >= site_ns / 20)
+        lines.emplace_back(model_.stacks().place(line), at_least_zero(std::min(ns, site_ns)));
+    }
+    std::ranges::stable_sort(lines, std::greater(), [](const auto& line) { return line.second; });
+    lines.resize(std::min(lines.size(), kListedSites));
+  }
+
   void add_recurring(Kind kind, const Sites& by_key) {
     const auto cost_of = [](const SiteCosts* site) { return site->charge.amount.saving_ns(); };
     std::vector<const SiteCosts*> sites;
@@ -211,6 +231,7 @@ class Findings {
         finding_of(kind, cost_ns, whole_ns_ - once_ns_, *sites[0]->charge.costliest.row));
     finding.evidence = inferred_ns > cost_ns / 2 ? model::Evidence::kInferred : model::Evidence::kRecorded;
     finding.slow_steps = slow_steps_of(*sites[0], cost_ns);
+    add_library_lines(*sites[0], finding);
     for (const SiteCosts* site : std::span(sites).first(std::min(sites.size(), kListedSites))) {
       if (cost_of(site) >= cost_of(sites[0]) / 10)
         finding.sites.emplace_back(model_.site(site->charge.costliest.row->cause.context),

@@ -28,6 +28,7 @@ struct Finding {
     kExposedCommunication,
     kAllocation,
     kCodeLoading,
+    kCompilation,
     kStreamWait,
   };
 
@@ -54,6 +55,8 @@ struct Finding {
   std::optional<Pause> pause;
   // Where nearly all of it falls in a few slow steps, their number. Else 0.
   uint64_t slow_steps = 0;
+  // Beneath the costliest site, the costliest first.
+  std::vector<std::pair<model::Place, uint64_t>> library_lines;
 };
 
 // Of the steady `steps`, or without them of the whole trace. The costliest first.

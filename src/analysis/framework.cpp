@@ -1,5 +1,8 @@
 #include "analysis/framework.h"
 
+#include <algorithm>
+#include <iterator>
+
 namespace gputap::analysis {
 namespace {
 
@@ -25,10 +28,15 @@ Attribution attribution_of(const CostTable& costs, const Framework& framework) {
 
 Framework describe_framework(const model::Model& model, const FrameworkFacts& facts) {
   Framework framework{.is_on_host = !facts.host_costs.rows.empty()};
-  const CostTable& costs = framework.is_on_host ? facts.host_costs : facts.device_costs;
+  // In a short run, a compiler's trials would outweigh the model.
+  CostTable on_devices;
+  std::ranges::copy_if(facts.device_costs.rows, std::back_inserter(on_devices.rows), [&](const CostRow& row) {
+    return !model.compiled_work().is_autotuning(row.cause.context);
+  });
+  const CostTable& costs = framework.is_on_host ? facts.host_costs : on_devices;
   framework.operators = operator_costs(model, costs, facts.signatures, facts.operators_on_host);
   framework.modules = module_costs(model, costs, facts.signatures.module_flops, facts.module_peaks);
-  framework.phases = phase_costs(model, facts.device_costs, facts.steps);
+  framework.phases = phase_costs(model, on_devices, facts.steps);
   framework.tokens = token_times(model);
   if (facts.steps != nullptr) framework.utilization = utilization_of(facts.signatures, *facts.steps);
   framework.attribution = attribution_of(costs, framework);

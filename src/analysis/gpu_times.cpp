@@ -11,23 +11,44 @@ void add_work(GpuTime& time, const Amount& amount) {
   time.ns += at_least_zero(amount.own_ns);
 }
 
-}  // namespace
-
-std::vector<LineCost> line_costs(const model::Model& model, const CostTable& table) {
+// By `line_of(stack)`, where that is not 0.
+std::vector<std::pair<model::PlaceId, LineCost>> costs_by(const model::Model& model, const CostTable& table,
+                                                          const auto& line_of) {
   std::map<model::PlaceId, std::pair<LineCost, Costliest>> by_line;
   for (const CostRow& row : table.rows) {
-    auto& [line, costliest] = by_line[model.stacks().line_of(row.cause.context.stack)];
-    add_work(line.work, row.all);
+    auto& [line, costliest] = by_line[line_of(row.cause.context.stack)];
+    if (!model.compiled_work().is_autotuning(row.cause.context)) add_work(line.work, row.all);
     if (is_idle(row.cause.category)) line.idle_ns += at_least_zero(row.all.exposed_ns);
     costliest.add(row, row.all.own_ns);
   }
   by_line.erase(0);
-  std::vector<LineCost> lines;
+  std::vector<std::pair<model::PlaceId, LineCost>> lines;
   lines.reserve(by_line.size());
-  for (const auto& [place, line] : by_line)
-    lines.emplace_back(line.first).site = model.site(line.second.row->cause.context);
-  std::ranges::stable_sort(lines, std::greater(),
-                           [](const LineCost& line) { return std::pair(line.work.ns, line.idle_ns); });
+  for (auto& [place, line] : by_line) {
+    line.first.site = model.site(line.second.row->cause.context);
+    line.first.site.place = model.stacks().place(place);
+    lines.emplace_back(place, std::move(line.first));
+  }
+  std::ranges::stable_sort(lines, std::greater(), [](const auto& line) {
+    return std::pair(line.second.work.ns, line.second.idle_ns);
+  });
+  return lines;
+}
+
+}  // namespace
+
+std::vector<LineCost> line_costs(const model::Model& model, const CostTable& table) {
+  const model::Stacks& stacks = model.stacks();
+  auto own = costs_by(model, table, [&](model::StackId stack) { return stacks.line_of(stack); });
+  std::vector<LineCost> lines;
+  uint64_t all_ns = 0;
+  for (auto& [place, line] : own) all_ns += lines.emplace_back(std::move(line)).work.ns;
+  if (lines.empty() || lines[0].work.ns <= all_ns / 2) return lines;
+  const auto beneath = [&](model::StackId stack) {
+    return stacks.line_of(stack) == own[0].first ? stacks.library_line_of(stack) : 0;
+  };
+  for (auto& [place, line] : costs_by(model, table, beneath))
+    lines[0].library_lines.push_back(std::move(line));
   return lines;
 }
 

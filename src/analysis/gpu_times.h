@@ -17,9 +17,11 @@ struct LineCost {
   model::Site site;
   GpuTime work;
   uint64_t idle_ns = 0;
+  // Only where it has most of the GPU time: the libraries' lines beneath it, the costliest first.
+  std::vector<LineCost> library_lines;
 };
 
-// By the user's line, the costliest first.
+// By the user's line, the costliest first. Autotuning is no line's work.
 std::vector<LineCost> line_costs(const model::Model& model, const CostTable& table);
 
 using GpuTimes = boost::unordered_flat_map<uint32_t, GpuTime>;

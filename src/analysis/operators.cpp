@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/generated_kernels.h"
 #include "model/operator_inputs.h"
 
 namespace gputap::analysis {
@@ -114,6 +115,7 @@ std::vector<OperatorCost> operator_costs(const model::Model& model, const CostTa
   sorted.reserve(operators.size());
   for (auto& [name, each] : operators) {
     each.host.name = model.names()[name];
+    each.fused = model::fused_operators(each.host.name);
     each.calls = std::max(each.calls, each.host.count());
     // Nothing tells its calls apart, as with one that is known from a range.
     if (each.calls == 0) each.calls = each.own.count;

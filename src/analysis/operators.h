@@ -50,6 +50,8 @@ struct OperatorCost {
   uint64_t forward_ns = 0;
   uint64_t backward_ns = 0;
   FlopCount work;
+  // Of a generated kernel. Inferred from its name.
+  std::vector<std::string> fused;
   // The costliest first.
   std::vector<ShapeCost> shapes;
 };

@@ -52,9 +52,12 @@ struct WorkScan {
 };
 
 // Start-up is paid once, and would hide what every step pays.
-bool is_mostly_in_steps(const CostTable& costs) {
+bool is_mostly_in_steps(const model::Model& model, const CostTable& costs) {
   int64_t excess = 0;
-  for (const CostRow& row : costs.rows) excess += 4 * row.steady.count - row.all.count;
+  for (const CostRow& row : costs.rows) {
+    if (!model.compiled_work().is_autotuning(row.cause.context))
+      excess += 4 * row.steady.count - row.all.count;
+  }
   return excess >= 0;
 }
 
@@ -77,13 +80,23 @@ void add_failures(Answers& answers) {
       finding_of(failure));
 }
 
+std::optional<uint64_t> overhead_of(const model::Model& model, const Answers& answers,
+                                    const DeviceTime& time) {
+  if (model.trace().row_count(trace::kTableId<Overhead>) == 0 || time.devices().empty()) return std::nullopt;
+  if (answers.steps) return answers.steps->for_each_step(answers.steps->breakdown[TimeCategory::kRecording]);
+  return answers.breakdown[TimeCategory::kRecording] / time.devices().size();
+}
+
 void answer(const model::Model& model, WorkScan& work, std::span<const Launch> unfinished, Answers& answers) {
   answers.breakdown = answers.costs.breakdown(&CostRow::all);
   if (std::vector<StepLog> logs = work.steps.finish(); !logs.empty()) {
     answers.steps = summarise_steps(model, std::move(logs), answers.costs);
-    answers.are_findings_of_steps = is_mostly_in_steps(answers.costs);
+    answers.are_findings_of_steps = is_mostly_in_steps(model, answers.costs);
   }
+  answers.overhead_ns = overhead_of(model, answers, work.devices);
   answers.lines = line_costs(model, answers.costs);
+  answers.compilations = summarise_compilations(model, answers.costs);
+  answers.has_xla = model.compiled_work().has_xla();
 
   const std::vector<Rank> ranks = work.ranks.finish(unfinished);
   // Of a lone process, its fault says more.

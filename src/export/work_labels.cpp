@@ -5,9 +5,22 @@
 #include <variant>
 #include <vector>
 
+#include "model/generated_kernels.h"
+#include "schema/xla_titles.h"
 #include "tables/model_columns.h"
 
 namespace gputap::formats {
+
+namespace {
+
+bool has_compiled_code(const trace::Trace& trace) {
+  for (uint32_t id = 1; id < trace.string_count(); ++id) {
+    if (is_xla_module(trace.string({id})) || model::is_generated_kernel(trace.string({id}))) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 struct WorkLabels::Readers {
   explicit Readers(const trace::Trace& trace, const trace::Progress& progress) : model(trace, {}, progress) {
@@ -28,7 +41,7 @@ WorkLabels::WorkLabels(const EventStream& events) {
     return frame.layer || frame.kind == FrameKind::kBackward;
   };
   if (!trace.all<Signature>().empty() || trace.row_count(trace::kTableId<Operator>) != 0 ||
-      std::ranges::any_of(trace.all<Frame>(), is_frameworks))
+      std::ranges::any_of(trace.all<Frame>(), is_frameworks) || has_compiled_code(trace))
     readers_ = std::make_unique<Readers>(trace, [&](double /*done*/) { events.note_preparing(); });
 }
 

@@ -83,15 +83,18 @@ void ActivityReader::describe(const Dispatch& kernel, Activity& activity) {
     activity.context.captured_ranges = model_.contexts().captured_ranges_of(kernel);
     activity.context = model_.contexts().merged(activity.context);
   }
+  describe_compiled(activity);
 }
 
 void ActivityReader::describe(const Launch& unfinished, Activity& activity) {
   describe_kernel(unfinished, activity);
+  describe_compiled(activity);
 }
 
 void ActivityReader::describe(const Copy& copy, Activity& activity) {
   describe_work(copy, activity);
   activity.name = model_.names().of(copy.direction);
+  describe_compiled(activity);
   if (copy.direction == Direction::kHostToDevice && copy.migration == Migration::kNone &&
       activity.step != 0 && activity.context.phase == Phase::kOther && model_.phases(copy.process).is_known)
     activity.context.phase = Phase::kData;
@@ -111,6 +114,7 @@ void ActivityReader::describe(const Copy& copy, Activity& activity) {
 void ActivityReader::describe(const Fill& fill, Activity& activity) {
   describe_work(fill, activity);
   activity.name = model_.names().of_fill();
+  describe_compiled(activity);
 }
 
 void ActivityReader::describe(const Allocation& allocation, Activity& activity) {

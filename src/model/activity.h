@@ -97,6 +97,9 @@ class ActivityReader {
   void describe_call(const Call& call, Activity& activity);
   void take_signature(const auto& record, Activity& activity) const;
   void describe_kernel(const auto& kernel, Activity& activity);
+  void describe_compiled(Activity& activity) const {
+    model_.compiled_work().describe(model_.hosts().histories[activity.process()].compilations, activity);
+  }
 
   const Model& model_;
   trace::Join<Call> calls_;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/words.h"
+#include "model/compilers.h"
 
 namespace gputap::model {
 namespace {
@@ -22,7 +23,6 @@ constexpr auto kFunctionRoles = std::to_array<FunctionRole>({
     {"torch/nn/modules/module.py", "_wrapped_call_impl", FrameRole::kCallsModule},
     {"torch/nn/modules/module.py", "_call_impl", FrameRole::kCallsModule},
     {"torch/autograd/function.py", "apply", FrameRole::kAppliesFunction},
-    {"torch/_dynamo/convert_frame.py", "", FrameRole::kCompiles},
     {"torch/_tensor.py", "backward", FrameRole::kRunsBackward},
     {"torch/autograd/__init__.py", "backward", FrameRole::kRunsBackward},
     {"torch/autograd/__init__.py", "grad", FrameRole::kRunsBackward},
@@ -40,6 +40,8 @@ constexpr auto kFunctionRoles = std::to_array<FunctionRole>({
     {"megatron/core/optimizer/", "step", FrameRole::kUpdates},
     {"optax/", "apply_updates", FrameRole::kUpdates},
     {"keras/", "apply_gradients", FrameRole::kUpdates},
+    {"optax/_src/transform.py", "", FrameRole::kServesUpdate},
+    {"optax/transforms/", "", FrameRole::kServesUpdate},
     {"amp/grad_scaler.py", "", FrameRole::kServesUpdate},
     {"torch/nn/utils/clip_grad.py", "", FrameRole::kServesUpdate},
     {"", "clip_grad_norm_", FrameRole::kServesUpdate},
@@ -74,6 +76,7 @@ FrameRole role_of_function(std::string_view file, std::string_view function) {
   if (file.empty() && function.starts_with(kImportedModule)) return FrameRole::kCallsModule;
   // An import runs it.
   if (function == "<module>") return FrameRole::kNone;
+  if (sign_in_frame(file, function)) return FrameRole::kCompiles;
   function.remove_prefix(function.rfind('.') + 1);
   const auto* found = std::ranges::find_if(kFunctionRoles, [&](const FunctionRole& each) {
     return (each.function.empty() || each.function == function) && contains(file, each.file);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <compare>
+#include <vector>
 
+#include "model/compilations.h"
 #include "model/contexts.h"
 #include "model/evidence.h"
 #include "model/operator_calls.h"
@@ -55,12 +57,13 @@ enum class DelayKind : uint8_t {
   // The host waited for a device, and lost a lead as long as that. It lasts until the host has had that time
   // back.
   kLostLead,
+  kCompilation,
 };
 
 struct Delay {
   trace::Interval time;
   Context context;
-  // Of the call, where it is one.
+  // Of the call, where it is one, or of the compiler.
   NameId name = 0;
   DelayKind kind{};
   // Inferred are a loop of queries, and the stack of a silence that no sample saw.
@@ -75,6 +78,12 @@ struct Sighting {
   trace::Interval time;
 };
 
+// What recording added to the host. It holds until the next.
+struct AddedTime {
+  uint64_t from = 0;
+  double ns_for_each_launch = 0;
+};
+
 struct HostHistory {
   explicit HostHistory(trace::SpoolSpace& space)
       : contexts(space),
@@ -82,7 +91,10 @@ struct HostHistory {
         operator_calls(space),
         slow_calls(space),
         silences(space),
-        lost_leads(space) {}
+        lost_leads(space),
+        compiling(space),
+        overheads(space),
+        waits(space) {}
 
   trace::Spool<ContextChange> contexts;
   trace::Spool<PhaseChange> phases;
@@ -92,6 +104,11 @@ struct HostHistory {
   trace::Spool<Delay> slow_calls;
   trace::Spool<Delay> silences;
   trace::Spool<Delay> lost_leads;
+  trace::Spool<Delay> compiling;
+  std::vector<Compilation> compilations;
+  trace::Spool<AddedTime> overheads;
+  // Only with overheads: the waits for a device that did not return at once, in order and apart.
+  trace::Spool<trace::Interval> waits;
   // Of the thread that called last and has been seen since. No stack where there is none.
   Sighting last_sighting;
 };

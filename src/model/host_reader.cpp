@@ -6,6 +6,7 @@ HostReader::HostReader(const Model& model, uint32_t process)
     : slow_calls(*this, model.hosts().histories[process].slow_calls),
       silences(*this, model.hosts().histories[process].silences),
       lost_leads(*this, model.hosts().histories[process].lost_leads),
+      compiling(*this, model.hosts().histories[process].compiling),
       model_(&model),
       contexts_(model.hosts().histories[process].contexts),
       phases_(model.hosts().histories[process].phases) {}

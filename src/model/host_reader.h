@@ -55,6 +55,7 @@ class HostReader {
   Delays slow_calls;
   Delays silences;
   Delays lost_leads;
+  Delays compiling;
 
  private:
   const ContextChange& find(const Moment& moment);

@@ -13,6 +13,9 @@
 namespace gputap::model {
 namespace {
 
+// A wait that finds its work done returns sooner.
+constexpr uint64_t kLeastBlockingWait = 20 * kMicrosecond;
+
 // What the sweeps of all processes share.
 struct Shared {
   PlaceId place_of(StringId python_call) {
@@ -77,6 +80,7 @@ class ProcessSweep {
     // PyTorch opens some on its backward thread, which still works for the user's.
     if (parent == 0 && is_pytorchs_range(contexts_.range_names[name])) parent = lent_ranges(time.begin);
     if (framework_) framework_->add(range);
+    if (range.end) add_span(range, contexts_.range_names[name], thread);
     thread.ranges.push(time, contexts_.ranges.child(parent, name));
     if (!std::exchange(thread.lends_ranges, true)) range_lenders_.push_back(&thread);
   }
@@ -86,6 +90,8 @@ class ProcessSweep {
     const trace::Interval time = time_of(call);
     const StackId stack = contexts_.push(context_of(thread, time.begin).stack, shared_.place_of(call.name));
     thread.python_calls.push(time, stack);
+    if (const CompilerSign sign = contexts_.stacks.compiler_of(stack); sign.is_busy())
+      compilations_.add_span(call.thread, time, sign, stack);
     if (framework_) framework_->add(call, stack);
     if (contexts_.names.meaning(call.name).awaits_backward && time.begin >= backward_.time.end)
       backward_ = {stack, time};
@@ -95,6 +101,16 @@ class ProcessSweep {
     Thread& thread = thread_of(operation.thread);
     framework_->add(operation, context_of(thread, operation.begin.value));
     thread.operators.push(time_of(operation), contexts_.names.of(operation.name));
+    add_span(operation, contexts_.names[contexts_.names.of(operation.name)], thread);
+    // Nothing samples a process that uses no GPU, but tracing runs operators.
+    compilations_.add_call(operation.thread, {begin_of(operation), begin_of(operation)},
+                           contexts_.stack_of(operation), false);
+  }
+
+  void add(const Overhead& overhead) {
+    if (overhead.launches == 0) return;
+    history_.overheads.push_back({begin_of(overhead), static_cast<double>(overhead.added_ns) /
+                                                          static_cast<double>(overhead.launches)});
   }
 
   void add(const HostSample& sample) {
@@ -102,9 +118,12 @@ class ProcessSweep {
     const StackId stack = contexts_.stack_of(sample);
     const uint64_t time = sample.time.value;
     // It was inside a call, which says more.
-    if (time < thread.call_end_ns || stack == 0) return;
+    if (time < thread.call_end_ns) return;
+    compilations_.add_sample(sample.thread, time, stack);
+    // Without a stack, a backward thread has left Python.
+    if (stack == 0) thread.sampled.clear();
     Sighting& seen = thread.sighting;
-    if (seen.stack != 0) thread.sampled[seen.stack] += time - seen.time.end;
+    if (seen.stack != 0 && stack != 0) thread.sampled[seen.stack] += time - seen.time.end;
     seen = {stack, {seen.stack == stack ? seen.time.begin : time, time}};
   }
 
@@ -130,6 +149,7 @@ class ProcessSweep {
     contexts_.place(call, made.context);
     if (const SignatureId own = contexts_.signature_of(call).id; own != 0)
       made.context.operation = contexts_.signatures.name_of(own);
+    compilations_.add_call(call.thread, made.time, made.context.stack, gives_work);
     if (role == CallRole::kPolls) return add_query(thread, made);
     if (thread.polling.is_open()) close_polling(thread);
     thread.has_launched = thread.has_launched || gives_work;
@@ -146,12 +166,26 @@ class ProcessSweep {
         last = &thread;
     }
     if (last != nullptr) history_.last_sighting = last->sighting;
+    history_.compilations = compilations_.finish();
+    for (const Compilation& each : history_.compilations) {
+      if (each.is_in_background) continue;
+      add_delay(history_.compiling, {each.time,
+                                     {each.stack},
+                                     contexts_.names.of(each.compiler),
+                                     DelayKind::kCompilation,
+                                     each.evidence});
+    }
   }
 
  private:
   Thread& thread_of(uint32_t id) {
     if (latest_ == nullptr || latest_id_ != id) std::tie(latest_id_, latest_) = std::pair(id, &threads_[id]);
     return *latest_;
+  }
+
+  void add_span(const auto& span, std::string_view name, Thread& thread) {
+    if (const CompilerSign sign = sign_in_span(name))
+      compilations_.add_span(span.thread, time_of(span), sign, context_of(thread, begin_of(span)).stack);
   }
 
   Context context_of(Thread& thread, uint64_t time) {
@@ -205,6 +239,9 @@ class ProcessSweep {
 
     const uint64_t duration = call.time.ns();
     if (has_waited(role, duration)) {
+      if (!history_.overheads.empty() && duration >= kLeastBlockingWait &&
+          (history_.waits.empty() || history_.waits.back().end <= call.time.begin))
+        history_.waits.push_back(call.time);
       call.kind = DelayKind::kLostLead;
       call.time.end += duration;
       add_delay(history_.lost_leads, call);
@@ -247,6 +284,7 @@ class ProcessSweep {
   bool infers_stream_waits_;
   // Null where the trace shows no framework.
   std::unique_ptr<FrameworkSweep> framework_;
+  CompilationLog compilations_{contexts_.stacks};
   std::map<uint32_t, Thread> threads_;
   uint32_t latest_id_ = 0;
   Thread* latest_ = nullptr;
@@ -299,7 +337,8 @@ Hosts sweep_hosts(const trace::Trace& trace, Contexts& contexts, trace::SpoolSpa
     }
     latest->second.add(record);
   };
-  trace::scan_by_file<Call, Range, PythonCall, Operator, Allocation, HostSample>(trace, add, progress);
+  trace::scan_by_file<Call, Range, PythonCall, Operator, Allocation, HostSample, Overhead>(trace, add,
+                                                                                           progress);
   for (auto& [process, sweep] : sweeps) sweep.finish();
   for (const auto& [next_stack, votes] : shared.votes)
     hosts.likely_stacks[next_stack] =

@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "base/words.h"
+#include "model/generated_kernels.h"
 
 namespace gputap::model {
 namespace {
@@ -56,6 +57,7 @@ Place place_of_python_call(std::string_view name) {
 Owner owner_of(const Place& place) {
   std::string_view file = place.file;
   if (file.empty()) return Owner::kNobody;
+  if (is_generated_file(file)) return Owner::kFramework;
   const auto package = [&] { return file.substr(0, file.find('/')); };
   constexpr std::string_view kInstalled = "-packages/";
   if (const size_t at = file.rfind(kInstalled); at != std::string_view::npos) {
@@ -67,9 +69,16 @@ Owner owner_of(const Place& place) {
   const bool is_system = file.starts_with("/usr/lib") || file.starts_with("/usr/include/") ||
                          file.starts_with("/usr/local/cuda") || file.starts_with("/opt/rocm") ||
                          contains(file, "/lib/python3") || (!place.line && contains(file, "/lib"));
-  if (is_system || file.starts_with('<') || contains(file, "/torchinductor_") || is_framework(package()))
-    return Owner::kFramework;
+  if (is_system || file.starts_with('<') || is_framework(package())) return Owner::kFramework;
   return place.line ? Owner::kUser : Owner::kLibrary;
+}
+
+Telling telling_of(const Place& place) {
+  if (!place.line || place.file.starts_with('<')) return Telling::kNothing;
+  if (owner_of(place) == Owner::kLibrary) return Telling::kLibrary;
+  const bool is_layer = contains(place.file, "torch/nn/modules/") && !place.file.ends_with("/module.py") &&
+                        !place.file.ends_with("/container.py");
+  return is_layer || contains(place.file, "keras/src/layers/") ? Telling::kLayer : Telling::kNothing;
 }
 
 bool PollingLoop::goes_on_at(uint64_t time) const {

@@ -27,6 +27,11 @@ Place place_of_python_call(std::string_view name);
 enum class Owner : uint8_t { kNobody, kFramework, kLibrary, kUser };
 Owner owner_of(const Place& place);
 
+// The later, the more a line says of what the user's line above it spends its time on. Of a framework only
+// the layers do.
+enum class Telling : uint8_t { kNothing, kLayer, kLibrary };
+Telling telling_of(const Place& place);
+
 // One thread's queries in a row. Other profilers record each, with no result.
 class PollingLoop {
  public:

@@ -56,6 +56,11 @@ Model::Model(const trace::Trace& trace, std::string_view step_range, const trace
     if (!each.name.empty() && each.source == StepSource::kRanges) step_names.insert(each.name);
   }
   contexts_.merge_ranges_named(step_names);
+  compiled_work_ = CompiledWork(contexts_);
+  // XLA's names give the phases of the devices' work, though not of the hosts' time.
+  for (ProcessPhases& each : phases_) {
+    if (compiled_work_.has_phases() && !each.is_known) each = {true, Evidence::kRecorded};
+  }
   if (progress) progress(1);
   if (!step_range.empty() && !has_work_in_steps(*this)) {
     throw std::runtime_error(

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/compiled_work.h"
 #include "model/contexts.h"
 #include "model/host_sweep.h"
 #include "model/phases.h"
@@ -32,6 +33,7 @@ class Model {
   const Signatures& signatures() const { return contexts_.signatures; }
   Site site(const Context& context) const { return contexts_.site(context); }
   const Hosts& hosts() const { return hosts_; }
+  const CompiledWork& compiled_work() const { return compiled_work_; }
 
   // Without those that a pause or the slice tears.
   const ProcessSteps& steps(uint32_t process) const { return steps_[process]; }
@@ -56,6 +58,7 @@ class Model {
   Contexts contexts_;
   trace::SpoolSpace space_;
   Hosts hosts_;
+  CompiledWork compiled_work_;
   std::vector<ProcessSteps> steps_;
   std::vector<ProcessPhases> phases_;
 };

@@ -14,6 +14,8 @@ Names::Names(const trace::Trace& trace)
       direction_count_(static_cast<NameId>(names_of(Direction()).size())),
       ids_(trace.string_count(), first_own_ + kUnnamed),
       meanings_(trace.string_count()) {
+  for (size_t compiler = 0; compiler < kCompilerCount; ++compiler)
+    own_.emplace_back(title_of(static_cast<Compiler>(compiler)));
   for (NameId direction = 0; direction <= direction_count_; ++direction)
     own_.emplace_back(name_of(static_cast<Direction>(direction)));
   // One file may have a kernel's symbol, and another its name.

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/compilers.h"
 #include "schema/call_roles.h"
 #include "trace/trace.h"
 
@@ -37,6 +38,12 @@ class Names {
     return first_own_ + kFirstDirection + std::min(static_cast<NameId>(direction), direction_count_);
   }
   NameId of_fill() const { return first_own_ + kFill; }
+  NameId of(Compiler compiler) const { return first_own_ + kFirstCompiler + static_cast<NameId>(compiler); }
+  // Only while no other thread asks. It is equal to no earlier one.
+  NameId add(std::string_view name) {
+    own_.emplace_back(name);
+    return first_own_ + static_cast<NameId>(own_.size()) - 1;
+  }
 
   std::string_view operator[](NameId id) const {
     return id < first_own_ ? trace_.string({id}) : own_[id - first_own_];
@@ -53,7 +60,8 @@ class Names {
  private:
   static constexpr NameId kUnnamed = 0;
   static constexpr NameId kFill = 1;
-  static constexpr NameId kFirstDirection = 2;
+  static constexpr NameId kFirstCompiler = 2;
+  static constexpr NameId kFirstDirection = kFirstCompiler + kCompilerCount;
 
   Meaning learn(StringId name) const;
 

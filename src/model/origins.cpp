@@ -44,7 +44,9 @@ RecordedIds<Origin> read_origins(const trace::Trace& trace, std::vector<const Fr
     }
     if (frame->gradients != Gradients::kUnknown) origin.gradients = frame->gradients;
     if (const Origin* forward = origins.find(frame->process, frame->forward)) {
-      origin.stack = forwards.emplace_back(forward->stack);
+      forwards.push_back(forward->stack);
+      // What a compiler does when the pass first runs is not the forward operator's.
+      if (!contexts.stacks.compiler_of(origin.stack)) origin.stack = forward->stack;
       // One that is computed again knows better.
       if (origin.module == 0) origin.module = forward->module;
     }

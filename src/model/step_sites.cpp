@@ -5,19 +5,13 @@
 #include <functional>
 
 #include "base/words.h"
+#include "model/compilers.h"
 
 namespace gputap::model::step_rules {
 namespace {
 
 // A part of a file's path, and a function without its class. An empty function stands for all.
 using KnownFunction = std::pair<std::string_view, std::string_view>;
-
-constexpr auto kCompilers = std::to_array<KnownFunction>({
-    {"torch/_dynamo/convert_frame.py", ""},
-    {"torch/_inductor/runtime/benchmarking.py", ""},
-    {"triton/runtime/autotuner.py", "_bench"},
-    {"jax/_src/compiler.py", ""},
-});
 
 constexpr auto kModels = std::to_array<KnownFunction>({
     {"torch/nn/modules/", ""},
@@ -40,7 +34,7 @@ CallSites::Line line_of(const trace::Trace& trace, const Frame& frame) {
                          frame.kind == FrameKind::kBackward || std::ranges::any_of(kModels, is_this),
           .role = frame.kind == FrameKind::kBackward ? FrameRole::kRunsBackward
                                                      : role_of_function(file, function),
-          .compiles = std::ranges::any_of(kCompilers, is_this)};
+          .compiles = static_cast<bool>(sign_in_frame(file, function))};
 }
 
 }  // namespace

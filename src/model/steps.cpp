@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/parallel.h"
+#include "model/step_jit.h"
 #include "model/step_loops.h"
 #include "model/step_optimizer.h"
 #include "model/step_patterns.h"
@@ -104,6 +105,7 @@ class StepFinder {
       take(search, std::move(found));
     };
     ask([&] { return steps_by_optimizer(search, sites, families_); });
+    ask([&] { return steps_by_jitted_functions(search, families_.names()); });
     ask([&] { return steps_by_loops(search, sites); });
     ask([&] { return steps_by_python_calls(search); });
     ask([&] { return steps_by_patterns(search); });

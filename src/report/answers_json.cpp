@@ -45,6 +45,30 @@ Json finding_json(const analysis::Finding& finding, const analysis::Answers& ans
   json["sites"] = list_of(finding.sites, [](const auto& site) {
     return site_json(site.first, {{"cost_ns", site.second}});
   });
+  json["library_lines"] = list_of(finding.library_lines, [](const auto& line) {
+    Json place = place_json(line.first);
+    place["cost_ns"] = line.second;
+    return place;
+  });
+  return json;
+}
+
+Json line_json(const analysis::LineCost& line) {
+  return site_json(line.site,
+                   {{"gpu_ns", line.work.ns}, {"count", line.work.count}, {"idle_ns", line.idle_ns}});
+}
+
+Json compilations_json(const analysis::Compilations& all) {
+  const auto cost = [](const analysis::CompilationCost& each) {
+    return Json{{"count", each.count}, {"total_ns", each.ns}, {"evidence", key_of(each.evidence())}};
+  };
+  Json json = cost(all);
+  json["autotuning"] = {{"count", all.autotuning.count}, {"gpu_ns", all.autotuning.ns}};
+  json["lines"] = list_of(all.lines, [&](const analysis::Compilations::Line& line) {
+    Json own = cost(line);
+    own["compiler"] = title_of(line.compiler);
+    return site_json(line.site, std::move(own));
+  });
   return json;
 }
 
@@ -122,15 +146,18 @@ Json who_json(const analysis::ProcessRef& who, const Json& rest) {
 
 Json answers_json(const analysis::Answers& answers, const ShortNames& names) {
   const auto line = [](const analysis::LineCost& each) {
-    return site_json(each.site,
-                     {{"gpu_ns", each.work.ns}, {"count", each.work.count}, {"idle_ns", each.idle_ns}});
+    Json json = line_json(each);
+    json["library_lines"] = list_of(each.library_lines, line_json);
+    return json;
   };
   return {{"findings",
            list_of(answers.findings, [&](const auto& each) { return finding_json(each, answers, names); })},
           {"findings_of", answers.are_findings_of_steps ? "steps" : "trace"},
           {"breakdown", breakdown_json(answers.breakdown)},
           {"steps", answers.steps ? steps_json(*answers.steps) : Json()},
+          {"overhead_ns", answers.overhead_ns ? Json(*answers.overhead_ns) : Json()},
           {"lines", list_of(answers.lines, line)},
+          {"compilation", answers.compilations ? compilations_json(*answers.compilations) : Json()},
           {"straggler", answers.straggler ? straggler_json(*answers.straggler) : Json()},
           {"last_states", list_of(answers.last_states, last_state_json)}};
 }

@@ -32,6 +32,7 @@ class AnswerPage {
     add_breakdown();
     if (answers_.steps) add_steps(*answers_.steps);
     text_ += step_lines(answers_.framework, width_) + phase_sections(answers_.framework, width_);
+    add_compilations();
     add_lines();
     text_ += operator_sections(answers_.framework, width_, top_);
     return text_ + memory_sections(answers_.memory, width_, top_);
@@ -51,10 +52,15 @@ class AnswerPage {
     return std::span(items).first(std::min(items.size(), top_));
   }
 
+  void add_library_lines(const analysis::Finding& finding, uint64_t all_ns, int indent) {
+    for (const auto& [place, ns] : finding.library_lines)
+      add_place(fmt::format("{:>{}} in ", percent_text(ns, all_ns), indent), place_text(place));
+  }
+
   void add_findings() {
     if (answers_.findings.empty() && no_finding_text(answers_).empty()) return;
     add_title(answers_.are_findings_of_steps ? "What to fix, going by the steady steps" : "What to fix");
-    const analysis::Breakdown& parts = answers_.basis();
+    const analysis::Breakdown parts = answers_.basis();
     text_ += paragraph("  ", no_finding_text(answers_), width_);
     size_t number = 0;
     for (const analysis::Finding& finding : answers_.findings) {
@@ -70,6 +76,8 @@ class AnswerPage {
         const bool has_several = finding.sites.size() > 1 && finding.has_cost();
         add_place(has_several ? fmt::format("     {:>6} at ", percent_text(ns, parts.total())) : "     At ",
                   site_text(site));
+        if (&site == &finding.sites[0].first)
+          add_library_lines(finding, parts.total(), has_several ? 18 : 14);
         if (!has_several) break;
       }
       for (const std::string& detail : text.details) text_ += paragraph("     ", detail, width_);
@@ -141,7 +149,7 @@ class AnswerPage {
     }
     add_title(steps != nullptr ? "Where the time goes, in all and in the mean steady step"
                                : "Where the time goes");
-    text_ += table.render(width_, truncate);
+    text_ += table.render(width_, truncate) + paragraph("  ", overhead_text(answers_), width_);
   }
 
   void add_steps(const analysis::Steps& steps) {
@@ -173,18 +181,45 @@ class AnswerPage {
     }
   }
 
+  void add_compilations() {
+    if (!answers_.compilations) return;
+    const analysis::Compilations& all = *answers_.compilations;
+    add_title(fmt::format(
+        "Compilations: {}, in {}{}", count_text(all.count), duration_text(all.ns),
+        all.evidence() == model::Evidence::kInferred ? ", inferred from samples of the stack" : ""));
+    TextTable table({"time", "count", "compiler", "line"});
+    for (const analysis::Compilations::Line& line : shown(all.lines)) {
+      table.add({duration_text(line.ns), count_text(line.count), std::string(title_of(line.compiler)),
+                 line.site.place ? place_text(line.site.place) : "(no stack)"});
+    }
+    text_ += table.render(width_, keep_end);
+    add_more(all.lines.size());
+    if (all.autotuning.count == 0) return;
+    text_ += paragraph("  ",
+                       fmt::format("Autotuning ran {} in {}, which count toward no line or operator.",
+                                   counted(all.autotuning.count, "kernel"), duration_text(all.autotuning.ns)),
+                       width_);
+  }
+
+  void add_lines(const std::string& title, const std::vector<analysis::LineCost>& lines, uint64_t all_ns) {
+    if (lines.empty()) return;
+    TextTable table({"share", "GPU time", "count", "idle", "line"});
+    for (const analysis::LineCost& line : shown(lines)) {
+      table.add({percent_text(line.work.ns, all_ns), duration_text(line.work.ns), count_text(line.work.count),
+                 duration_text(line.idle_ns), place_text(line.site.place)});
+    }
+    add_title(title);
+    text_ += table.render(width_, keep_end);
+    add_more(lines.size());
+  }
+
   void add_lines() {
     if (answers_.lines.empty()) return;
     uint64_t all_ns = 0;
     for (const analysis::LineCost& line : answers_.lines) all_ns += line.work.ns;
-    TextTable table({"share", "GPU time", "count", "idle", "line"});
-    for (const analysis::LineCost& line : shown(answers_.lines)) {
-      table.add({percent_text(line.work.ns, all_ns), duration_text(line.work.ns), count_text(line.work.count),
-                 duration_text(line.idle_ns), place_text(line.site.place)});
-    }
-    add_title("Your lines, by the GPU time that they cause");
-    text_ += table.render(width_, keep_end);
-    add_more(answers_.lines.size());
+    add_lines("Your lines, by the GPU time that they cause", answers_.lines, all_ns);
+    const analysis::LineCost& first = answers_.lines[0];
+    add_lines("The libraries' lines beneath " + place_text(first.site.place), first.library_lines, all_ns);
   }
 
   const analysis::Answers& answers_;

@@ -37,6 +37,7 @@ Json operator_json(const analysis::OperatorCost& each, bool is_on_host) {
   json["forward_ns"] = each.forward_ns;
   json["backward_ns"] = each.backward_ns;
   json["evidence"] = key_of(each.learned_ns != 0 ? model::Evidence::kInferred : model::Evidence::kRecorded);
+  json["fused_operators"] = each.fused.empty() ? Json() : Json(each.fused);
   json["shapes"] = list_of(each.shapes, [&](const analysis::ShapeCost& shape) {
     Json row{{"inputs", shape.inputs},
              {"dtype", or_null(shape.dtype)},

@@ -113,6 +113,14 @@ std::string module_section(const Framework& framework, size_t width, size_t top)
                       modules.size(), width, keep_end);
 }
 
+// " (add, gelu)".
+std::string fused_text(const OperatorCost& kernel) {
+  std::string text;
+  for (const std::string& name : kernel.fused)
+    text += (text.empty() ? " (" : ", ") + name.substr(name.rfind(':') + 1);
+  return text.empty() ? text : text + ")";
+}
+
 std::string own_time_section(const Framework& framework, size_t width, size_t top) {
   SparseTable table({"share", time_heading(framework), "count", "on the host", "of peak", "name"});
   size_t count = 0;
@@ -120,7 +128,7 @@ std::string own_time_section(const Framework& framework, size_t width, size_t to
     if ((each.own.count == 0 && each.host.count() == 0) || ++count > top) continue;
     table.add({share_cell(each.own.ns, framework), time_cell(each.own.ns), count_text(each.calls),
                time_cell(each.host.durations.total()), quantity_cell(each.work.share_of_peak(), "ratio"),
-               each.host.name});
+               each.host.name + fused_text(each)});
   }
   return table.render(framework.is_on_host ? "Operators, by their time without those inside"
                                            : "Operators, by the work that they launch themselves",

@@ -50,7 +50,10 @@ Json cut_lists(Json& report) {
     }
     for (Json& row : list) {
       if (!row.is_object()) continue;
-      if (key == "lines") row.erase("stack");
+      if (key == "lines") {
+        row.erase("stack");
+        for (Json& line : row["library_lines"]) line.erase("stack");
+      }
       if (row.contains("lines") && row["lines"].size() > 100)
         row["lines"].erase(row["lines"].begin() + 100, row["lines"].end());
     }
@@ -159,6 +162,7 @@ std::string report_html(const model::Model& model, const analysis::Summary& summ
       {"omitted", omitted},
       {"parts", parts},
       {"coverage", part_sentences(summary)},
+      {"overhead", overhead_text(summary.answers)},
       {"no_finding", no_finding_text(summary.answers)},
       {"timeline",
        {{"origin_ns", overview.origin_ns},

@@ -62,6 +62,11 @@ FindingText small_kernels_text(const Answers& answers) {
                          count_text((steps.kernels + steps.steady.count() / 2) / steps.steady.count()),
                          duration_text(steps.kernel_ns / steps.kernels));
   }
+  if (answers.has_xla) {
+    return {"small_kernels", title,
+            "Launch fewer and larger kernels: put the whole step under jax.jit, replace loops by jax.vmap or "
+            "jax.lax.scan, or raise the batch size."};
+  }
   return {"small_kernels", title,
           "Launch fewer and larger kernels: replace loops by batched operations, raise the batch size, fuse "
           "them with torch.compile, or replay them as a graph."};
@@ -69,12 +74,37 @@ FindingText small_kernels_text(const Answers& answers) {
 
 FindingText host_busy_text(const Answers& answers) {
   return {"host_busy", "The GPU waits while the host is busy with something else",
-          fmt::format(
-              "{}If it is loading data, do that in the background: raise the DataLoader's num_workers, and "
-              "prefetch. Else make that code faster, or launch the GPU's work before it.",
-              answers.are_findings_of_steps
-                  ? ""
-                  : "If it is waiting for a request or other input, there is nothing to fix. ")};
+          fmt::format("{}If it is loading data, do that in the background{}, and "
+                      "prefetch. Else make that code faster, or launch the GPU's work before it.",
+                      answers.are_findings_of_steps
+                          ? ""
+                          : "If it is waiting for a request or other input, there is nothing to fix. ",
+                      answers.has_xla ? "" : ": raise the DataLoader's num_workers")};
+}
+
+FindingText compilation_text(const Finding& finding, const Answers& answers) {
+  const uint64_t count = answers.compilations->count;
+  const std::string title =
+      fmt::format("The GPU waits while {} compiles{}", finding.name,
+                  count > 1 ? ", with " + counted(count, "compilation") + " in the run" : "");
+  if (finding.name == title_of(model::Compiler::kTorch)) {
+    return {
+        "compilation", title,
+        "Each new shape, or new value of a Python argument, compiles again: TORCH_LOGS=recompiles says why. "
+        "Pad to a few shapes, or pass dynamic=True. A TORCHINDUCTOR_CACHE_DIR that outlasts the run shortens "
+        "the first one."};
+  }
+  if (finding.name == title_of(model::Compiler::kXla)) {
+    return {
+        "compilation", title,
+        "Each new shape, static argument or function object compiles again: JAX_EXPLAIN_CACHE_MISSES=1 says "
+        "why. Pad to a few shapes, and call jax.jit once, outside the loop. JAX_COMPILATION_CACHE_DIR keeps "
+        "the results for the next run."};
+  }
+  return {
+      "compilation", title,
+      "Each new constexpr value compiles again, and each new autotuning key tunes again. Keep those few, and "
+      "keep TRITON_CACHE_DIR for the next run."};
 }
 
 FindingText recurring_text(const Finding& finding, const Answers& answers, const ShortNames& names) {
@@ -130,6 +160,8 @@ FindingText recurring_text(const Finding& finding, const Answers& answers, const
       return {"code_loading", "The GPU waits while code is compiled or loaded in " + name,
               "Warm up before what is timed, keep shapes steady so that nothing is compiled again, and build "
               "for this GPU ahead of time."};
+    case Finding::Kind::kCompilation:
+      return compilation_text(finding, answers);
     case Finding::Kind::kStreamWait:
       return {"stream_wait",
               "A stream waits for " + (name.empty() ? "an event" : name) +
@@ -166,7 +198,8 @@ std::string pause_cause(const Finding& finding, const ShortNames& names) {
 }  // namespace
 
 FindingText text_of(const Finding& finding, const Answers& answers, const ShortNames& names) {
-  if (!finding.pause) return recurring_text(finding, answers, names);
+  if (!finding.pause || finding.kind == Finding::Kind::kCompilation)
+    return recurring_text(finding, answers, names);
   const model::StepId step = finding.pause->step;
   return {
       "pause",
@@ -195,7 +228,7 @@ std::vector<std::string> opening_sentences(const analysis::Summary& summary) {
   if (!summary.failures.empty() && !(answers.faults.empty() && answers.memory.failures.empty()))
     return sentences;
   const auto is_mostly_idle = [](const analysis::Breakdown& time) { return time.idle() > time.total() / 2; };
-  const analysis::Breakdown& basis = answers.basis();
+  const analysis::Breakdown basis = answers.basis();
   if (is_mostly_idle(basis)) {
     sentences.push_back(
         fmt::format("The GPU is idle for {:.0f}% of {}{}.",
@@ -217,9 +250,20 @@ std::vector<std::string> opening_sentences(const analysis::Summary& summary) {
   return sentences;
 }
 
+std::string overhead_text(const Answers& answers) {
+  if (!answers.overhead_ns) return {};
+  const std::string_view whole = answers.steps ? "a steady step" : "the run";
+  if (*answers.overhead_ns == 0) return fmt::format("Recording added nothing to {}.", whole);
+  const analysis::Breakdown& time = answers.steps ? answers.steps->breakdown : answers.breakdown;
+  const uint64_t added_ns = time[analysis::TimeCategory::kRecording];
+  return fmt::format("Recording added about {} to {} ({}), which the findings leave out.",
+                     duration_text(*answers.overhead_ns), whole,
+                     percent_text(added_ns, time.without_recording().total()));
+}
+
 std::string no_finding_text(const Answers& answers) {
   using analysis::TimeCategory;
-  const analysis::Breakdown& basis = answers.basis();
+  const analysis::Breakdown basis = answers.basis();
   if (!answers.findings.empty() || basis.total() == 0 || basis[TimeCategory::kUnknown] > basis.total() / 10)
     return {};
   if (basis[TimeCategory::kQueue] > basis.total() / 5)

@@ -45,6 +45,8 @@ std::string_view cause_of_pause(const analysis::Finding& finding, const analysis
 
 // What comes ahead of any finding: that the job failed, or that the GPU was mostly idle.
 std::vector<std::string> opening_sentences(const analysis::Summary& summary);
+// Empty where the trace has no estimate.
+std::string overhead_text(const analysis::Answers& answers);
 // Empty where there is a finding, or too little is known to say that there is none.
 std::string no_finding_text(const analysis::Answers& answers);
 

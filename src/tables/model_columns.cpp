@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text/names.h"
+#include "model/generated_kernels.h"
 #include "model/operator_inputs.h"
 
 namespace gputap::tables {
@@ -21,6 +22,30 @@ const model::Place& place_numbered(const Model& model, uint64_t id) {
 
 std::string name_text(const Model& model, uint64_t id) {
   return std::string(model.names()[static_cast<model::NameId>(id)]);
+}
+
+uint64_t library_place_of(const Model& model, const Description& work) {
+  return model.stacks().library_line_of(work.context.stack);
+}
+
+std::string file_text(const Model& model, uint64_t id) { return place_numbered(model, id).file; }
+std::string function_text(const Model& model, uint64_t id) { return place_numbered(model, id).function; }
+
+template <auto kPlaceOf>
+uint64_t line_bits(const Model& model, const Description& work) {
+  const Maybe32 line = place_numbered(model, kPlaceOf(model, work)).line;
+  return line ? uint64_t{*line} + 1 : 0;
+}
+
+uint64_t fusing_operator_of(const Model& model, const Description& work) {
+  return model::fused_part_of(model.names()[work.context.operation]).empty() ? 0 : work.context.operation;
+}
+
+std::string fused_text(const Model& model, uint64_t id) {
+  std::string text;
+  for (const std::string& name : model::fused_operators(name_text(model, id)))
+    text.append(text.empty() ? "" : ", ") += name;
+  return text;
 }
 
 uint64_t bits_if(bool is_present, model::Evidence evidence) {
@@ -48,21 +73,18 @@ uint64_t bits_unless_zero(uint64_t number) { return number != 0 ? number + 1 : 0
 uint64_t whole(double count) { return static_cast<uint64_t>(std::min(count, 0x1p62)); }
 
 // A call is joined to `frames` for those, whose columns have the same names.
-constexpr size_t kOfWorkOnly = 4;
-constexpr size_t kOfKernelsOnly = 2;
+constexpr size_t kOfWorkOnly = 7;
+constexpr size_t kOfKernelsOnly = 3;
 
-constexpr std::array<ModelColumn, 19> kColumns{{
+constexpr std::array<ModelColumn, 23> kColumns{{
     {"call", GPUTAP_VALUE_TEXT, [](const Model&, const Description& work) { return uint64_t{work.call}; },
      name_text},
-    {"file", GPUTAP_VALUE_TEXT, place_of,
-     [](const Model& model, uint64_t id) { return place_numbered(model, id).file; }},
-    {"line", GPUTAP_VALUE_UNSIGNED,
-     [](const Model& model, const Description& work) {
-       const Maybe32 line = place_numbered(model, place_of(model, work)).line;
-       return line ? uint64_t{*line} + 1 : 0;
-     }},
-    {"function", GPUTAP_VALUE_TEXT, place_of,
-     [](const Model& model, uint64_t id) { return place_numbered(model, id).function; }},
+    {"file", GPUTAP_VALUE_TEXT, place_of, file_text},
+    {"line", GPUTAP_VALUE_UNSIGNED, line_bits<place_of>},
+    {"function", GPUTAP_VALUE_TEXT, place_of, function_text},
+    {"library_file", GPUTAP_VALUE_TEXT, library_place_of, file_text},
+    {"library_line", GPUTAP_VALUE_UNSIGNED, line_bits<library_place_of>},
+    {"library_function", GPUTAP_VALUE_TEXT, library_place_of, function_text},
     {"ranges", GPUTAP_VALUE_TEXT,
      [](const Model&, const Description& work) {
        return uint64_t{work.context.captured_ranges} << 32 | work.context.ranges;
@@ -112,6 +134,7 @@ constexpr std::array<ModelColumn, 19> kColumns{{
        return bits_if(work.communicates, work.communication_evidence);
      },
      evidence_text},
+    {"fused_operators", GPUTAP_VALUE_TEXT, fusing_operator_of, fused_text},
 }};
 
 constexpr ModelColumn column_named(std::string_view name) {

@@ -18,6 +18,8 @@ void name(std::string_view input);
 void secrets(std::string_view input);
 // The recorder's list of settings, whose rest also serves as a variable's value.
 void injection(std::string_view input);
+// With "|" between them: XLA's titles of a module and an operation, their sources, and a fused kernel's name.
+void xla(std::string_view input);
 
 // The importers. What they accept goes through a report and one of the exports.
 void kineto(std::string_view input);

@@ -47,6 +47,13 @@ TEST(Injection, SurvivesSeededMutations) {
          "l,LD_PRELOAD=/a.so:f,LAYERS=/a.so:w,TOOLS=/b\\ c.so:s,SOCKET=x:o,CUPTI=:c,CUDA=/a.so:");
 }
 
+TEST(XlasTexts, SurviveSeededMutations) {
+  mutate(
+      fuzz::xla,
+      "XlaModule:#prefix=jit(f),hlo_module=jit_f#|Thunk:#name=transpose(jvp(Net))/up,hlo_op=fusion.1#|"
+      "\n/a.py:1:2[&lt;module&gt;]\n|\n- /a.py:3:4[f]\n-- /a.py:5[g] add\n|triton_poi_fused__to_copy_add_0");
+}
+
 TEST(CounterFiles, SurviveSeededMutations) {
   const std::filesystem::path fixtures = GPUTAP_FIXTURES "/counters";
   mutate(fuzz::formula, contents_of(fixtures / "formula.txt"));

@@ -19,7 +19,9 @@ std::vector<RunCosts::Row*> find_rows(const model::Model& model, const Cause& ca
   std::vector<RunCosts::Row*> found{&run.busy, in(Dimension::kKernel, model.names()[cause.name])};
   if (cause.context.operation != 0)
     found.push_back(in(Dimension::kOperator, model.names()[cause.context.operation]));
-  if (const model::PlaceId line = model.stacks().line_of(cause.context.stack); line != 0) {
+  for (const model::PlaceId line :
+       {model.stacks().line_of(cause.context.stack), model.stacks().library_line_of(cause.context.stack)}) {
+    if (line == 0) continue;
     const model::Place& place = model.stacks().place(line);
     found.push_back(in(Dimension::kLine, place.function, place.file.substr(place.file.rfind('/') + 1),
                        place.line.value_or(0)));

@@ -4,6 +4,7 @@ import textwrap
 import pytest
 from harness import STAND_IN, program, unsanitized
 from python_programs import Program, kernels_of, stack_of
+from traces import query
 
 pytestmark = unsanitized
 # The texts have the form that JAX 0.11 gives them. Frames in this file are those of the call that traced.
@@ -77,3 +78,28 @@ def test_an_eager_operation_keeps_the_line_of_each_call(record_xla):
         run(*words("sync"))
     ''')
     assert [frame["function"] for frame in stack_of(recording, kernels_of(recording)[0])] == ["<module>", "multiply", "operation"]
+
+
+def test_a_command_buffers_kernels_keep_the_operations_of_their_capture(record_xla):
+    job, recording = record_xla('''
+        def step(first):
+            push("XlaModule:#hlo_module=jit_step,program_id=5#", HERE)
+            if first:
+                run(*words("capture"))
+                operation("name=jit(step)/jvp(Net)/up,hlo_op=gemm_fusion_dot.1", "- /m.py:16:5[step] dot_general")
+                operation("name=jit(step),hlo_op=loop_add_fusion.2", "- /m.py:17:5[step] transpose(jvp(Net))/up/add")
+                run(*words("instantiate"))
+            push("Thunk:#hlo_op=command_buffer#")
+            run(*words("replay:1"))
+            xla.xla_pop(), xla.xla_pop()
+        push("XlaCompile:#module=jit_step#")  # compiles
+        xla.xla_pop()
+        for number in range(7):
+            step(number == 0)
+        run(*words("sync"))
+    ''')
+    assert query("select operator, module, phase, file, line, count(*) from kernels group by 1", recording.path) == [
+        ("gemm_fusion_dot", "Net.up", "forward", "/m.py", 16, 7), ("loop_add_fusion", "Net.up", "backward", "/m.py", 17, 7)]
+    assert recording.report["steps"]["count"] == 7
+    compiled, = recording.report["compilation"]["lines"]
+    assert (compiled["count"], compiled["evidence"], compiled["stack"][0]["line"]) == (1, "recorded", job.line("compiles"))

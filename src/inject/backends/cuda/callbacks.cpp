@@ -247,7 +247,7 @@ void follow_effect(const CUpti_CallbackData& call, const Function& function) {
       return;
     case Effect::kInstantiatesGraph:
       if (call.callbackSite == CUPTI_API_ENTER) before_instantiating(call);
-      if (is_done) after_instantiating();
+      if (is_done) after_instantiating(call);
       return;
     case Effect::kUpdatesGraph:
       if (is_done) after_graph_update(call);

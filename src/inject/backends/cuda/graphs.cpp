@@ -1,9 +1,13 @@
 #include "inject/backends/cuda/graphs.h"
 
+#include <algorithm>
 #include <atomic>
 #include <string_view>
+#include <vector>
 
 #include "inject/backends/cuda/cupti_library.h"
+#include "inject/backends/cuda/driver.h"
+#include "inject/backends/cuda/sole_launch.h"
 #include "inject/backends/cuda/tracing.h"
 #include "inject/core/agent.h"
 #include "inject/core/libraries.h"
@@ -12,6 +16,7 @@ namespace gputap::cuda {
 namespace {
 
 std::atomic<bool> has_empty_graph{false};
+std::atomic<bool> has_child_graph{false};
 std::atomic<uint64_t> latest_graph_launch{0};
 
 // The id of the graph into which a kernel was last captured, and whether this thread is instantiating that
@@ -38,12 +43,55 @@ uint64_t every_node_of(const char* id_function, Graph graph) {
   return uint64_t{id} << 32 | wire::GraphNode::kEveryPlace;
 }
 
+// With their ids, in the order of those.
+std::vector<std::pair<uint64_t, CUgraphNode>> nodes_of(CUgraph graph) {
+  static DriverFunction<CUgraph, CUgraphNode*, size_t*> get_nodes("cuGraphGetNodes");
+  size_t count = 0;
+  if (!get_nodes(graph, nullptr, &count) || count == 0) return {};
+  std::vector<CUgraphNode> handles(count);
+  if (!get_nodes(graph, handles.data(), &count)) return {};
+  std::vector<std::pair<uint64_t, CUgraphNode>> nodes;
+  for (CUgraphNode handle : handles) cupti.cuptiGetGraphNodeId(handle, &nodes.emplace_back(0, handle).first);
+  std::ranges::sort(nodes);
+  return nodes;
+}
+
+// Null where it holds none.
+CUgraph child_graph_of(CUgraphNode node) {
+  static DriverFunction<CUgraphNode, CUgraphNodeType*> get_type("cuGraphNodeGetType");
+  static DriverFunction<CUgraphNode, CUgraph*> get_graph("cuGraphChildGraphNodeGetGraph");
+  CUgraphNodeType type{};
+  CUgraph child = nullptr;
+  return get_type(node, &type) && type == CU_GRAPH_NODE_TYPE_GRAPH && get_graph(node, &child) ? child
+                                                                                              : nullptr;
+}
+
+// CUPTI 13.0 numbers the nodes of child graphs after the executable's own, child by child, and does not
+// report them. XLA has one for each call of cuBLAS. Each takes after the node that holds its graph.
+void note_child_graphs(CUgraphExec executable, CUgraph graph) {
+  const OwnCalls own;
+  const uint64_t every = every_node_of("cuptiGetGraphExecId", executable);
+  if (every == 0) return;
+  const auto nodes = nodes_of(graph);
+  uint64_t next = every - wire::GraphNode::kEveryPlace + nodes.size();
+  for (const auto& [id, node] : nodes) {
+    CUgraph child = child_graph_of(node);
+    if (child == nullptr) continue;
+    for (const auto& inner : nodes_of(child)) {
+      // The order of deeper ones is not known.
+      if (child_graph_of(inner.second) != nullptr) return;
+      if (inject::Writer out; out) out.write_detail(wire::GraphNode{.node = next++, .original = id});
+    }
+  }
+}
+
 }  // namespace
 
 // Instantiating a graph copies each node: CUPTI reports the copy as created, and then as cloned.
 void note_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph, GraphCall call) {
   wire::GraphNode node{.frame = call.origin.frame, .start = call.start, .signature = call.origin.signature};
   if (cupti.cuptiGetGraphNodeId(graph.node, &node.node) != CUPTI_SUCCESS) return;
+  if (graph.nodeType == CU_GRAPH_NODE_TYPE_GRAPH) has_child_graph = true;
   if (call.is_launch) graph_with_kernel = node.node >> 32;
   if (id == kNodeParametersSet) node.correlation = latest_graph_launch.load(std::memory_order_relaxed) + 1;
   if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
@@ -58,8 +106,12 @@ void before_instantiating(const CUpti_CallbackData& call) {
   if ((instantiation_flags(call) & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0) trace_device_graphs();
 }
 
-void after_instantiating() {
+void after_instantiating(const CUpti_CallbackData& call) {
   if (!instantiates_kernel) allow_empty_graphs();
+  if (!has_child_graph) return;
+  // Every form of the call begins with these two.
+  const auto& given = *static_cast<const cuGraphInstantiateWithFlags_params*>(call.functionParams);
+  note_child_graphs(*given.phGraphExec, given.hGraph);
 }
 
 void allow_empty_graphs() { has_empty_graph = true; }

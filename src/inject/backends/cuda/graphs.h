@@ -29,7 +29,7 @@ struct GraphCall {
 void note_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph, GraphCall call);
 void note_graph_launch(uint64_t correlation);
 void before_instantiating(const CUpti_CallbackData& call);
-void after_instantiating();
+void after_instantiating(const CUpti_CallbackData& call);
 void after_graph_update(const CUpti_CallbackData& call);
 
 // Whether some graph of this process can be launched and leave no record under that launch's correlation.
