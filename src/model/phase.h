@@ -6,12 +6,22 @@
 
 namespace gputap::model {
 
-enum class Phase : uint8_t { kOther, kData, kForward, kBackward, kOptimizer, kEvaluation, kPrefill, kDecode };
-inline constexpr size_t kPhaseCount = 8;
+enum class Phase : uint8_t {
+  kOther,
+  kData,
+  kForward,
+  kBackward,
+  kOptimizer,
+  kEvaluation,
+  kPrefill,
+  kDecode,
+  kSetup
+};
+inline constexpr size_t kPhaseCount = 9;
 
 inline std::string_view key_of(Phase phase) {
-  constexpr std::array<std::string_view, kPhaseCount> kKeys{"other",     "data",       "forward", "backward",
-                                                            "optimizer", "evaluation", "prefill", "decode"};
+  constexpr std::array<std::string_view, kPhaseCount> kKeys{
+      "other", "data", "forward", "backward", "optimizer", "evaluation", "prefill", "decode", "setup"};
   return kKeys[static_cast<size_t>(phase)];
 }
 

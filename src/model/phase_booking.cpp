@@ -94,7 +94,11 @@ class PhaseBook {
         phases_(phases),
         changes_(changes),
         forward_(stretches),
-        passes_(stretches) {}
+        passes_(stretches) {
+    const std::vector<trace::Interval>& steps = model.steps(process).spans;
+    if (!steps.empty() && is_recorded_from_start(model.trace(), process, steps[0].begin))
+      setup_end_ns_ = steps[0].begin;
+  }
 
   void add(const Stretch& stretch) {
     StepId step = model_.step_at(process_, stretch.time.begin, step_);
@@ -104,6 +108,7 @@ class PhaseBook {
     if (stretch.uploads && phase == stretch.phase && step != 0) phase = Phase::kData;
     if (forward_.is_forward(index_++, stretch, phase)) phase = Phase::kForward;
     if (passes_.begins_pass(stretch, phase)) book(phase, step, {.passes = 1});
+    if (phase == Phase::kOther && stretch.time.begin < setup_end_ns_) phase = Phase::kSetup;
 
     // The host prepares work before it gives it, so the time between two stretches is the later one's.
     uint64_t from = changes_.empty() ? stretch.time.begin : std::min(end_ns_, stretch.time.begin);
@@ -180,6 +185,7 @@ class PhaseBook {
   trace::Spool<PhaseChange>& changes_;
   ForwardFinder forward_;
   PassCounter passes_;
+  uint64_t setup_end_ns_ = 0;
   size_t index_ = 0;
   // Of the latest stretch.
   uint64_t end_ns_ = 0;

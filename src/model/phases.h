@@ -11,7 +11,7 @@
 namespace gputap::model {
 
 struct PhaseTotal {
-  // 0 for kOther.
+  // 0 for kOther and kSetup.
   uint64_t passes = 0;
   // With the waits for a device. The phases' add up to the time from the process's first call to its last.
   uint64_t host_ns = 0;

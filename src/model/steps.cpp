@@ -100,7 +100,9 @@ class StepFinder {
       if (search.processes.empty()) return;
       Found found = rule();
       for (auto& [process, steps] : found) {
-        if (begins_late(process, steps.spans.front())) steps.spans.erase(steps.spans.begin());
+        // Else what looks like the loop's beginning may lie inside a step.
+        if (!is_recorded_from_start(trace_, process, steps.spans.front().begin))
+          steps.spans.erase(steps.spans.begin());
       }
       take(search, std::move(found));
     };
@@ -109,13 +111,6 @@ class StepFinder {
     ask([&] { return steps_by_loops(search, sites); });
     ask([&] { return steps_by_python_calls(search); });
     ask([&] { return steps_by_patterns(search); });
-  }
-
-  // Then what looks like the loop's beginning may lie inside a step.
-  bool begins_late(uint32_t process, const trace::Interval& first) const {
-    const trace::ProcessInfo& own = trace_.processes()[process];
-    return trace_.selection().from_ns != 0 || !own.windows.is_recorded(0, first.begin) ||
-           !trace_.files()[own.file].windows.is_recorded(0, first.begin);
   }
 
   // Steps of different kinds cannot be compared, so the rule of most ranks holds for all.
@@ -151,6 +146,12 @@ class StepFinder {
 
 }  // namespace
 }  // namespace step_rules
+
+bool is_recorded_from_start(const trace::Trace& trace, uint32_t process, uint64_t until_ns) {
+  const trace::ProcessInfo& own = trace.processes()[process];
+  return trace.selection().from_ns == 0 && own.windows.is_recorded(0, until_ns) &&
+         trace.files()[own.file].windows.is_recorded(0, until_ns);
+}
 
 std::vector<ProcessSteps> find_steps(const trace::Trace& trace, const Names& names,
                                      const trace::RangeNames& range_names, std::string_view chosen_range) {

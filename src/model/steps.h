@@ -36,6 +36,8 @@ struct ProcessSteps {
   std::vector<uint64_t> breaks;
 };
 
+bool is_recorded_from_start(const trace::Trace& trace, uint32_t process, uint64_t until_ns);
+
 // By process. `chosen_range` is the user's choice, or empty. Without good evidence a process has no spans.
 std::vector<ProcessSteps> find_steps(const trace::Trace& trace, const Names& names,
                                      const trace::RangeNames& range_names, std::string_view chosen_range);

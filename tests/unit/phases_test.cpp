@@ -36,7 +36,7 @@ TEST_F(Phases, OfAStepWithAllItsParts) {
     rank.range("Optimizer.zero_grad#SGD.zero_grad", [&] { work("zero", 11); });
   });
   EXPECT_EQ(passes(), (Counts{{"data", 15}, {"forward", 15}, {"backward", 15}, {"optimizer", 5}}));
-  EXPECT_EQ(phases_of(name_of(Direction::kHostToDevice)), (Counts{{"other", 1}, {"data", 15}}));
+  EXPECT_EQ(phases_of(name_of(Direction::kHostToDevice)), (Counts{{"setup", 1}, {"data", 15}}));
   EXPECT_EQ(phases_of("loss"), (Counts{{"forward", 15}}));
   EXPECT_EQ(phases_of("metric"), (Counts{{"other", 15}}));
   for (const std::string_view kernel : {"clip", "zero"})
@@ -257,7 +257,7 @@ TEST_P(Requests, HaveAPrefillAndAStepForEachFurtherToken) {
   }
   EXPECT_EQ(passes(), (Counts{{"prefill", 3}, {"decode", 12}}));
   EXPECT_EQ(phases_of("argmax"), passes());
-  EXPECT_EQ(phases_of("prompt"), (Counts{{"other", 3}}));
+  EXPECT_EQ(phases_of("prompt"), (Counts{{"setup", 1}, {"other", 2}}));
   EXPECT_EQ(std::pair(model().steps(1).source, step_count()),
             std::pair(model::StepSource::kDecode, size_t{12}));
   for (const model::Activity& each : all("slow")) EXPECT_EQ(each.step, 0);
