@@ -14,7 +14,8 @@ def profiler(job):
     with torch.profiler.profile() as profile:
         job()
     events = profile.profiler.kineto_results.events()
-    operators = {event.correlation_id(): event.name() for event in events
+    # CUPTI's own events, such as "Command Buffer Full", take the id of the operator that they lie in.
+    operators = {event.correlation_id(): event.name() for event in sorted(events, key=lambda event: -event.start_ns())
                  if event.device_type().name == "CPU" and event.linked_correlation_id() == 0}
     times = Counter()
     for event in events:
