@@ -218,8 +218,8 @@ TEST_P(ImportedOrigins, HavePhasesAndSteps) {
   train();
   EXPECT_EQ(passes(), expected_passes());
   EXPECT_EQ(step_count(), 6);
-  for (const auto& [kernel, phase] : {std::pair("random", "other"),
-                                      {"clamp", "other"},
+  EXPECT_EQ(phases_of("random"), (Counts{{"setup", 1}, {"other", 5}}));
+  for (const auto& [kernel, phase] : {std::pair("clamp", "other"),
                                       {"loss", "forward"},
                                       {"accumulate", "backward"},
                                       {"update", "optimizer"}})
