@@ -44,9 +44,7 @@ class AnswerPage {
     if (!place.empty())
       text_ += label + keep_end(printable(place), std::max(width_, label.size() + 16) - label.size()) + "\n";
   }
-  void add_more(size_t count) {
-    if (count > top_) text_ += fmt::format("  and {} more; --top 0 shows all\n", count_text(count - top_));
-  }
+  void add_more(size_t count) { text_ += omitted_text(count, top_); }
   template <class Item>
   std::span<const Item> shown(const std::vector<Item>& items) const {
     return std::span(items).first(std::min(items.size(), top_));

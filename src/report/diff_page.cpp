@@ -16,6 +16,7 @@
 #include "base/text/short_names.h"
 #include "report/diff.h"
 #include "report/framework.h"
+#include "report/wording.h"
 
 namespace gputap::report {
 namespace {
@@ -53,10 +54,7 @@ class ChangeTable {
 
   std::string render(const std::string& title) const {
     if (count_ == 0) return {};
-    return fmt::format("\n{}\n{}{}", title, table_.render(width_, names_),
-                       count_ > shown_
-                           ? fmt::format("  and {} more; --top 0 shows all\n", count_text(count_ - shown_))
-                           : "");
+    return fmt::format("\n{}\n{}{}", title, table_.render(width_, names_), omitted_text(count_, shown_));
   }
 
  private:

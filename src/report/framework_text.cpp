@@ -41,9 +41,8 @@ class SparseTable {
     TextTable table(rows_[0]);
     for (size_t at = 1; at < rows_.size(); ++at) table.add(rows_[at]);
     const size_t omitted = count + 1 - rows_.size();
-    return fmt::format(
-        "\n{}\n{}{}", truncate(title, width), table.render(width, fit),
-        omitted != 0 ? fmt::format("  and {} more; --top 0 shows all\n", count_text(omitted)) : "");
+    return fmt::format("\n{}\n{}{}", truncate(title, width), table.render(width, fit),
+                       omitted_text(omitted, 0));
   }
 
  private:

@@ -12,6 +12,7 @@
 #include "base/text/short_names.h"
 #include "base/words.h"
 #include "report/report.h"
+#include "report/wording.h"
 #include "schema/compute_units.h"
 
 namespace gputap::report {
@@ -195,8 +196,7 @@ class Section {
                           line.assembly.empty() ? place : place + "  " + line.assembly}));
     }
     text_ += "  Hottest lines\n" + indented(table.render(width_ - 2, truncate));
-    if (lines.size() > top_)
-      text_ += fmt::format("    and {} more; --top 0 shows all\n", count_text(lines.size() - top_));
+    text_ += indented(omitted_text(lines.size(), top_));
     if (std::ranges::none_of(lines, [](const HotLine& line) { return bool(line.line); }))
       text_ += fmt::format("    For source lines, compile with {}\n",
                            record_.backend == Backend::kCuda ? "-lineinfo" : "-gline-tables-only");

@@ -95,9 +95,7 @@ class Page {
     text_ += paragraph(label, message, width_);
   }
 
-  void add_omitted(size_t rows) {
-    if (rows > top_) text_ += fmt::format("  and {} more; --top 0 shows all\n", count_text(rows - top_));
-  }
+  void add_omitted(size_t rows) { text_ += omitted_text(rows, top_); }
 
   template <class Item, class MakeRow>
   void add_table(const std::string& title, Row headings, const std::vector<Item>& items, const auto& fit,

@@ -295,6 +295,10 @@ const analysis::ProcessRef* culprit_of(const Finding& finding, const Answers& an
   return &std::ranges::find_if(answers.last_states, &LastState::is_to_blame)->who;
 }
 
+std::string omitted_text(size_t rows, size_t top) {
+  return rows > top ? fmt::format("  and {} more; --top 0 shows all\n", count_text(rows - top)) : "";
+}
+
 std::string keep_end(std::string_view text, size_t width) {
   if (text.size() <= width) return std::string(text);
   size_t from = text.size() - width + 3;

@@ -26,6 +26,9 @@ std::string cost_text(const analysis::Finding& finding, const analysis::Answers&
 // The rank that failed, hung or came late.
 const analysis::ProcessRef* culprit_of(const analysis::Finding& finding, const analysis::Answers& answers);
 
+// The line under a table that shows only the first `top` of its rows. Empty where those are all.
+std::string omitted_text(size_t rows, size_t top);
+
 // For a place or a path, which ends in what tells it apart.
 std::string keep_end(std::string_view text, size_t width);
 // "train.py:12 in main". An installed package's file goes by the package.
