@@ -50,7 +50,13 @@ function findingView(finding: Finding, report: Report): HTMLElement {
       html("h3", {}, finding.title + (finding.evidence === "inferred" ? " (inferred)" : "")),
       ...views.slice(0, 1),
       ...finding.library_lines.map((at) =>
-        html("p", { class: "site quiet" }, "in ", html("code", {}, format.place(at)), html("span", {}, cost(at.cost_ns))),
+        html(
+          "p",
+          { class: "site quiet" },
+          "in ",
+          html("code", {}, format.place(at)),
+          html("span", {}, cost(at.cost_ns)),
+        ),
       ),
       ...views.slice(1),
       ...finding.details.map((detail) => html("p", {}, detail)),
