@@ -6,7 +6,7 @@ namespace gputap::analysis {
 
 bool runs_model(model::Phase phase) {
   return phase != model::Phase::kBackward && phase != model::Phase::kOptimizer &&
-         phase != model::Phase::kData;
+         phase != model::Phase::kData && phase != model::Phase::kSetup;
 }
 
 SignatureTotals::SignatureTotals(const model::Model& model)

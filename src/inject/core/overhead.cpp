@@ -10,7 +10,9 @@ namespace gputap::inject {
 namespace {
 
 // docs/performance.md has how these were measured.
-constexpr double kAddedShareOfCudaCall = 0.52;
+constexpr double kAddedShareOfCudaCall = 0.6;
+// The program loses as much again, to what gputap has pushed out of the caches.
+constexpr double kAddedForOwnTime = 2;
 constexpr uint64_t kAddedToOperatorNs = 500;
 
 // About 50 us, on either clock. A sample that takes longer has waited for something, or did what is done only
@@ -60,7 +62,7 @@ void write_overhead() {
   const double ns_per_tick =
       static_cast<double>(samples.since_ns - since_ns) / static_cast<double>(time.value - since.value);
   const uint64_t launches = samples.launches.exchange(0);
-  const double ticks = static_cast<double>(samples.own_ticks.exchange(0)) +
+  const double ticks = kAddedForOwnTime * static_cast<double>(samples.own_ticks.exchange(0)) +
                        kAddedShareOfCudaCall * static_cast<double>(launches * samples.usual_call_ticks);
   if (Writer out; out)
     out.write_detail(

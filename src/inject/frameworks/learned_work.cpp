@@ -20,10 +20,10 @@ LearnedWork::Lesson& LearnedWork::find(uint32_t frame, uint64_t work, bool begin
   // NOLINTNEXTLINE(readability-suspicious-call-argument): "work" only looks like "words"
   const uint64_t key = mix(work, uint64_t{before.frame} << 32 | before.signature, frame);
   if (begins_call) before_call_ = latest_;
-  if (latest_ == nullptr) return lessons_.try_emplace(key, Lesson{key}).first->second;
+  if (latest_ == nullptr) return lessons_.try_emplace(key, Lesson{key, work}).first->second;
   if (begins_call && latest_->wary != 0) --latest_->wary;
   if (latest_->next == nullptr || latest_->next->key != key)
-    latest_->next = &lessons_.try_emplace(key, Lesson{key}).first->second;
+    latest_->next = &lessons_.try_emplace(key, Lesson{key, work}).first->second;
   return *latest_->next;
 }
 
@@ -31,7 +31,11 @@ void LearnedWork::renew_wariness() {
   if (before_call_ != nullptr) before_call_->wary = kWaryTimes;
 }
 
-void LearnedWork::follow(Lesson& trusted) { latest_ = &trusted; }
+void LearnedWork::follow(Lesson& trusted) {
+  latest_ = &trusted;
+  // is_wary() reads the next one at once, and the one after that then has a whole operator's time to arrive.
+  if (trusted.next != nullptr) __builtin_prefetch(trusted.next->next);
+}
 
 void LearnedWork::learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signature) {
   if (lesson.sightings != 0 && lesson.origin != seen) {

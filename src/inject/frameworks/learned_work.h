@@ -16,6 +16,7 @@ class LearnedWork {
     bool is_trusted() const { return sightings >= needed; }
 
     uint64_t key = 0;
+    uint64_t work = 0;
     WorkOrigin origin;
     // Of the same chain, marked as learned.
     uint32_t learned_signature = 0;

@@ -8,6 +8,7 @@
 
 #include "inject/core/agent.h"
 #include "inject/core/libraries.h"
+#include "inject/core/overhead.h"
 #include "inject/core/window.h"
 #include "inject/frameworks/torch_settings.h"
 #include "inject/stacks/stacks.h"
@@ -35,6 +36,8 @@ void record_tensor(MemoryAction action, const void* address, int64_t bytes, size
     return;
   Time time;
   const uint32_t frame = action != MemoryAction::kFree ? current_stack(time) : 0;
+  static GPUTAP_THREAD_LOCAL SampleTurn turn;
+  const TimedOverhead timed(turn);
   if (Writer out; out) {
     out.write(Allocation{.time = time ? time : now(),
                          .address = reinterpret_cast<uintptr_t>(address),

@@ -220,6 +220,8 @@ void look_for_frameworks() {
 WorkOrigin detail::observed_origin(uint32_t frame, Work work) noexcept {
   WorkOrigin origin{frame};
   if (!has_recorder()) return origin;
+  static GPUTAP_THREAD_LOCAL SampleTurn turn;
+  const TimedOverhead timed(turn);
   guarded([&] {
     torch::complain();
     if (torch::ThreadObserver* observer = torch::library.name != nullptr ? torch::this_observer() : nullptr)
