@@ -15,13 +15,16 @@ def profiler(job):
         job()
     events = profile.profiler.kineto_results.events()
     # CUPTI's own events, such as "Command Buffer Full", take the id of the operator that they lie in.
-    operators = {event.correlation_id(): event.name() for event in sorted(events, key=lambda event: -event.start_ns())
+    operators = {event.correlation_id(): event for event in sorted(events, key=lambda event: -event.start_ns())
                  if event.device_type().name == "CPU" and event.linked_correlation_id() == 0}
-    times = Counter()
+    first_end = min(event.end_ns() for event in operators.values() if event.name().startswith("Optimizer.step#"))
+    times, later = Counter(), Counter()
     for event in events:
-        if event.device_type().name == "CUDA" and not event.is_user_annotation():
-            times[operators.get(event.linked_correlation_id(), "")] += event.duration_ns()
-    return {"operators": times, "peak": torch.cuda.max_memory_allocated()}
+        operator = operators.get(event.linked_correlation_id())
+        if operator and event.device_type().name == "CUDA" and not event.is_user_annotation():
+            times[operator.name()] += event.duration_ns()
+            later[operator.name()] += event.duration_ns() if operator.start_ns() > first_end else 0
+    return {"operators": times, "after_first_step": later, "peak": torch.cuda.max_memory_allocated()}
 
 
 def flops(job):

@@ -112,7 +112,8 @@ def test_proton_and_gputap_both_get_every_kernel(record):
 @pytest.mark.parametrize("allocator", ["expandable_segments:True", "backend:cudaMallocAsync", "backend:native"])
 def test_the_peak_is_what_pytorch_reserved(record, allocator):
     recording = record([sys.executable, WORKLOADS, "reserve"], env={"PYTORCH_CUDA_ALLOC_CONF": allocator}).whole()
-    assert [peak["bytes"] for peak in recording.report["peak_memory"]] == [pytest.approx(int(recording.stdout), rel=0.01)]
+    assert [peak["reserved_bytes"] or peak["bytes"] for peak in recording.report["peak_memory"]] == [
+        pytest.approx(int(recording.stdout), rel=0.01)]
 
 
 @needs("torch")

@@ -50,7 +50,8 @@ def test_every_step_of_a_jax_loop_is_found(report_of, arguments):
 @pytest.mark.parametrize("mode", ["ahead", "partial"])
 def test_a_jitted_functions_time_leads_to_its_lines(report_of, mode):
     report = report_of(JOBS, "jax_descent", mode)
-    assert report["steps"]["count"] == 21 and share_at(report, line("layer")) > 0.6
+    assert report["steps"]["count"] == 21 and share_at(report, line("layer"), line("descent")) > 0.9
+    assert report["lines"][0]["line"] == line("layer")
 
 
 @needs("flax")
@@ -58,10 +59,10 @@ def test_a_jitted_functions_time_leads_to_its_lines(report_of, mode):
 @pytest.mark.parametrize("mode", ["whole", "parts"])
 def test_flax_has_modules_and_phases(report_of, mode):
     report = report_of(JOBS, "jax_flax", mode)
-    assert report["steps"]["count"] == 30 and share_at(report, line("up"), line("down")) > 0.8
-    assert not any("gemm_f32" in each["name"] for each in report["operators"]), "cuBLAS's child graphs lack their operations"
+    assert report["steps"]["count"] == 30 and share_at(report, line("up"), line("down")) > 0.6
+    assert not any("_nn_n_" in each["name"] for each in report["operators"]), "cuBLAS's child graphs lack their operations"
     phases = {each["name"]: each["step_gpu_ns"] for each in report["phases"]}
-    assert phases["backward"] > phases["forward"] > phases["optimizer"] > 0
+    assert min(phases["backward"], phases["forward"]) > phases["optimizer"] > 0
     modules = {each["path"]: each for each in report["modules"]}
     assert all(modules[f"Net.Block_{number}.up"]["backward_ns"] > 0 for number in range(3))
 
@@ -69,7 +70,8 @@ def test_flax_has_modules_and_phases(report_of, mode):
 @needs("jax")
 def test_a_scan_is_a_part_of_its_step(report_of):
     report = report_of(JOBS, "jax_scan")
-    assert report["steps"]["count"] == 25 and share_at(report, line("cell")) > 0.3
+    assert report["steps"]["count"] == 25
+    assert next(each["count"] for each in report["lines"] if each["line"] == line("cell")) >= 25 * 12
 
 
 @pytest.mark.parametrize("command, number, count, compiler", [

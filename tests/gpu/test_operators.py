@@ -19,6 +19,10 @@ def job(words):
     return [JOBS / f"{name}.py", *arguments]
 
 
+def query(recording, asked):
+    return json.loads(gputap("query", "--json", asked, recording.path).stdout)
+
+
 def phases(report):
     return {phase["name"]: phase["count"] for phase in report["phases"]}
 
@@ -32,13 +36,19 @@ def phases(report):
 def test_a_model_gives_what_pytorchs_own_tools_give(record, words, uncompiled, steps, allocator):
     """The profiler runs inside the recording, so both have the same kernels' times, however busy the GPU is."""
     command = [*ASK_PYTORCH, "profiler", "profile.json", *job(words)]
-    report = record(command, env={"PYTORCH_CUDA_ALLOC_CONF": allocator}).whole().report
+    recording = record(command, env={"PYTORCH_CUDA_ALLOC_CONF": allocator}).whole()
+    report = recording.report
     assert run(*ASK_PYTORCH, "flops", "flops.json", *job(uncompiled or words)).returncode == 0
     profile, flops = (json.loads(Path(name).read_text()) for name in ("profile.json", "flops.json"))
 
     assert report["steps"]["count"] == steps
     ours = {operator["name"]: operator["gpu_ns"] for operator in report["operators"]}
-    largest = dict(Counter(profile["operators"]).most_common(10))
+    if uncompiled:
+        # torch.profiler counts the trial runs of autotuning as the operators' own.
+        work = " union all ".join(f"select operator, duration_ns, step from {table}" for table in ("kernels", "copies", "fills"))
+        rows = query(recording, f"select operator, sum(duration_ns) ns from ({work}) where step > 1 group by 1")
+        ours = {row["operator"]: row["ns"] for row in rows}
+    largest = dict(Counter(profile["after_first_step" if uncompiled else "operators"]).most_common(10))
     assert {name: ours.get(name) for name in largest} == pytest.approx(largest, rel=0.03)
     assert report["utilization"]["flops"] == pytest.approx(flops / steps, rel=0.02)
     assert report["peak_memory"][0]["bytes"] == pytest.approx(profile["peak"], rel=0.01)
@@ -54,7 +64,7 @@ def test_learned_operators_are_the_observed_ones_where_shapes_vary_and_losses_ar
         recording = record(command, "--operators", mode, env=DETERMINISTIC).whole()
         assert recording.lines == alone and len(alone) == 120
         asked = "select duration_ns, name, operator, shapes, module, phase from kernels order by correlation"
-        kernels.append([list(row.values()) for row in json.loads(gputap("query", "--json", asked, recording.path).stdout)])
+        kernels.append([list(row.values()) for row in query(recording, asked)])
     learned, observed = kernels
     assert len(learned) == len(observed)
     assert sum(a[0] for a, b in zip(learned, observed) if a[1:] == b[1:]) >= 0.99 * sum(a[0] for a in learned)
@@ -76,5 +86,5 @@ def test_generation_has_its_prefills_and_decoding_steps(record):
 def test_a_graphs_kernels_have_the_operators_of_its_capture(record):
     recording = record([sys.executable, *job("vision_transformer graphs")]).whole()
     asked = "select count(*) kernels, count(operator) named, count(module) placed, sum(flops) flops from kernels where graph_node"
-    row, = json.loads(gputap("query", "--json", asked, recording.path).stdout)
+    row, = query(recording, asked)
     assert row["kernels"] == row["named"] == row["placed"] > 1000 and row["flops"] > 10**12
