@@ -5,7 +5,6 @@
 #include "inject/backends/opencl/queue.h"
 #include "inject/core/agent.h"
 #include "inject/core/mix.h"
-#include "inject/core/window.h"
 
 namespace gputap::opencl {
 
@@ -50,7 +49,7 @@ class Enqueue {
   void hand_over(bool blocking);
   void write_dependencies(uint64_t correlation, bool blocking) const;
 
-  bool is_wanted_ = !inject::is_paused();
+  bool is_wanted_ = is_command_wanted();
   std::shared_ptr<Queue> queue_;
   WaitList waits_;
   cl_event* application_event_;

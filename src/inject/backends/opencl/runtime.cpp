@@ -9,6 +9,7 @@
 #include "inject/backends/opencl/dependencies.h"
 #include "inject/backends/opencl/functions.h"
 #include "inject/core/libraries.h"
+#include "inject/core/window.h"
 #include "schema/call_roles.h"
 
 namespace gputap::opencl {
@@ -109,6 +110,11 @@ inject::WorkOrigin claim_origin(inject::Work work) {
   if (current_call == nullptr) return inject::origin_of(inject::current_stack(), work);
   inject::attribute_call(*current_call, work);
   return {current_call->frame, current_call->signature};
+}
+
+bool is_command_wanted() {
+  return current_call != nullptr ||
+         (!inject::is_paused() && !inject::is_call_wanted(inject::Api::kOpenCl, true));
 }
 
 uint64_t claim_correlation() {

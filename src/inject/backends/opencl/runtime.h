@@ -20,6 +20,8 @@ inline cl_icd_dispatch target{};
 const cl_icd_dispatch* attach(const cl_icd_dispatch& next, size_t entries, const char* way_in);
 bool is_attached();
 
+// A window can open or close within the call, whose command goes with it.
+bool is_command_wanted();
 // The id of the call that the application is making, for the work and memory that it causes.
 uint64_t claim_correlation();
 // Its stack and operator, for a kernel.
