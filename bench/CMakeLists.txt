@@ -24,7 +24,7 @@ if(GPUTAP_HAS_CUDA)
   target_compile_definitions(range_loop PRIVATE GPUTAP_HAS_NVTX)
   target_link_libraries(range_loop PRIVATE gputap_cuda_headers)
   add_library(bare_cupti MODULE bare_cupti.cpp)
-  target_link_libraries(bare_cupti PRIVATE gputap_cuda_headers)
+  target_link_libraries(bare_cupti PRIVATE gputap_schema gputap_cuda_headers)
   target_link_options(bare_cupti PRIVATE -Wl,--exclude-libs,ALL)
 endif()
 

@@ -39,7 +39,11 @@ def bare_cupti(scratch: Path, *command: object) -> dict[str, str]:
 
 
 def bare_cupti_for_torch(scratch: Path) -> dict[str, str]:
-    return bare_cupti(scratch, sys.executable, "-c", "import torch; torch.cuda.init()")
+    job = [sys.executable, "-c", "import torch; torch.ones(1, device='cuda').item()"]
+    environment = bare_cupti(scratch, *job)
+    # The driver says nothing of a client that it cannot load.
+    figure(run(*job, env=environment), "kernels seen")
+    return environment
 
 
 def find_nsys() -> str:
