@@ -287,7 +287,7 @@ TEST(Xla, AStepIsARunOfTheJittedFunctionsWhateverLoopsTheyHave) {
 }
 
 TEST(LibraryLines, PartTheTimeOfALineThatHasMostOfIt) {
-  for (const uint64_t elsewhere_ms : {1, 20}) {
+  for (const uint64_t elsewhere_ms : {1U, 20U}) {
     Job job;
     const auto in_model = [](uint32_t line) {
       return Stack{own(28), installed("transformers/trainer.py", "train"),

@@ -12,7 +12,7 @@ void exit_with(TraceBuilder::Rank& rank, uint32_t status) {
 }
 
 TEST(OutOfMemory, ItComesFirstWithWhatFilledTheDevice) {
-  for (const uint64_t reserved : {1000, 1199, 1200}) {
+  for (const uint64_t reserved : {1000U, 1199U, 1200U}) {
     TraceBuilder builder;
     Tensors tensors{.rank = builder.rank(), .reserved = reserved};
     tensors.free(tensors.make(5, 950));

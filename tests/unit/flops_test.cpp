@@ -89,9 +89,10 @@ TEST(Flops, NoneWhereTheInputsDoNotTell) {
   EXPECT_EQ(flops_of_call("_efficient_attention_forward", "[[1,90,8,64],[1,90,8,64],[1,90,8,64],[],[4],[4]]"),
             0);
   const std::string huge = "[18446744073709551615,18446744073709551615]";
-  for (const std::string& shapes : {std::string(), std::string("[[2,3]"), std::string("[[2,-3],[3,4]]"),
-                                    std::string(R"({"a":1})"), std::string("[[0,0,0,0],[0,0,0,0],[0,0,0,0]]"),
-                                    std::string(100'000, '['), "[" + huge + "," + huge + "]"}) {
+  const std::string both_huge = "[" + huge + "," + huge + "]";
+  for (const std::string& shapes :
+       {std::string(), std::string("[[2,3]"), std::string("[[2,-3],[3,4]]"), std::string(R"({"a":1})"),
+        std::string("[[0,0,0,0],[0,0,0,0],[0,0,0,0]]"), std::string(100'000, '['), both_huge}) {
     for (const char* name : {"mm", "convolution", "convolution_backward", "_flash_attention_forward"})
       EXPECT_EQ(flops_of_call(name, shapes), 0) << name;
   }
@@ -126,8 +127,8 @@ TEST(OperatorCosts, ACallCountsOnceWithItsInnerType) {
   });
   const analysis::Framework framework = job.answers().framework;
   const analysis::OperatorCost product = operator_named(framework, "aten::mm");
-  EXPECT_EQ(product.own.ns, 4 * 200 * kUs);
-  EXPECT_EQ(product.forward_ns, 4 * 250 * kUs);
+  EXPECT_EQ(product.own.ns, 200 * kUs * 4);
+  EXPECT_EQ(product.forward_ns, 250 * kUs * 4);
   ASSERT_EQ(product.shapes.size(), 1);
   EXPECT_EQ(product.shapes[0].dtype, "bfloat16");
   EXPECT_EQ(product.shapes[0].count, 4);

@@ -41,7 +41,7 @@ struct Tensors {
   uint64_t total = 0;
   uint64_t reserved = 0;
   uint64_t last_address = 0;
-  std::map<uint64_t, uint64_t> sizes{};
+  std::map<uint64_t, uint64_t> sizes;
 };
 
 // Of the driver. A negative size is a free.

@@ -141,7 +141,7 @@ TEST(MemoryPeaks, OnlyWhatKeepsRisingGrows) {
     if (step <= 9) tensors.make(3, 70);
     of_epoch.push_back(tensors.make(4, 900));
     for (; step % 10 == 0 && !of_epoch.empty(); of_epoch.pop_back()) tensors.free(of_epoch.back());
-    tensors.free(std::exchange(batch, tensors.make(5, 1 + step * 37 % 101)));
+    tensors.free(std::exchange(batch, tensors.make(5, 1 + static_cast<uint64_t>(step) * 37 % 101)));
     builder.rank().launch("gemm", kMs).sync();
   });
   std::vector<std::pair<uint32_t, uint64_t>> found;

@@ -162,7 +162,7 @@ class ImportedOrigins : public FrameworkJob, public testing::WithParamInterface<
     python("torch/autograd/graph.py(1): _engine_run_backward", [&] {
       rank.thread = has_device ? 2 : 1;
       node("SumBackward0", sequence_ - 1, [&] { run("bare"); });
-      for (const uint64_t back : {2, 3}) {
+      for (const uint64_t back : {2U, 3U}) {
         node("AddmmBackward0", sequence_ - back, [&] { row("aten::mm", {}, [&] { run("gradient"); }); });
         node("AccumulateGrad", {}, [&] { row("aten::add_", {}, [&] { run("accumulate"); }); });
       }
@@ -180,7 +180,7 @@ class ImportedOrigins : public FrameworkJob, public testing::WithParamInterface<
     });
   }
 
-  Counts expected_passes() const {
+  static Counts expected_passes() {
     Counts expected{{"forward", 6}, {"backward", 6}, {"optimizer", 6}};
     if (GetParam()) expected["evaluation"] = 4;
     return expected;

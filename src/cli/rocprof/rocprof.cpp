@@ -93,6 +93,30 @@ RecordArguments recording_for(RocprofJob& job, int generation, const std::vector
   return arguments;
 }
 
+std::vector<Path> inputs_of_jobs(const std::vector<RocprofJob>& jobs,
+                                 const std::vector<std::string>& command) {
+  std::vector<Path> inputs;
+  for (const RocprofJob& job : jobs) {
+    std::ranges::move(inputs_of(command, job.counters, {}), std::back_inserter(inputs));
+    inputs.emplace_back(job.input_file);
+  }
+  return inputs;
+}
+
+Path trace_folder_of(const RocprofJob& job, const PrivateFolder& scratch) {
+  return (job.trace_folder.empty() ? scratch.path() : Path(job.trace_folder)) / "";
+}
+
+void write_files(const RocprofJob& job, RocprofOutput& output, const std::string& trace,
+                 const PrivateFolder& scratch, RocprofPlace& place) {
+  try {
+    output.write(trace, scratch.path(), place);
+  } catch (const std::exception& error) {
+    throw std::runtime_error(fmt::format("{}; the trace is kept as {}", error.what(), trace));
+  }
+  if (job.trace_folder.empty()) std::filesystem::remove(trace);
+}
+
 }  // namespace
 
 int run_rocprof(int generation, const counters::Settings& settings, const std::vector<std::string>& command) {
@@ -109,11 +133,7 @@ int run_rocprof(int generation, const counters::Settings& settings, const std::v
     do_preliminaries(generation, jobs, command);
     if (jobs.empty()) return 0;
     record::CountingGpus gpus(command[0]);
-    std::vector<Path> inputs;
-    for (const RocprofJob& job : jobs) {
-      std::ranges::move(inputs_of(command, job.counters, {}), std::back_inserter(inputs));
-      inputs.emplace_back(job.input_file);
-    }
+    const std::vector<Path> inputs = inputs_of_jobs(jobs, command);
     for (RocprofJob& job : jobs) {
       recordings.push_back(recording_for(job, generation, command, gpus));
       if (!job.plugin.empty()) {
@@ -135,8 +155,7 @@ int run_rocprof(int generation, const counters::Settings& settings, const std::v
   for (size_t at = 0; at < jobs.size(); ++at) {
     preload_before(users_preload, jobs[at].preload);
     const PrivateFolder scratch(jobs[at].temporary_folder);
-    const bool keeps_trace = !jobs[at].trace_folder.empty();
-    recordings[at].options.output = (keeps_trace ? Path(jobs[at].trace_folder) : scratch.path()) / "";
+    recordings[at].options.output = trace_folder_of(jobs[at], scratch);
     if (input_offset >= 0) lseek(STDIN_FILENO, input_offset, SEEK_SET);
     if (!jobs[at].plugin.empty()) {
       const int status =
@@ -147,12 +166,7 @@ int run_rocprof(int generation, const counters::Settings& settings, const std::v
     std::string trace;
     const int status = status_of_recording([&] { return record_planned(recordings[at], trace); });
     if (trace.empty()) return status;
-    try {
-      outputs[at].write(trace, scratch.path(), places.at(outputs[at].place_identity()));
-    } catch (const std::exception& error) {
-      throw std::runtime_error(fmt::format("{}; the trace is kept as {}", error.what(), trace));
-    }
-    if (!keeps_trace) std::filesystem::remove(trace);
+    write_files(jobs[at], outputs[at], trace, scratch, places.at(outputs[at].place_identity()));
     if (status != 0) return status;
   }
   return 0;

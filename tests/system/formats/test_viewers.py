@@ -45,7 +45,8 @@ def test_kinetos_dialect():
     kernel, call, operator = events["kernel", "X"], events["cuda_runtime", "X"], events["cpu_op", "X"]
     assert {key: value for key, value in kernel["args"].items() if key != "gputap"} == {
         "External id": 5, "device": 1, "stream": 7, "correlation": 21, "registers per thread": 32, "shared memory": 256,
-        "grid": [4, 2, 1], "block": [128, 1, 1], "est. achieved occupancy %": 27}
+        "grid": [4, 2, 1], "block": [128, 1, 1], "est. achieved occupancy %": 27,
+        "operator": "aten::mm", "shapes": "[[8,4],[4,2]]", "flops": 128, "module": "Linear", "phase": "forward"}
     assert round(kernel["ts"] * 1000) + trace["baseTimeNanoseconds"] == 1751410836000000000 + 7000000000030003
     assert (call["pid"], call["tid"], call["args"]["External id"]) == (411, 411, 5)
     assert (operator["args"]["Input Dims"], operator["args"]["Input Strides"]) == ([[8, 4], [4, 2]], [[4, 1], [2, 1]])
