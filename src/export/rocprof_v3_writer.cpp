@@ -88,7 +88,7 @@ V3Event V3Writer::event_of(const auto& record, V3Domain domain, std::string_view
   return event;
 }
 
-const V3Event& V3Writer::counted(const V3Event& event) {
+V3Event V3Writer::counted(const V3Event& event) {
   Totals& totals = totals_[event.process];
   totals.names[event.domain].add(event.name, event.end - event.begin);
   totals.domains.add(names_in(event.domain).name, event.end - event.begin);

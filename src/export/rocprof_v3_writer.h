@@ -95,7 +95,7 @@ class V3Writer {
   void add(const auto& record) { job_.leave_out(record); }
 
   V3Event event_of(const auto& record, V3Domain domain, std::string_view operation);
-  const V3Event& counted(const V3Event& event);
+  V3Event counted(const V3Event& event);
   uint32_t node_of(const trace::DeviceKey& key);
   void describe(uint32_t process, uint32_t node, const std::optional<Device>& gpu);
 

@@ -60,30 +60,37 @@ void CompilationLog::add_span(uint32_t id, trace::Interval time, CompilerSign si
   if (stack != 0) compilation.stack = stacks_.caller_of_compiler(stack);
 }
 
+// Closes the thread's compilation where that is over. False where the sighting says no more than that.
+bool CompilationLog::follow_open(Thread& thread, trace::Interval time, StackId stack, bool is_call,
+                                 uint64_t changed_at) {
+  const CompilerSign sign = stacks_.compiler_of(stack);
+  const StackId caller = stacks_.caller_of_compiler(stack);
+  Open& under_way = *thread.open;
+  StackId& own = under_way.compilation.stack;
+  // A compilation that no sample saw is for the line that makes the next call.
+  if (own == 0) own = caller;
+  if (time.begin < under_way.span_end) {
+    if (sign.is_busy()) own = caller;
+    return false;
+  }
+  const bool is_its_tail = under_way.span_end == 0 || is_call || sign.is_busy();
+  // A sample of a running thread can lack its outer frames, so a later one has to bear it out.
+  if (!sign && !is_call && under_way.span_end == 0) {
+    if (under_way.left_at == 0) under_way.left_at = changed_at;
+    thread.was_seen_elsewhere = true;
+    return false;
+  }
+  const bool was_away = under_way.left_at != 0 && time.begin > under_way.left_at + kLongestUnsampled;
+  if (!sign || caller != own || !is_its_tail || was_away) close(thread, changed_at);
+  return true;
+}
+
 void CompilationLog::see(Thread& thread, trace::Interval time, StackId stack, bool is_call) {
   thread.has_stacks = true;
   const CompilerSign sign = stacks_.compiler_of(stack);
   const StackId caller = stacks_.caller_of_compiler(stack);
   const uint64_t changed_at = time.begin - std::min(time.begin, is_call ? 0 : kSamplingPeriod / 2);
-  if (thread.open) {
-    Open& under_way = *thread.open;
-    StackId& own = under_way.compilation.stack;
-    // A compilation that no sample saw is for the line that makes the next call.
-    if (own == 0) own = caller;
-    if (time.begin < under_way.span_end) {
-      if (sign.is_busy()) own = caller;
-      return;
-    }
-    const bool is_its_tail = under_way.span_end == 0 || is_call || sign.is_busy();
-    // A sample of a running thread can lack its outer frames, so a later one has to bear it out.
-    if (!sign && !is_call && under_way.span_end == 0) {
-      if (under_way.left_at == 0) under_way.left_at = changed_at;
-      thread.was_seen_elsewhere = true;
-      return;
-    }
-    const bool was_away = under_way.left_at != 0 && time.begin > under_way.left_at + kLongestUnsampled;
-    if (!sign || caller != own || !is_its_tail || was_away) close(thread, changed_at);
-  }
+  if (thread.open && !follow_open(thread, time, stack, is_call, changed_at)) return;
   if (!sign) {
     if (is_call) thread.free_since = std::max(thread.free_since, time.end);
     thread.was_seen_elsewhere = !is_call;

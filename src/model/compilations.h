@@ -57,6 +57,7 @@ class CompilationLog {
     bool was_seen_elsewhere = false;
   };
 
+  bool follow_open(Thread& thread, trace::Interval time, StackId stack, bool is_call, uint64_t changed_at);
   void see(Thread& thread, trace::Interval time, StackId stack, bool is_call);
   Open& open(Thread& thread, uint64_t begin);
   void close(Thread& thread, uint64_t end);

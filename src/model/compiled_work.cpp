@@ -69,17 +69,20 @@ void CompiledWork::read_xla(Contexts& contexts) {
     XlaFacts& facts = in_ranges_[node] = in_ranges_[ranges.parent(node)];
     if (is_xla_operation(title)) {
       facts = facts_of(contexts, names[node], &scopes);
-      std::string operation(without_hlo_number(xla_field(title, "hlo_op=")));
-      const std::string_view primitive = parse_xla_name(names[node]).last;
-      if (operation == "custom-call" && !primitive.empty()) operation.append(" (").append(primitive) += ")";
-      if (!is_container(operation) && !operation.empty()) {
-        facts.operation =
-            operations_.contains(operation) ? operations_[operation] : contexts.names.add(operation);
-        operations_[contexts.names[facts.operation]] = facts.operation;
-      }
+      if (const NameId operation = operation_of(contexts, title, names[node])) facts.operation = operation;
     }
     facts.is_in_xla = !modules[node].empty();
   }
+}
+
+// 0 for one that only holds others.
+NameId CompiledWork::operation_of(Contexts& contexts, std::string_view title, std::string_view name) {
+  std::string operation(without_hlo_number(xla_field(title, "hlo_op=")));
+  const std::string_view primitive = parse_xla_name(name).last;
+  if (operation == "custom-call" && !primitive.empty()) operation.append(" (").append(primitive) += ")";
+  if (is_container(operation) || operation.empty()) return 0;
+  const NameId id = operations_.contains(operation) ? operations_[operation] : contexts.names.add(operation);
+  return operations_[contexts.names[id]] = id;
 }
 
 // A fusion's name ends where those of its parts begin to differ. With `scopes`, that may be in one of them.

@@ -37,6 +37,7 @@ class CompiledWork {
   };
 
   void read_xla(Contexts& contexts);
+  NameId operation_of(Contexts& contexts, std::string_view title, std::string_view name);
   XlaFacts facts_of(Contexts& contexts, std::string_view name, const std::set<std::string>* scopes);
   void describe_xla(Activity& activity) const;
   bool is_its_own_operator(const Activity& kernel) const;

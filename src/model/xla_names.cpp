@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/words.h"
 
@@ -27,6 +28,20 @@ bool is_scope(std::string_view part) {
          !part.starts_with("branch_") && std::ranges::find(kJaxsOwn, part) == kJaxsOwn.end();
 }
 
+// Takes the transformations off a part, and leaves nothing of a jitted function. True for one of JAX's
+// private ones.
+bool unwrap(std::string_view& part, Phase& phase) {
+  for (size_t open = 0; part.ends_with(')') && (open = part.find('(')) != std::string_view::npos;) {
+    const std::string_view transformation = part.substr(0, open);
+    part = part.substr(open + 1, part.size() - open - 2);
+    if (transformation == "transpose") phase = Phase::kBackward;
+    if (transformation == "jvp" && phase == Phase::kOther) phase = Phase::kForward;
+    if (transformation.ends_with("jit") || transformation == "pmap")
+      return std::exchange(part, "").starts_with('_');
+  }
+  return false;
+}
+
 }  // namespace
 
 XlaName parse_xla_name(std::string_view name) {
@@ -41,16 +56,8 @@ XlaName parse_xla_name(std::string_view name) {
       parsed.last = is_scope(part) && !is_inside_jax ? part : "";
       break;
     }
-    for (size_t open = 0; part.ends_with(')') && (open = part.find('(')) != std::string_view::npos;) {
-      const std::string_view transformation = part.substr(0, open);
-      part = part.substr(open + 1, part.size() - open - 2);
-      if (transformation == "transpose") parsed.phase = Phase::kBackward;
-      if (transformation == "jvp" && parsed.phase == Phase::kOther) parsed.phase = Phase::kForward;
-      if (!transformation.ends_with("jit") && transformation != "pmap") continue;
-      // The scopes inside one of JAX's private functions are those of the first place that called it.
-      is_inside_jax = is_inside_jax || (!is_first && part.starts_with('_'));
-      part = "";
-    }
+    // The scopes inside one of JAX's private functions are those of the first place that called it.
+    is_inside_jax = (unwrap(part, parsed.phase) && !is_first) || is_inside_jax;
     for (const std::string_view scope : split(part, "/")) {
       // What is computed again for the backward pass has its scopes twice.
       if (!parsed.scopes.empty() && scope == parsed.scopes[0] && !is_plain) parsed.scopes.clear();

@@ -55,10 +55,20 @@ class AnswerPage {
       add_place(fmt::format("{:>{}} in ", percent_text(ns, all_ns), indent), place_text(place));
   }
 
+  void add_sites(const analysis::Finding& finding) {
+    const analysis::Breakdown parts = answers_.basis();
+    for (const auto& [site, ns] : finding.sites) {
+      const bool has_several = finding.sites.size() > 1 && finding.has_cost();
+      add_place(has_several ? fmt::format("     {:>6} at ", percent_text(ns, parts.total())) : "     At ",
+                site_text(site));
+      if (&site == &finding.sites[0].first) add_library_lines(finding, parts.total(), has_several ? 18 : 14);
+      if (!has_several) break;
+    }
+  }
+
   void add_findings() {
     if (answers_.findings.empty() && no_finding_text(answers_).empty()) return;
     add_title(answers_.are_findings_of_steps ? "What to fix, going by the steady steps" : "What to fix");
-    const analysis::Breakdown parts = answers_.basis();
     text_ += paragraph("  ", no_finding_text(answers_), width_);
     size_t number = 0;
     for (const analysis::Finding& finding : answers_.findings) {
@@ -70,14 +80,7 @@ class AnswerPage {
               (cost.empty() ? "." : fmt::format(". It costs {:.0f}%, or {}.", 100 * finding.share, cost)) +
               (finding.evidence == model::Evidence::kInferred ? " This is inferred." : ""),
           width_);
-      for (const auto& [site, ns] : finding.sites) {
-        const bool has_several = finding.sites.size() > 1 && finding.has_cost();
-        add_place(has_several ? fmt::format("     {:>6} at ", percent_text(ns, parts.total())) : "     At ",
-                  site_text(site));
-        if (&site == &finding.sites[0].first)
-          add_library_lines(finding, parts.total(), has_several ? 18 : 14);
-        if (!has_several) break;
-      }
+      add_sites(finding);
       for (const std::string& detail : text.details) text_ += paragraph("     ", detail, width_);
       text_ += paragraph("     ", text.remedy, width_);
     }

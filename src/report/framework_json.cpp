@@ -1,6 +1,7 @@
 // Scripts rely on these keys. Add to them; never rename or remove one.
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "report/json_values.h"
@@ -16,7 +17,7 @@ Json share_or_null(uint64_t part, uint64_t whole) {
 
 // Counts stay whole numbers, and 0 is one that is not known.
 Json count_or_null(double count) {
-  return count <= 0 ? Json() : count < 0x1p63 ? Json(static_cast<int64_t>(count + 0.5)) : Json(count);
+  return count <= 0 ? Json() : count < 0x1p63 ? Json(std::llround(count)) : Json(count);
 }
 
 Json own_time_json(uint64_t ns, const analysis::FlopCount& work, bool is_on_host) {
