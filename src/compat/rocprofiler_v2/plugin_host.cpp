@@ -128,8 +128,8 @@ void Plugin::open() {
   for (const std::string_view name : split(job.counters, " ")) counters_.emplace_back(name);
   for (const std::string& name : counters_) counter_names_.push_back(name.c_str());
   // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how AMD's tool passes it
-  void* data =
-      job.numbers.att_header != 0 ? reinterpret_cast<void*>(job.numbers.att_header) : &counter_names_;
+  void* data = reinterpret_cast<void*>(job.numbers.att_header);
+  if (data == nullptr) data = &counter_names_;
   require(initialize(ROCPROFILER_VERSION_MAJOR, ROCPROFILER_VERSION_MINOR, data) == 0,
           "rocprofiler_plugin_initialize failed");
   // Only now, so that it runs before the destructors of the plugin's static objects.

@@ -23,7 +23,7 @@ void check_outcome(const std::string& failure) {
 }
 
 template <class Value>
-Value value_of(Outcome<Value> outcome) {
+Value value_of(Outcome<Value>&& outcome) {
   check_outcome(outcome.failure);
   return std::move(outcome.value);
 }
