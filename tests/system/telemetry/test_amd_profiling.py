@@ -34,7 +34,7 @@ def statuses_of(round):
 
 def under_load(rocm, **env):
     """The last of two GPUs runs kernels of two waves back to back, while RDC's thread polls both."""
-    return with_rdc(rocm, "init call:rdc_watch:2 call:rdc_start_polling launch:1500 sync call:rdc_stop_polling call:rdc_unwatch",
+    return with_rdc(rocm, "init call:rdc_watch:2 call:rdc_start_polling launch:3000 sync call:rdc_stop_polling call:rdc_unwatch",
                     AMDSIM_GPUS=2, AMDSIM_KERNEL_NS=500_000, **env)
 
 
@@ -43,7 +43,7 @@ def test_rdcs_sequence_gives_right_values_under_load_from_its_threads(rocm):
     assert loading == {"init": OK, "query": OK, "ids": FIELDS}
     ran = rocm.dispatches()
     busy = [round for round in rounds if ran[0]["end"] < round["begin"] and round["end"] < ran[-1]["start"]]
-    assert len(ran) == 1500 and len(busy) > 3
+    assert len(ran) == 3000 and len(busy) > 3
     for round in busy:
         assert [row[:2] for row in round["values"]] == [[gpu, field] for gpu in (0, 1) for field in FIELDS]
         assert {row[6] for row in round["values"]} == {16, 6} and {row[4] for row in round["values"] if row[2] == OK} == {1}
