@@ -25,6 +25,13 @@ Verbs make_verbs() {
   verbs["start"] = [](auto&) { device::start(); };
   verbs["train"] = repeated([] { step(100); });
   verbs["train-growing"] = repeated([length = 0]() mutable { step(++length); });
+  // As cuDNN pads an image and then its weights.
+  verbs["convolve"] = repeated([] {
+    torch::run_operator("aten::convolution", 1, [] {
+      for (int part = 0; part < 2; ++part) device::transfer_pinned(), device::tick(0);
+    });
+    torch::run_operator("aten::relu", 1, device::shaped);
+  });
   verbs["host-operators"] = repeated([] { torch::run_operator("aten::add", 1, [] {}); });
   verbs["observed"] = [](auto&) { say(std::to_string(torch::observed_operators())); };
   verbs["sync"] = [](auto&) { device::synchronize(); };

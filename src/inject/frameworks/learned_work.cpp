@@ -14,16 +14,17 @@ constexpr uint16_t kMostSightingsNeeded = 3 << 12;
 
 }  // namespace
 
-LearnedWork::Lesson& LearnedWork::find(uint32_t frame, uint64_t work, bool begins_call) {
+LearnedWork::Lesson& LearnedWork::find(uint32_t frame, Work work, bool begins_call) {
   if (lessons_.size() >= kMaxLessons) *this = {};
   const WorkOrigin before = latest_ != nullptr ? latest_->origin : WorkOrigin();
-  // NOLINTNEXTLINE(readability-suspicious-call-argument): "work" only looks like "words"
-  const uint64_t key = mix(work, uint64_t{before.frame} << 32 | before.signature, frame);
+  if (latest_ == nullptr || latest_->is_kernel) latest_kernels_signature_ = before.signature;
+  const uint64_t key = mix(work.key, uint64_t{before.frame} << 32 | before.signature,
+                           uint64_t{frame} << 32 | latest_kernels_signature_);
   if (begins_call) before_call_ = latest_;
-  if (latest_ == nullptr) return lessons_.try_emplace(key, Lesson{key, work}).first->second;
+  if (latest_ == nullptr) return lessons_.try_emplace(key, Lesson{key, work.is_kernel}).first->second;
   if (begins_call && latest_->wary != 0) --latest_->wary;
   if (latest_->next == nullptr || latest_->next->key != key)
-    latest_->next = &lessons_.try_emplace(key, Lesson{key, work}).first->second;
+    latest_->next = &lessons_.try_emplace(key, Lesson{key, work.is_kernel}).first->second;
   return *latest_->next;
 }
 

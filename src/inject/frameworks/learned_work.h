@@ -16,7 +16,7 @@ class LearnedWork {
     bool is_trusted() const { return sightings >= needed; }
 
     uint64_t key = 0;
-    uint64_t work = 0;
+    bool is_kernel = false;
     WorkOrigin origin;
     // Of the same chain, marked as learned.
     uint32_t learned_signature = 0;
@@ -29,7 +29,7 @@ class LearnedWork {
   };
 
   // Of the next piece of work. Follow it with one of the three below.
-  Lesson& find(uint32_t frame, uint64_t work, bool begins_call);
+  Lesson& find(uint32_t frame, Work work, bool begins_call);
 
   void follow(Lesson& trusted);
   void learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signature);
@@ -50,6 +50,8 @@ class LearnedWork {
   Lesson* latest_ = nullptr;
   // The last of the call before this one. An operator is seen only from its start.
   Lesson* before_call_ = nullptr;
+  // The fills ahead of a product's first kernel and of its second have one origin, and this tells them apart.
+  uint32_t latest_kernels_signature_ = 0;
 };
 
 }  // namespace gputap::inject::torch

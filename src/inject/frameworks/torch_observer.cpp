@@ -96,7 +96,7 @@ class ThreadObserver {
 
     const uint64_t call = latest_instruction() != 0 ? mix(latest_instruction(), frame) : 0;
     const bool is_new_call = std::exchange(latest_call_, call) != call;
-    LearnedWork::Lesson& lesson = learned_.find(frame, work.key, is_new_call || call == 0);
+    LearnedWork::Lesson& lesson = learned_.find(frame, work, is_new_call || call == 0);
     const bool was_trusted = lesson.is_trusted();
     const bool is_on = are_callbacks_on.load(std::memory_order_relaxed);
     const bool is_seen = is_on && sees_whole(is_new_call);

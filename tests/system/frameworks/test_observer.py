@@ -158,6 +158,11 @@ def test_the_callbacks_are_off_once_all_is_known(torch_app):
     assert [each[:3] for each in origins(recording)][4:] == step_of(100) * 1599
 
 
+def test_equal_kernels_of_one_operator_are_learned_with_copies_between_them(torch_app):
+    before, after = torch_app("import start convolve:650 observed convolve:20 observed sync").lines
+    assert before == after
+
+
 def test_shapes_that_no_grid_shows_are_observed_for_as_long_as_they_vary(torch_app):
     found = origins(torch_app("import start train-growing:1500 sync"))
     assert [each[:3] for each in found][4:] == [each for length in range(2, 1501) for each in step_of(length)]
