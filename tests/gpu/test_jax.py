@@ -60,7 +60,7 @@ def test_a_jitted_functions_time_leads_to_its_lines(report_of, mode):
 def test_flax_has_modules_and_phases(report_of, mode):
     report = report_of(JOBS, "jax_flax", mode)
     assert report["steps"]["count"] == 30 and share_at(report, line("up"), line("down")) > 0.6
-    assert not any("_nn_n_" in each["name"] for each in report["operators"]), "cuBLAS's child graphs lack their operations"
+    assert any(each["name"] == "cublas-lt-matmul" for each in report["operators"]), "child graphs lack their operations"
     phases = {each["name"]: each["step_gpu_ns"] for each in report["phases"]}
     assert min(phases["backward"], phases["forward"]) > phases["optimizer"] > 0
     modules = {each["path"]: each for each in report["modules"]}
