@@ -50,7 +50,7 @@ std::vector<Passes> group_by_run(std::span<const Source> sources) {
     if (source.is_trace() && (source.generation != 0 || source.format == Format::kOwnCsv)) {
       // rocprofv2's legacy files have the first generation's columns.
       const int family = source.generation == 2 ? 1 : source.generation;
-      const fs::path folder = fs::absolute(source.path).lexically_normal().parent_path();
+      const fs::path folder = source.folder();
       place =
           places.try_emplace({folder, family, family != 0 ? run_name(source.path) : ""}, place).first->second;
     }

@@ -15,13 +15,9 @@ using FolderPath = std::filesystem::path;
 // Places in the list of all passes.
 using PassGroup = std::vector<size_t>;
 
-FolderPath folder_of_pass(const Pass& pass) {
-  return absolute(pass[0]->path).lexically_normal().parent_path();
-}
-
 // The folder pmc_2 or pass_2 that holds it, perhaps with a host's folder between. Else empty.
 FolderPath numbered_folder(const Pass& pass) {
-  FolderPath folder = folder_of_pass(pass);
+  FolderPath folder = pass[0]->folder();
   for (int level = 0; level < 2; ++level, folder = folder.parent_path()) {
     const std::string name = folder.filename();
     if ((name.starts_with("pmc_") || name.starts_with("pass_")) &&
@@ -137,7 +133,7 @@ std::vector<std::vector<Pass>> group_passes(std::span<const Pass> all) {
     if (const FolderPath folder = numbered_folder(pass); !folder.empty()) {
       neighbours[{true, folder.parent_path()}].push_back(place);
     } else if (pass[0]->format == Source::Format::kRocprofCsv) {
-      neighbours[{false, folder_of_pass(pass)}].push_back(place);
+      neighbours[{false, pass[0]->folder()}].push_back(place);
     }
   }
   std::vector<std::vector<Pass>> runs;

@@ -33,6 +33,7 @@ struct Source {
   };
 
   bool is_trace() const { return format < Format::kUnusable; }
+  std::filesystem::path folder() const { return absolute(path).lexically_normal().parent_path(); }
   bool is_thread_trace() const {
     return format == Format::kThreadTrace || format == Format::kDecodedThreadTrace;
   }

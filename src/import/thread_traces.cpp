@@ -14,10 +14,6 @@ namespace {
 
 using FilePath = std::filesystem::path;
 
-FilePath folder_of(const Source& source) {
-  return std::filesystem::absolute(source.path).lexically_normal().parent_path();
-}
-
 AttName name_of(const Source& source) { return parse_att_name(source.path.stem().string()); }
 
 std::string raw_bytes(const FilePath& path) {
@@ -45,7 +41,7 @@ waves::EngineTraces read_engines(std::span<const Source* const> sources) {
 std::deque<waves::AmdCode> code_beside(const Source& source) {
   std::deque<waves::AmdCode> code;
   const std::string prefix = name_of(source).prefix;
-  for (const auto& entry : std::filesystem::directory_iterator(folder_of(source))) {
+  for (const auto& entry : std::filesystem::directory_iterator(source.folder())) {
     const std::string file = entry.path().filename();
     if (const std::optional<CodeName> name = parse_code_name(file); name && file.starts_with(prefix))
       code.emplace_back(name->number, name->load_delta, [path = entry.path()] { return raw_bytes(path); });
@@ -79,14 +75,14 @@ std::vector<std::vector<const Source*>> group_thread_traces(std::span<const Sour
   std::vector<std::vector<const Source*>> groups;
   std::set<FilePath> decoded;
   for (const Source& source : sources) {
-    if (source.format == Source::Format::kDecodedThreadTrace && decoded.insert(folder_of(source)).second)
+    if (source.format == Source::Format::kDecodedThreadTrace && decoded.insert(source.folder()).second)
       groups.push_back({&source});
   }
   std::map<std::pair<FilePath, std::string>, size_t> places;
   for (const Source& source : sources) {
     if (source.format != Source::Format::kThreadTrace) continue;
     const AttName name = name_of(source);
-    const FilePath folder = folder_of(source);
+    const FilePath folder = source.folder();
     // With -o, rocprofv3 has the raw files a level below.
     if (decoded.contains(folder) || decoded.contains(folder / name.decoded_folder) ||
         decoded.contains(folder.parent_path() / name.decoded_folder))
@@ -102,7 +98,7 @@ void import_thread_trace(std::span<const Source* const> sources, UniqueFd file) 
   const Source& first = *sources[0];
   const bool is_raw = first.format == Source::Format::kThreadTrace;
   AttName name = is_raw ? name_of(first) : AttName();
-  if (const std::string folder = folder_of(first).filename(); !is_raw && contains(folder, "_dispatch_"))
+  if (const std::string folder = first.folder().filename(); !is_raw && contains(folder, "_dispatch_"))
     name.dispatch = whole_number<uint64_t>(folder.substr(folder.rfind('_') + 1)).value_or(1);
 
   // The files have no time of day.

@@ -41,8 +41,7 @@ class AnswerPage {
  private:
   void add_title(const std::string& title) { text_ += "\n" + truncate(printable(title), width_) + "\n"; }
   void add_place(const std::string& label, const std::string& place) {
-    if (!place.empty())
-      text_ += label + keep_end(printable(place), std::max(width_, label.size() + 16) - label.size()) + "\n";
+    if (!place.empty()) text_ += label + keep_end(printable(place), room_after(label, width_)) + "\n";
   }
   void add_more(size_t count) { text_ += omitted_text(count, top_); }
   template <class Item>
@@ -89,8 +88,7 @@ class AnswerPage {
   void add_stack(const std::string& label, const std::string& name, const model::Site& site, bool is_whole) {
     constexpr size_t kMaxFrames = 12;
     const std::string indent(label.size(), ' ');
-    if (!name.empty())
-      text_ += label + names_.of(printable(name), std::max(width_, label.size() + 16) - label.size()) + "\n";
+    if (!name.empty()) text_ += label + names_.of(printable(name), room_after(label, width_)) + "\n";
     std::string first = (name.empty() ? label : indent) + "at ";
     if (!is_whole || site.stack.empty()) return add_place(first, site_text(site));
     for (size_t back = 0; back < std::min(site.stack.size(), kMaxFrames); ++back)

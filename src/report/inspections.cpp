@@ -47,9 +47,7 @@ class Section {
                                                   : fmt::format(" of pid {}", inspection_.pid);
     const std::string title =
         fmt::format("Inside dispatch {}{}, {}: ", record_.dispatch, owner, method_text(record_.method));
-    text_ = "\n" + title +
-            names.of(printable(inspection_.kernel), std::max(width_, title.size() + 16) - title.size()) +
-            "\n";
+    text_ = "\n" + title + names.of(printable(inspection_.kernel), room_after(title, width_)) + "\n";
     add_duration();
     add_coverage();
     if (waves_.waves != 0) {

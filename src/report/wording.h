@@ -1,6 +1,7 @@
 // The sentences for findings and places, which the page, the JSON and the HTML share.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,10 @@ const analysis::ProcessRef* culprit_of(const analysis::Finding& finding, const a
 // The line under a table that shows only the first `top` of its rows. Empty where those are all.
 std::string omitted_text(size_t rows, size_t top);
 
+// What is left of a line for a name, which gets some room however narrow the page.
+inline size_t room_after(std::string_view label, size_t width) {
+  return std::max(width, label.size() + 16) - label.size();
+}
 // For a place or a path, which ends in what tells it apart.
 std::string keep_end(std::string_view text, size_t width);
 // "train.py:12 in main". An installed package's file goes by the package.
