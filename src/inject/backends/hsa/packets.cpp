@@ -232,6 +232,9 @@ void submit_singly(std::span<const Packet>& given, Queue& queue,
                    hsa_amd_queue_intercept_packet_writer submit) {
   // Twice what one packet can become.
   constexpr size_t kPlacesForEach = 12;
+  // Otherwise no kernel needs a buffer, and packets pass that the tracker does not count.
+  const std::shared_ptr<inject::Counting> counting = inject::counting();
+  if (!has_meters && (counting == nullptr || counting->is_sampling())) return;
   while (given.size() > 1 && (tracker().count_open(queue.lane) + 2) * kPlacesForEach < queue.handle->size) {
     const std::vector<Packet> packets = with_counters(given.first(1), queue);
     submit(packets.data(), packets.size());
