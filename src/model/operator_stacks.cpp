@@ -4,11 +4,10 @@
 #include <utility>
 
 #include "base/words.h"
+#include "schema/torch_operators.h"
 
 namespace gputap::model {
 namespace {
-
-constexpr std::string_view kEngineOperator = "autograd::engine::evaluate_function: ";
 
 // From `key` on, in an import's JSON, which has no blanks.
 std::string_view text_after(std::string_view details, std::string_view key) {
@@ -29,11 +28,6 @@ std::string_view concrete_inputs(std::string_view details) {
 std::string_view forward_thread(std::string_view details) {
   const std::string_view text = text_after(details, R"("Fwd thread id":)");
   return text.substr(0, text.find_first_of(",}"));
-}
-
-// cuBLAS often begins with a fill, which must not carry the call's arithmetic.
-bool always_launches(std::string_view name) {
-  return contains(name, "mm") || contains(name, "conv") || contains(name, "attention");
 }
 
 std::optional<OperatorStacks::Forward> forward_on(const OperatorStacks::Thread& thread, uint64_t sequence) {
@@ -76,8 +70,8 @@ const OperatorCall& OperatorStacks::open(Thread& thread, const Operator& row, Co
     outer_ns -= std::min(outer_ns, time.ns());
     added.is_node = name == thread.open.back().node;
   }
-  if (name.starts_with(kEngineOperator)) {
-    added.node = name.substr(kEngineOperator.size());
+  if (name.starts_with(kAroundNode)) {
+    added.node = name.substr(kAroundNode.size());
     begin_node(thread, row, added.node, context);
     charge(thread, time.begin, context);
   }
@@ -123,7 +117,7 @@ SignatureId OperatorStacks::give(Thread& thread, Work work) {
   return chain_of(thread, [&](Open& each) {
     const bool may_be_first =
         work == Work::kKernel ||
-        (work == Work::kTransfer && !always_launches(contexts_.names[each.call.context.operation]));
+        (work == Work::kTransfer && !multiplies(contexts_.names[each.call.context.operation]));
     return may_be_first && !std::exchange(each.has_given_work, true);
   });
 }

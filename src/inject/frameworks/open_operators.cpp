@@ -4,12 +4,11 @@
 #include <atomic>
 
 #include "inject/stacks/stacks.h"
+#include "schema/torch_operators.h"
 
 namespace gputap::inject::torch {
 namespace {
 
-// The engine puts this around each node, and around the sums of its gradients.
-constexpr std::string_view kAroundNode = "autograd::engine::evaluate_function: ";
 // Only those that never ended pile up so high.
 constexpr size_t kMaxOpen = 1024;
 constexpr size_t kMaxKeptTexts = 16384;
@@ -98,7 +97,6 @@ OpenOperators::Seen OpenOperators::give_work(uint32_t frame, bool is_kernel, boo
   auto& signatures = per_process<Signatures>();
   for (size_t depth = first; depth < open_.size(); ++depth) {
     Signatures::Link link = link_at(depth, seen.origin.signature);
-    // cuBLAS may begin with a fill, and a product's FLOPs belong with a kernel.
     const bool counts = is_kernel || !multiplies(link.name);
     link.position =
         counts && !std::exchange(open_[depth].has_given_work, true) ? Position::kFirst : Position::kLater;

@@ -5,6 +5,7 @@
 
 #include "base/words.h"
 #include "inject/core/safe_reads.h"
+#include "schema/torch_operators.h"
 
 namespace gputap::inject::torch {
 namespace {
@@ -44,7 +45,7 @@ constexpr auto kTypeNames = std::to_array<std::pair<uint16_t, const char*>>({{0,
                                                                              {45, "c10::Float4_e2m1fn_x2"}});
 
 // Their sizes do not say how much they compute. Others' values are left out, since many change in each step.
-bool needs_values(std::string_view name) { return contains(name, "conv") || contains(name, "attention"); }
+bool needs_values(std::string_view name) { return is_convolution_or_attention(name); }
 
 void add_head(std::vector<uint64_t>& words, InputHead head) {
   words.push_back(std::bit_cast<uint64_t>(head));
@@ -92,8 +93,6 @@ std::string listed(std::span<const uint64_t> values, bool are_bools) {
 }
 
 }  // namespace
-
-bool multiplies(std::string_view name) { return contains(name, "mm") || needs_values(name); }
 
 void copy_inputs(const Layout& layout, const Record* record, std::string_view name,
                  std::vector<uint64_t>& words) {

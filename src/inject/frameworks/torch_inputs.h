@@ -11,9 +11,6 @@
 
 namespace gputap::inject::torch {
 
-// Whether it is a product, a convolution or attention.
-bool multiplies(std::string_view name);
-
 // Adds to `words`.
 void copy_inputs(const Layout& layout, const Record* record, std::string_view name,
                  std::vector<uint64_t>& words);
