@@ -1,27 +1,27 @@
 """Runs gputap and its peers in turns, and prints each result beside its target."""
 import argparse
+import importlib
+import inspect
 import sys
 import tempfile
 from pathlib import Path
+from typing import Callable
 
-import amd
-import formats
-import host
-import nvidia
-import production
-import reading
-import telemetry
 from harness import Unavailable
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
-    host.ranges, host.generated_code, host.memory, host.flight_memory,
-    reading.report, reading.group_by, reading.long_report, reading.distinct_names, reading.many_ranks,
-    formats.import_kineto, formats.export,
-    amd.hsa_dispatch, amd.rocprofiler_v2, amd.hsa_call, amd.hsa_memory,
-    nvidia.torch_step, nvidia.generate, nvidia.launch,
-    nvidia.jax_compilation, nvidia.cuda_memory, nvidia.counters, nvidia.thread_trace,
-    production.duty, production.gpu_bound, production.graph_soak, production.cupti_costs, production.training_costs,
-    telemetry.monitor, telemetry.watched_job, telemetry.scrapes)}
+Benchmark = Callable[[Path, int], None]
+
+
+def find_benchmarks() -> dict[str, Benchmark]:
+    """Each public function of (scratch, rounds). Files that do not use the harness are the programs that those run."""
+    modules = [importlib.import_module(path.stem) for path in sorted(Path(__file__).parent.glob("*.py"))
+               if path.name != Path(__file__).name and "\nfrom harness import" in path.read_text()]
+    return {name: function for module in modules for name, function in vars(module).items()
+            if inspect.isfunction(function) and function.__module__ == module.__name__ and not name.startswith("_")
+            and list(inspect.signature(function).parameters) == ["scratch", "rounds"]}
+
+
+BENCHMARKS = find_benchmarks()
 
 
 def main() -> None:
