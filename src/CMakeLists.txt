@@ -141,7 +141,8 @@ gputap_component(trace STATIC FOLDER trace USES gputap_store gputap_base Boost::
 gputap_component(model STATIC FOLDER model USES gputap_trace gputap_text)
 target_include_directories(gputap_model SYSTEM PRIVATE ${GPUTAP_RAPIDJSON_INCLUDE})
 target_compile_options(gputap_model PRIVATE -fno-sanitize=pointer-overflow)
-gputap_component(analysis STATIC FOLDER analysis USES gputap_model)
+gputap_component(replay STATIC FOLDER replay USES gputap_model gputap_counters)
+gputap_component(analysis STATIC FOLDER analysis USES gputap_replay)
 # A damaged file's times can overflow the cost table's signed sums.
 target_compile_options(gputap_analysis PRIVATE -fwrapv)
 gputap_component(comparison STATIC FOLDER analysis/comparison USES gputap_analysis)

@@ -1,6 +1,7 @@
 // What `gputap report` says about one or more traces: the answers to all its questions.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "analysis/devices.h"
 #include "analysis/host_totals.h"
 #include "analysis/inspections.h"
+#include "analysis/replays.h"
 #include "analysis/run_description.h"
 #include "analysis/telemetry_totals.h"
 #include "analysis/work_totals.h"
@@ -28,6 +30,8 @@ struct Summary : RunDescription, DeviceTotals, WorkTotals, HostTotals {
   // Oldest first.
   std::vector<OpenItem> unfinished;
   Answers answers;
+  // Absent where no device had timed work.
+  std::optional<Replay> replay;
 };
 
 // Memory grows with the different names and places in the program, and with the steps, but not with the

@@ -9,6 +9,7 @@
 #include "import/folder_runs.h"
 #include "record/recorder.h"
 #include "record/setup/counter_setup.h"
+#include "replay/what_if.h"
 #include "telemetry/monitor/monitor.h"
 #include "telemetry/server.h"
 #include "trace/selection.h"
@@ -64,6 +65,7 @@ struct ReportArguments {
   TraceArguments traces;
   bool is_json = false;
   std::optional<std::string> html;
+  std::vector<replay::WhatIf> changes;
   size_t top = 15;
 };
 

@@ -20,12 +20,15 @@ int run_report(const ReportArguments& arguments) {
   Traces traces = open_traces(arguments.traces.operands, arguments.traces.run);
   OpenedModel opened(traces.files, arguments.traces);
   analysis::Summary summary = analysis::summarise(opened.model, opened.rest());
+  if (!arguments.changes.empty())
+    summary.replay = analysis::replay_changes(opened.model, summary.answers, arguments.changes);
   opened.line.erase();
   // The page goes to people who never see standard error.
   if (arguments.html && !traces.mixture.empty()) summary.notices.push_back(traces.mixture);
   if (!arguments.html) {
     print(arguments.is_json ? report::report_json(summary)
-                            : report::report_page(summary, page_width(), arguments.top));
+                            : report::report_page(summary, page_width(), arguments.top) +
+                                  report::what_if_section(summary, page_width()));
     return 0;
   }
   const std::string page = report::report_html(opened.model, summary, draw(opened.model, summary));

@@ -6,6 +6,7 @@
 #include "base/text/output/text_table.h"
 #include "base/words.h"
 #include "report/json_values.h"
+#include "report/replay_json.h"
 #include "report/report.h"
 #include "report/wording.h"
 
@@ -285,6 +286,7 @@ Json summary_json(const analysis::Summary& summary) {
   json["calls"] =
       list_of(summary.calls, [](const Group& group) { return timing_with(group, "failed", group.failed); });
   add_framework_json(summary.answers, json);
+  add_replay_json(summary.replay, json);
   json["ranges"] = list_of(summary.ranges, [&](const Group& group) {
     return with_gpu_time(group, timing_with(group, "domain", or_null(group.domain)));
   });

@@ -22,6 +22,9 @@ std::string causes_sections(const analysis::Summary& summary, const ShortNames& 
 std::string memory_sections(const analysis::MemoryAnswers& memory, size_t width, size_t top);
 std::string inspection_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
                                 size_t top);
+// The critical path with the error of an unchanged replay, and what --what-if predicts.
+std::string replay_section(const analysis::Summary& summary, const ShortNames& names, size_t width);
+std::string what_if_section(const analysis::Summary& summary, size_t width);
 std::string telemetry_section(const analysis::Summary& summary, size_t width, size_t top);
 
 std::string report_html(const model::Model& model, const analysis::Summary& summary,

@@ -32,6 +32,8 @@ CLI::Option* add_percent_option(CLI::App& command, const std::string& name,
 CLI::Option* add_repeatable(CLI::App& command, const std::string& name,
                             const std::function<void(const std::string&)>& take,
                             const std::string& description);
+void add_trace_options(CLI::App& command, TraceArguments& arguments);
+void add_step_option(CLI::App& command, TraceArguments& arguments);
 void add_plugin_options(CLI::App& command, PluginArguments& arguments);
 void add_metrics_option(CLI::App& command, std::vector<std::string>& files);
 void add_ranges_option(CLI::App& command, const std::string& name, counters::Ranges& ranges, uint64_t least,

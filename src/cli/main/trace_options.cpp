@@ -1,3 +1,5 @@
+#include <stdexcept>
+
 #include "base/words.h"
 #include "cli/main/options.h"
 
@@ -7,6 +9,8 @@ namespace {
 constexpr const char* kTraceFooter =
     "TRACE... follow the options: .gputap files, traces of torch.profiler or rocprof, or folders of them.\n"
     "Without any, the newest .gputap file here is taken.";
+
+}  // namespace
 
 // Traces are not a positional option: CLI11 would take a file named [a,b] for a list.
 void add_trace_options(CLI::App& command, TraceArguments& arguments) {
@@ -42,6 +46,8 @@ void add_step_option(CLI::App& command, TraceArguments& arguments) {
       ->type_name("NAME");
 }
 
+namespace {
+
 void add_page_options(CLI::App& command, size_t& top, TraceArguments& arguments) {
   command.add_option("--top", top, "Rows in each table, or 0 for all (default: " + std::to_string(top) + ")")
       ->check(CLI::NonNegativeNumber.description(""))
@@ -58,6 +64,19 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
       ->check([](const std::string& file) { return file.empty() ? "the file's name is empty" : ""; })
       ->type_name("FILE")
       ->excludes(json);
+  const auto take_change = [&](const std::string& text) {
+    try {
+      arguments.changes.emplace_back(text);
+    } catch (const std::runtime_error& error) {
+      throw CLI::ValidationError(error.what());
+    }
+  };
+  add_repeatable(
+      *report, "--what-if", take_change,
+      "Predict a step after a change, as in kernel:gemm=0.5, host:train.py:12=0 or rank:3=median. KIND "
+      "is "
+      "kernel, operator, module, host, copy, collective or rank. Several add up")
+      ->type_name("KIND:PATTERN=FACTOR");
   add_page_options(*report, arguments.top, arguments.traces);
   add_trace_options(*report, arguments.traces);
   return report;
