@@ -40,6 +40,22 @@ struct Finding {
     uint64_t duration_ns = 0;
   };
 
+  // What its remedy would save: of a steady step where the findings are of those, else of the trace.
+  struct Gain {
+    uint64_t ns = 0;
+    uint64_t low_ns = 0;
+    uint64_t high_ns = 0;
+    // What that takes now, without recording.
+    uint64_t of_ns = 0;
+  };
+
+  // A stretch of the trace that shows it.
+  struct Example {
+    ProcessRef who;
+    // From the start of the trace.
+    trace::Interval time;
+  };
+
   // The others say what went wrong.
   bool has_cost() const { return kind > Kind::kHang; }
 
@@ -57,6 +73,9 @@ struct Finding {
   uint64_t slow_steps = 0;
   // Beneath the costliest site, the costliest first.
   std::vector<std::pair<model::Place, uint64_t>> library_lines;
+  // Absent where it cannot be told.
+  std::optional<Gain> gain;
+  std::optional<Example> example;
 };
 
 // Of the steady `steps`, or without them of the whole trace. The costliest first.

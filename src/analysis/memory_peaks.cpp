@@ -78,7 +78,7 @@ class ProcessMemory {
   }
 
   // An event outside the slice is followed, but makes no peak.
-  void add(const Allocation& event, bool is_selected) {
+  void add(const Allocation& event, bool is_selected, const LedgerVisitor& visit) {
     pass_failed_call(event.time.value);
     // Kineto has only the allocator's.
     const bool is_tensor = event.kind == MemoryKind::kTensor || event.total_bytes || source_ == "kineto";
@@ -95,6 +95,8 @@ class ProcessMemory {
     }
     for (auto& [agent, ledger] : layer.ledgers) ledger.pass_steps(event.time.value);
     book(event, is_selected, layer);
+    if (visit && is_selected && layer.ledgers.contains(*event.agent))
+      visit(event, layer.ledgers.at(*event.agent), is_tensor);
     note_failure(event, is_selected, layer);
   }
 
@@ -252,7 +254,7 @@ class ProcessMemory {
 
 }  // namespace
 
-MemoryAnswers follow_memory(const model::Model& model, const FailedCalls& failed) {
+MemoryAnswers follow_memory(const model::Model& model, const FailedCalls& failed, const LedgerVisitor& visit) {
   const trace::Trace& trace = model.trace();
   if (trace.row_count(trace::kTableId<Allocation>) == 0 && failed.last_out_of_memory.empty()) return {};
   // A slice begins with what was allocated before it.
@@ -268,7 +270,7 @@ MemoryAnswers follow_memory(const model::Model& model, const FailedCalls& failed
   for (const auto& [process, call] : failed.last_out_of_memory) memory_of(process);
   const auto add = [&](const Allocation& event) {
     if (event.process < trace.processes().size())
-      memory_of(event.process).add(event, !from_start || trace.slice()->keeps(event));
+      memory_of(event.process).add(event, !from_start || trace.slice()->keeps(event), visit);
   };
   for (uint32_t file = 0; file < trace.files().size(); ++file)
     trace::scan<Allocation>(from_start ? *from_start : trace, {.files = {file}}, add);

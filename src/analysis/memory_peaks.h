@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -80,7 +81,13 @@ struct MemoryAnswers {
   std::vector<OutOfMemory> failures;
 };
 
-MemoryAnswers follow_memory(const model::Model& model, const FailedCalls& failed = {});
+class MemoryLedger;
+
+// Is shown a device's ledger after each event that may have changed it.
+using LedgerVisitor = std::function<void(const Allocation&, const MemoryLedger&, bool is_tensor)>;
+
+MemoryAnswers follow_memory(const model::Model& model, const FailedCalls& failed = {},
+                            const LedgerVisitor& visit = {});
 
 // Its site is that of the most bytes: the greatest holder's, or the request's.
 Finding finding_of(const OutOfMemory& failure);
