@@ -227,7 +227,8 @@ class Layout {
 
   void add(const LaunchEnd& /*end*/) {}
   template <class Record>
-  requires TypeList<EventRecord, StreamWait, Synchronization, Collective, Overhead>::kContains<Record>
+  requires TypeList<EventRecord, StreamWait, Synchronization, Collective, BlockedCollective,
+                    Overhead>::kContains<Record>
   void add(const Record& /*undrawn*/) {}
 
   void add_instant(const auto& record, std::string_view track, bool may_hold_tensors = false) {

@@ -61,6 +61,7 @@ class Copier {
     find_open_ranges();
     remember_the_troubled();
     copy_what_is_open();
+    copy_open_collectives();
     copy_latest_events();
     say_what_is_forgotten();
   }
@@ -78,6 +79,7 @@ class Copier {
     // Of one that may be remembered.
     std::vector<Device> agents;
     std::vector<Property> properties;
+    std::vector<Communicator> communicators;
     std::vector<Label> kept_labels;
     std::unordered_map<uint32_t, Frame> frames;
   };
@@ -110,6 +112,7 @@ class Copier {
                      Overloaded{[&](const Run& run) { lives_[0].process.begin = run.begin; },
                                 [&](const Process& process) { lives_[process.process].process = process; },
                                 [&](const ProcessEnd& end) { lives_[end.process].end = end; },
+                                [&](const Communicator& /*group*/) { has_communicators_ = true; },
                                 [&](const Label& label) { ++lives_[label.process].labels; },
                                 [&](const ClockAnchor& anchor) {
                                   if (anchor.time.value < cut_) anchor_ = anchor;
@@ -141,6 +144,7 @@ class Copier {
     if (!is_troubled(life)) return;
     if constexpr (std::is_same_v<Record, Device>) life.agents.push_back(record);
     if constexpr (std::is_same_v<Record, Property>) life.properties.push_back(record);
+    if constexpr (std::is_same_v<Record, Communicator>) life.communicators.push_back(record);
     if constexpr (std::is_same_v<Record, Label>) life.kept_labels.push_back(record);
     if constexpr (std::is_same_v<Record, Frame>) {
       if (!life.open_launches.empty()) life.frames[record.id] = record;
@@ -204,6 +208,7 @@ class Copier {
     copy(CoverageChange{life.process.begin, life.end.process, Coverage::kForgotten});
     for (const Device& agent : life.agents) copy(agent);
     for (const Property& property : life.properties) copy(property);
+    for (const Communicator& group : life.communicators) copy(group);
     for (const Label& label : life.kept_labels) copy(label);
     std::ranges::stable_sort(life.open_launches, {}, begin_of<Launch>);
     std::ranges::stable_sort(life.open_ranges, {}, begin_of<Range>);
@@ -265,6 +270,18 @@ class Copier {
     }
   }
 
+  // Those of a hang, which may have begun long ago.
+  void copy_open_collectives() {
+    std::set<std::tuple<uint32_t, Backend, uint64_t>> calls;
+    for (const Launch& launch : handover_.open_launches)
+      calls.emplace(launch.process, launch.backend, launch.correlation);
+    if (calls.empty() || !has_communicators_) return;
+    reader_.read_all(trace_, BlockKind::kEvents, [&](const Collective& each) {
+      if (each.time.value < cut_ && calls.contains({each.process, each.backend, each.correlation}))
+        copy(each);
+    });
+  }
+
   void copy_latest_events() {
     const auto read_latest = [&](auto&& visit) {
       for (const store::Block& block : trace_.blocks()) {
@@ -305,6 +322,7 @@ class Copier {
   uint64_t spent_bytes_ = 0;
   std::map<uint32_t, Life> lives_;
   ClockAnchor anchor_;
+  bool has_communicators_ = false;
   std::map<NoticeKind, std::set<std::string_view>> notices_;
 };
 

@@ -105,6 +105,8 @@ void MessageDecoder::accept(Thread& thread, Message& message) {
         out_.add(fault);
         out_.add_gap(identity_.process, kFaultGap);
       },
+      [&](BlockedCollective& collective) { thread.blocked.add(collective); },
+      [&](wire::CollectivesLeft& /*left*/) { thread.blocked.clear(); },
       [&](Loss& loss) { losses_[loss.cause] += loss.count; },
       // The agent defines a notice's text just before it, unless this thread has said the same before.
       [&](Notice& notice) {
@@ -214,6 +216,7 @@ void MessageDecoder::end_thread(Sender sender) {
 
 void MessageDecoder::write_pending(Time now) {
   launches_.write_launches_before({now.value - kLongOpen});
+  for (auto& [writer, thread] : threads_) thread.blocked.write(now, out_);
   for (const auto& [cause, events] : losses_) {
     if (events != 0) audit_.note_loss();
     out_.add_loss(identity_.process, cause, events);
@@ -229,7 +232,10 @@ void MessageDecoder::visit_open_ranges(const RangeVisitor& visit) const {
 
 void MessageDecoder::visit_texts(const TextVisitor& visit) const {
   visit(identity_.command);
-  for (const auto& [writer, thread] : threads_) std::ranges::for_each(thread.texts, visit);
+  for (const auto& [writer, thread] : threads_) {
+    std::ranges::for_each(thread.texts, visit);
+    thread.blocked.visit_texts(visit);
+  }
   visit_open_ranges([&](const Range& range) {
     visit(range.name);
     visit(range.domain);

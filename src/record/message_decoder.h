@@ -9,6 +9,7 @@
 
 #include "base/system.h"
 #include "counters/readings.h"
+#include "record/blocked_calls.h"
 #include "record/clock_map.h"
 #include "record/counter_records.h"
 #include "record/inspections.h"
@@ -83,6 +84,7 @@ class MessageDecoder final : public ChunkConsumer {
     RangeStacks ranges;
     counters::Readings readings;
     TensorRows::Thread tensors;
+    BlockedCalls blocked;
     // Of the next Capture.
     std::string data;
   };

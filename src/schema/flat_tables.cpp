@@ -80,6 +80,7 @@ std::vector<FlatTable> make_tables() {
       {"overhead", table_of<Overhead>()},
       {"faults", table_of<Fault>()},
       {"aborted_kernels", table_of<AbortedKernel>()},
+      {"blocked_collectives", table_of<BlockedCollective>()},
   };
   std::vector<FlatTable> tables;
   for (const auto& [name, stored] : named) {

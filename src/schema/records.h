@@ -383,7 +383,8 @@ struct Signature {
   GPUTAP_RECORD("signature", process, id, parent, name, shapes, types, arguments, position, observation)
 };
 
-// A group of ranks that make collectives together. `id` is unique in its process.
+// A group of ranks that make collectives together. `id` is unique in its process. A later row of the same one
+// knows more, and takes the place of the earlier.
 struct Communicator {
   uint32_t process = 0;
   uint32_t id = 0;
@@ -392,7 +393,12 @@ struct Communicator {
   StringId name;
   // The members' ranks in the job, as a JSON array.
   StringId ranks;
-  GPUTAP_RECORD("communicator", process, id, size, name, ranks)
+  // Equal in all its members, and no other communicator's. Without it, the name and the ranks tell.
+  uint64_t key = 0;
+  // This process's place in it, from 0.
+  Maybe32 member;
+  StringId description;
+  GPUTAP_RECORD("communicator", process, id, size, name, ranks, key, member, description)
 };
 
 // An error on a device that ended all its work for the process. `time` is when the host learned of it. One
@@ -595,7 +601,7 @@ struct Call {
                 signature)
 };
 
-// In these four, `correlation` is that of the call, and `time` lies within it.
+// In these three, `correlation` is that of the call, and `time` lies within it.
 
 // An event was put in a queue, and completes with the work ahead of it there.
 struct EventRecord {
@@ -636,19 +642,47 @@ struct Synchronization {
   GPUTAP_RECORD("synchronization", time, correlation, awaited, process, agent, queue, backend, scope)
 };
 
-// The call's kernels communicate. Where the trace lacks the call, `time` is its kernel's begin.
+// A collective, a send or a receive. Those of one group share a kernel, and each replay of a graph has its
+// own. In an import, `time` is its kernel's begin.
 struct Collective {
   Time time;
+  // With `graph_node`, that of its kernel. 0 where it had none.
   uint64_t correlation = 0;
-  // Equal in all the members of its communicator.
+  // Equal in all the members of its communicator. Sends and receives count apart for each pair and direction.
   Maybe64 sequence;
+  // Of the larger of its two buffers.
   Maybe64 bytes;
   uint32_t process = 0;
   // 0 where it is not known.
   uint32_t communicator = 0;
   StringId name;
   Backend backend{};
-  GPUTAP_RECORD("collective", time, correlation, sequence, bytes, process, communicator, name, backend)
+  uint64_t graph_node = 0;
+  // The root, or the other end, by its place in the communicator.
+  Maybe32 peer;
+  uint32_t thread = 0;
+  uint32_t frame = 0;
+  // Those that its group had beside that one. Which of them did what is not known.
+  uint32_t further_kernels = 0;
+  GPUTAP_RECORD("collective", time, correlation, sequence, bytes, process, communicator, name, backend,
+                graph_node, peer, thread, frame, further_kernels)
+};
+
+// A Collective whose call had not returned from `begin` to `end`, as when it waits to connect to a peer. It
+// has a row for each second of that.
+struct BlockedCollective {
+  Time begin;
+  Time end;
+  Maybe64 sequence;
+  Maybe64 bytes;
+  uint32_t process = 0;
+  uint32_t communicator = 0;
+  StringId name;
+  Maybe32 peer;
+  uint32_t thread = 0;
+  uint32_t frame = 0;
+  GPUTAP_RECORD("blocked_collective", begin, end, sequence, bytes, process, communicator, name, peer, thread,
+                frame)
 };
 
 // Where a thread was that had made no call for a while. It holds until the thread's next sample or call.
@@ -870,10 +904,10 @@ struct Telemetry {
 using Metadata = TypeList<Run, ClockAnchor, Process, ProcessEnd, Device, Property, Label, Notice, Loss,
                           CounterInfo, Inspection, Attachment, Frame, CoverageChange, RunEnd, Communicator,
                           Signature, Fault, AbortedKernel>;
-using Events =
-    TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject, Operator,
-             PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent, Instruction, Stall,
-             Telemetry, HostSample, EventRecord, StreamWait, Synchronization, Collective, Overhead>;
+using Events = TypeList<Launch, LaunchEnd, Dispatch, Copy, Fill, Allocation, Call, Range, Barrier, CodeObject,
+                        Operator, PythonCall, Counter, CounterInstance, CounterSample, Wave, WaveEvent,
+                        Instruction, Stall, Telemetry, HostSample, EventRecord, StreamWait, Synchronization,
+                        Collective, Overhead, BlockedCollective>;
 
 // What keeps a device busy.
 template <class Record>

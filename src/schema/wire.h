@@ -26,7 +26,7 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 10;
+inline constexpr uint32_t kVersion = 11;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;
@@ -219,6 +219,12 @@ struct GraphNode {
   GPUTAP_RECORD("graph_node", node, original, correlation, frame, start, signature)
 };
 
+// The call has returned before which this thread wrote its latest BlockedCollectives.
+struct CollectivesLeft {
+  Time time;
+  GPUTAP_RECORD("collectives_left", time)
+};
+
 // One of `total`, which a thread writes just ahead of their Dispatch or SampleEnd. See counters/place.h.
 struct CounterReading {
   uint64_t place = 0;
@@ -270,11 +276,12 @@ struct PcSamples {
 };
 
 // A message's kind is its place in this list. The most frequent come first.
-using Messages = TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill,
-                          Barrier, Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject,
-                          Process, Device, Property, Label, Notice, Loss, CounterReading, SampleEnd, Capture,
-                          PcSamples, Frame, HostSample, GraphNode, CoverageChange, RangeDetails, EventRecord,
-                          StreamWait, Synchronization, Signature, Operator, Overhead, Fault, AbortedKernel>;
+using Messages =
+    TypeList<RangePush, RangePop, Call, Launch, Dispatch, DeviceClock, LaunchEnd, Copy, Fill, Barrier,
+             Allocation, Range, RangeStart, RangeStop, GraphsFinished, CodeObject, Process, Device, Property,
+             Label, Notice, Loss, CounterReading, SampleEnd, Capture, PcSamples, Frame, HostSample, GraphNode,
+             CoverageChange, RangeDetails, EventRecord, StreamWait, Synchronization, Signature, Operator,
+             Overhead, Fault, AbortedKernel, Communicator, Collective, BlockedCollective, CollectivesLeft>;
 
 template <class Message>
 inline constexpr uint8_t kKindOf = Messages::index_of<Message>() + 1;

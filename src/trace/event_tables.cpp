@@ -5,10 +5,10 @@
 namespace gputap::trace {
 namespace {
 
-using Ranks =
-    TypeList<Range, PythonCall, Operator, Call, EventRecord, StreamWait, Synchronization, Collective,
-             Allocation, CodeObject, Barrier, Copy, Fill, CounterSample, Wave, WaveEvent, Instruction, Stall,
-             CounterInstance, Counter, Dispatch, Launch, LaunchEnd, Telemetry, HostSample, Overhead>;
+using Ranks = TypeList<Range, PythonCall, Operator, Call, EventRecord, StreamWait, Synchronization,
+                       Collective, Allocation, CodeObject, Barrier, Copy, Fill, CounterSample, Wave,
+                       WaveEvent, Instruction, Stall, CounterInstance, Counter, Dispatch, Launch, LaunchEnd,
+                       Telemetry, HostSample, Overhead, BlockedCollective>;
 
 template <class Record>
 Order order_of(const std::byte* row) {

@@ -2,6 +2,9 @@
 
 #include <link.h>
 
+#include <map>
+#include <mutex>
+
 #include "inject/core/host.h"
 
 namespace gputap::inject {
@@ -40,6 +43,25 @@ void* find_shadowed(const char* name, const void* caller) {
   if (symbol != nullptr) pin_library_of(symbol);
   dlerror();
   return symbol;
+}
+
+void* shadowed_for(const char* name, const void* caller) noexcept {
+  struct Known {
+    std::mutex mutex;
+    std::map<std::pair<const void*, const void*>, void*> functions;
+  };
+  void* function = nullptr;
+  guarded([&] {
+    auto& [mutex, functions] = per_process<Known>();
+    std::unique_lock lock(mutex);
+    if (const auto known = functions.find({name, caller}); known != functions.end()) function = known->second;
+    lock.unlock();
+    // The loader has a lock of its own, under which constructors may come here.
+    if (function != nullptr || (function = find_shadowed(name, caller)) == nullptr) return;
+    lock.lock();
+    functions[{name, caller}] = function;
+  });
+  return function;
 }
 
 void* pin_library_of(const void* address) {

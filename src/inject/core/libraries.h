@@ -14,6 +14,9 @@ namespace gputap::inject {
 // The library that defines it stays loaded from then on.
 void* find_shadowed(const char* name, const void* caller);
 
+// The same, remembered for each caller, since each may have a copy of its own. `name` is a literal.
+void* shadowed_for(const char* name, const void* caller) noexcept;
+
 // A handle that keeps the library holding `address` loaded for good, or null.
 void* pin_library_of(const void* address);
 

@@ -65,6 +65,21 @@ void* look_up_interposed(void* handle, const char* name) {
   return found;
 }
 
+// A program may ask the global scope whether there is any NCCL, or which, and the agent is none.
+void* look_up_nccl(void* handle, const char* name) {
+  const Lookup next = __atomic_load_n(&next_lookup, __ATOMIC_RELAXED);
+  void* found = look_up_interposed(handle, name);
+  const auto* code = static_cast<const char*>(found);
+  const bool is_own = code >= &__ehdr_start && code < &__etext;
+  // From here, that scope lacks the caller's own libraries.
+  if (!is_own && (found != nullptr || handle != RTLD_DEFAULT)) return found;
+  void* real = nullptr;
+  guarded([&, caller = __builtin_return_address(0)] { real = find_shadowed(name, caller); });
+  // It fails, as the program's would have.
+  if (real == nullptr) return next(RTLD_NEXT, name);
+  return is_own ? found : real;
+}
+
 // For a module such as torch._C. Python has loaded its libraries, and is about to start it.
 void* look_up_torch_module(void* handle, const char* name) {
   guarded(look_for_frameworks);
@@ -93,8 +108,9 @@ extern "C" __attribute__((used, no_sanitize("address", "thread", "undefined"))) 
     if (next == nullptr) next = libc;
     __atomic_store_n(&next_lookup, next, __ATOMIC_RELAXED);
   }
-  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || (caller >= &__ehdr_start && caller < &__etext))
-    return next;
+  if (handle == RTLD_NEXT || (caller >= &__ehdr_start && caller < &__etext)) return next;
+  if (starts_word(name, "nccl")) return look_up_nccl;
+  if (handle == RTLD_DEFAULT) return next;
   if (starts_word(name, "PyInit__")) return look_up_torch_module;
   return starts_word(name, "cupti") || starts_word(name, "roctx") || starts_word(name, "cl")
              ? look_up_interposed

@@ -20,6 +20,7 @@
 #include "inject/backends/cuda/inspection.h"
 #include "inject/backends/cuda/launch_shape.h"
 #include "inject/backends/cuda/tracing.h"
+#include "inject/backends/nccl/calls.h"
 #include "inject/backends/nvtx/xla.h"
 #include "inject/core/collector.h"
 #include "inject/core/mix.h"
@@ -51,6 +52,8 @@ struct ThreadCalls {
   bool is_launching = false;
   bool made_graph_node = false;
   Start start{};
+  const char* symbol = nullptr;
+  nccl::Stream stream;
   inject::WorkOrigin origin;
   std::optional<LossCause> loss;
   inject::SampleTurn overhead_turn;
@@ -113,6 +116,10 @@ void begin_launch(const CUpti_CallbackData& call, const Function& function, Time
   calls.is_launching = !is_graph;
   calls.made_graph_node = false;
   calls.start = function.has_launch_config ? start_of(call) : Start::kInOrder;
+  calls.symbol = call.symbolName;
+  calls.stream.reset();
+  if (nccl::awaits_kernel() && function.has_launch_shape)
+    calls.stream = launch_parameters(function.has_launch_config, call.functionParams).hStream;
   calls.origin = {};
   calls.loss.reset();
   if (is_deaf.load(std::memory_order_relaxed)) calls.loss = LossCause::kOtherTool;
@@ -136,6 +143,8 @@ void begin_launch(const CUpti_CallbackData& call, const Function& function, Time
 void end_launch(const CUpti_CallbackData& call, Role role, int32_t result) {
   calls.is_launching = false;
   calls.start = Start::kInOrder;
+  if (nccl::awaits_kernel() && role == Role::kLaunchesKernel && result == 0 && !calls.made_graph_node)
+    nccl::note_kernel({Backend::kCuda, correlations.widen(call.correlationId)}, calls.symbol, calls.stream);
   if (after_launch(call, result)) return;
   // On a stream under capture, a launch makes a graph node and runs nothing.
   if ((result != 0 && !has_run_into_fault(result)) || calls.made_graph_node) {
@@ -252,6 +261,14 @@ void follow_effect(const CUpti_CallbackData& call, const Function& function) {
     case Effect::kUpdatesGraph:
       if (is_done) after_graph_update(call);
       return;
+    case Effect::kReplaysGraph:
+      if (call.callbackSite == CUPTI_API_ENTER) calls.made_graph_node = false;
+      if (is_done && !calls.made_graph_node)
+        replay_collectives(call, function.is_needed && !calls.is_in_pause);
+      return;
+    case Effect::kDestroysGraph:
+      if (call.callbackSite == CUPTI_API_ENTER) before_destroying_graph(call);
+      return;
     case Effect::kMakesNodesOptional:
       return allow_empty_graphs();
     case Effect::kManagesMemory:
@@ -305,7 +322,8 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
     inject::WorkOrigin origin = calling_origin();
     origin.frame = nvtx::stack_of_kernel(origin.frame);
     note_graph_node(id, *static_cast<const CUpti_GraphData*>(graph),
-                    {origin, calls.start, calls.is_launching});
+                    {origin, calls.start, calls.is_launching, calls.is_launching ? calls.symbol : nullptr,
+                     calls.is_launching ? calls.stream : std::nullopt});
   } else if (domain == CUPTI_CB_DOMAIN_STATE) {
     inject::guarded([&] { on_fatal_error(*static_cast<const CUpti_StateData*>(data)); });
   } else if (!inject::on_collector_thread()) {

@@ -31,6 +31,8 @@ enum class Effect : uint8_t {
   kPauses,
   kInstantiatesGraph,
   kUpdatesGraph,
+  kReplaysGraph,
+  kDestroysGraph,
   kMakesNodesOptional,
   kManagesMemory,
   kCreatesGreenContext,
@@ -42,6 +44,8 @@ inline Effect effect_of(std::string_view name) {
   if (name == "cuProfilerStop") return Effect::kPauses;
   if (name.starts_with("cuGraphInstantiate")) return Effect::kInstantiatesGraph;
   if (name == "cuGraphExecUpdate") return Effect::kUpdatesGraph;
+  if (name == "cuGraphLaunch") return Effect::kReplaysGraph;
+  if (name == "cuGraphDestroy" || name == "cuGraphExecDestroy") return Effect::kDestroysGraph;
   if (name == "cuGraphConditionalHandleCreate" || name == "cuGraphNodeSetEnabled")
     return Effect::kMakesNodesOptional;
   if (name == "cuMemAllocManaged" || name == "cuMemAdvise" || name.starts_with("cuMemPrefetch"))

@@ -5,10 +5,14 @@
 #include <string_view>
 #include <vector>
 
+#include "base/words.h"
+#include "inject/backends/cuda/correlation.h"
 #include "inject/backends/cuda/cupti_library.h"
 #include "inject/backends/cuda/driver.h"
 #include "inject/backends/cuda/sole_launch.h"
 #include "inject/backends/cuda/tracing.h"
+#include "inject/backends/nccl/calls.h"
+#include "inject/backends/nccl/graphs.h"
 #include "inject/core/agent.h"
 #include "inject/core/libraries.h"
 
@@ -41,6 +45,21 @@ uint64_t every_node_of(const char* id_function, Graph graph) {
   if (!inject::find_function(cupti.library, id_function, get_id) || get_id(graph, &id) != CUPTI_SUCCESS)
     return 0;
   return uint64_t{id} << 32 | wire::GraphNode::kEveryPlace;
+}
+
+// Its number, or 0.
+nccl::GraphId id_of(CUgraph graph) { return every_node_of("cuptiGetGraphId", graph) >> 32; }
+nccl::GraphId id_of(CUgraphExec graph) { return every_node_of("cuptiGetGraphExecId", graph) >> 32; }
+
+uint32_t place_of(uint64_t node) { return static_cast<uint32_t>(node); }
+
+void follow_collectives(CUpti_CallbackId id, const CUpti_GraphData& graph, const wire::GraphNode& node,
+                        const GraphCall& call) {
+  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED && nccl::has_graphs())
+    nccl::copy_kernel(node.original >> 32, place_of(node.original), node.node >> 32, place_of(node.node));
+  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && nccl::awaits_kernel() &&
+      (call.is_launch || graph.nodeType == CU_GRAPH_NODE_TYPE_KERNEL))
+    nccl::add_captured(node.node >> 32, {place_of(node.node), nccl::take_captured(call.symbol, call.stream)});
 }
 
 // With their ids, in the order of those.
@@ -99,6 +118,7 @@ void note_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph, GraphCal
     instantiates_kernel = instantiates_kernel || node.original >> 32 == graph_with_kernel;
   }
   if (inject::Writer out; out) out.write_detail(node);
+  inject::guarded([&] { follow_collectives(id, graph, node, call); });
 }
 
 void before_instantiating(const CUpti_CallbackData& call) {
@@ -124,6 +144,26 @@ void after_graph_update(const CUpti_CallbackData& call) {
                               .correlation = latest_graph_launch.load(std::memory_order_relaxed) + 1};
   if (nodes.node == 0 || nodes.original == 0) return;
   if (inject::Writer out; out) out.write_detail(nodes);
+  if (nccl::has_graphs()) nccl::copy_graph(nodes.original >> 32, nodes.node >> 32);
+}
+
+void before_destroying_graph(const CUpti_CallbackData& call) {
+  if (!nccl::has_graphs()) return;
+  nccl::forget_graph(
+      contains(call.functionName, "Exec")
+          ? id_of(static_cast<const cuGraphExecDestroy_params*>(call.functionParams)->hGraphExec)
+          : id_of(static_cast<const cuGraphDestroy_params*>(call.functionParams)->hGraph));
+}
+
+void replay_collectives(const CUpti_CallbackData& call, bool is_recorded) {
+  if (!nccl::has_graphs()) return;
+  const nccl::GraphId graph = id_of(static_cast<const cuGraphLaunch_params*>(call.functionParams)->hGraph);
+  for (const nccl::CapturedKernel& kernel : nccl::replay(graph)) {
+    if (is_recorded)
+      nccl::write(kernel.requests,
+                  {Backend::kCuda, correlations.widen(call.correlationId), graph << 32 | kernel.place},
+                  inject::now());
+  }
 }
 
 void note_graph_launch(uint64_t correlation) {

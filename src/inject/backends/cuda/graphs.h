@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "inject/backends/nccl/requests.h"
 #include "inject/frameworks/origin.h"
 #include "schema/records.h"
 
@@ -24,6 +25,9 @@ struct GraphCall {
   inject::WorkOrigin origin;
   Start start{};
   bool is_launch = false;
+  // Of a launch.
+  const char* symbol = nullptr;
+  nccl::Stream stream;
 };
 
 void note_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph, GraphCall call);
@@ -31,6 +35,9 @@ void note_graph_launch(uint64_t correlation);
 void before_instantiating(const CUpti_CallbackData& call);
 void after_instantiating(const CUpti_CallbackData& call);
 void after_graph_update(const CUpti_CallbackData& call);
+void before_destroying_graph(const CUpti_CallbackData& call);
+// After a graph's launch, in a pause too.
+void replay_collectives(const CUpti_CallbackData& call, bool is_recorded);
 
 // Whether some graph of this process can be launched and leave no record under that launch's correlation.
 bool may_graphs_be_empty();

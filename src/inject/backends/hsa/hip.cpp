@@ -9,10 +9,13 @@
 #include "inject/backends/hsa/calls.h"
 #include "inject/backends/hsa/hip_activity.h"
 #include "inject/backends/hsa/hip_arguments.h"
+#include "inject/backends/hsa/hip_collectives.h"
 #include "inject/backends/hsa/hip_dependencies.h"
 #include "inject/backends/hsa/hip_queries.h"
 #include "inject/backends/hsa/mode.h"
 #include "inject/backends/hsa/runtime_library.h"
+#include "inject/backends/nccl/calls.h"
+#include "inject/backends/nccl/graphs.h"
 #include "inject/core/libraries.h"
 #include "inject/core/window.h"
 #include "schema/call_roles.h"
@@ -59,6 +62,7 @@ struct HipFunction {
   // 1 where it begins a capture, and -1 where it ends one.
   int captures = 0;
   bool is_query = false;
+  GraphAction graph_action{};
 };
 
 // Written once, before `is_found` is set.
@@ -83,6 +87,8 @@ std::atomic<bool> is_hooked{false};
 struct HipCall : OpenCall {
   std::optional<void*> stream;
   bool follows_dependencies = false;
+  // It may change or launch a graph that holds collectives.
+  bool follows_graph = false;
   std::optional<DependencyCall> dependency;
   // Before HIP 5.4, the tool provides the hip_api_data_t.
   alignas(8) std::array<std::byte, 1024> legacy_data{};
@@ -103,6 +109,7 @@ HipFunction describe(const char* full_name) {
   HipFunction function{full_name};
   const CallRole role = role_of_call(name);
   function.is_query = role == CallRole::kPolls;
+  function.graph_action = graph_action_of(name);
   function.transfers = find_transfer_function(name);
   function.dependencies = find_dependency_function(name);
   function.captures = name.starts_with("hipStreamBeginCapture") ? 1 : name == "hipStreamEndCapture" ? -1 : 0;
@@ -127,6 +134,7 @@ HipCall* begin_call(uint32_t function, const void* data) {
   if (described.captures != 0) calls->has_begun_capture = described.captures > 0;
   if (calls_from_pause != 0 || inject::is_paused()) ++calls_from_pause;
   call.follows_dependencies = described.dependencies != nullptr && is_followed(*described.dependencies);
+  call.follows_graph = described.graph_action != GraphAction::kNone && nccl::has_graphs();
   call.dependency.reset();
   const void* arguments = data != nullptr ? data : call.legacy_data.data();
   if (calls_from_pause != 0) {
@@ -201,6 +209,9 @@ void open_unless_from_pause(HipCall& call) {
           DependencyCall::begin(*hip.functions[call.function].dependencies, &first_argument_of(call));
     });
   }
+  if (call.follows_graph)
+    inject::guarded(
+        [&] { before_graph_call(hip.functions[call.function].graph_action, &first_argument_of(call)); });
   if (calls_from_pause != 0) return;
   const TransferFunction* transfers = hip.functions[call.function].transfers;
   if (transfers != nullptr && outermost_call == nullptr && inject::is_work_wanted())
@@ -262,7 +273,15 @@ void end_open_call(HipCall& call) {
   }
 }
 
+void follow_collectives(const HipCall& call) {
+  const HipFunction& function = hip.functions[call.function];
+  if (call.follows_graph)
+    after_graph_call(function.graph_action, &first_argument_of(call), last_hip_result() == 0);
+  if (nccl::is_in_call() && function.launches != Launches::kNothing) after_kernel_launch();
+}
+
 void end_call() {
+  inject::guarded([] { follow_collectives(innermost_call()); });
   if (calls_from_pause != 0) {
     --calls_from_pause;
     inject::note_other_call();
@@ -299,7 +318,7 @@ int on_trace(uint32_t domain, uint32_t function, void* data) {
           }};
   // HIP fills in the arguments only for an enter function, which takes time.
   if (inject::record_sink() != nullptr || hip.functions[function].transfers != nullptr ||
-      hip.functions[function].is_query || call->follows_dependencies) {
+      hip.functions[function].is_query || call->follows_dependencies || call->follows_graph) {
     tail.enter = [](uint32_t /*function*/, CallData* /*data*/) { open_unless_from_pause(innermost_call()); };
   } else {
     open_unless_from_pause(*call);

@@ -6,6 +6,7 @@
 #include "inject/backends/hsa/blits.h"
 #include "inject/backends/hsa/dispatch_counters.h"
 #include "inject/backends/hsa/hip.h"
+#include "inject/backends/hsa/hip_collectives.h"
 #include "inject/backends/hsa/mode.h"
 #include "inject/backends/hsa/queue_table.h"
 #include "inject/backends/hsa/ring_wrap.h"
@@ -116,6 +117,8 @@ void announce(const Dispatch& dispatch, const Kernel* kernel, const Origin& orig
                             .frame = from.frame,
                             .signature = from.signature});
   }
+  if (origin.correlation == current_correlation())
+    note_collective_kernel(dispatch, kernel != nullptr ? kernel->name.c_str() : nullptr);
   if (!origin.is_in_hip_call) note_launch_outside_hip();
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "inject/backends/nvtx/details.h"
+#include "inject/backends/nvtx/nccl_ranges.h"
 #include "inject/backends/nvtx/schemas.h"
 
 namespace gputap::nvtx {
@@ -28,7 +29,9 @@ int push_with(nvtxDomainHandle_t domain, const Payload* payloads, size_t count) 
 int pop_with(nvtxDomainHandle_t domain, const Payload* payloads, size_t count) {
   const Details details = wanted_details(domain, payloads, count);
   if (details.json() != nullptr) markers::describe(domain_of(domain), details.json());
-  return markers::pop(domain_of(domain));
+  const int level = markers::pop(domain_of(domain));
+  if (is_of_nccl(domain) && payloads != nullptr) end_nccl_range(level, {payloads, count});
+  return level;
 }
 
 nvtxRangeId_t start_with(nvtxDomainHandle_t domain, const Payload* payloads, size_t count) {

@@ -38,6 +38,7 @@ nvtxDomainHandle_t register_domain(const char* name) noexcept {
     if (is_new) entry->second = {entry->first.c_str(), markers::kFirstNamedStack + stack};
     handle = reinterpret_cast<nvtxDomainHandle_t>(&entry->second);
     if (entry->first == "TSL") xla_domain = handle;
+    if (entry->first == "NCCL") nccl_domain = handle;
   });
   return handle;
 }

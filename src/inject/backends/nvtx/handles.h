@@ -26,6 +26,8 @@ inline const char* text_of(nvtxStringHandle_t handle) { return reinterpret_cast<
 inline std::atomic<nvtxDomainHandle_t> xla_domain{nullptr};
 bool is_of_xla(nvtxDomainHandle_t domain);
 
+inline std::atomic<nvtxDomainHandle_t> nccl_domain{nullptr};
+
 nvtxRangeId_t next_range_id();
 
 std::string to_utf8(const wchar_t* wide);

@@ -7,6 +7,7 @@
 #include "inject/backends/cuda/backend.h"
 #include "inject/backends/nvtx/details.h"
 #include "inject/backends/nvtx/handles.h"
+#include "inject/backends/nvtx/nccl_ranges.h"
 #include "inject/backends/nvtx/xla.h"
 
 namespace gputap::nvtx {
@@ -66,12 +67,17 @@ int push_in(nvtxDomainHandle_t domain, Name name) {
     if (details != nullptr) markers::describe(domain_of(domain), details);
     if constexpr (std::is_same_v<Name, const nvtxEventAttributes_t*>) {
       if (is_of_xla(domain)) note_xla_range(level, text, name);
+      if (is_of_nccl(domain) && name != nullptr) note_nccl_range(level, text, *name);
     }
     return level;
   });
 }
 
-int pop_in(nvtxDomainHandle_t domain) { return markers::pop(domain_of(domain)); }
+int pop_in(nvtxDomainHandle_t domain) {
+  const int level = markers::pop(domain_of(domain));
+  if (is_of_nccl(domain)) end_nccl_range(level, {});
+  return level;
+}
 
 template <class Name>
 nvtxRangeId_t start_in(nvtxDomainHandle_t domain, Name name) {
