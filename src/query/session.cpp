@@ -29,6 +29,14 @@ size_t find_name(std::string_view sql, std::string_view name) {
 
 Session::Session(const trace::Trace& trace, std::string step_range, trace::Progress progress)
     : source_(trace, std::move(step_range), std::move(progress)) {
+  create_tables();
+}
+
+Session::Session(const model::Model& model, trace::Progress progress) : source_(model, std::move(progress)) {
+  create_tables();
+}
+
+void Session::create_tables() {
   database_.execute("begin");
   for (const FlatTable& table : flat_tables()) {
     tables_.emplace_back(source_, table).create_in(database_);
