@@ -7,10 +7,10 @@ const browser = ["document", "getComputedStyle", "requestAnimationFrame", "windo
 
 export default [
   js.configs.recommended,
-  ...typescript.configs.strict.map((config) => ({ ...config, files: ["web/*.ts"] })),
-  { files: ["web/*.ts"], rules: { "@typescript-eslint/explicit-module-boundary-types": "error" } },
+  ...typescript.configs.strict.map((config) => ({ ...config, files: ["web/**/*.ts"] })),
+  { files: ["web/**/*.ts"], rules: { "@typescript-eslint/explicit-module-boundary-types": "error" } },
   {
-    files: ["tests/**/*.js"],
+    files: ["tests/**/*.js", "bench/*.js"],
     languageOptions: {
       sourceType: "commonjs",
       globals: Object.fromEntries([...node, ...browser].map((name) => [name, "readonly"])),

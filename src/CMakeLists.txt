@@ -167,8 +167,11 @@ gputap_component(record STATIC FOLDER record USES gputap_waves gputap_telemetry 
 target_compile_definitions(gputap_record PUBLIC GPUTAP_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(gputap_record PRIVATE ${built_backends})
 gputap_component(setup STATIC FOLDER record/setup USES gputap_record gputap_output)
-gputap_component(report STATIC FOLDER report USES gputap_output gputap_comparison gputap_counters gputap_web nlohmann_json::nlohmann_json)
-gputap_component(cli STATIC FOLDER cli USES gputap_report gputap_export gputap_query gputap_setup gputap_monitor)
+gputap_component(report STATIC FOLDER report USES gputap_output gputap_comparison gputap_counters nlohmann_json::nlohmann_json)
+gputap_component(timeline STATIC FOLDER timeline USES gputap_analysis gputap_output gputap_format_libraries)
+gputap_component(page STATIC FOLDER page USES gputap_report gputap_timeline gputap_web)
+gputap_component(view STATIC FOLDER view USES gputap_page gputap_query gputap_import gputap_http)
+gputap_component(cli STATIC FOLDER cli USES gputap_view gputap_export gputap_setup gputap_monitor)
 gputap_component(rocprof STATIC FOLDER cli/rocprof USES gputap_cli)
 
 file(GLOB main_sources CONFIGURE_DEPENDS cli/main/*.cpp)

@@ -15,8 +15,9 @@ target_link_libraries(fuzz_targets PUBLIC gputap_rocprof)
 add_executable(unit_tests ../src/inject/core/chunk_writer.cpp ../src/inject/core/thread_strings.cpp)
 if(GPUTAP_SANITIZE STREQUAL thread)
   # These cover all that has threads.
-  target_sources(unit_tests PRIVATE unit/pool_test.cpp unit/native_frames_test.cpp unit/trace_test.cpp)
-  target_link_libraries(unit_tests PRIVATE gputap_record gputap_analysis GTest::gmock_main)
+  target_sources(unit_tests PRIVATE unit/pool_test.cpp unit/native_frames_test.cpp unit/trace_test.cpp
+    unit/timeline_test.cpp)
+  target_link_libraries(unit_tests PRIVATE gputap_record gputap_timeline GTest::gmock_main)
 else()
   file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
   target_sources(unit_tests PRIVATE ${unit_sources})

@@ -6,10 +6,11 @@ import signal
 import pytest
 
 pytest.register_assert_rewrite("counting", "harness", "perfetto", "planted_faults", "rocm", "rocprofiler_v2", "traces",
-                               "watching")
+                               "viewing", "watching")
 from harness import REAL, STAND_IN, Job, needs_gpu, script  # noqa: E402
 from pytorch import VERSIONS, python_with_torch  # noqa: E402
 from rocm import Rocm, versions_to_test  # noqa: E402
+from viewing import Viewer  # noqa: E402
 from watching import Server  # noqa: E402
 
 # A shell's background job, or nohup, ignores these, and the programs under test would inherit that.
@@ -59,6 +60,22 @@ def serve():
     for server in servers:
         server.process.kill()
         server.process.wait()
+
+
+@pytest.fixture
+def view(tmp_path):
+    """Starts `gputap view` on a free port of the loopback address, with a cache of the test's own."""
+    viewers = []
+
+    def start_viewer(*arguments, **env):
+        env = {"XDG_CACHE_HOME": tmp_path / "cache", "DISPLAY": "", "WAYLAND_DISPLAY": "", **env}
+        viewers.append(Viewer(arguments, env=env))
+        return viewers[-1]
+
+    yield start_viewer
+    for viewer in viewers:
+        viewer.process.kill()
+        viewer.process.wait()
 
 
 @pytest.fixture(params=versions_to_test())

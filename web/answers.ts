@@ -3,7 +3,7 @@
 import type { Breakdown, Finding, PageData, Report, Site, Steps } from "./data";
 import { html, section, svg } from "./dom";
 import * as format from "./format";
-import { table } from "./table";
+import { showButton } from "./links";
 
 const FAILURES: Record<string, string> = { hang: "Hang", device_fault: "Fault", out_of_memory: "Full" };
 
@@ -27,27 +27,36 @@ function siteView(at: Site, cost: string): HTMLElement | null {
   );
 }
 
+function costText(ns: number, finding: Finding, report: Report): string {
+  const isEachSteps = report.findings_of === "steps" && finding.kind !== "straggler" && !finding.cause;
+  const steps = isEachSteps ? stepsIn(report.steps) : undefined;
+  return steps ? `${format.duration(ns / steps)} a step` : format.duration(ns);
+}
+
+export function findingCost(finding: Finding, report: Report): HTMLElement {
+  return html(
+    "div",
+    { class: "cost" },
+    html("strong", {}, finding.share === null ? FAILURES[finding.kind] : `${Math.round(100 * finding.share)}%`),
+    finding.cost_ns !== null && html("span", {}, costText(finding.cost_ns, finding, report)),
+  );
+}
+
+export const findingTitle = ({ title, evidence }: Finding): string =>
+  title + (evidence === "inferred" ? " (inferred)" : "");
+
 function findingView(finding: Finding, report: Report): HTMLElement {
-  const steps =
-    report.findings_of === "steps" && finding.kind !== "straggler" && !finding.cause
-      ? stepsIn(report.steps)
-      : undefined;
-  const cost = (ns: number): string => (steps ? `${format.duration(ns / steps)} a step` : format.duration(ns));
+  const cost = (ns: number): string => costText(ns, finding, report);
   const sites = finding.share === null ? finding.sites.slice(0, 1) : finding.sites;
   const views = sites.map((at) => siteView(at, sites.length > 1 ? cost(at.cost_ns) : ""));
   return html(
     "li",
     { class: "card finding" },
-    html(
-      "div",
-      { class: "cost" },
-      html("strong", {}, finding.share === null ? FAILURES[finding.kind] : `${Math.round(100 * finding.share)}%`),
-      finding.cost_ns !== null && html("span", {}, cost(finding.cost_ns)),
-    ),
+    findingCost(finding, report),
     html(
       "div",
       {},
-      html("h3", {}, finding.title + (finding.evidence === "inferred" ? " (inferred)" : "")),
+      html("h3", {}, findingTitle(finding)),
       ...views.slice(0, 1),
       ...finding.library_lines.map((at) =>
         html(
@@ -61,6 +70,7 @@ function findingView(finding: Finding, report: Report): HTMLElement {
       ...views.slice(1),
       ...finding.details.map((detail) => html("p", {}, detail)),
       html("p", { class: "quiet" }, finding.remedy),
+      showButton(finding.example),
     ),
   );
 }
@@ -77,53 +87,38 @@ export function findingsSection({ report, no_finding }: PageData): HTMLElement |
   );
 }
 
-export function ranksSection({ report }: PageData): HTMLElement | null {
-  const activity = (each: (Site & { name: string }) | null): string =>
-    each ? [each.name, format.site(each)].filter(Boolean).join(", at ") : "";
-  const states =
-    report.last_states.length > 0 &&
-    table(report.last_states, [
-      { title: "Who", value: (state) => format.who(state) + (state.out_of_step ? ", out of step" : "") },
-      { title: "Collectives", value: (state) => state.collectives, show: format.count },
-      { title: "Last finished", value: (state) => activity(state.last_finished) },
-      { title: "First unfinished", value: (state) => activity(state.first_unfinished) },
-      { title: "Host", value: (state) => (state.host ? format.site(state.host) : "") },
-    ]);
-  const waits =
-    report.straggler &&
-    table(report.straggler.ranks, [
-      { title: "Who", value: format.who },
-      { title: "Waited in collectives", value: (rank) => rank.waited_ns, show: format.duration },
-      { title: "Came last", value: (rank) => rank.last, show: format.count },
-    ]);
-  if (!states && !waits) return null;
-  return section(
-    "ranks",
-    "Ranks",
-    "",
-    states && html("div", { class: "card" }, states.element),
-    waits && html("div", { class: "card" }, waits.element),
+// Each with its key, and divided by `steps`.
+export function partsView(
+  all: [string, number][],
+  titles: Record<string, string>,
+  steps = 1,
+  colourOf = (key: string): string => key,
+): HTMLElement {
+  const parts = all.filter(([, ns]) => ns > 0);
+  const total = parts.reduce((sum, [, ns]) => sum + ns, 0);
+  const colour = (key: string): string => `background: var(--${colourOf(key)}, var(--unknown))`;
+  const title = (key: string): string => titles[key] ?? key.replace(/_/g, " ");
+  const bar = parts.map(([key, ns]) =>
+    html("span", { style: `flex: ${ns / total}; ${colour(key)}`, title: title(key) }),
   );
-}
-
-function breakdownView(breakdown: Breakdown, titles: Record<string, string>, steps: number): HTMLElement {
-  const { compute_ns, exposed_communication_ns, exposed_copies_ns, idle } = breakdown;
-  const parts = Object.entries({ compute_ns, exposed_communication_ns, exposed_copies_ns, ...idle })
-    .filter(([, ns]) => ns > 0)
-    .map(([key, ns]) => ({ key: key.replace(/_ns$/, ""), ns }));
-  const bar = parts.map(({ key, ns }) =>
-    html("span", { class: `part ${key}`, style: `flex: ${ns / breakdown.total_ns}`, title: titles[key] }),
-  );
-  const rows = parts.map(({ key, ns }) =>
+  const rows = parts.map(([key, ns]) =>
     html(
       "tr",
       {},
-      html("th", { scope: "row" }, html("span", { class: `swatch part ${key}` }), titles[key]),
+      html("th", { scope: "row" }, html("span", { class: "swatch", style: colour(key) }), title(key)),
       html("td", { class: "number" }, format.duration(ns / steps)),
-      html("td", { class: "number" }, format.percent(ns / breakdown.total_ns)),
+      html("td", { class: "number" }, format.percent(ns / total)),
     ),
   );
   return html("div", {}, html("div", { class: "bar" }, ...bar), html("table", { class: "legend" }, ...rows));
+}
+
+export const withoutUnits = (times: Record<string, number>): [string, number][] =>
+  Object.entries(times).map(([key, ns]) => [key.replace(/_ns$/, ""), ns]);
+
+function breakdownView(breakdown: Breakdown, titles: Record<string, string>, steps: number): HTMLElement {
+  const { compute_ns, exposed_communication_ns, exposed_copies_ns, idle } = breakdown;
+  return partsView(withoutUnits({ compute_ns, exposed_communication_ns, exposed_copies_ns, ...idle }), titles, steps);
 }
 
 function stepsView(steps: Steps, titles: Record<string, string>): HTMLElement {
@@ -188,7 +183,7 @@ function stepsView(steps: Steps, titles: Record<string, string>): HTMLElement {
   );
 }
 
-export function timeSection({ report, parts, overhead }: PageData): HTMLElement | null {
+export function timeSection({ report, parts, overhead, usual_step }: PageData): HTMLElement | null {
   if (report.breakdown.total_ns === 0) return null;
   const steady = report.findings_of === "steps" ? report.steps : null;
   const breakdown = html(
@@ -197,6 +192,7 @@ export function timeSection({ report, parts, overhead }: PageData): HTMLElement 
     html("h3", {}, steady ? "A steady step" : "From the first operation to the last"),
     breakdownView(steady?.breakdown ?? report.breakdown, parts, stepsIn(steady) ?? 1),
     overhead !== "" && html("p", { class: "note" }, overhead),
+    showButton(usual_step, "Show a usual step"),
   );
   return section(
     "time",

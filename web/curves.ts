@@ -33,12 +33,12 @@ function curveView({ device, name, unit, values }: Curve): HTMLElement | null {
   );
 }
 
-export function curvesSection({ curves, timeline }: PageData): HTMLElement | null {
+export function curvesSection({ curves, curves_span_ns }: PageData): HTMLElement | null {
   if (curves.length === 0) return null;
   return section(
     "telemetry",
     "Telemetry",
-    `Over the timeline's ${format.duration(timeline.span_ns)}`,
+    `Over ${format.duration(curves_span_ns)}`,
     html("div", { class: "curves" }, ...curves.map(curveView)),
   );
 }

@@ -1,4 +1,4 @@
-// What src/cli/report_html.cpp writes into the page. `Report` is the part of `report --json` that is shown.
+// What src/page/page_data.cpp writes. `Report` is the part of `report --json` that is shown.
 
 export interface Place {
   file: string | null;
@@ -17,6 +17,30 @@ export interface Who {
   rank: number | null;
 }
 
+// Since the start of the trace.
+export interface Span extends Partial<Who> {
+  begin_ns: number;
+  end_ns: number;
+}
+
+export interface PathStretch extends Span, Site {
+  kind: string;
+  name: string | null;
+  // Where it stands for several, the rest is of those that took most of it.
+  pieces: number;
+}
+
+export interface Replay {
+  measured_ns: number;
+  replayed_ns: number;
+  predicted_ns?: number;
+  of: "step" | "trace";
+  evidence: string;
+  path_step: number | null;
+  path_totals: Record<string, number>;
+  changes?: { change: string }[];
+}
+
 export interface Finding {
   kind: string;
   title: string;
@@ -30,6 +54,7 @@ export interface Finding {
   library_lines: (Place & { cost_ns: number })[];
   // It came once.
   cause?: string;
+  example?: Span | null;
 }
 
 export interface Line extends Site {
@@ -111,6 +136,7 @@ export interface Operator extends Work {
 export interface Module {
   path: string;
   class: string | null;
+  parent: string | null;
   count?: number;
   forward_ns: number;
   backward_ns: number;
@@ -139,6 +165,8 @@ export interface Inspection {
   kernel: string;
   dispatch: number;
   method: string;
+  // Without it, a hardware trace's times are cycles.
+  clock_mhz: number | null;
   distorted: boolean;
   waves: { count: number; span_ns: number; tail_ns: number; imbalance: number } | null;
   weight_unit: string;
@@ -164,6 +192,8 @@ export interface Report {
   notices: string[];
   traces: { path: string; command: string; duration_ns: number; imported_from: string | null }[];
   findings: Finding[];
+  critical_path?: PathStretch[];
+  replay?: Replay | null;
   findings_of: "steps" | "trace";
   breakdown: Breakdown;
   steps: Steps | null;
@@ -193,30 +223,35 @@ export interface Report {
   telemetry?: { energy_joules: number | null };
 }
 
-export interface LaneData {
-  group: string;
-  title: string;
-  is_queue: boolean;
-  // Threes: the begin after that of the event before, the duration, and the name.
-  events: number[];
-  // Fours: the number after that of the bin before, the percent that is busy, the name, and the count.
-  bins: number[];
+export interface StepGrid {
+  steps_in_cell: number;
+  // Sixes: the first step's begin and length, and of the mean step its duration, compute, communication and idle time.
+  rows: (Who & { cells: number[] })[];
 }
 
-export interface TimelineData {
-  origin_ns: number;
-  span_ns: number;
-  bin_ns: number;
-  omitted_events: number;
-  names: string[];
-  lanes: LaneData[];
+export interface MemorySeries {
+  holder: string;
+  bytes: number[];
+}
+
+// In equal columns, each at its highest point.
+export interface MemoryChart {
+  begin_ns: number;
+  end_ns: number;
+  step: number;
+  // Null where nothing changed.
+  totals: (number | null)[];
+  after: number[];
+  lines: MemorySeries[];
+  modules: MemorySeries[];
+  phases: MemorySeries[];
 }
 
 export interface Curve {
   device: string;
   name: string;
   unit: string;
-  // In equal parts of the timeline's span.
+  // In equal parts of `curves_span_ns`.
   values: (number | null)[];
 }
 
@@ -244,7 +279,14 @@ export interface PageData {
   coverage: string[];
   no_finding: string;
   overhead: string;
-  timeline: TimelineData;
+  // Each after its brief name, by which the rest has it.
+  whole_names: [string, string][];
+  // What --from and --to chose.
+  part: { begin_ns: number; end_ns: number } | null;
+  usual_step: Span | null;
+  grid: StepGrid;
+  memory_charts: MemoryChart[];
+  curves_span_ns: number;
   curves: Curve[];
   wave_maps: WaveMap[];
   flame: FlameNode[];

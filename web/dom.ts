@@ -27,6 +27,28 @@ export function button(label: string, press: () => void, attributes: Attributes 
   return element;
 }
 
+// Buttons of which one is chosen, also by the arrow keys.
+export function tabList(titles: string[], choose: (index: number) => void): HTMLElement {
+  const buttons = titles.map((title, index) => button(title, () => take(index), { role: "tab" }));
+  let chosen = 0;
+  function take(index: number): void {
+    chosen = (index + titles.length) % titles.length;
+    buttons.forEach((each, at) => {
+      each.setAttribute("aria-selected", String(at === chosen));
+      each.tabIndex = at === chosen ? 0 : -1;
+    });
+    choose(chosen);
+  }
+  const list = html("div", { role: "tablist" }, ...buttons);
+  list.addEventListener("keydown", ({ key }) => {
+    if (key !== "ArrowLeft" && key !== "ArrowRight") return;
+    take(chosen + (key === "ArrowLeft" ? -1 : 1));
+    buttons[chosen].focus();
+  });
+  take(0);
+  return list;
+}
+
 export function searchBox(label: string, search: (words: string) => void): HTMLInputElement {
   const input = html("input", { type: "search", placeholder: label, "aria-label": label });
   input.addEventListener("input", () => search(input.value.trim().toLowerCase()));

@@ -3,6 +3,7 @@
 import type { FlameNode, PageData } from "./data";
 import { button, html, searchBox, section } from "./dom";
 import * as format from "./format";
+import { wholeName } from "./links";
 
 const LEVEL_HEIGHT = 21;
 const LEAST_SHARE = 0.002;
@@ -19,7 +20,7 @@ function treeOf(nodes: FlameNode[], showsLibraries: boolean): Frame {
   const known = new Map<string, Frame>();
   for (const node of nodes.slice(1)) {
     const above = frames.get(node.parent) ?? root;
-    const key = `${above.id} ${node.name}`;
+    const key = `${above.id} ${node.kind} ${node.name}`;
     const frame =
       node.kind === "library" && !showsLibraries ? above : (known.get(key) ?? { ...node, ns: 0, above, below: [] });
     frames.set(node.id, frame);
@@ -89,7 +90,7 @@ class Flame {
   }
 
   private addBox(frame: Frame, level: number, left: number, share: number): void {
-    const about = `${format.duration(frame.ns)}, ${format.percent(frame.ns / this.root.ns)}: ${frame.name}`;
+    const about = `${format.duration(frame.ns)}, ${format.percent(frame.ns / this.root.ns)}: ${wholeName(frame.name)}`;
     const zoom = (): void => {
       this.draw(frame);
       this.boxes.get(frame)?.focus();
@@ -98,7 +99,7 @@ class Flame {
       frame.kind === "work" ? frame.name.replace(/^void /, "") : frame.name.replace(/^\S*\//, ""),
       zoom,
       {
-        class: `${frame.kind} ${frame.name.toLowerCase().includes(this.words) ? "" : "dim"} ${share < 0.02 ? "narrow" : ""}`,
+        class: `${frame.kind} ${`${frame.name} ${wholeName(frame.name)}`.toLowerCase().includes(this.words) ? "" : "dim"} ${share < 0.02 ? "narrow" : ""}`,
         style: `top: ${level * LEVEL_HEIGHT}px; left: ${100 * left}%; width: ${100 * share}%`,
         tabindex: frame === this.zoomed ? 0 : -1,
         "aria-label": about,

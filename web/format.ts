@@ -11,6 +11,15 @@ function scaled(value: number, step: number, units: string[]): string {
 }
 
 export const duration = (ns: number): string => scaled(Math.round(ns), 1000, ["ns", "µs", "ms", "s"]);
+// With as many digits as tell it from a time that is `step` away.
+export function instant(ns: number, step: number): string {
+  const [scale, unit] = ns >= 1e9 ? [1e9, "s"] : ns >= 1e6 ? [1e6, "ms"] : ns >= 1e3 ? [1e3, "µs"] : [1, "ns"];
+  const digits = Math.max(0, Math.ceil(Math.log10(scale / Math.max(step, 1)) - 1e-6));
+  const [whole, part = ""] = (ns / scale).toFixed(digits).split(".");
+  return `${whole}${part && "."}${part.replace(/(\d{3})(?=\d)/g, "$1\u202f")} ${unit}`;
+}
+
+export const exact = (ns: number): string => instant(ns, 1);
 export const bytes = (value: number): string => scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 export const count = (value: number): string => value.toLocaleString("en-US");
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
@@ -54,3 +63,14 @@ export function ticks(from: number, to: number, wanted: number): number[] {
   const first = Math.ceil(from / step);
   return Array.from({ length: Math.floor(to / step) - first + 1 || 0 }, (_, index) => (first + index) * step);
 }
+
+const PARTS_OF_PATH: Record<string, string | undefined> = {
+  kernel: "compute",
+  collective: "exposed_communication",
+  copy: "exposed_copies",
+  host: "host_busy",
+  launch: "late_launch",
+};
+
+// The part of a breakdown whose colour a stretch of the critical path has.
+export const partOfPath = (kind: string): string => PARTS_OF_PATH[kind] ?? kind;

@@ -1,8 +1,9 @@
 // Phases, modules, operators and shapes.
 
-import type { Module, Operator, PageData, Report, Shape } from "./data";
+import type { Operator, PageData, Report, Shape } from "./data";
 import { html, searchBox, section } from "./dom";
 import * as format from "./format";
+import { moduleTree } from "./module_tree";
 import { type Table, table } from "./table";
 
 const flops = (count: number): string => format.quantity(count, "FLOP");
@@ -53,27 +54,11 @@ function phaseTable({ phases }: Report): Table {
   ]);
 }
 
-function moduleTable(modules: Module[]): Table {
-  const time = (module: Module): number => module.forward_ns + module.backward_ns;
-  return table(
-    [...modules].sort((a, b) => time(b) - time(a)),
-    [
-      { title: "Module", value: ({ path, count }) => (count ? `${path} x${count}` : path) },
-      { title: "Class", value: (module) => module.class },
-      { title: "Time", value: time, show: format.duration },
-      { title: "Forward", value: (module) => module.forward_ns, show: format.duration },
-      { title: "Backward", value: (module) => module.backward_ns || null, show: format.duration },
-      { title: "FLOPs", value: (module) => module.flops || null, show: flops },
-      { title: "At the peak", value: (module) => module.peak_bytes || null, show: format.bytes },
-    ],
-  );
-}
-
 function operatorTable(operators: Operator[]): Table {
   return table(
     [...operators].sort((a, b) => ownTime(b) - ownTime(a)),
     [
-      { title: "Operator", value: (each) => each.name },
+      { title: "Operator", value: (each) => each.name, find: (each) => each.name },
       { title: "Own work", value: (each) => ownTime(each) || null, show: format.duration },
       { title: "Count", value: (each) => each.count, show: format.count },
       { title: "Forward", value: (each) => each.forward_ns || null, show: format.duration },
@@ -96,7 +81,7 @@ function shapeTable(shapes: { name: string; shape: Shape }[]): Table {
   return table(
     shapes.sort((a, b) => ownTime(b.shape) - ownTime(a.shape)),
     [
-      { title: "Operator", value: ({ name }) => name },
+      { title: "Operator", value: ({ name }) => name, find: ({ name }) => name },
       { title: "Inputs", value: ({ shape }) => inputs(shape) },
       { title: "Type", value: ({ shape }) => (shape.tf32 ? "tf32" : shape.dtype) },
       { title: "Own work", value: ({ shape }) => ownTime(shape), show: format.duration },
@@ -111,7 +96,7 @@ export function frameworkSection({ report, omitted }: PageData): HTMLElement | n
   const shapes = report.operators.flatMap(({ name, shapes }) => shapes.map((shape) => ({ name, shape })));
   const tables = [
     { title: "Phases", key: "phases", rows: report.phases.length, view: phaseTable(report) },
-    { title: "Modules", key: "modules", rows: report.modules.length, view: moduleTable(report.modules) },
+    { title: "Modules", key: "modules", rows: report.modules.length, view: moduleTree(report.modules) },
     { title: "Operators", key: "operators", rows: report.operators.length, view: operatorTable(report.operators) },
     { title: "Shapes", key: "shapes", rows: shapes.length, view: shapeTable(shapes) },
   ].filter(({ rows }) => rows > 0);

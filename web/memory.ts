@@ -3,6 +3,7 @@
 import type { MemoryPeak, PageData } from "./data";
 import { html, section } from "./dom";
 import * as format from "./format";
+import { memoryCharts } from "./memory_chart";
 import { table } from "./table";
 
 function shares(title: string, rows: [string, number][], peak: MemoryPeak): HTMLElement | false {
@@ -39,8 +40,14 @@ function peakView(peak: MemoryPeak): HTMLElement {
 }
 
 // Ranks are mostly alike, and the tables have the lines of them all.
-export function memorySection({ report }: PageData): HTMLElement | null {
+export function memorySection({ report, memory_charts }: PageData): HTMLElement | null {
   const [highest] = report.peak_memory;
-  if (highest?.source !== "allocator" && !highest?.growth.length) return null;
-  return section("memory", "Memory", "What was live at the highest peak", peakView(highest));
+  if (!highest) return null;
+  return section(
+    "memory",
+    "Memory",
+    "Of the process and device with the highest peak",
+    memory_charts.length > 0 && memoryCharts(memory_charts, highest),
+    peakView(highest),
+  );
 }

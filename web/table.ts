@@ -2,12 +2,16 @@
 
 import { button, html } from "./dom";
 import * as format from "./format";
+import { links, wholeName } from "./links";
 
 export interface Column<Row> {
   title: string;
   value: (row: Row) => string | number | null | undefined;
   // A column of numbers has this.
   show?: (value: number) => string;
+  // What to look for on the timeline when a cell is pressed, or else what to do then.
+  find?: (row: Row) => string;
+  press?: (row: Row) => void;
 }
 
 export interface Table {
@@ -15,21 +19,24 @@ export interface Table {
   search: (words: string) => void;
 }
 
-const FIRST_ROWS = 15;
-
 function cell<Row>(row: Row, column: Column<Row>): HTMLElement {
   const value = column.value(row);
-  if (!column.show)
-    return html("td", { class: "name", title: String(value ?? "") }, html("div", {}, String(value ?? "")));
+  if (!column.show) {
+    const [text, name] = [String(value ?? ""), links.find && column.find?.(row)];
+    const press = name ? (): void => links.find?.(name) : column.press && ((): void => column.press?.(row));
+    const content = press ? button("", press, { class: "link" }) : html("span", {});
+    content.append(html("span", { class: "clamped" }, text));
+    return html("td", { class: "name", title: wholeName(text) }, content);
+  }
   return html("td", { class: "number" }, typeof value === "number" ? column.show(value) : "–");
 }
 
-export function table<Row>(rows: Row[], allColumns: Column<Row>[]): Table {
+export function table<Row>(rows: Row[], allColumns: Column<Row>[], firstRows = 15): Table {
   const columns = allColumns.filter((column) => rows.some((row) => (column.value(row) ?? "") !== ""));
   const sorted = [...rows];
   const body = html("tbody");
   let words = "";
-  let limit = FIRST_ROWS;
+  let limit = firstRows;
   const more = button("", () => {
     limit = Infinity;
     draw();
@@ -41,9 +48,11 @@ export function table<Row>(rows: Row[], allColumns: Column<Row>[]): Table {
       columns.some(
         (column) =>
           !column.show &&
-          String(column.value(row) ?? "")
-            .toLowerCase()
-            .includes(words),
+          [String, wholeName].some((name) =>
+            name(String(column.value(row) ?? ""))
+              .toLowerCase()
+              .includes(words),
+          ),
       );
     const found = words ? sorted.filter(matches) : sorted;
     body.replaceChildren(

@@ -1,10 +1,10 @@
 import type { Group, Line, PageData, Report } from "./data";
-import { button, html, searchBox, section } from "./dom";
+import { html, searchBox, section, tabList } from "./dom";
 import * as format from "./format";
 import { type Column, type Table, table } from "./table";
 
 const GROUP_COLUMNS: Column<Group>[] = [
-  { title: "Name", value: (group) => group.name },
+  { title: "Name", value: (group) => group.name, find: (group) => group.name },
   { title: "Share", value: (group) => group.share, show: format.percent },
   { title: "GPU time", value: (group) => group.gpu_ns, show: format.duration },
   { title: "Total", value: (group) => group.total_ns, show: format.duration },
@@ -18,7 +18,7 @@ const GROUP_COLUMNS: Column<Group>[] = [
 ];
 
 const LINE_COLUMNS: Column<Line>[] = [
-  { title: "Line", value: format.site },
+  { title: "Line", value: format.site, find: format.place },
   { title: "GPU time", value: (line) => line.gpu_ns, show: format.duration },
   { title: "Count", value: (line) => line.count, show: format.count },
   { title: "Idle", value: (line) => line.idle_ns, show: format.duration },
@@ -69,30 +69,17 @@ export function tablesSection({ report, omitted }: PageData): HTMLElement | null
   const tabs = tabsOf(report);
   if (tabs.length === 0) return null;
   const panel = html("div", { role: "tabpanel" });
-  const buttons = tabs.map(({ title }, index) => button(title, () => choose(index), { role: "tab" }));
-  let chosen = 0;
-
-  function choose(index: number): void {
-    chosen = (index + tabs.length) % tabs.length;
-    buttons.forEach((each, at) => {
-      each.setAttribute("aria-selected", String(at === chosen));
-      each.tabIndex = at === chosen ? 0 : -1;
-    });
-    const left = omitted[tabs[chosen].key];
-    panel.setAttribute("aria-label", tabs[chosen].title);
-    panel.replaceChildren(
-      tabs[chosen].table.element,
-      left ? html("p", { class: "quiet" }, `The least ${format.count(left)} rows are only in report --json.`) : "",
-    );
-  }
-
-  const list = html("div", { role: "tablist" }, ...buttons);
-  list.addEventListener("keydown", ({ key }) => {
-    if (key !== "ArrowLeft" && key !== "ArrowRight") return;
-    choose(chosen + (key === "ArrowLeft" ? -1 : 1));
-    buttons[chosen].focus();
-  });
-  choose(0);
+  const list = tabList(
+    tabs.map(({ title }) => title),
+    (chosen) => {
+      const left = omitted[tabs[chosen].key];
+      panel.setAttribute("aria-label", tabs[chosen].title);
+      panel.replaceChildren(
+        tabs[chosen].table.element,
+        left ? html("p", { class: "quiet" }, `The least ${format.count(left)} rows are only in report --json.`) : "",
+      );
+    },
+  );
   const search = searchBox("Search the tables", (words) => tabs.forEach((each) => each.table.search(words)));
   return section(
     "tables",

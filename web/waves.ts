@@ -5,7 +5,7 @@ import { html, section } from "./dom";
 import * as format from "./format";
 import { table } from "./table";
 
-function heatMap({ units }: WaveMap, span_ns: number): HTMLElement {
+function heatMap({ units }: WaveMap, span: string): HTMLElement {
   const most = Math.max(1, ...units.map(({ tenths }) => Math.max(...tenths)));
   const canvas = html("canvas", {
     width: units[0].tenths.length,
@@ -33,17 +33,19 @@ function heatMap({ units }: WaveMap, span_ns: number): HTMLElement {
       { class: "times" },
       label("0"),
       label(`full colour is ${format.quantity(most / 10, "")} waves at once`),
-      label(format.duration(span_ns)),
+      label(span),
     ),
   );
 }
 
 function inspectionView(inspection: Inspection, map: WaveMap | undefined): HTMLElement {
   const { waves, lines } = inspection;
+  const isInCycles = inspection.method === "hardware" && inspection.clock_mhz === null;
+  const duration = (time: number): string => (isInCycles ? `${format.count(time)} cycles` : format.duration(time));
   const facts = [
     `Dispatch ${inspection.dispatch}, ${inspection.method}`,
     waves && `${format.count(waves.count)} waves`,
-    waves && waves.tail_ns > 0 && `most of the device idles for the last ${format.duration(waves.tail_ns)}`,
+    waves && waves.tail_ns > 0 && `most of the device idles for the last ${duration(waves.tail_ns)}`,
     inspection.distorted && "the patches distort this picture",
   ];
   const hottest =
@@ -60,7 +62,7 @@ function inspectionView(inspection: Inspection, map: WaveMap | undefined): HTMLE
     { class: "card" },
     html("h3", {}, inspection.kernel),
     html("p", { class: "quiet" }, facts.filter(Boolean).join("; ")),
-    waves && map && map.units.length > 0 && heatMap(map, waves.span_ns),
+    waves && map && map.units.length > 0 && heatMap(map, duration(waves.span_ns)),
     hottest && hottest.element,
   );
 }

@@ -4,19 +4,11 @@
 
 #include "base/text/names.h"
 #include "schema/compute_units.h"
-#include "trace/name_ids.h"
 #include "trace/scan.h"
 
 namespace gputap::analysis {
 namespace {
 
-// Together they keep a page under 10 MB.
-constexpr uint64_t kMaxExactEvents = 150'000;
-constexpr uint64_t kMaxLongEvents = 30'000;
-constexpr size_t kMaxBins = 240'000;
-constexpr size_t kMaxBinsOfLane = 32'768;
-constexpr size_t kMaxLanes = 400;
-constexpr size_t kMaxNames = 4096;
 constexpr size_t kMaxCurves = 64;
 constexpr size_t kCurvePoints = 600;
 constexpr size_t kMaxWaveMaps = 8;
@@ -34,24 +26,14 @@ void for_each_part(double begin, double end, double width, size_t count, const a
 
 class Surveyor {
  public:
-  Surveyor(const model::Model& model, const Summary& summary, trace::Interval span, uint64_t rows)
-      : model_(model), trace_(model.trace()), summary_(summary), begin_ns_(span.begin) {
-    overview_.origin_ns = span.begin - std::min(span.begin, trace_.axis().begin_ns);
+  Surveyor(const model::Model& model, const Summary& summary, trace::Interval span)
+      : trace_(model.trace()), summary_(summary), begin_ns_(span.begin) {
     overview_.span_ns = std::max<uint64_t>(span.end - std::min(span.begin, span.end), 1);
-    if (rows > kMaxExactEvents) overview_.bin_ns = overview_.span_ns / kMaxBinsOfLane + 1;
-    overview_.names = {"(others)"};
     for (size_t index = 0; index < summary.inspections.size() && overview_.wave_maps.size() < kMaxWaveMaps;
          ++index) {
       if (summary.inspections[index].waves.span_ns != 0) overview_.wave_maps.push_back({index});
     }
   }
-
-  void add(const Dispatch& kernel) { add_work(kernel, name_of_text(kernel.name, true)); }
-  void add(const Copy& copy) { add_work(copy, number("copy " + std::string(name_of(copy.direction)))); }
-  void add(const Fill& fill) { add_work(fill, number("fill")); }
-  void add(const Range& range) { add_host(range, 0, "ranges"); }
-  void add(const Operator& operation) { add_host(operation, 1, "operators"); }
-  void add(const Call& call) { add_host(call, 2, "calls"); }
 
   void add(const Telemetry& sample) {
     const bool is_amount = sample.kind == ValueKind::kAmount;
@@ -87,102 +69,16 @@ class Surveyor {
   }
 
   Overview finish() {
-    for (auto& [key, lane] : lanes_) {
-      std::ranges::sort(lane.events, {},
-                        [](const Lane::Event& event) { return std::pair(event.begin, ~event.duration); });
-      overview_.lanes.push_back(std::move(lane));
-    }
     for (auto& [key, curve] : curves_) overview_.curves.push_back(std::move(curve));
     return std::move(overview_);
   }
 
  private:
-  // Process, whether it is a queue, then thread and kind or agent and queue.
-  using LaneKey = std::tuple<uint32_t, bool, uint64_t, uint32_t>;
-
   std::string text(StringId id) const { return valid_text(trace_.string(id)); }
-
-  uint32_t number(const std::string& name) {
-    if (const auto known = name_numbers_.find(name); known != name_numbers_.end()) return known->second;
-    if (overview_.names.size() >= kMaxNames) return 0;
-    overview_.names.push_back(name);
-    return name_numbers_[name] = static_cast<uint32_t>(overview_.names.size() - 1);
-  }
-
-  uint32_t name_of_text(StringId id, bool is_kernel) {
-    if (id.id >= text_names_.size()) text_names_.resize(id.id + 1);
-    Maybe32& known = text_names_[id.id];
-    if (!known) {
-      const std::string name = valid_text(model_.names()[model_.names().of(id)]);
-      // Running numbers must not use up the room. A kernel's numbers tell it from others.
-      known = number(is_kernel || 2 * overview_.names.size() < kMaxNames || name_numbers_.contains(name)
-                         ? name
-                         : trace::without_ids(name));
-    }
-    return *known;
-  }
 
   std::string device_name(const trace::DeviceKey& key) const {
     const Device agent = trace_.device(key);
     return fmt::format("{} {}", name_of(agent.backend), agent.index);
-  }
-
-  void add_work(const auto& work, uint32_t name) {
-    add_event(work, name,
-              {work.process, true, static_cast<uint64_t>(work.backend) << 32 | work.agent, work.queue}, [&] {
-                return fmt::format("{}, queue {}", device_name({work.process, work.backend, work.agent}),
-                                   work.queue);
-              });
-  }
-
-  void add_host(const auto& record, uint32_t kind, std::string_view title) {
-    add_event(record, name_of_text(record.name, false), {record.process, false, record.thread, kind},
-              [&] { return fmt::format("thread {}: {}", record.thread, title); });
-  }
-
-  void add_event(const auto& record, uint32_t name, const LaneKey& key, const auto& title) {
-    if (!record.begin) return;
-    auto lane = lanes_.find(key);
-    if (lane == lanes_.end()) {
-      // Threads leave room for the queues.
-      if (lanes_.size() >= (std::get<1>(key) ? kMaxLanes : kMaxLanes / 2))
-        return (void)++overview_.omitted_events;
-      const Process process = trace_.process(record.process);
-      lane = lanes_
-                 .emplace(key, Lane{fmt::format("process {}{}", process.pid,
-                                                process.rank ? fmt::format(", rank {}", *process.rank) : ""),
-                                    title(), std::get<1>(key)})
-                 .first;
-      make_bins(lane->second);
-    }
-    const auto since_origin = [&](uint64_t time) {
-      return std::min(time - std::min(time, begin_ns_), overview_.span_ns);
-    };
-    place(lane->second, since_origin(record.begin.value), since_origin(end_of(record)), name);
-  }
-
-  void make_bins(Lane& added) {
-    if (overview_.bin_ns == 0) return;
-    added.bins.resize(overview_.span_ns / overview_.bin_ns + 1);
-    if (lanes_.size() * added.bins.size() <= kMaxBins) return;
-    overview_.bin_ns *= 2;
-    for (auto& [key, lane] : lanes_) {
-      std::vector<Lane::Bin> merged(overview_.span_ns / overview_.bin_ns + 1);
-      for (size_t index = 0; index < lane.bins.size(); ++index) merged[index / 2].add(lane.bins[index]);
-      lane.bins = std::move(merged);
-    }
-  }
-
-  void place(Lane& lane, uint64_t begin, uint64_t end, uint32_t name) {
-    const uint64_t width = overview_.bin_ns;
-    if (width == 0 || ((end - begin) / 2 >= width && long_events_++ < kMaxLongEvents))
-      return lane.events.push_back({begin, end - begin, name});
-    uint32_t count = 1;
-    for_each_part(static_cast<double>(begin), static_cast<double>(end), static_cast<double>(width),
-                  lane.bins.size(), [&](size_t index, double ns) {
-                    lane.bins[index].add(
-                        {static_cast<float>(ns), std::exchange(count, 0), name, static_cast<float>(ns) + 1});
-                  });
   }
 
   void add_point(const auto& sample, double value, const Curve& blank) {
@@ -198,16 +94,11 @@ class Surveyor {
                   });
   }
 
-  const model::Model& model_;
   const trace::Trace& trace_;
   const Summary& summary_;
   uint64_t begin_ns_;
   Overview overview_;
-  std::map<LaneKey, Lane> lanes_;
   std::map<std::pair<std::string, std::string>, Curve> curves_;
-  std::unordered_map<std::string, uint32_t> name_numbers_;
-  std::vector<Maybe32> text_names_;
-  uint64_t long_events_ = 0;
 };
 
 // Of the events that the selection may keep.
@@ -226,18 +117,10 @@ trace::Interval drawn_span(const trace::Trace& trace) {
 
 }  // namespace
 
-// Boyer and Moore's vote for a majority, by time.
-void Lane::Bin::add(const Bin& other) {
-  busy_ns += other.busy_ns;
-  count += other.count;
-  lead_ns += name == other.name ? other.lead_ns : -other.lead_ns;
-  if (lead_ns < 0) std::tie(name, lead_ns) = std::pair(other.name, -lead_ns);
-}
-
 Overview survey(const model::Model& model, const Summary& summary, const trace::Progress& progress) {
   const trace::Trace& trace = model.trace();
-  Surveyor surveyor(model, summary, drawn_span(trace), trace.row_count());
-  trace::scan_by_file<Dispatch, Copy, Fill, Range, Operator, Call, Telemetry, CounterSample, Wave>(
+  Surveyor surveyor(model, summary, drawn_span(trace));
+  trace::scan_by_file<Telemetry, CounterSample, Wave>(
       trace, [&](const auto& record, uint32_t /*file*/) { surveyor.add(record); }, progress);
   return surveyor.finish();
 }

@@ -5,16 +5,9 @@
 #include "cli/opened_model.h"
 #include "cli/traces.h"
 #include "export/staging.h"
+#include "page/html.h"
 
 namespace gputap::cli {
-namespace {
-
-analysis::Overview draw(const model::Model& model, const analysis::Summary& summary) {
-  ProgressLine progress("drawing");
-  return analysis::survey(model, summary, [&](double done) { progress.update(done); });
-}
-
-}  // namespace
 
 int run_report(const ReportArguments& arguments) {
   Traces traces = open_traces(arguments.traces.operands, arguments.traces.run);
@@ -31,7 +24,10 @@ int run_report(const ReportArguments& arguments) {
                                   report::what_if_section(summary, page_width()));
     return 0;
   }
-  const std::string page = report::report_html(opened.model, summary, draw(opened.model, summary));
+  ProgressLine drawing("drawing");
+  const std::string page =
+      page::report_html(opened.model, summary, [&](double done) { drawing.update(done); });
+  drawing.erase();
   formats::Staging staging({*arguments.html, false, traces.paths, traces.folders}, false);
   staging.open() << page;
   staging.commit();

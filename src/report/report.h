@@ -1,11 +1,10 @@
-// The three forms of a report.
+// A report as text and as JSON.
 #pragma once
 
 #include <cstddef>
 #include <string>
 #include <vector>
 
-#include "analysis/overview.h"
 #include "analysis/summary.h"
 #include "base/text/short_names.h"
 #include "counters/built_in.h"
@@ -27,8 +26,6 @@ std::string replay_section(const analysis::Summary& summary, const ShortNames& n
 std::string what_if_section(const analysis::Summary& summary, size_t width);
 std::string telemetry_section(const analysis::Summary& summary, size_t width, size_t top);
 
-std::string report_html(const model::Model& model, const analysis::Summary& summary,
-                        const analysis::Overview& overview);
 std::string report_json(const analysis::Summary& summary);
 std::string agents_json(const std::vector<analysis::DeviceDescription>& agents);
 

@@ -6,6 +6,7 @@
 #include "base/text/names.h"
 #include "base/text/short_names.h"
 #include "inject/stacks/line_table.h"
+#include "page/html.h"
 #include "record/message_decoder.h"
 #include "report/report.h"
 #include "schema/call_roles.h"
@@ -24,8 +25,7 @@ void report(const test::MemoryFile& memory) {
   report::report_page(summary, 80, 5);
   const analysis::RunCosts costs = analysis::read_costs(model, {});
   analysis::compare({costs}, {costs});
-  if (summary.unfinished.size() + summary.open_ranges.size() < 1000)
-    report::report_html(model, summary, analysis::survey(model, summary));
+  if (summary.unfinished.size() + summary.open_ranges.size() < 1000) page::report_html(model, summary, {});
 }
 
 }  // namespace

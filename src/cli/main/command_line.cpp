@@ -29,6 +29,7 @@ CommandLine::CommandLine() {
   add_control(app_, "pause", "Pause a running recorder; its command runs on", control_);
   add_control(app_, "resume", "Let a paused recorder record again", control_);
   add_report(app_, report_);
+  add_view(app_, view_);
   add_diff(app_, diff_);
   add_export(app_, export_);
   add_query(app_, query_);
@@ -47,8 +48,9 @@ CommandLine::CommandLine() {
 
 std::function<int()> CommandLine::chosen_for_traces(const std::string& name,
                                                     const std::vector<std::string>& operands) {
-  report_.traces.operands = export_.traces.operands = operands;
+  report_.traces.operands = export_.traces.operands = view_.traces.operands = operands;
   if (name == "report") return [this] { return run_report(report_); };
+  if (name == "view") return [this] { return run_view(view_); };
   if (name == "export") return [this] { return run_export(export_); };
   if (name == "diff") {
     require(operands.size() == (diff_.before.empty() ? 2 : 0),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/main/options.h"
+#include "cli/main/view_options.h"
 
 namespace gputap::cli {
 
@@ -27,6 +28,7 @@ class CommandLine {
   DiffArguments diff_;
   ExportArguments export_;
   QueryArguments query_;
+  ViewArguments view_;
   CountersArguments counters_;
   telemetry::MonitorOptions monitor_;
   ServeArguments serve_;

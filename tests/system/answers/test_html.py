@@ -1,17 +1,14 @@
-"""The HTML report, in Chromium."""
+"""What the HTML report holds. view/test_pages.py opens it in a browser."""
+import base64
 import json
 import re
-import shutil
+import zlib
 from pathlib import Path
 
 import pytest
-from harness import ROOT, gputap, run
+from harness import BUILD, gputap, run
 from jobs import MS, US, Rank, noisy_run
 from traces import FIXTURES, Model
-
-needs_browser = pytest.mark.skipif(not (shutil.which("chromium") and (ROOT / "node_modules/playwright-core").exists()),
-                                   reason="Chromium or Playwright is missing; ./dev web-tools installs them")
-HOSTILE = ["</script>", "<!--<script>", "<img src=x onerror=alert(1)>", "{0}{} \u2028&amp;"]
 
 
 def html(*arguments):
@@ -20,75 +17,60 @@ def html(*arguments):
     return Path("report.html").resolve()
 
 
-def browse(*traces):
-    page = html(*traces)
-    done = run("node", ROOT / "tests/browser.js", page)
-    assert done.returncode == 0, done.stderr
-    seen = json.loads(done.stdout)
-    assert (seen["complaints"], seen["requests"], seen["elements"]) == ([], [page.as_uri()], 2)
-    return seen
-
-
 def data_of(page):
     return json.loads(re.search(r'id="data">(.*?)</script>', page.read_text(), re.S)[1])
 
 
-@needs_browser
-def test_it_zooms_searches_and_sorts_and_names_stay_text():
-    rank = Rank(Model(), device=HOSTILE[2])
-    for _ in rank.steps(10, HOSTILE[1]):
-        rank.sleep(5 * MS, 5)
-        for line, (name, count, ns) in enumerate(zip(HOSTILE, (1, 4, 2, 3), (2 * MS, 400 * US, 500 * US, 100 * US)), 10):
-            for _ in range(count):
-                rank.launch(name, ns, line)
-        rank.sync(20)
-    seen = browse(rank.model.save("job"))
-    assert seen["sections"] == ["Findings", "Time", "Timeline", "Call sites", "Tables"]
-    assert "stops to wait for it" in seen["text"] and "train.py:20 in main" in seen["text"] and HOSTILE[2] in seen["text"]
-    timeline, tables = seen["timeline"], seen["tables"]
-    assert [timeline[key] for key in ("whole", "byKey", "moved")] == [
-        "99.0 ms from 0 ns", "49.5 ms from 24.8 ms", "49.5 ms from 34.7 ms"]
-    assert timeline["isRedrawn"] and timeline["byWheel"].startswith("36.4 ms") and "script>" in timeline["found"]
-    assert tables["first"] == HOSTILE and tables["found"] == ["</script>"]
-    assert tables["byCount"] == [HOSTILE[at] for at in (1, 3, 2, 0)] == tables["byRisingCount"][::-1]
-    assert seen["flame"] == {"chosen": "20.0 ms, 40.8%: /home/me/train.py:10 in main",
-                             "zoomed": ["all GPU time", "train.py:10 in main", "</script>"]}
-    assert len(set(seen["backgrounds"])) == 2
+def timeline_of(page):
+    """With `runs`: each kind of track's, as (begin, duration, label, count, busy)."""
+    timeline = json.loads(zlib.decompress(base64.b64decode(data_of(page)["timeline"] + "==")))
+    timeline["runs"] = {}
+    for track in timeline["layout"]["tracks"]:
+        for depth in range(track["rows"]):
+            begin = 0
+            for step, ns, label, count, busy in zip(*[iter(timeline["rows"][str(track["first_row"] + 2 * depth)])] * 5):
+                begin += step
+                timeline["runs"].setdefault(track["kind"], []).append((begin, ns, label, count, busy if count > 1 else ns))
+    return timeline
 
 
-@needs_browser
-def test_roofline_waves_telemetry_and_ranks_are_shown_where_the_trace_has_them():
-    rank = Rank(Model(), rank=0)
-    rank.launch("gemm", 10 * MS)
-    span = {key: rank.model.rows["kernels"][0][key] for key in ("begin_ns", "end_ns")}
-    for name, value in dict(flops_per_byte=40, flops_per_second=30e12, flops_peak_per_second=60e12,
-                            dram_peak_bytes_per_second=3e12).items():
-        rank.model.add("counters", **rank.own, **span, dispatch=1, kernel="gemm", name=name, value=value, weight=1)
-    rank.model.add("telemetry", **span, value=350, gpu=0, name="power", unit="watts", host="node", kind="level")
-    rank.model.add("unfinished", **rank.own, time_ns=rank.host, correlation=9, name="stuck", kind="kernel")
-    seen = browse(rank.model.save("job"), next((FIXTURES / "waves").glob("ui_output*")))
-    assert {"Ranks", "Roofline", "Waves", "Telemetry"} <= set(seen["sections"])
-    assert all(words in seen["text"] for words in ("30.0 TFLOP/s", "peak 350 W", "waves at once", "stuck"))
-
-
-@needs_browser
-def test_an_empty_trace_still_opens():
-    assert browse(Rank(Model()).model.save("empty"))["sections"] == []
-
-
-def test_a_large_trace_is_summarised_with_nothing_missed_and_a_slice_of_it_is_not():
+def test_a_trace_of_some_size_is_there_whole_and_a_slice_says_what_it_is():
     rank = Rank(Model())
-    for _ in rank.steps(40):
+    for _ in rank.steps(10):
         for index in range(2000):
             rank.launch(f"k{index // 500}", 2 * US)
-    trace = rank.model.save("large")
-    timeline = data_of(html(trace))["timeline"]
-    ranges, calls, queue = timeline["lanes"]
-    assert timeline["bin_ns"] > 0 and len(ranges["events"]) == 3 * 40
-    assert sum(calls["bins"][3::4]) == sum(queue["bins"][3::4]) == 80_000
-    assert sum(queue["bins"][1::4]) / 100 * timeline["bin_ns"] == pytest.approx(80_000 * 2 * US, rel=0.02)
-    sliced = data_of(html("--from", "100ms", "--to", "110ms", trace))["timeline"]
-    assert (sliced["bin_ns"], sliced["span_ns"], len(sliced["lanes"][2]["events"])) == (0, 10 * MS, 3 * 2000)
+    trace = rank.model.save("job")
+    timeline = timeline_of(html(trace))
+    assert timeline["is_whole"] and [len(timeline["runs"][kind]) for kind in ("steps", "calls", "stream")] == [10, 20_000, 20_000]
+    assert sum(map(bool, timeline["excerpts"][0]["launches"])) == 20_000
+    page = html("--from", "20ms", "--to", "30ms", trace)
+    assert len(timeline_of(page)["runs"]["stream"]) == 2000 and data_of(page)["part"] == {"begin_ns": 20 * MS, "end_ns": 30 * MS}
+
+
+@pytest.mark.skipif(not (BUILD / "bench/make_events").exists(), reason="a sanitized build has no make_events")
+def test_a_large_trace_is_summarised_with_nothing_missed_and_keeps_a_usual_step_whole():
+    run(BUILD / "bench/make_events", "1400000", "large.gputap", "0")
+    page = html("large.gputap")
+    data, timeline = data_of(page), timeline_of(page)
+    work, step = timeline["runs"]["stream"], data["usual_step"]
+    assert not timeline["is_whole"] and page.stat().st_size < 10e6
+    assert sum(count for *_, count, _ in work) == 700_000 > 2 * len(work)
+    assert sum(busy for *_, busy in work) >= sum(kernel["total_ns"] for kernel in data["report"]["kernels"])
+    assert [count for begin, _, _, count, _ in work if step["begin_ns"] <= begin < step["end_ns"]][:500] == [1] * 500
+    assert {kernel["name"] for kernel in data["report"]["kernels"]} <= {label[2] for label in timeline["labels"]}
+
+
+def test_kernels_that_differ_only_deep_in_their_names_stay_apart():
+    rank = Rank(Model())
+    names = [f"void at::native::kernel<{'at::Wrapper<int, ' * 30}{word}{'>' * 31}(int)" for word in ("Add", "Mul")]
+    for name in names:
+        rank.launch(name, MS)
+    page = html(rank.model.save("job"))
+    data = data_of(page)
+    brief = {node["name"] for node in data["flame"] if node["kind"] == "work"}
+    assert dict(data["whole_names"]).keys() == brief == {kernel["name"] for kernel in data["report"]["kernels"]}
+    assert {label[3]: label[2] for label in timeline_of(page)["labels"] if label[1] == "kernel"} == dict(data["whole_names"])
+    assert sorted(dict(data["whole_names"]).values()) == names
 
 
 def test_no_trace_is_overwritten():

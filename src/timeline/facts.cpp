@@ -1,0 +1,63 @@
+#include "timeline/facts.h"
+
+#include <fmt/core.h>
+
+#include "base/text/output/quantities.h"
+#include "timeline/model_labels.h"
+
+namespace gputap::timeline {
+namespace {
+
+// Those without a value are left out.
+Facts known(Facts facts) {
+  std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
+  return facts;
+}
+
+std::string number_text(Maybe32 number) { return number ? std::to_string(*number) : ""; }
+std::string size_text(auto bytes) { return bytes.value_or(0) != 0 ? bytes_text(*bytes) : ""; }
+std::string text_if(bool is_so, std::string_view text) { return std::string(is_so ? text : ""); }
+
+}  // namespace
+
+Facts facts_of(const trace::Trace& /*trace*/, const Dispatch& kernel) {
+  return known(
+      {{"Grid", text_if(kernel.grid_x != 0,
+                        fmt::format("{} × {} × {} threads", kernel.grid_x, kernel.grid_y, kernel.grid_z))},
+       {"Workgroup", text_if(bool(kernel.workgroup_x),
+                             fmt::format("{} × {} × {}", *kernel.workgroup_x, kernel.workgroup_y.value_or(1),
+                                         kernel.workgroup_z.value_or(1)))},
+       {"Registers", number_text(kernel.vector_registers)},
+       {"Shared", size_text(kernel.lds_bytes)},
+       {"Scratch", size_text(kernel.scratch_bytes)},
+       {"Graph", text_if(kernel.graph_node != 0, "it is a graph's node")},
+       {"Timing", text_if(kernel.timing == Timing::kSerialized, "serialised, with the GPU to itself")}});
+}
+
+Facts facts_of(const trace::Trace& trace, const Copy& copy) {
+  return known({{"Size", size_text(copy.bytes)},
+                {"Kind", std::string(trace.string(copy.name))},
+                {"Host memory", text_if(copy.host_memory != HostMemory::kUnknown, name_of(copy.host_memory))},
+                {"Migration", text_if(copy.migration != Migration::kNone, name_of(copy.migration))}});
+}
+
+Facts facts_of(const trace::Trace& /*trace*/, const Fill& fill) {
+  return known({{"Size", size_text(fill.bytes)}});
+}
+
+Facts facts_of(const trace::Trace& /*trace*/, const Call& call) {
+  return known({{"Result", text_if(call.result != 0, std::to_string(call.result))},
+                {"Queries", number_text(call.polls)}});
+}
+
+Facts facts_of(const trace::Trace& trace, const Range& range) {
+  return known({{"Domain", std::string(trace.string(range.domain))},
+                {"Details", std::string(trace.string(range.details))}});
+}
+
+Facts facts_of(const trace::Trace& trace, const Operator& operation) {
+  return known({{"Inputs", inputs_text({0, std::string(trace.string(operation.shapes)),
+                                        std::string(trace.string(operation.types))})}});
+}
+
+}  // namespace gputap::timeline

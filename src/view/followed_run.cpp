@@ -1,0 +1,152 @@
+#include "view/followed_run.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <thread>
+
+#include "base/system.h"
+#include "base/text/output/terminal.h"
+#include "page/page_data.h"
+#include "timeline/event_tracks.h"
+#include "view/index_cache.h"
+
+namespace gputap::view {
+namespace {
+
+// Fewer are read in a moment.
+constexpr uint64_t kLeastCachedRows = 1'000'000;
+
+std::string stamp_of(const std::filesystem::path& path) {
+  struct stat status {};
+  stat(path.c_str(), &status);
+  return fmt::format("{} {} {}.{} ", status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec);
+}
+
+std::string stamp_of(const formats::Inputs& inputs) {
+  std::string stamp;
+  for (const std::filesystem::path& path : inputs.paths) stamp += stamp_of(path);
+  for (const std::filesystem::path& path : inputs.folders) stamp += stamp_of(path);
+  return stamp;
+}
+
+bool has_grown(const store::TraceFile& file) {
+  struct stat status {};
+  return fstat(file.descriptor(), &status) == 0 && static_cast<uint64_t>(status.st_size) != file.size();
+}
+
+// All that an index depends on. A block's header has the checksum of its contents.
+std::string key_of(const formats::Inputs& inputs, const RunOptions& options) {
+  const trace::Selection& part = options.selection;
+  std::string all = fmt::format("{} {} {} {}\n{}\n{}\n", stamp_of("/proc/self/exe"), part.from_ns, part.to_ns,
+                                part.range ? "=" + *part.range : "", options.step_range, inputs.mixture);
+  for (const store::TraceFile& file : inputs.files) {
+    all += fmt::format("{} {}\n", file.name(), file.size());
+    for (const store::Block& block : file.blocks())
+      all.append(reinterpret_cast<const char*>(&block.header.header_checksum), sizeof(uint64_t));
+  }
+  return fmt::format("{:016x}", store::checksum(std::as_bytes(std::span(all))));
+}
+
+uint64_t rows_of(const formats::Inputs& inputs) {
+  uint64_t rows = 0;
+  for (const store::TraceFile& file : inputs.files) {
+    for (const store::Block& block : file.blocks()) rows += block.header.rows;
+  }
+  return rows;
+}
+
+}  // namespace
+
+FollowedRun::FollowedRun(formats::Inputs inputs, RunOptions options)
+    : options_(std::move(options)), name_(inputs.files.at(0).name()) {
+  if (inputs.files.size() > 1) name_ += fmt::format(" and {} more", inputs.files.size() - 1);
+  std::thread(&FollowedRun::follow, this, std::move(inputs)).detach();
+}
+
+Reading FollowedRun::current() const {
+  const std::lock_guard lock(mutex_);
+  return current_;
+}
+
+void FollowedRun::publish(const Reading& reading) {
+  const std::lock_guard lock(mutex_);
+  current_ = reading;
+}
+
+trace::Progress FollowedRun::begin(const char* doing) {
+  done_ = 0;
+  doing_ = doing;
+  return [this](double done) { done_ = done; };
+}
+
+void FollowedRun::follow(formats::Inputs inputs) {
+  auto opened = std::make_shared<formats::Inputs>(std::move(inputs));
+  std::string known_key;
+  for (uint64_t number = 1;; ++number) {
+    const uint64_t began = clock_ns();
+    Reading reading{number};
+    std::string stamp = stamp_of(*opened);
+    try {
+      if (number > 1) opened = std::make_shared<formats::Inputs>(options_.reopen());
+      stamp = std::ranges::any_of(opened->files, has_grown) ? "" : stamp_of(*opened);
+      const std::string key = key_of(*opened, options_);
+      // A trace that grows would fill the cache with its past.
+      if (std::exchange(known_key, key) != key)
+        read(opened, number == 1 && rows_of(*opened) >= kLeastCachedRows ? key : "", reading);
+    } catch (const std::exception& error) {
+      // What was read before stays on the page.
+      if (number > 1) reading = current();
+      if (std::exchange(reading.error, error.what()) != error.what()) tell(error.what());
+      known_key.clear();
+      publish(reading);
+    }
+    doing_ = nullptr;
+    // The job that writes it may be on this machine, so reading takes at most a quarter of the time.
+    const uint64_t not_before = clock_ns() + 3 * (clock_ns() - began);
+    do sleep_ns(500 * kMillisecond);
+    while (clock_ns() < not_before || stamp == stamp_of(*opened));
+  }
+}
+
+// The first reading is shown part by part. A later one replaces the one before when it is whole.
+void FollowedRun::read(const std::shared_ptr<formats::Inputs>& inputs, const std::string& key,
+                       Reading& reading) {
+  const auto show_part = [&] {
+    if (reading.number == 1) publish(reading);
+  };
+  const std::string events_key = key.empty() ? "" : key + "-events";
+  const std::string meaning_key = key.empty() ? "" : key + "-model";
+  reading.events = cached_index(events_key);
+  if (reading.events) reading.meaning = cached_index(meaning_key);
+  show_part();
+
+  begin("Indexing");
+  const std::shared_ptr<const trace::Trace> trace(new trace::Trace(inputs->files, options_.selection),
+                                                  [inputs](const trace::Trace* own) { delete own; });
+  if (!reading.events) {
+    reading.events = make_index(events_key, [&](int file) {
+      timeline::IndexWriter index(*trace, file);
+      write_event_tracks(index, begin("Reading the events"));
+      index.finish();
+    });
+    show_part();
+  }
+  reading.understood =
+      std::make_shared<Understood>(trace, options_.step_range, begin("Following the threads"));
+  show_part();
+  if (!reading.meaning) {
+    const model::Model& model = reading.understood->model;
+    analysis::Summary summary = analysis::summarise(model, begin("Looking for what to fix"));
+    if (!inputs->mixture.empty()) summary.notices.push_back(inputs->mixture);
+    reading.meaning = make_index(meaning_key, [&](int file) {
+      timeline::IndexWriter index(*trace, file);
+      index.finish(report::dump(
+          page::write_model_tracks(model, summary, index, begin("Drawing steps and stacks")), -1));
+    });
+  }
+  publish(reading);
+}
+
+}  // namespace gputap::view
