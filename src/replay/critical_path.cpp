@@ -79,7 +79,7 @@ Stretch joined(std::span<const Stretch> pieces) {
     if (&each < named) all.time.begin -= each.time.ns();
     if (&each > named) all.time.end += each.time.ns();
   }
-  all.pieces = count;
+  all.pieces = std::max<uint64_t>(count, 1);
   all.named_ns = named_ns;
   return all;
 }

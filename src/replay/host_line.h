@@ -22,6 +22,10 @@ class HostLine {
   // It adds to the graph's last track, whose first node is `origin`.
   HostLine(const model::Model& model, const Excerpt& excerpt, GraphData& graph, NodeId origin);
 
+  // When its thread was last seen before it, or was handed over to.
+  double silent_since(const OwnCall& call) {
+    return node(handed_over_by(threads_[call.thread], track_.time_of(call.time.begin))).end;
+  }
   // Adds the time that leads up to a call. `work` is what its first work will be, or kNone.
   void open(const OwnCall& call, Index work);
   // The call's own time, or a part of it. It follows what was added last.

@@ -19,6 +19,7 @@ constexpr size_t kMostPassages = 64;
 // Over which a sample is spread, where it has room for them.
 constexpr size_t kPassages = 4;
 constexpr size_t kLeastRanks = 8;
+constexpr size_t kLeastStepsToSpareOne = 8;
 constexpr std::array kWorkTables{kTableId<Dispatch>, kTableId<Copy>, kTableId<Fill>};
 
 // How one process's events lie in time, as far as the index tells.
@@ -209,7 +210,9 @@ Sample sample_steps(const model::Model& model, std::vector<Subject> subjects, co
     return sample;
   }
   const size_t affordable = std::max<size_t>(at_least_one(room / ranks), 2);
-  const std::vector<StepId> steps = common_steps(main, subjects);
+  std::vector<StepId> steps = common_steps(main, subjects);
+  // The very first fills the queues, as no later one has to.
+  if (steps.size() >= kLeastStepsToSpareOne && steps[0] == 1) steps.erase(steps.begin());
   const bool all_fit = steps.size() <= affordable;
   const size_t longest =
       all_fit ? steps.size() : affordable / std::clamp<size_t>(affordable / 8, 1, kPassages) - 1;

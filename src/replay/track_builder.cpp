@@ -19,6 +19,8 @@ namespace {
 constexpr double kSkewNs = 50'000;
 // A call that takes this much longer than three usual ones may have waited for room.
 constexpr double kLeastBlockingNs = 10'000;
+// From the end of the work to the next call of a thread that a callback woke.
+constexpr double kLongestCallbackNs = 2'000'000;
 
 bool waits_for_device(std::string_view call) {
   constexpr std::array kNames{"{cu,cuda,hip}{Device,Thread,Ctx,ExecutionCtx}Synchronize",
@@ -29,6 +31,8 @@ bool waits_for_device(std::string_view call) {
 bool waits_for_queue(std::string_view call) {
   return matches_any(std::array{"{cu,cuda,hip}Stream{Synchronize,Query}", "clFinish"}, without_variant(call));
 }
+
+bool calls_back(std::string_view call) { return matches_pattern("{cu,cuda,hip}LaunchHostFunc", without_variant(call)); }
 
 HostKind kind_of(const OwnCall& call, double own_ns) {
   if (call.loads_code || call.role == CallRole::kLoadsCode) return HostKind::kCodeLoading;
@@ -68,6 +72,11 @@ class TrackBuilder {
   struct Habits {
     std::optional<QueueKey> queue;
     std::vector<NodeId> event;
+  };
+
+  struct Callback {
+    NodeId due = kNone;
+    model::NameId name = 0;
   };
 
   const Node& node(NodeId id) const { return graph_.network.nodes[id]; }
@@ -116,6 +125,12 @@ class TrackBuilder {
     const bool only_orders = call.role == CallRole::kRecordsEvent || call.role == CallRole::kMakesStreamWait;
     if (works.empty() && (call.role == CallRole::kPolls || (only_orders && !may_have_blocked(call)))) return;
 
+    add_hidden_wait(call);
+    if (works.empty() && call.role == CallRole::kLaunches && calls_back(model_.names()[call.name])) {
+      nodes_.clear();
+      queues_.add_fronts({}, nodes_);
+      callbacks_.push_back({queues_.mark(nodes_), call.name});
+    }
     hosts_.open(call, works.empty() ? kNone : static_cast<Index>(graph_.works.size()));
     if (!works.empty() && blocks(index, works.back().work.activity)) {
       add_blocking(call, works);
@@ -127,6 +142,23 @@ class TrackBuilder {
       queues_.add(works, launch);
       if (!works.empty()) last_launch_ = launch;
     }
+    hosts_.close(usual_.call_ns);
+  }
+
+  // JAX makes no call to wait: it sleeps until a callback in the queue wakes it. So a long silence that ends
+  // right after one was a wait.
+  void add_hidden_wait(const OwnCall& call) {
+    const double begin = track_.time_of(call.time.begin);
+    const auto after = std::ranges::upper_bound(callbacks_, begin, {}, [&](const Callback& each) { return node(each.due).end; });
+    if (after == callbacks_.begin()) return;
+    const auto [due, name] = after[-1];
+    const double woken = node(due).end;
+    const double since = hosts_.silent_since(call);
+    if (woken - since < model::kLeastSilence || begin - woken > std::min<double>((woken - since) / 4, kLongestCallbackNs)) return;
+    const OwnCall wait{.time{track_.trace_time(since), track_.trace_time(woken)}, .context = call.context, .thread = call.thread,
+                       .name = name, .step = call.step, .role = CallRole::kWaits, .evidence = model::Evidence::kInferred};
+    hosts_.open(wait, kNone);
+    graph_.network.link({.from = due, .to = hosts_.add(HostKind::kWait, woken, woken), .kind = EdgeKind::kWait});
     hosts_.close(usual_.call_ns);
   }
 
@@ -229,6 +261,7 @@ class TrackBuilder {
   size_t next_order_ = 0;
   NodeId last_launch_;
   std::map<uint32_t, Habits> habits_;
+  std::vector<Callback> callbacks_;
   std::vector<NodeId> nodes_;
 };
 

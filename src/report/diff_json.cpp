@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "report/diff.h"
+#include "report/diff_findings.h"
 #include "report/json_values.h"
 
 namespace gputap::report {
@@ -59,6 +60,7 @@ std::string diff_json(const analysis::Comparison& comparison, const std::vector<
     json["main"] = change_json(comparison.tables[dimension][0]);
     json["main"]["by"] = kDimensions[dimension].one;
   }
+  json["findings"] = list_of(comparison.findings, outcome_json);
   json["settings"] = list_of(comparison.settings, [](const analysis::Comparison::Setting& each) {
     return Json{{"name", each.name}, {"before", or_null(each.before)}, {"after", or_null(each.after)}};
   });

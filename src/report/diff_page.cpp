@@ -15,6 +15,7 @@
 #include "base/text/output/text_table.h"
 #include "base/text/short_names.h"
 #include "report/diff.h"
+#include "report/diff_findings.h"
 #include "report/framework.h"
 #include "report/wording.h"
 
@@ -173,6 +174,7 @@ std::string diff_page(const analysis::Comparison& comparison, const std::vector<
   for (const auto& [name, before, after] : comparison.settings)
     text += paragraph("Differs: ", fmt::format("{}: {} -> {}", name, or_unknown(before), or_unknown(after)),
                       width);
+  text += outcomes_section(comparison.findings, width);
   for (size_t dimension = 0; dimension < kDimensions.size(); ++dimension) {
     text += tables[dimension].render(fmt::format("{}, in {}", kDimensions[dimension].title,
                                                  comparison.is_by_step ? "a step" : "the whole run"));

@@ -21,7 +21,6 @@ namespace {
 using analysis::Replay;
 
 constexpr size_t kListedRuns = 4;
-constexpr size_t kPathNameWidth = 40;
 
 // By StretchKind.
 constexpr std::array<std::string_view, replay::kStretchKindCount> kPathParts{"kernels",
@@ -55,15 +54,14 @@ std::string path_totals_text(const Replay& replay) {
   return fmt::format("It is {}.", with_commas(parts));
 }
 
-std::string stretch_text(const analysis::PathStretch& stretch, const ShortNames& names) {
-  const std::string site = site_text(stretch.site);
+std::string stretch_text(const analysis::PathStretch& stretch, const ShortNames& names, size_t room) {
+  const std::string site = printable(site_text(stretch.site));
   std::string text = stretch.name.empty() ? std::string(kPathParts[static_cast<size_t>(stretch.kind)])
-                                          : names.of(printable(stretch.name), kPathNameWidth);
-  if (stretch.kind == replay::StretchKind::kQueue && !stretch.name.empty()) text = "waiting to start " + text;
-  if (!site.empty()) text += " at " + printable(site);
-  return stretch.named_ns < stretch.time.ns() / 10 * 9
-             ? fmt::format("{} of it {}", percent_text(stretch.named_ns, stretch.time.ns()), text)
-             : text;
+                                          : names.of(printable(stretch.name), site.empty() ? room : room * 2 / 5);
+  if (stretch.kind == replay::StretchKind::kQueue && !stretch.name.empty()) text = "waiting for " + text;
+  if (stretch.named_ns < stretch.time.ns() / 10 * 9)
+    text = fmt::format("{:.0f}% is {}", 100 * static_cast<double>(stretch.named_ns) / static_cast<double>(stretch.time.ns()), text);
+  return site.empty() ? text : text + " at " + keep_end(site, room_after(text + " at ", room));
 }
 
 // "steps 3 to 12", with how many there are where those are a sample.
@@ -113,13 +111,14 @@ std::string replay_section(const analysis::Summary& summary, const ShortNames& n
   if (!summary.replay || summary.replay->path_ns == 0) return {};
   const Replay& replay = *summary.replay;
   const bool has_ranks = replay.processes.size() > 1;
-  TextTable table({"from", "time", "share", "pieces", "on", "what"});
+  TextTable table({"from", "time", "pieces", "on", "what"});
+  const size_t room = room_after(std::string(has_ranks ? 45 : 36, ' '), width);
   uint64_t from_ns = 0;
   for (const analysis::PathStretch& stretch : replay.outline) {
     const std::string side = is_on_device(stretch.kind) ? "GPU" : "host";
-    table.add({duration_text(from_ns), duration_text(stretch.time.ns()),
-               percent_text(stretch.time.ns(), replay.path_ns), count_text(stretch.pieces),
-               has_ranks ? who_text(stretch.who) + " " + side : side, stretch_text(stretch, names)});
+    if (stretch.time.ns() > replay.path_ns / 200)
+      table.add({duration_text(from_ns), duration_text(stretch.time.ns()), count_text(stretch.pieces),
+                 has_ranks ? who_text(stretch.who) + " " + side : side, stretch_text(stretch, names, room)});
     from_ns += stretch.time.ns();
   }
   const std::string title =

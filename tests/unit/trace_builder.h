@@ -273,7 +273,9 @@ class TraceBuilder {
     while (ranks_.size() <= number) {
       const auto added = static_cast<uint32_t>(ranks_.size());
       ranks_.emplace_back(*this, added + 1)
-          .add(Process{.pid = 100 + added, .rank = added})
+          .add(Process{.pid = 100 + added,
+                       .rank = added,
+                       .boot_id = has_own_hosts ? string("boot " + std::to_string(added)) : StringId()})
           .add(Device{.index = added});
     }
     return ranks_[number];
@@ -331,6 +333,9 @@ class TraceBuilder {
     return analysis::summarise(build(layout)->model);
   }
   analysis::Answers answers() const { return summary().answers; }
+
+  // Its ranks then share no clock.
+  bool has_own_hosts = false;
 
  private:
   struct Row {

@@ -207,6 +207,7 @@ Comparison compare(std::vector<RunCosts> before, std::vector<RunCosts> after) {
   both.busy = overall.witnesses.back();
   both.tables = change_tables(sides, both.is_by_step);
   both.settings = differing_settings(both);
+  both.findings = finding_outcomes(both.before, both.after, both.has_steps());
   if (!both.is_by_step || overall.proven_ns() != 0) {
     both.main = main_dimension(
         both.tables, std::ranges::count(both.settings, "back end", &Comparison::Setting::name) != 0);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/comparison/change.h"
+#include "analysis/comparison/outcomes.h"
 #include "analysis/comparison/run_costs.h"
 #include "analysis/comparison/tables.h"
 
@@ -67,6 +68,8 @@ struct Comparison {
   std::optional<Dimension> main;
   // Of devices, drivers and libraries, those that differ.
   std::vector<Setting> settings;
+  // The earlier side's in their order, and then the new ones.
+  std::vector<FindingOutcome> findings;
 };
 
 // Each side has a run at least, and each run a span.

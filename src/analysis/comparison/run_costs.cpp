@@ -1,7 +1,9 @@
 #include "analysis/comparison/run_costs.h"
 
 #include <algorithm>
+#include <memory>
 #include <unordered_map>
+#include <utility>
 
 #include "analysis/moments.h"
 #include "analysis/summary.h"
@@ -151,9 +153,13 @@ RunCosts read_costs(const model::Model& model, const std::function<void(double)>
       .is_excerpt = summary.windows || std::ranges::any_of(model.trace().files(), &trace::File::is_snapshot)};
   add_devices(summary, run);
   add_rows(model, summary.answers, run);
-  if (!model.trace().selection().is_whole()) return run;
-  for (const TraceSummary& trace : summary.traces)
-    run.duration_ns = std::max(run.duration_ns.value_or(run.span_ns), static_cast<double>(trace.duration_ns));
+  for (const TraceSummary& trace : summary.traces) {
+    if (model.trace().selection().is_whole())
+      run.duration_ns =
+          std::max(run.duration_ns.value_or(run.span_ns), static_cast<double>(trace.duration_ns));
+  }
+  summary.answers.costs = {};
+  run.summary = std::make_shared<const Summary>(std::move(summary));
   return run;
 }
 

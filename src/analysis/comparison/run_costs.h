@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,6 +20,8 @@ class Model;
 }
 
 namespace gputap::analysis {
+
+struct Summary;
 
 // The ways to match two runs' time, the most telling first.
 enum class Dimension : uint8_t { kOperator, kKernel, kLine, kRange, kIdle, kPhase, kModule };
@@ -99,6 +102,8 @@ struct RunCosts {
   bool has_serialized_kernels = false;
   // Through pauses, a flight recorder or a snapshot, it holds only part of the run.
   bool is_excerpt = false;
+  // For its findings. It has nothing that needs the model.
+  std::shared_ptr<const Summary> summary;
 };
 
 // `progress` gets the share of the work that is done.

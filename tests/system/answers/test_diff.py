@@ -141,3 +141,30 @@ def test_lossy_input_is_warned_of_and_bad_input_refused(tmp_path):
         assert gputap("diff", *arguments).returncode == 2
     idle = gputap("diff", whole, Rank(Model()).model.save("idle"))
     assert idle.returncode == 1 and "no timed device work" in idle.stderr
+
+
+def loading_job(name, load_ms, end=None):
+    """Its GPU waits for each batch."""
+    rank = Rank(Model())
+    for _ in rank.steps(40, "step"):
+        rank.sleep(load_ms * MS)
+        rank.launch("solve", 10 * MS)
+        rank.sync(11)
+    if end:
+        rank.model.add("process_ends", process=1, end_ns=rank.host, **end)
+    return rank.model.save(name)
+
+
+def test_what_became_of_a_finding():
+    slow, mended = loading_job("slow", 20), loading_job("mended", 0)
+
+    def outcome(before, after):
+        return next(each for each in diff(before, after)["findings"] if each["kind"] in ("host_busy", "synchronization"))
+
+    gone = outcome(slow, mended)
+    assert (gone["state"], gone["basis"], gone["share_after"]) == ("gone", "step", 0)
+    assert gone["gained_ns"] == pytest.approx(20 * MS, rel=0.01)
+    assert [outcome(slow, loading_job(f"other{ms}", ms))["state"] for ms in (4, 19)] == ["smaller", "remains"]
+    assert (outcome(mended, slow)["state"], outcome(slow, slow)["gained_ns"]) == ("new", None)
+    assert outcome(slow, loading_job("crashed", 0, {"fate": "killed", "signal": 11}))["state"] == "unknown"
+    assert re.search(r"\n  gone +The GPU waits.*gained\s+20.0\s+ms\s+a\s+step", gputap("diff", slow, mended).stdout, re.S)
