@@ -52,6 +52,9 @@ class ExcerptReader {
     if (known->second) excerpt_.collective_ranges.push_back(range);
   }
 
+  void add(const HostSample& row, model::ActivityReader& /*reader*/) {
+    if (holds(row.time.value)) excerpt_.samples.push_back(row);
+  }
   void add(const Synchronization& row, model::ActivityReader& /*reader*/) {
     synchronizations_.push_back(row);
   }
@@ -201,7 +204,7 @@ void read_file(const model::Model& model, uint32_t file, trace::Interval time,
     if (const auto reader = readers.find(row.process); reader != readers.end())
       reader->second.add(row, activities);
   };
-  trace::scan<Call, Range, EventRecord, StreamWait, Synchronization>(model.trace(), {time, {file}}, add);
+  trace::scan<Call, Range, HostSample, EventRecord, StreamWait, Synchronization>(model.trace(), {time, {file}}, add);
   for (auto& [process, reader] : readers) reader.finish_calls();
 
   trace::Cursor cursor(model.trace(),

@@ -52,6 +52,7 @@ struct Excerpt {
   std::vector<QueueOrder> orders;
   // By call.
   std::multimap<Index, Synchronization> synchronizations;
+  std::vector<HostSample> samples;
   // In order of end.
   std::vector<Range> collective_ranges;
 };

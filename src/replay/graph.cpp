@@ -1,5 +1,6 @@
 #include "replay/graph.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -8,6 +9,20 @@
 #include "replay/track_builder.h"
 
 namespace gputap::replay {
+namespace {
+
+// Growing them would take as long as filling them. Pages that stay unused cost nothing.
+void reserve(GraphData& graph, std::span<const Excerpt> first_passage, size_t passages) {
+  constexpr size_t kMostPieces = 4 * kDefaultEvents;
+  size_t pieces = 0;
+  for (const Excerpt& each : first_passage) pieces += passages * std::max(each.works.size(), each.calls.size());
+  pieces = std::min(pieces + pieces / 4, kMostPieces);
+  graph.works.reserve(pieces);
+  graph.hosts.reserve(2 * pieces);
+  graph.network.nodes.reserve(3 * pieces);
+}
+
+}  // namespace
 
 Graph::Graph(const model::Model& model, Sample sample) : model_(&model), sample_(std::move(sample)) {
   for (const std::vector<Window>& passage : sample_.passages) {
@@ -15,6 +30,7 @@ Graph::Graph(const model::Model& model, Sample sample) : model_(&model), sample_
     const size_t first_work = works.size();
     std::vector<HostCollective> collectives;
     std::vector<Excerpt> excerpts = read_excerpts(model, passage);
+    if (tracks.empty()) reserve(*this, excerpts, sample_.passages.size());
     for (size_t index = 0; index < passage.size(); ++index)
       add_track(model, passage[index], std::exchange(excerpts[index], {}), *this, collectives);
     join_ranks(model, *this, first_track, first_work, collectives);

@@ -7,6 +7,7 @@
 #include "model/host_reader.h"
 #include "replay/excerpt.h"
 #include "replay/graph.h"
+#include "replay/silence_lines.h"
 #include "replay/threads.h"
 
 namespace gputap::replay {
@@ -47,6 +48,8 @@ class HostLine {
   Node& node(NodeId id) { return graph_.network.nodes[id]; }
   NodeId handed_over_by(const Thread& thread, double begin);
   void add_between(trace::Interval time);
+  void add_delay(const model::Delay& delay, trace::Interval part);
+  void add_part(const HostTime& piece);
   NodeId add_piece(HostTime piece, double begin, double end);
   void take_recording(double usual_call_ns);
 
@@ -55,6 +58,7 @@ class HostLine {
   const Track& track_;
   NodeId origin_;
   model::HostReader reader_;
+  SilenceLines silence_lines_;
   trace::Spool<model::AddedTime>::Reader overheads_;
   std::map<uint32_t, Thread> threads_;
   // The latest call of a main thread, and the latest wait of any thread that did block.

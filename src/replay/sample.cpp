@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <iterator>
 #include <map>
 #include <numeric>
@@ -211,8 +212,9 @@ Sample sample_steps(const model::Model& model, std::vector<Subject> subjects, co
   }
   const size_t affordable = std::max<size_t>(at_least_one(room / ranks), 2);
   std::vector<StepId> steps = common_steps(main, subjects);
-  // The very first fills the queues, as no later one has to.
-  if (steps.size() >= kLeastStepsToSpareOne && steps[0] == 1) steps.erase(steps.begin());
+  // The very first fills the queues, as no later one has to. It only leads in, where the mean stays as it is.
+  if (steps.size() >= kLeastStepsToSpareOne && steps[0] == 1 &&
+      std::abs(main.first_step_ns - main.step_ns) <= main.step_ns * static_cast<double>(steps.size()) / 100) steps.erase(steps.begin());
   const bool all_fit = steps.size() <= affordable;
   const size_t longest =
       all_fit ? steps.size() : affordable / std::clamp<size_t>(affordable / 8, 1, kPassages) - 1;

@@ -19,6 +19,7 @@ struct Subject {
   std::vector<model::StepId> steady;
   // The mean of those.
   double step_ns = 0;
+  double first_step_ns = 0;
 };
 
 // What one process's threads did in a stretch of time, with the work that they gave then.

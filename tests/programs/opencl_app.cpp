@@ -307,10 +307,6 @@ Verbs make_verbs() {
   verbs["extension-transfer"] = [](auto&) { transfer_by_extensions(); };
   verbs["unknown-extension"] = count_by_unknown_extension;
   verbs["launch"] = repeated([] { check(launch(cl().queue, cl().tick)); });
-  verbs["slow"] = repeated([] {
-    static cl_kernel spin = cl().kernel("spin");
-    check(launch(cl().queue, spin));
-  });
   verbs["flush"] = [](auto&) { check(clFlush(cl().queue)); };
   verbs["sync"] = [](auto&) { check(clFinish(cl().queue)); };
   verbs["hang"] = [](auto&) { hang(cl().queue); };

@@ -242,6 +242,21 @@ TEST(Replay, ABlockingCopyHoldsItsHostUntilItIsMadeAsynchronous) {
   EXPECT_NEAR(scenario.predict() / kMs, 7, 0.02);
 }
 
+TEST(Replay, TwoLinesShareASilenceAsTheSamplesOfAllStepsSay) {
+  TraceBuilder job;
+  TraceBuilder::Rank& rank = job.rank();
+  uint64_t look = rank.host;
+  const auto sleep = [&](uint64_t ns, uint32_t line) {
+    for (rank.host += ns; look < rank.host; look += 50 * kMs) rank.add(HostSample{.time{look}, .thread = 1, .frame = rank.frame(line)});
+  };
+  rank.steps(60, [&](int /*step*/) {
+    sleep(7 * kMs, 40);
+    sleep(14 * kMs, 41);
+    rank.launch("add", kUs);
+  });
+  EXPECT_NEAR(predicted_ms(job, "host:train.py:40=0"), 14, 0.5);
+}
+
 TEST(Replay, ASilenceThatACallbackEndsIsAWait) {
   TraceBuilder job;
   TraceBuilder::Rank& rank = job.rank();

@@ -1,4 +1,4 @@
-"""The critical path, and --what-if against the same steps without their planted delay. The devices are PoCL's."""
+"""The critical path, and --what-if against the same steps without their planted delay. The devices are PoCL's and the CUDA stand-in."""
 import json
 from pathlib import Path
 
@@ -12,13 +12,14 @@ STEPS = '''
         run(*words("push:" + name))
         for _ in range(7):
             run(*words("push:step"))
-            delay()
             time.sleep(0.06)
+            run(*words("launch:1"))
+            delay()
             run(*words(work + " sync pop"))
         run(*words("pop"))
 
     def dawdle():
-        time.sleep(0.04)  # dawdle
+        time.sleep(0.07)  # dawdle
 '''
 
 
@@ -34,16 +35,23 @@ def assert_predicts(traces, planted, *changes):
 
 
 @unsanitized
-def test_a_kernel_and_a_host_line(record):
+def test_a_kernel_and_then_the_host_that_is_the_limit(stand_in):
+    def train(name, delay):
+        return f"push:{name} " + f"push:step spin:20 {delay} push:load sleep:40 pop launch:1 pop " * 8 + "sync pop "
+
+    traces = [stand_in("launch:1 sync " + train("clean", "") + train("kernel", "spin:40")).whole().path]
+    assert_predicts(traces, "kernel", "kernel:spin=0.333")
+    assert replay(traces, "kernel", "host:load=0")["predicted_ns"] == pytest.approx(60e6, rel=0.05)
+
+
+@unsanitized
+def test_a_host_line(record):
     job = Program(STEPS + '''
-    run(*words("slow:1 launch:1 sync"))
+    run(*words("launch:1 sync"))
     train("clean", lambda: None, "launch:2")
     train("host", dawdle, "launch:2")
-    train("both", dawdle, "launch:2 slow:1")
     ''')
-    traces, line = [record(job.command, env=job.env).whole().path], f"host:job.py:{job.line('dawdle')}=0"
-    assert_predicts(traces, "host", line)
-    assert_predicts(traces, "both", line, "kernel:spin=0")
+    assert_predicts([record(job.command, env=job.env).whole().path], "host", f"host:job.py:{job.line('dawdle')}=0")
 
 
 @unsanitized
