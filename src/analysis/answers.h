@@ -13,6 +13,7 @@
 #include "analysis/memory_peaks.h"
 #include "analysis/steps.h"
 #include "analysis/straggler.h"
+#include "model/program.h"
 
 namespace gputap::analysis {
 
@@ -22,7 +23,7 @@ struct Answers {
     return (are_findings_of_steps ? steps->breakdown : breakdown).without_recording();
   }
 
-  // A fault, a lack of memory, a hang or a straggler first, as the cause of the rest. Then the costliest.
+  // A fault, a lack of memory, a hang or a straggler first, as the cause of the rest. Then by their gain.
   std::vector<Finding> findings;
   bool are_findings_of_steps = false;
   Breakdown breakdown;
@@ -32,7 +33,7 @@ struct Answers {
   std::vector<LineCost> lines;
   Framework framework;
   std::optional<Compilations> compilations;
-  bool has_xla = false;
+  model::Program program;
   MemoryAnswers memory;
   std::vector<DeviceFault> faults;
   std::optional<Straggler> straggler;

@@ -8,6 +8,7 @@
 
 #include "model/contexts.h"
 #include "model/evidence.h"
+#include "trace/interval.h"
 
 namespace gputap::analysis {
 
@@ -81,12 +82,21 @@ struct Amount {
 inline uint64_t at_least_zero(int64_t ns) { return static_cast<uint64_t>(std::max<int64_t>(ns, 0)); }
 
 struct CostRow {
+  // A piece of work, with the gap before it where the row is of idle time.
+  struct Occurrence {
+    uint32_t process = 0;
+    trace::Interval time;
+  };
+
   Cause cause;
   Amount all;
   // In the steady steps.
   Amount steady;
   // The most that was exposed at a stretch.
   int64_t longest_ns = 0;
+  Occurrence longest;
+  // In a step, where it has one.
+  Occurrence latest;
 };
 
 // Of some rows, the one that stands for all. Of equals it is the first in the table.

@@ -8,14 +8,11 @@ namespace {
 
 using Kind = Finding::Kind;
 
-constexpr size_t kListedSites = 3;
-constexpr int64_t kLongestSmallCopyNs = 20'000;
 // A cost happened once where its greatest time is this many times any other.
 constexpr int64_t kOnceRatio = 4;
 
 Kind kind_of_copies(const CostRow& row) {
   if (row.cause.detail == Detail::kMigration) return Kind::kPageMigration;
-  // Pinning gains nothing for the few bytes of a scalar.
   return row.cause.detail == Detail::kPageable && row.all.own_ns > kLongestSmallCopyNs * row.all.count
              ? Kind::kPageableCopies
              : Kind::kExposedCopies;
@@ -136,8 +133,24 @@ class Findings {
   }
 
   Finding finding_of(Kind kind, int64_t cost_ns, int64_t whole_ns, const CostRow& row) const {
-    return {kind, at_least_zero(cost_ns), std::min(share_of(cost_ns, whole_ns), 1.0), row.cause.evidence,
-            std::string(model_.names()[row.cause.name])};
+    Finding finding{kind, at_least_zero(cost_ns), std::min(share_of(cost_ns, whole_ns), 1.0),
+                    row.cause.evidence, std::string(model_.names()[row.cause.name])};
+    const CostRow::Occurrence& shown = steps_ != nullptr ? row.latest : row.longest;
+    if (shown.process != 0) finding.example = Finding::Example::of(model_.trace(), shown.process, shown.time);
+    return finding;
+  }
+
+  // The whole of that step, in the process that took longest for it.
+  void show_step(model::StepId number, Finding& finding) const {
+    const StepTime* longest = nullptr;
+    for (const auto& [step, amounts] : steps_->outliers) {
+      if (step.step == number && (longest == nullptr || step.duration_ns > longest->duration_ns))
+        longest = &step;
+    }
+    if (longest == nullptr) return;
+    const uint64_t end = longest->reach.end;
+    finding.example = Finding::Example::of(model_.trace(), longest->process,
+                                           {end - std::min(end, longest->duration_ns), end});
   }
 
   void add_pause(Kind kind, int64_t cost_ns, const CostRow& row, Finding::Pause pause) {
@@ -145,6 +158,7 @@ class Findings {
     Finding& finding = findings_.emplace_back(finding_of(kind, cost_ns, whole_ns_, row));
     finding.sites = {{model_.site(row.cause.context), finding.cost_ns}};
     finding.pause = pause;
+    if (pause.step != 0) show_step(pause.step, finding);
     if (const model::PlaceId line = model_.stacks().library_line_of(row.cause.context.stack); line != 0)
       finding.library_lines = {{model_.stacks().place(line), finding.cost_ns}};
   }
@@ -231,6 +245,7 @@ class Findings {
         finding_of(kind, cost_ns, whole_ns_ - once_ns_, *sites[0]->charge.costliest.row));
     finding.evidence = inferred_ns > cost_ns / 2 ? model::Evidence::kInferred : model::Evidence::kRecorded;
     finding.slow_steps = slow_steps_of(*sites[0], cost_ns);
+    if (finding.slow_steps != 0) show_step(peaks_of(*sites[0])[0]->step, finding);
     add_library_lines(*sites[0], finding);
     for (const SiteCosts* site : std::span(sites).first(std::min(sites.size(), kListedSites))) {
       if (cost_of(site) >= cost_of(sites[0]) / 10)

@@ -1,6 +1,8 @@
 // What to fix, and what fixing it would save.
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +13,9 @@ namespace gputap::analysis {
 
 // What costs less of the time than this is not worth a finding.
 inline constexpr double kLeastFindingShare = 0.05;
+inline constexpr size_t kListedSites = 3;
+// Pinning gains nothing for the few bytes of a scalar.
+inline constexpr int64_t kLongestSmallCopyNs = 20'000;
 
 struct Finding {
   enum class Kind : uint8_t {
@@ -30,6 +35,38 @@ struct Finding {
     kCodeLoading,
     kCompilation,
     kStreamWait,
+    kShortSteps,
+    // The rest are of a GPU that is busy.
+    kSlowPrecision,
+    kNoMixedPrecision,
+    kUnfusedAttention,
+    kLayoutConversion,
+    kUnfusedOptimizer,
+    kUnfusedKernels,
+    kMisalignedShapes,
+    kSmallGrids,
+    kThrottling,
+  };
+
+  // Where a kind has several.
+  enum class Remedy : uint8_t {
+    kUsual,
+    kTf32,
+    kBfloat16,
+    kFloat16,
+    kCompile,
+    kGraph,
+    // One operation in place of a loop of them.
+    kBatch,
+    kStaticCache,
+    kWorkers,
+    kMoreWorkers,
+    // The framework has fused attention, and could not use it.
+    kFitAttention,
+    // The kernel is a framework's, whose grid follows from the shapes.
+    kReshape,
+    kPowerLimit,
+    kCooling,
   };
 
   // It happened once, and is no cost of every step.
@@ -49,8 +86,19 @@ struct Finding {
     uint64_t of_ns = 0;
   };
 
+  // Another remedy, which gains less or asks for more.
+  struct Alternative {
+    Remedy remedy{};
+    Gain gain;
+  };
+
   // A stretch of the trace that shows it.
   struct Example {
+    static Example of(const trace::Trace& trace, uint32_t process, trace::Interval time) {
+      const uint64_t begin = time.begin - std::min(time.begin, trace.axis().begin_ns);
+      return {ProcessRef::of(trace, process), {begin, begin + time.ns()}};
+    }
+
     ProcessRef who;
     // From the start of the trace.
     trace::Interval time;
@@ -58,6 +106,7 @@ struct Finding {
 
   // The others say what went wrong.
   bool has_cost() const { return kind > Kind::kHang; }
+  bool is_of_busy_gpu() const { return kind >= Kind::kSlowPrecision; }
 
   Kind kind{};
   // In the steady steps where the findings are of those, else in the whole trace.
@@ -76,6 +125,13 @@ struct Finding {
   // Absent where it cannot be told.
   std::optional<Gain> gain;
   std::optional<Example> example;
+  Remedy remedy{};
+  std::optional<Alternative> alternative;
+  // The size, grid, clock or number of workers that it has, and the one that it should have. 0 is unknown.
+  uint64_t present = 0;
+  uint64_t wanted = 0;
+  // In a step, or without steps in the trace: the kernels or the calls that it is about.
+  uint64_t count = 0;
 };
 
 // Of the steady `steps`, or without them of the whole trace. The costliest first.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "analysis/ranking.h"
 #include "base/text/counts.h"
 #include "base/words.h"
 #include "model/activity_scan.h"
@@ -25,6 +26,11 @@ struct WorkScan {
       CostRow& row = costs_.rows[booking.row];
       row.all.add(booking.amount);
       if (booking.step != 0) row.steady.add(booking.amount);
+      const CostRow::Occurrence now{
+          booking.process,
+          {is_idle(row.cause.category) ? devices.idle_from() : activity.time.begin, activity.time.end}};
+      if (booking.step != 0) row.latest = now;
+      if (booking.amount.exposed_ns > row.longest_ns || row.longest.process == 0) row.longest = now;
       row.longest_ns = std::max(row.longest_ns, booking.amount.exposed_ns);
     }
     steps.add(activity, devices.idle_from());
@@ -96,7 +102,6 @@ void answer(const model::Model& model, WorkScan& work, std::span<const Launch> u
   answers.overhead_ns = overhead_of(model, answers, work.devices);
   answers.lines = line_costs(model, answers.costs);
   answers.compilations = summarise_compilations(model, answers.costs);
-  answers.has_xla = model.compiled_work().has_xla();
 
   const std::vector<Rank> ranks = work.ranks.finish(unfinished);
   // Of a lone process, its fault says more.
@@ -179,6 +184,7 @@ Summary summarise(const model::Model& model, const trace::Progress& progress) {
   static_cast<RunDescription&>(summary) = describe_run(trace);
   answer(model, work, unfinished, summary.answers);
   add_gpu_times(model, summary);
+  rank_findings(model, summary);
   Answers& answers = summary.answers;
   answers.framework = describe_framework(
       model,

@@ -150,4 +150,11 @@ void CompiledWork::describe(const std::vector<Compilation>& compilations, Activi
   if (is_its_own_operator(activity)) context.operation = activity.name;
 }
 
+trace::RangeNameId xla_module_of(const Contexts& contexts, RangesId ranges) {
+  for (const trace::RangeNameId name : contexts.ranges.path(ranges)) {
+    if (is_xla_module(contexts.range_names[name])) return name;
+  }
+  return 0;
+}
+
 }  // namespace gputap::model

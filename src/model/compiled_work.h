@@ -13,6 +13,9 @@ namespace gputap::model {
 
 struct Activity;
 
+// The name of the outermost of those ranges that is a run of an XLA module, or 0.
+trace::RangeNameId xla_module_of(const Contexts& contexts, RangesId ranges);
+
 class CompiledWork {
  public:
   CompiledWork() = default;

@@ -41,4 +41,18 @@ struct Peaks {
 // A part of a GPU, such as a MIG slice, has its share.
 Peaks peaks_of(const trace::Trace& trace, const trace::DeviceKey& device);
 
+// What predictions go by. A card that is not listed has those of one of its architecture, for its number of
+// units. Each is 0 where it is not known.
+struct Limits {
+  bool are_known() const { return memory_bytes_per_second > 0 && peaks[Precision::kFloat32] > 0; }
+
+  Peaks peaks;
+  uint32_t compute_units = 0;
+  double memory_bytes_per_second = 0;
+  // To its host.
+  double link_bytes_per_second = 0;
+};
+
+Limits limits_of(const trace::Trace& trace, const trace::DeviceKey& device);
+
 }  // namespace gputap::model

@@ -1,6 +1,7 @@
 // Scripts rely on these keys. Add to them; never rename or remove one.
 
 #include "report/json_values.h"
+#include "report/remedies.h"
 #include "report/wording.h"
 
 namespace gputap::report {
@@ -22,6 +23,13 @@ Json breakdown_json(const analysis::Breakdown& breakdown) {
   return json;
 }
 
+Json gain_json(const std::optional<analysis::Finding::Gain>& gain) {
+  return {{"gain_ns", gain ? Json(gain->ns) : Json()},
+          {"gain_low_ns", gain ? Json(gain->low_ns) : Json()},
+          {"gain_high_ns", gain ? Json(gain->high_ns) : Json()},
+          {"predicted_ns", gain ? Json(gain->of_ns - gain->ns) : Json()}};
+}
+
 Json finding_json(const analysis::Finding& finding, const analysis::Answers& answers,
                   const ShortNames& names) {
   const FindingText text = text_of(finding, answers, names);
@@ -38,6 +46,16 @@ Json finding_json(const analysis::Finding& finding, const analysis::Answers& ans
                          {"name", or_null(finding.name)},
                          {"pid", culprit != nullptr ? Json(culprit->pid) : Json()},
                          {"rank", culprit != nullptr ? or_null(culprit->rank) : Json()}});
+  json.update(gain_json(finding.gain));
+  json["alternative"] = nullptr;
+  if (finding.alternative) {
+    json["alternative"] = gain_json(finding.alternative->gain);
+    json["alternative"]["remedy"] = setting_of(finding.alternative->remedy, answers.program);
+  }
+  json["example"] = finding.example
+                        ? who_json(finding.example->who, {{"begin_ns", finding.example->time.begin},
+                                                          {"end_ns", finding.example->time.end}})
+                        : Json();
   if (finding.pause) {
     json["cause"] = cause_of_pause(finding, answers, names);
     json["step"] = finding.pause->step != 0 ? Json(finding.pause->step) : Json();

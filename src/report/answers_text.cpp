@@ -72,16 +72,12 @@ class AnswerPage {
     size_t number = 0;
     for (const analysis::Finding& finding : answers_.findings) {
       const FindingText text = text_of(finding, answers_, names_);
-      const std::string cost = cost_text(finding, answers_);
-      text_ += paragraph(
-          fmt::format("{:>3}. ", ++number),
-          text.title +
-              (cost.empty() ? "." : fmt::format(". It costs {:.0f}%, or {}.", 100 * finding.share, cost)) +
-              (finding.evidence == model::Evidence::kInferred ? " This is inferred." : ""),
-          width_);
+      text_ += paragraph(fmt::format("{:>3}. ", ++number), headline_text(finding, text, answers_), width_);
       add_sites(finding);
       for (const std::string& detail : text.details) text_ += paragraph("     ", detail, width_);
       text_ += paragraph("     ", text.remedy, width_);
+      text_ += paragraph("     ", gain_text(finding, answers_), width_);
+      text_ += paragraph("     ", text.alternative, width_);
     }
   }
 
@@ -237,7 +233,7 @@ std::string findings_sections(const analysis::Summary& summary, const ShortNames
 
 std::string causes_sections(const analysis::Summary& summary, const ShortNames& names, size_t width,
                             size_t top) {
-  return AnswerPage(summary.answers, names, width, top).causes();
+  return AnswerPage(summary.answers, names, width, top).causes() + replay_section(summary, names, width);
 }
 
 }  // namespace gputap::report

@@ -10,6 +10,7 @@
 #include "base/text/output/terminal.h"
 #include "base/text/output/text_table.h"
 #include "report/failures.h"
+#include "report/speed_wording.h"
 
 namespace gputap::report {
 namespace {
@@ -54,61 +55,7 @@ FindingText hang_text(const Answers& answers, const ShortNames& names) {
           "or a kernel that never ends. Every rank must make the same collectives in the same order."};
 }
 
-FindingText small_kernels_text(const Answers& answers) {
-  std::string title = "The GPU finishes kernels faster than they can be launched";
-  if (answers.are_findings_of_steps && answers.steps->kernels != 0) {
-    const analysis::Steps& steps = *answers.steps;
-    title += fmt::format(": {} a step, of {} on average",
-                         count_text((steps.kernels + steps.steady.count() / 2) / steps.steady.count()),
-                         duration_text(steps.kernel_ns / steps.kernels));
-  }
-  if (answers.has_xla) {
-    return {"small_kernels", title,
-            "Launch fewer and larger kernels: put the whole step under jax.jit, replace loops by jax.vmap or "
-            "jax.lax.scan, or raise the batch size."};
-  }
-  return {"small_kernels", title,
-          "Launch fewer and larger kernels: replace loops by batched operations, raise the batch size, fuse "
-          "them with torch.compile, or replay them as a graph."};
-}
-
-FindingText host_busy_text(const Answers& answers) {
-  return {"host_busy", "The GPU waits while the host is busy with something else",
-          fmt::format("{}If it is loading data, do that in the background{}, and "
-                      "prefetch. Else make that code faster, or launch the GPU's work before it.",
-                      answers.are_findings_of_steps
-                          ? ""
-                          : "If it is waiting for a request or other input, there is nothing to fix. ",
-                      answers.has_xla ? "" : ": raise the DataLoader's num_workers")};
-}
-
-FindingText compilation_text(const Finding& finding, const Answers& answers) {
-  const uint64_t count = answers.compilations->count;
-  const std::string title =
-      fmt::format("The GPU waits while {} compiles{}", finding.name,
-                  count > 1 ? ", with " + counted(count, "compilation") + " in the run" : "");
-  if (finding.name == title_of(model::Compiler::kTorch)) {
-    return {
-        "compilation", title,
-        "Each new shape, or new value of a Python argument, compiles again: TORCH_LOGS=recompiles says why. "
-        "Pad to a few shapes, or pass dynamic=True. A TORCHINDUCTOR_CACHE_DIR that outlasts the run shortens "
-        "the first one."};
-  }
-  if (finding.name == title_of(model::Compiler::kXla)) {
-    return {
-        "compilation", title,
-        "Each new shape, static argument or function object compiles again: JAX_EXPLAIN_CACHE_MISSES=1 says "
-        "why. Pad to a few shapes, and call jax.jit once, outside the loop. JAX_COMPILATION_CACHE_DIR keeps "
-        "the results for the next run."};
-  }
-  return {
-      "compilation", title,
-      "Each new constexpr value compiles again, and each new autotuning key tunes again. Keep those few, and "
-      "keep TRITON_CACHE_DIR for the next run."};
-}
-
 FindingText recurring_text(const Finding& finding, const Answers& answers, const ShortNames& names) {
-  const std::string name = names.of(printable(finding.name));
   switch (finding.kind) {
     case Finding::Kind::kDeviceFault:
       return fault_text(answers.faults, names);
@@ -122,53 +69,9 @@ FindingText recurring_text(const Finding& finding, const Answers& answers, const
                   " comes last to the collectives, and the others wait for it",
               "Compare its trace with another rank's by `gputap diff`. The usual causes are longer inputs, a "
               "slow disk, logging on that rank alone, and a throttled GPU."};
-    case Finding::Kind::kSynchronization:
-      return {"synchronization", "The GPU runs dry, because the host stops to wait for it in " + name,
-              "Keep values on the GPU and read them seldom. In PyTorch, .item(), .cpu(), print() and `if "
-              "tensor` all wait, and the queue is empty afterwards."};
-    case Finding::Kind::kHostBusy:
-      return host_busy_text(answers);
-    case Finding::Kind::kSlowLaunches:
-      return {
-          "host_busy", "The GPU waits while the host is held up in " + name,
-          "A launch takes microseconds, unless it loads its kernel's code first or another thread holds the "
-          "driver. Keep shapes steady, so that no new kernels are needed, and launch from one thread."};
-    case Finding::Kind::kPageMigration:
-      return {
-          "page_migration", "Kernels or the host stand still while pages of managed memory are moved",
-          "Prefetch the pages before the kernel needs them (cudaMemPrefetchAsync), keep the host off them "
-          "meanwhile, or use device memory and copy."};
-    case Finding::Kind::kSmallKernels:
-      return small_kernels_text(answers);
-    case Finding::Kind::kPageableCopies:
-      return {"pageable_copies", "Copies with pageable memory are slow, and hold up both host and GPU",
-              "Pin the host's memory (pin_memory=True, or cudaMallocHost) and copy with non_blocking=True, "
-              "on a stream of its own."};
-    case Finding::Kind::kExposedCopies:
-      return {"exposed_copies", "Nothing computes during copies and fills, mostly " + name,
-              "Keep the data on the device, or copy it on a second stream while the first computes."};
-    case Finding::Kind::kExposedCommunication:
-      return {"exposed_communication",
-              "Nothing computes while the ranks communicate" + (name.empty() ? "" : ", mostly in " + name),
-              "Overlap it with compute (asynchronous collectives, or DDP's bucket size), or communicate less "
-              "often by accumulating gradients."};
-    case Finding::Kind::kAllocation:
-      return {"allocation", "The GPU waits while the host allocates or frees memory in " + name,
-              "Allocate once and use it again, or use a caching allocator. In PyTorch, drop empty_cache() "
-              "and keep shapes steady."};
-    case Finding::Kind::kCodeLoading:
-      return {"code_loading", "The GPU waits while code is compiled or loaded in " + name,
-              "Warm up before what is timed, keep shapes steady so that nothing is compiled again, and build "
-              "for this GPU ahead of time."};
-    case Finding::Kind::kCompilation:
-      return compilation_text(finding, answers);
-    case Finding::Kind::kStreamWait:
-      return {"stream_wait",
-              "A stream waits for " + (name.empty() ? "an event" : name) +
-                  " while its GPU has nothing else to do",
-              "Record the event sooner, or queue independent work ahead of the wait."};
+    default:
+      return speed_text(finding, answers, names);
   }
-  return {};
 }
 
 // What the host or the GPU did instead.
@@ -271,8 +174,10 @@ std::string no_finding_text(const Answers& answers) {
         "For {} of the time, launched work waited to start, and the trace does not show for what. Another "
         "process may share the GPU.",
         percent_text(basis[TimeCategory::kQueue], basis.total()));
-  return fmt::format("No cause of waiting stands out. Kernels compute for {} of the time.",
-                     percent_text(basis[TimeCategory::kCompute], basis.total()));
+  return fmt::format(
+      "No cause of waiting stands out, nor a known way to speed up the kernels. They compute for {} of the "
+      "time.",
+      percent_text(basis[TimeCategory::kCompute], basis.total()));
 }
 
 std::string cost_text(const Finding& finding, const Answers& answers) {
@@ -285,6 +190,28 @@ std::string cost_text(const Finding& finding, const Answers& answers) {
   if (finding.slow_steps == 0) return mean + " a step";
   return fmt::format("{} a step on average, though only {} of {} steps have it", mean,
                      count_text(finding.slow_steps), count_text(answers.steps->main().steady().size()));
+}
+
+std::string gain_text(const Finding& finding, const Answers& answers) {
+  // Steady steps would gain nothing by it.
+  if (!finding.gain || (finding.pause && answers.are_findings_of_steps)) return {};
+  const Finding::Gain& gain = *finding.gain;
+  return fmt::format("Predicted gain: {} ({} to {}), so that {} takes {} in place of {}.",
+                     duration_text(gain.ns), duration_text(gain.low_ns), duration_text(gain.high_ns),
+                     answers.are_findings_of_steps ? "a step" : "the GPU's span",
+                     duration_text(gain.of_ns - gain.ns), duration_text(gain.of_ns));
+}
+
+std::string headline_text(const Finding& finding, const FindingText& text, const Answers& answers) {
+  const std::string cost = cost_text(finding, answers);
+  return text.title +
+         (cost.empty()
+              ? "."
+              : fmt::format(". {} {:.0f}%, or {}.", finding.is_of_busy_gpu() ? "That takes" : "It costs",
+                            100 * finding.share, cost)) +
+         (finding.evidence != model::Evidence::kInferred ? ""
+          : finding.is_of_busy_gpu()                     ? " This is inferred from the kernels' names."
+                                                         : " This is inferred.");
 }
 
 const analysis::ProcessRef* culprit_of(const Finding& finding, const Answers& answers) {

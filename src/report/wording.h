@@ -18,12 +18,19 @@ struct FindingText {
   std::string remedy;
   // Sentences that stand between those two.
   std::vector<std::string> details;
+  // Another remedy, with its gain.
+  std::string alternative;
 };
 
 FindingText text_of(const analysis::Finding& finding, const analysis::Answers& answers,
                     const ShortNames& names);
 // "5.02 ms a step", or "1.20 s". Empty where it has no cost.
 std::string cost_text(const analysis::Finding& finding, const analysis::Answers& answers);
+// Its title, its cost and whether it is inferred, as sentences.
+std::string headline_text(const analysis::Finding& finding, const FindingText& text,
+                          const analysis::Answers& answers);
+// A sentence. Empty where it has no gain.
+std::string gain_text(const analysis::Finding& finding, const analysis::Answers& answers);
 // The rank that failed, hung or came late.
 const analysis::ProcessRef* culprit_of(const analysis::Finding& finding, const analysis::Answers& answers);
 

@@ -1,0 +1,140 @@
+// A host that cannot launch as fast as the GPU finishes.
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/advice/proposals.h"
+
+namespace gputap::analysis {
+namespace {
+
+using model::Surroundings;
+
+// So many equal launches in a row are a loop.
+constexpr size_t kShortestLoop = 16;
+// What stays of the host's time between launches that a graph replays.
+constexpr model::Estimate kKeptAroundGraph{0.25, 0, 0};
+
+std::vector<std::vector<Index>> loops_of(const Workload& work) {
+  std::vector<std::vector<Index>> loops(1);
+  for (Index index = 0; index < work.size(); ++index) {
+    if (!work[index].is_kernel() || work[index].work->is_in_graph) continue;
+    const model::Activity& own = work[index].work->activity;
+    const model::Activity& first = work[loops.back().empty() ? index : loops.back()[0]].work->activity;
+    if (own.name != first.name || own.context.stack != first.context.stack || own.step != first.step ||
+        own.device != first.device) {
+      if (loops.back().size() >= kShortestLoop) loops.emplace_back();
+      loops.back().clear();
+    }
+    loops.back().push_back(index);
+  }
+  if (loops.back().size() < kShortestLoop) loops.pop_back();
+  return loops;
+}
+
+// One kernel does the work of all. It takes what their bytes take, or else their share of the device.
+void batch(const Workload& work, replay::Scenario& scenario, std::span<const Index> loop, Outlook outlook) {
+  double ns = 0;
+  for (const Index index : loop) {
+    const Piece& piece = work[index];
+    const double used = piece.work->workgroups != 0 && piece.limits->compute_units != 0
+                            ? static_cast<double>(piece.work->workgroups) / piece.limits->compute_units
+                            : 1;
+    ns += outlook != Outlook::kWorst && piece.elements > 0 && piece.limits->are_known()
+              ? piece.streaming_ns(2 * piece.elements * piece.element_bytes(), outlook)
+              : std::min(used, 1.0) * piece.work->ns;
+  }
+  scenario.set_work(loop[0], std::max(ns, scenario.work_ns(loop[0])));
+  for (const Index index : loop.subspan(1)) drop(scenario, index);
+}
+
+// Each stretch of them keeps one launch. A silence goes too where it is the framework's or the model's own.
+void replay_as_graphs(const Workload& work, replay::Scenario& scenario, std::span<const Index> pieces,
+                      Outlook outlook) {
+  // All of a jitted step is traced once, and so is what leads up to its first launch.
+  const bool is_jax = work.program().library == model::Library::kJax;
+  for (size_t at = 1; at < pieces.size(); ++at) {
+    const Index index = pieces[at];
+    if (pieces[at - 1] + 1 != index || work[index - 1].work->activity.step != work[index].work->activity.step)
+      continue;
+    scenario.remove_launch(index, kKeptAroundGraph[outlook]);
+    if (outlook == Outlook::kBest) scenario.close_gap(index);
+  }
+  model::SurroundingsReader reader(work.graph().model());
+  const std::span<const replay::HostTime> hosts = work.graph().host();
+  for (Index host = 0; host < hosts.size(); ++host) {
+    const replay::HostTime& time = hosts[host];
+    const bool is_silence = time.kind == replay::HostKind::kSilence;
+    if (!is_silence && !(is_jax && time.kind == replay::HostKind::kBetweenCalls)) continue;
+    const Surroundings around = reader.of(time.context);
+    const bool goes = is_jax ? !is_silence || around.has(Surroundings::kJax)
+                             : work.is_pytorch() &&
+                                   (around.has(Surroundings::kModule) || around.has(Surroundings::kBackward));
+    if (goes) scenario.set_host(host, std::min(scenario.host_ns(host), kKeptAroundGraph[outlook] * time.ns));
+  }
+}
+
+// Without jit, each operation is a module of its own.
+bool is_jitted(const Workload& work, std::span<const Index> kernels) {
+  const model::Contexts& contexts = work.graph().model().contexts();
+  std::map<model::RangesId, size_t> by_ranges;
+  for (const Index index : kernels) ++by_ranges[work[index].work->activity.context.ranges];
+  std::map<trace::RangeNameId, size_t> by_module;
+  for (const auto& [ranges, count] : by_ranges) {
+    if (const trace::RangeNameId name = model::xla_module_of(contexts, ranges); name != 0)
+      by_module[name] += count;
+  }
+  return std::ranges::any_of(by_module, [&](const auto& each) { return each.second > kernels.size() / 2; });
+}
+
+// What is left is the host's own time, which only more work for each launch can hide.
+Proposal propose_longer_steps(const Workload& work) {
+  return {Finding::Kind::kShortSteps, {}, {}, [&work](replay::Scenario& scenario, Outlook outlook) {
+            const std::span<const replay::HostTime> hosts = work.graph().host();
+            for (Index host = 0; host < hosts.size(); ++host) {
+              if (hosts[host].kind == replay::HostKind::kBetweenCalls ||
+                  hosts[host].kind == replay::HostKind::kLaunch)
+                scenario.scale_host(host, model::Estimate{1, 0.5, 0}[outlook]);
+            }
+          }};
+}
+
+}  // namespace
+
+Proposal propose_fewer_launches(const Workload& work) {
+  const std::vector<Index> kernels = work.select([](const Piece& piece) { return piece.is_kernel(); });
+  const auto is_most = [&](size_t count) { return count > kernels.size() / 2; };
+  if (is_most(work.select([](const Piece& piece) { return piece.work->is_in_graph; }).size()) ||
+      (work.program().library == model::Library::kJax && is_jitted(work, kernels)))
+    return propose_longer_steps(work);
+
+  if (const auto loops = loops_of(work); work.is_pytorch()) {
+    size_t count = 0;
+    for (const std::vector<Index>& loop : loops) count += loop.size();
+    if (is_most(count)) {
+      return {Finding::Kind::kSmallKernels,
+              Finding::Remedy::kBatch,
+              {},
+              [&work, loops](replay::Scenario& scenario, Outlook outlook) {
+                for (const std::vector<Index>& loop : loops) batch(work, scenario, loop, outlook);
+              }};
+    }
+  }
+
+  // generate() compiles the model, and still chooses each token with launches of its own.
+  const bool generates =
+      is_most(work.select([](const Piece& piece) { return piece.is_in(Surroundings::kGenerate); }).size());
+  const std::vector<Index> replayed = work.select([&](const Piece& piece) {
+    return !work.is_pytorch() || (piece.is_of_model() && (!generates || piece.is_in(Surroundings::kModule)));
+  });
+  const std::optional<Proposal> compiled = propose_compiling(work);
+  return {Finding::Kind::kSmallKernels,
+          generates ? Finding::Remedy::kStaticCache : Finding::Remedy::kGraph,
+          {},
+          [&work, replayed, compiled](replay::Scenario& scenario, Outlook outlook) {
+            if (compiled) compiled->change(scenario, outlook);
+            replay_as_graphs(work, scenario, replayed, outlook);
+          }};
+}
+
+}  // namespace gputap::analysis

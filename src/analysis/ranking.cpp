@@ -1,0 +1,79 @@
+#include "analysis/ranking.h"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "analysis/advice/advice.h"
+#include "model/kernel_traits.h"
+
+namespace gputap::analysis {
+namespace {
+
+model::Program find_program(const replay::Graph& graph, const CostTable& costs) {
+  const model::Model& model = graph.model();
+  model::SurroundingsReader reader(model);
+  model::Surroundings all;
+  std::set<model::NameId> kernels;
+  for (const CostRow& row : costs.rows) {
+    if (is_idle(row.cause.category)) continue;
+    all.add(reader.of(row.cause.context));
+    kernels.insert(row.cause.name);
+  }
+  return model::program_of(
+      model, all,
+      std::ranges::any_of(
+          kernels,
+          [&](model::NameId name) { return model::traits_of_kernel(model.names()[name]).is_pytorchs; }),
+      graph.work().empty() ? Backend::kNone : std::get<Backend>(graph.work()[0].activity.device));
+}
+
+std::vector<uint32_t> processes_of_straggler(const trace::Trace& trace, const Answers& answers) {
+  std::vector<uint32_t> found;
+  for (uint32_t process = 1; answers.straggler && process < trace.processes().size(); ++process) {
+    const ProcessRef who = ProcessRef::of(trace, process);
+    if (who.pid == answers.straggler->who.pid && who.rank == answers.straggler->who.rank)
+      found.push_back(process);
+  }
+  return found;
+}
+
+double recompiled_share(const Compilations& all) {
+  double again_ns = 0;
+  for (const Compilations::Line& line : all.lines) {
+    if (line.count > 1) again_ns += static_cast<double>(line.ns) * (1 - 1 / static_cast<double>(line.count));
+  }
+  return again_ns / std::max(static_cast<double>(all.ns), 1.0);
+}
+
+}  // namespace
+
+void rank_findings(const model::Model& model, Summary& summary) {
+  Answers& answers = summary.answers;
+  const Steps* steps = answers.are_findings_of_steps ? &*answers.steps : nullptr;
+  const std::vector<uint32_t> late = processes_of_straggler(model.trace(), answers);
+  const replay::Graph graph = replay_graph(model, steps, late);
+  answers.program = find_program(graph, answers.costs);
+
+  AdviceBasis basis{answers.program};
+  const auto devices =
+      std::ranges::count_if(summary.devices, [](const auto& each) { return each.operations != 0; });
+  const double repeats = steps != nullptr ? static_cast<double>(steps->breakdown.total()) /
+                                                std::max(static_cast<double>(steps->steady.mean()), 1.0)
+                                          : static_cast<double>(devices);
+  basis.repeats = repeats > 0 ? repeats : 1;
+  basis.whole_ns = static_cast<double>(answers.basis().total()) / basis.repeats;
+  if (!late.empty()) basis.straggler = late[0];
+  if (answers.compilations) basis.recompiled_share = recompiled_share(*answers.compilations);
+  basis.has_overhead = answers.overhead_ns.has_value();
+  basis.has_failed = std::ranges::any_of(answers.findings, [&](const Finding& finding) {
+    return finding.kind == Finding::Kind::kOutOfMemory
+               ? answers.memory.failures[0].outcome != OutOfMemory::Outcome::kSurvived
+               : !finding.has_cost();
+  });
+  advise(graph, basis, answers.findings);
+  summary.replay =
+      steps != nullptr || !answers.steps ? describe_replay(graph) : replay_changes(model, answers, {});
+}
+
+}  // namespace gputap::analysis

@@ -1,0 +1,69 @@
+// How near to a device's published limits real kernels come, and what a few changes do to them.
+//
+// `./dev bench rates` measures each on kernels that belong to no model, and docs/advice.md has the table.
+// These are of an H200 with PyTorch 2.11. Other devices are taken to reach the same shares of their own
+// limits.
+#pragma once
+
+#include <cstdint>
+
+namespace gputap::model {
+
+// For the remedy.
+enum class Outlook : uint8_t { kWorst, kLikely, kBest };
+
+struct Estimate {
+  double operator[](Outlook outlook) const {
+    return outlook == Outlook::kWorst ? worst : outlook == Outlook::kLikely ? likely : best;
+  }
+
+  double worst = 0;
+  double likely = 0;
+  double best = 0;
+};
+
+// Shares of the peak for their type, in large products. TF32's depends on which operand is transposed.
+inline constexpr Estimate kTf32ProductShare{0.51, 0.68, 0.83};
+inline constexpr Estimate kNarrowProductShare{0.6, 0.7, 0.8};
+inline constexpr double kFloat32ProductShare = 0.75;
+// What a small product takes beyond that rate.
+inline constexpr Estimate kProductStartNs{13'000, 6'000, 4'000};
+// How many times the large ones' rate is that of a product of 1,024 cubed.
+inline constexpr double kSmallProductSlowdown = 2.5;
+
+// An aligned product's time over that of one whose rows are an odd number of elements, or an even one.
+inline constexpr double kOddAlignmentRatio = 0.19;
+inline constexpr double kEvenAlignmentRatio = 0.33;
+
+// Of the peak, by the FLOPs of plain attention both ways. A causal mask is best, and any other worst.
+inline constexpr Estimate kNarrowAttentionShare{0.16, 0.33, 0.66};
+inline constexpr Estimate kFloat32AttentionShare{0.38, 0.55, 0.88};
+
+// Shares of the memory's bandwidth.
+inline constexpr Estimate kStreamingShare{0.7, 0.85, 0.9};
+// Of batch normalisation with the channels last, at three passes forward and five backward.
+inline constexpr Estimate kNarrowBatchNormShare{0.26, 0.34, 0.4};
+inline constexpr Estimate kFloat32BatchNormShare{0.67, 0.87, 0.98};
+// Its time then, over that with the channels first.
+inline constexpr Estimate kNarrowBatchNormRatio{0.61, 0.4, 0.25};
+inline constexpr Estimate kFloat32BatchNormRatio{1, 0.6, 0.17};
+// Its time in 16 bits over that in float32. The best is that of half the bytes.
+inline constexpr Estimate kBatchNormNarrowingRatio{1.7, 1.3, 0.5};
+
+// Fused Adam's time over that of its `foreach` form. SGD with momentum makes five passes in place of eight.
+inline constexpr double kFusedAdamRatio = 0.36;
+inline constexpr double kFusedSgdRatio = 5.0 / 8;
+
+// A pinned copy's share of the link.
+inline constexpr Estimate kPinnedCopyShare{0.4, 0.7, 0.86};
+
+// The least that a kernel holds up its queue for.
+inline constexpr double kLeastKernelNs = 1'800;
+
+// The speed of a host differs by a fifth from run to run.
+inline constexpr Estimate kHostDrift{1.2, 1, 0.8};
+// Where a trace does not say what its profiler added. Observing every operator adds two thirds.
+inline constexpr Estimate kHostDriftUnderProfiler{1, 1, 0.6};
+inline constexpr Estimate kReplayError{1.02, 1, 0.98};
+
+}  // namespace gputap::model
