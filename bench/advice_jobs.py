@@ -128,7 +128,7 @@ JOBS = {
     "item": fault("item", FAULT_LOOP, {"keep": Remedy("synchronization", "on the GPU", [("sum().item()", "sum().detach()")])}),
     "slow_loader": fault(
         "slow_loader", [("STEPS * 8", "9999"), ("train(batch.cuda())", "tick(); train(batch.cuda())")],
-        {"workers": Remedy("host_busy", "num_workers=16", [("batch_size=8", "batch_size=8, num_workers=16")])}),
+        {"workers": Remedy("host_busy", "num_workers=32", [("batch_size=8", "batch_size=8, num_workers=32")])}),
     "pageable": fault("pageable", FAULT_LOOP, {"pin": Remedy("pageable_copies", "pin_memory", [
         ("ones(32768, 2048)", "ones(32768, 2048).pin_memory()"), ("images.cuda()", "images.cuda(non_blocking=True)")])}),
     "tiny_kernels": fault("tiny_kernels", loop(6), {

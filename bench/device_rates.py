@@ -85,8 +85,9 @@ def memory() -> None:
     for name in "fused", "foreach":
         step = torch.optim.AdamW(weights, **{name: True}).step
         show(f"AdamW, {name}, at seven passes", 7e-12 * sum(each.nbytes for each in weights) / seconds(step, 3), "TB/s")
-    pinned = torch.ones(1 << 26).pin_memory()
-    show("pinned copy to the device", 1e-9 * pinned.nbytes / seconds(partial(pinned.cuda, non_blocking=True)), "GB/s")
+    for mebibytes in 64, 256:
+        pinned = torch.ones(mebibytes << 18).pin_memory()
+        show(f"pinned copy of {mebibytes} MiB", 1e-9 * pinned.nbytes / seconds(partial(pinned.cuda, non_blocking=True)), "GB/s")
 
 
 def launches() -> None:

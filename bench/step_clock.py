@@ -3,6 +3,7 @@
 STEP_CLOCK holds the steps before the turn, the least steps in it, and `mean`, `median`, `whole` or `recorded`.
 The pipes are those of turns.py.
 """
+import gc
 import itertools
 import os
 import statistics
@@ -48,6 +49,8 @@ def finish(milliseconds: float) -> None:
 def clock() -> Iterator[None]:
     for _ in range(int(WARM_UP)):
         yield
+    # A full collection over all that was imported would stop one of the few steps for a fifth of a second.
+    gc.freeze()
     drain()
     ask_for_turn(b"r")
     begin = time.perf_counter()

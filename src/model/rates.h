@@ -22,9 +22,10 @@ struct Estimate {
   double best = 0;
 };
 
-// Shares of the peak for their type, in large products. TF32's depends on which operand is transposed.
-inline constexpr Estimate kTf32ProductShare{0.51, 0.68, 0.83};
-inline constexpr Estimate kNarrowProductShare{0.6, 0.7, 0.8};
+// Shares of the peak for their type, in large products: with the slowest layout of TF32's operands, sustained
+// over all layouts, and in a burst.
+inline constexpr Estimate kTf32ProductShare{0.52, 0.64, 0.84};
+inline constexpr Estimate kNarrowProductShare{0.52, 0.68, 0.81};
 inline constexpr double kFloat32ProductShare = 0.75;
 // What a small product takes beyond that rate.
 inline constexpr Estimate kProductStartNs{13'000, 6'000, 4'000};
@@ -40,30 +41,32 @@ inline constexpr Estimate kNarrowAttentionShare{0.16, 0.33, 0.66};
 inline constexpr Estimate kFloat32AttentionShare{0.38, 0.55, 0.88};
 
 // Shares of the memory's bandwidth.
-inline constexpr Estimate kStreamingShare{0.7, 0.85, 0.9};
+inline constexpr Estimate kStreamingShare{0.7, 0.85, 0.94};
 // Of batch normalisation with the channels last, at three passes forward and five backward.
-inline constexpr Estimate kNarrowBatchNormShare{0.26, 0.34, 0.4};
-inline constexpr Estimate kFloat32BatchNormShare{0.67, 0.87, 0.98};
+inline constexpr Estimate kNarrowBatchNormShare{0.27, 0.38, 0.48};
+inline constexpr Estimate kFloat32BatchNormShare{0.94, 1, 1.04};
 // Its time then, over that with the channels first.
-inline constexpr Estimate kNarrowBatchNormRatio{0.61, 0.4, 0.25};
-inline constexpr Estimate kFloat32BatchNormRatio{1, 0.6, 0.17};
+inline constexpr Estimate kNarrowBatchNormRatio{0.45, 0.37, 0.24};
+inline constexpr Estimate kFloat32BatchNormRatio{0.86, 0.51, 0.16};
 // Its time in 16 bits over that in float32. The best is that of half the bytes.
-inline constexpr Estimate kBatchNormNarrowingRatio{1.7, 1.3, 0.5};
+inline constexpr Estimate kBatchNormNarrowingRatio{1.9, 1.4, 0.5};
 
 // Fused Adam's time over that of its `foreach` form. SGD with momentum makes five passes in place of eight.
 inline constexpr double kFusedAdamRatio = 0.36;
 inline constexpr double kFusedSgdRatio = 5.0 / 8;
 
 // A pinned copy's share of the link.
-inline constexpr Estimate kPinnedCopyShare{0.4, 0.7, 0.86};
+inline constexpr Estimate kPinnedCopyShare{0.57, 0.72, 0.87};
 
 // The least that a kernel holds up its queue for.
-inline constexpr double kLeastKernelNs = 1'800;
+inline constexpr double kLeastKernelNs = 1'700;
 
 // The speed of a host differs by a fifth from run to run.
 inline constexpr Estimate kHostDrift{1.2, 1, 0.8};
 // Where a trace does not say what its profiler added. Observing every operator adds two thirds.
 inline constexpr Estimate kHostDriftUnderProfiler{1, 1, 0.6};
+// The share of what recording is estimated to have added that may be the program's after all.
+inline constexpr Estimate kOverheadError{0.5, 0, -0.5};
 inline constexpr Estimate kReplayError{1.02, 1, 0.98};
 
 }  // namespace gputap::model

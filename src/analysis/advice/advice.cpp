@@ -32,12 +32,34 @@ Finding::Gain gain_from(double whole_ns, const model::Estimate& after_ns) {
           rounded_ns(whole_ns)};
 }
 
+// What came once is no part of a steady step. A replay that has it is made without it.
+replay::Scenario without_pauses(const replay::Graph& graph, std::span<const Finding> findings) {
+  replay::Scenario scenario(graph, replay::Recording::kTakenOut);
+  for (const Finding& finding : findings) {
+    if (!finding.pause || finding.pause->step == 0 || finding.kind == Kind::kCompilation) continue;
+    // It can be in a few pieces, beside which the step's usual ones are short.
+    const auto cut = [ns = static_cast<double>(finding.pause->duration_ns)](double piece_ns) {
+      return piece_ns > ns / 10 ? std::max(piece_ns - ns, 0.0) : piece_ns;
+    };
+    const bool is_of_work = finding.kind >= Kind::kPageableCopies && finding.kind <= Kind::kExposedCommunication;
+    for (Index host = 0; host < graph.host().size(); ++host) {
+      if (graph.host()[host].step == finding.pause->step) scenario.set_host(host, cut(scenario.host_ns(host)));
+    }
+    for (Index work = 0; is_of_work && work < graph.work().size(); ++work) {
+      const model::Activity& activity = graph.work()[work].activity;
+      if (activity.step == finding.pause->step && activity.kind != model::ActivityKind::kCompute)
+        scenario.set_work(work, cut(scenario.work_ns(work)));
+    }
+  }
+  return scenario;
+}
+
 class Adviser {
  public:
-  Adviser(const replay::Graph& graph, const AdviceBasis& basis)
+  Adviser(const replay::Graph& graph, const AdviceBasis& basis, std::span<const Finding> findings)
       : basis_(basis),
         work_(graph, basis.program),
-        unchanged_(graph, replay::Recording::kTakenOut),
+        unchanged_(without_pauses(graph, findings)),
         whole_ns_(graph.empty() ? basis.whole_ns : std::max(unchanged_.predict(), 0.0)) {}
 
   void advise(std::vector<Finding>& findings) const {
@@ -59,9 +81,10 @@ class Adviser {
     proposal.change(scenario, outlook);
     const std::span<const replay::HostTime> hosts = work_.graph().host();
     for (Index host = 0; outlook != Outlook::kLikely && host < hosts.size(); ++host) {
-      if (hosts[host].kind == replay::HostKind::kBetweenCalls ||
-          hosts[host].kind == replay::HostKind::kLaunch)
-        scenario.scale_host(host, host_speed_[outlook]);
+      const replay::HostTime& time = hosts[host];
+      if (time.kind != replay::HostKind::kBetweenCalls && time.kind != replay::HostKind::kLaunch) continue;
+      const double own_ns = std::max({time.ns - time.recording_ns, time.recording_ns, 1.0});
+      scenario.scale_host(host, host_speed_[outlook] + model::kOverheadError[outlook] * time.recording_ns / own_ns);
     }
     return model::kReplayError[outlook] * std::max(scenario.predict(), proposal.least_ns[outlook]);
   }
@@ -173,7 +196,7 @@ class Adviser {
 }  // namespace
 
 void advise(const replay::Graph& graph, const AdviceBasis& basis, std::vector<Finding>& findings) {
-  Adviser(graph, basis).advise(findings);
+  Adviser(graph, basis, findings).advise(findings);
 }
 
 }  // namespace gputap::analysis

@@ -48,6 +48,24 @@ void batch(const Workload& work, replay::Scenario& scenario, std::span<const Ind
   for (const Index index : loop.subspan(1)) drop(scenario, index);
 }
 
+// The loop's own line can be slow too, as where it splits a tensor into its rows.
+void remove_loop_heads(const Workload& work, replay::Scenario& scenario, std::span<const std::vector<Index>> loops) {
+  const model::Stacks& stacks = work.graph().model().stacks();
+  const auto place_of = [&](const model::Context& at) -> const model::Place& { return stacks.place(stacks.line_of(at.stack)); };
+  std::vector<bool> is_in_loop(work.size());
+  for (const std::vector<Index>& loop : loops) {
+    for (const Index index : loop) is_in_loop[index] = true;
+  }
+  const std::span<const replay::HostTime> hosts = work.graph().host();
+  for (Index host = 0; host < hosts.size(); ++host) {
+    const replay::HostTime& time = hosts[host];
+    if (time.kind != replay::HostKind::kSilence || time.work == replay::kNone || !is_in_loop[time.work]) continue;
+    const model::Place& body = place_of(work[time.work].work->activity.context);
+    const model::Place& head = place_of(time.context);
+    if (head.file == body.file && body.line.value_or(0) - head.line.value_or(0) <= 1) scenario.set_host(host, 0);
+  }
+}
+
 // Each stretch of them keeps one launch. A silence goes too where it is the framework's or the model's own.
 void replay_as_graphs(const Workload& work, replay::Scenario& scenario, std::span<const Index> pieces,
                       Outlook outlook) {
@@ -117,6 +135,7 @@ Proposal propose_fewer_launches(const Workload& work) {
               {},
               [&work, loops](replay::Scenario& scenario, Outlook outlook) {
                 for (const std::vector<Index>& loop : loops) batch(work, scenario, loop, outlook);
+if (outlook != Outlook::kWorst) remove_loop_heads(work, scenario, loops);
               }};
     }
   }

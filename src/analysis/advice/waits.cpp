@@ -13,8 +13,8 @@ namespace {
 using Kind = Finding::Kind;
 using replay::HostKind;
 
-// More than a host has cores for each GPU.
-constexpr double kMostWorkers = 16;
+// Few hosts have more cores for each GPU.
+constexpr double kMostWorkers = 32;
 
 // At worst only the first of a finding's sites is mended, likely those that it lists, and at best all.
 bool is_mended(const Workload& work, const Finding& finding, const model::Context& context, Outlook outlook) {
@@ -67,7 +67,8 @@ Proposal with_workers(const Workload& work, const Finding& finding, bool has_wor
     load_ns += graph.host()[host].is_measured ? graph.weight() * loaded.host_ns(host) : 0;
     loaded.set_host(host, 0);
   }
-  const double needed = std::clamp(load_ns / std::max(loaded.predict(), 1.0), 2.0, kMostWorkers);
+  // Twice as many as would just keep up, since some batches take longer than others.
+  const double needed = std::clamp(2 * load_ns / std::max(loaded.predict(), 1.0), 2.0, kMostWorkers);
   // How many there are is not recorded, so the advice is to double them.
   const double workers =
       has_workers ? 2 : static_cast<double>(std::bit_ceil(static_cast<uint32_t>(std::ceil(needed))));
