@@ -49,9 +49,12 @@ void batch(const Workload& work, replay::Scenario& scenario, std::span<const Ind
 }
 
 // The loop's own line can be slow too, as where it splits a tensor into its rows.
-void remove_loop_heads(const Workload& work, replay::Scenario& scenario, std::span<const std::vector<Index>> loops) {
+void remove_loop_heads(const Workload& work, replay::Scenario& scenario,
+                       std::span<const std::vector<Index>> loops) {
   const model::Stacks& stacks = work.graph().model().stacks();
-  const auto place_of = [&](const model::Context& at) -> const model::Place& { return stacks.place(stacks.line_of(at.stack)); };
+  const auto place_of = [&](const model::Context& at) -> const model::Place& {
+    return stacks.place(stacks.line_of(at.stack));
+  };
   std::vector<bool> is_in_loop(work.size());
   for (const std::vector<Index>& loop : loops) {
     for (const Index index : loop) is_in_loop[index] = true;
@@ -59,36 +62,48 @@ void remove_loop_heads(const Workload& work, replay::Scenario& scenario, std::sp
   const std::span<const replay::HostTime> hosts = work.graph().host();
   for (Index host = 0; host < hosts.size(); ++host) {
     const replay::HostTime& time = hosts[host];
-    if (time.kind != replay::HostKind::kSilence || time.work == replay::kNone || !is_in_loop[time.work]) continue;
+    if (time.kind != replay::HostKind::kSilence || time.work == replay::kNone || !is_in_loop[time.work])
+      continue;
     const model::Place& body = place_of(work[time.work].work->activity.context);
     const model::Place& head = place_of(time.context);
-    if (head.file == body.file && body.line.value_or(0) - head.line.value_or(0) <= 1) scenario.set_host(host, 0);
+    if (head.file == body.file && body.line.value_or(0) - head.line.value_or(0) <= 1)
+      scenario.set_host(host, 0);
   }
 }
 
-// Each stretch of them keeps one launch. A silence goes too where it is the framework's or the model's own.
+// What the host did between two launches of a graph is done once, when that is captured.
+void remove_host_between(const Workload& work, replay::Scenario& scenario, Index one, Index next,
+                         Outlook outlook) {
+  const auto is_in_model = [&](Index index) {
+    return work[index].is_in(Surroundings::kModule) || work[index].is_in(Surroundings::kBackward);
+  };
+  const std::span<const replay::HostTime> hosts = work.graph().host();
+  if (work[one].work->call == replay::kNone || work[next].work->call == replay::kNone) return;
+  for (Index host = work[one].work->call + 1; host < work[next].work->call; ++host) {
+    const replay::HostTime& time = hosts[host];
+    // A silence may be the program's own work, which stays.
+    const bool goes =
+        time.kind == replay::HostKind::kSilence
+            ? (is_in_model(one) && is_in_model(next)) || work.surroundings_of(host).has(Surroundings::kJax)
+            : time.kind == replay::HostKind::kBetweenCalls || time.kind == replay::HostKind::kLaunch;
+    if (goes) shorten_host(scenario, host, kKeptAroundGraph[outlook] * (time.ns - time.recording_ns));
+  }
+}
+
+// Each stretch of them keeps one launch.
 void replay_as_graphs(const Workload& work, replay::Scenario& scenario, std::span<const Index> pieces,
                       Outlook outlook) {
-  // All of a jitted step is traced once, and so is what leads up to its first launch.
-  const bool is_jax = work.program().library == model::Library::kJax;
   for (size_t at = 1; at < pieces.size(); ++at) {
     const Index index = pieces[at];
-    if (pieces[at - 1] + 1 != index || work[index - 1].work->activity.step != work[index].work->activity.step)
-      continue;
-    scenario.remove_launch(index, kKeptAroundGraph[outlook]);
-    if (outlook == Outlook::kBest) scenario.close_gap(index);
-  }
-  model::SurroundingsReader reader(work.graph().model());
-  const std::span<const replay::HostTime> hosts = work.graph().host();
-  for (Index host = 0; host < hosts.size(); ++host) {
-    const replay::HostTime& time = hosts[host];
-    const bool is_silence = time.kind == replay::HostKind::kSilence;
-    if (!is_silence && !(is_jax && time.kind == replay::HostKind::kBetweenCalls)) continue;
-    const Surroundings around = reader.of(time.context);
-    const bool goes = is_jax ? !is_silence || around.has(Surroundings::kJax)
-                             : work.is_pytorch() &&
-                                   (around.has(Surroundings::kModule) || around.has(Surroundings::kBackward));
-    if (goes) scenario.set_host(host, std::min(scenario.host_ns(host), kKeptAroundGraph[outlook] * time.ns));
+    const model::Activity& before = work[index - 1].work->activity;
+    const model::Activity& own = work[index].work->activity;
+    if (pieces[at - 1] + 1 != index || before.process() != own.process()) continue;
+    // All of a jitted step is traced once, and so is what leads up to its first launch.
+    if (before.step == own.step || work.program().library == model::Library::kJax)
+      remove_host_between(work, scenario, index - 1, index, outlook);
+    if (before.step != own.step) continue;
+    scenario.remove_launch(index, 1);
+    if (outlook != Outlook::kWorst) scenario.close_gap(index);
   }
 }
 
@@ -135,7 +150,7 @@ Proposal propose_fewer_launches(const Workload& work) {
               {},
               [&work, loops](replay::Scenario& scenario, Outlook outlook) {
                 for (const std::vector<Index>& loop : loops) batch(work, scenario, loop, outlook);
-if (outlook != Outlook::kWorst) remove_loop_heads(work, scenario, loops);
+                if (outlook != Outlook::kWorst) remove_loop_heads(work, scenario, loops);
               }};
     }
   }

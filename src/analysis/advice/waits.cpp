@@ -111,7 +111,7 @@ Change with_pinned_memory(const Workload& work) {
       scenario.make_asynchronous(copy);
       // The call no longer passes the bytes through a buffer of the driver's.
       if (const Index call = work[copy].work->call; call != replay::kNone)
-        scenario.set_host(call, std::min(scenario.host_ns(call), work.launch_ns()));
+        shorten_host(scenario, call, work.launch_ns());
     }
   };
 }

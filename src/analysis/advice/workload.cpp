@@ -47,6 +47,10 @@ Workload::Workload(const replay::Graph& graph, const model::Program& program)
     pieces_.push_back(
         {facts.of(work.activity), &work, &limits->second, surroundings.of(work.activity.context)});
   }
+  for (Index host = 0; host < graph.host().size(); ++host) {
+    if (graph.host()[host].kind == replay::HostKind::kSilence)
+      silences_[host] = surroundings.of(graph.host()[host].context);
+  }
   divide_calls();
 }
 
@@ -110,6 +114,10 @@ uint64_t rounded_ns(double ns) {
 
 void shorten(replay::Scenario& scenario, Index piece, double ns) {
   scenario.set_work(piece, std::min(ns, scenario.work_ns(piece)));
+}
+
+void shorten_host(replay::Scenario& scenario, Index host, double ns) {
+  scenario.set_host(host, std::min(ns, scenario.host_ns(host)));
 }
 
 void drop(replay::Scenario& scenario, Index piece, double kept) {

@@ -60,6 +60,8 @@ class Workload {
   Index size() const { return static_cast<Index>(pieces_.size()); }
   const Piece& operator[](Index index) const { return pieces_[index]; }
   std::vector<Index> select(const std::function<bool(const Piece&)>& is_wanted) const;
+  // Of a piece of the hosts' time that is a silence.
+  model::Surroundings surroundings_of(Index host) const { return silences_.at(host); }
   // Whether they were launched to one queue of one device.
   bool share_queue(Index one, Index other) const;
 
@@ -76,6 +78,7 @@ class Workload {
   model::Program program_;
   std::map<trace::DeviceKey, model::Limits> limits_;
   std::vector<Piece> pieces_;
+  std::map<Index, model::Surroundings> silences_;
   double launch_ns_ = 0;
 };
 
@@ -99,6 +102,7 @@ uint64_t rounded_ns(double ns);
 
 // The piece takes that long, unless it is quicker already.
 void shorten(replay::Scenario& scenario, Index piece, double ns);
+void shorten_host(replay::Scenario& scenario, Index host, double ns);
 // It is neither launched nor run. `kept` is as in Scenario::remove_launch.
 void drop(replay::Scenario& scenario, Index piece, double kept = 0);
 

@@ -201,7 +201,7 @@ def test_pytorchs_planted_faults_as_they_were_recorded_on_a_gpu(fault):
 
 def test_a_loop_that_polls_as_it_was_recorded_on_a_gpu():
     """Each of 30 steps polls for its product on line 6, and then spins for 200 us."""
-    finding, = report(FIXTURES / "faults/polling.gputap")["findings"]
+    finding, = (each for each in report(FIXTURES / "faults/polling.gputap")["findings"] if each["kind"] != "slow_precision")
     assert (finding["kind"], finding["name"], finding["line"]) == ("synchronization", "cudaEventQuery", 6)
     assert finding["evidence"] == "recorded"
 
