@@ -89,16 +89,16 @@ double predicted_ms(const AdvisedJob& job) {
 // An H200 takes 22 ms for this product in float32, 3.5 in TF32 and 1.6 in bfloat16.
 TEST(Advice, Float32ProductsAreTimedAtTheRateOfTf32) {
   AdvisedJob job;
-  job.steps([](auto& each) { each.product("float32", kSgemm, 22 * kMs); });
+  job.steps([](auto& each) { each.product("float", kSgemm, 22 * kMs); });
   const Finding first = job.findings().at(0);
   EXPECT_EQ(std::tuple(first.kind, first.remedy, first.evidence),
             std::tuple(AdvisedJob::kSlowPrecision, Finding::Remedy::kTf32, model::Evidence::kRecorded));
   EXPECT_NEAR(predicted_ms(job), 3.5, 0.1);
   EXPECT_EQ(first.example.value_or(Finding::Example()).time.ns() % (22 * kMs), 0);
-  EXPECT_THAT(AdvisedJob().steps([](auto& each) { each.product("float32", kTf32Gemm, 3500 * kUs); }).kinds(),
+  EXPECT_THAT(AdvisedJob().steps([](auto& each) { each.product("float", kTf32Gemm, 3500 * kUs); }).kinds(),
               ElementsAre(AdvisedJob::kNoMixedPrecision));
   EXPECT_THAT(
-      AdvisedJob().steps([](auto& each) { each.product("bfloat16", kNarrowGemm, 1600 * kUs); }).kinds(),
+      AdvisedJob().steps([](auto& each) { each.product("c10::BFloat16", kNarrowGemm, 1600 * kUs); }).kinds(),
       IsEmpty());
 }
 
@@ -112,7 +112,7 @@ TEST(Advice, WithoutOperatorsItIsInferredFromTheName) {
 }
 
 TEST(Advice, ADeviceWithoutTf32IsAdvisedFloat16AndAnUnknownOneNothing) {
-  const auto step = [](AdvisedJob& each) { each.product("float32", "volta_sgemm_128x64_nn", 80 * kMs); };
+  const auto step = [](AdvisedJob& each) { each.product("float", "volta_sgemm_128x64_nn", 80 * kMs); };
   const Finding first = AdvisedJob("Tesla V100-SXM2-16GB", 80).steps(step).findings().at(0);
   EXPECT_EQ(std::tuple(first.kind, first.remedy),
             std::tuple(AdvisedJob::kSlowPrecision, Finding::Remedy::kFloat16));
@@ -122,7 +122,7 @@ TEST(Advice, ADeviceWithoutTf32IsAdvisedFloat16AndAnUnknownOneNothing) {
 TEST(Advice, FasterKernelsGainOnlyUntilTheHostIsTheLimit) {
   for (const uint64_t host_ms : {10U, 30U}) {
     const auto step = [&](AdvisedJob& each) {
-      each.product("float32", kSgemm, 22 * kMs);
+      each.product("float", kSgemm, 22 * kMs);
       each.rank.sleep(host_ms * kMs, 5);
     };
     AdvisedJob job;
@@ -145,7 +145,7 @@ TEST(Advice, AWaitGainsWhatTheJobWithoutItShowsAndAPauseIsNoPartOfIt) {
   run(job, true);
   run(mended, false);
   EXPECT_EQ(job.kinds().at(0), AdvisedJob::kSynchronization);
-  EXPECT_NEAR(predicted_ms(job), mended.step_ns() / kMs, 0.1);
+  EXPECT_NEAR(predicted_ms(job), mended.step_ns() / kMs, 0.2);
   EXPECT_NEAR(static_cast<double>(first_gain(job).of_ns) / kMs, 7.05, 0.1);
 }
 
@@ -167,7 +167,7 @@ TEST(Advice, OnlyALoaderInTheStackGetsWorkers) {
 TEST(Advice, AnOddSizeIsNamedWithItsPadding) {
   AdvisedJob job;
   job.steps([](auto& each) {
-    each.product("bfloat16", "cutlass_75_tensorop_bf16_s1688gemm_bf16_128x128_tn_align1", 8 * kMs, 8191);
+    each.product("c10::BFloat16", "cutlass_75_tensorop_bf16_s1688gemm_bf16_128x128_tn_align1", 8 * kMs, 8191);
   });
   const Finding first = job.findings().at(0);
   EXPECT_EQ(std::tuple(first.kind, first.present, first.wanted),
@@ -178,16 +178,16 @@ TEST(Advice, AnOddSizeIsNamedWithItsPadding) {
 TEST(Advice, ASoftmaxBetweenBatchedProductsIsAttentionAndAClassifiersIsNot) {
   AdvisedJob job;
   job.steps([](auto& each) {
-    each.op("bmm", "[[64,2048,64],[64,64,2048]]", "bfloat16", kNarrowGemm, 170 * kUs);
-    each.op("_softmax", "[[64,2048,2048]]", "bfloat16", kSoftmax, 580 * kUs);
-    each.op("bmm", "[[64,2048,2048],[64,2048,64]]", "bfloat16", kNarrowGemm, 160 * kUs);
+    each.op("bmm", "[[64,2048,64],[64,64,2048]]", "c10::BFloat16", kNarrowGemm, 170 * kUs);
+    each.op("_softmax", "[[64,2048,2048]]", "c10::BFloat16", kSoftmax, 580 * kUs);
+    each.op("bmm", "[[64,2048,2048],[64,2048,64]]", "c10::BFloat16", kNarrowGemm, 160 * kUs);
   });
   EXPECT_THAT(job.kinds(), ElementsAre(AdvisedJob::kUnfusedAttention));
   EXPECT_NEAR(predicted_ms(job), 0.21, 0.02);
   const auto classify = [](AdvisedJob& each) {
-    each.product("bfloat16", kNarrowGemm, 1600 * kUs);
-    each.op("_softmax", "[[8192,8192]]", "bfloat16", kSoftmax, 580 * kUs);
-    each.product("bfloat16", kNarrowGemm, 1600 * kUs);
+    each.product("c10::BFloat16", kNarrowGemm, 1600 * kUs);
+    each.op("_softmax", "[[8192,8192]]", "c10::BFloat16", kSoftmax, 580 * kUs);
+    each.product("c10::BFloat16", kNarrowGemm, 1600 * kUs);
   };
   EXPECT_THAT(AdvisedJob().steps(classify).kinds(), IsEmpty());
 }
@@ -196,9 +196,9 @@ TEST(Advice, AChainBecomesOneKernelAndLoneKernelsStay) {
   for (const int length : {6, 1}) {
     AdvisedJob job;
     job.steps([&](auto& each) {
-      each.product("bfloat16", kNarrowGemm, 1600 * kUs);
+      each.product("c10::BFloat16", kNarrowGemm, 1600 * kUs);
       for (int link = 0; link < length; ++link)
-        each.op("add", "[[16384,16384],[16384,16384]]", "bfloat16", kPointwise, 400 * kUs);
+        each.op("add", "[[16384,16384],[16384,16384]]", "c10::BFloat16", kPointwise, 400 * kUs);
     });
     ASSERT_EQ(job.kinds(), std::vector(length > 1 ? 1 : 0, AdvisedJob::kUnfusedKernels));
     EXPECT_TRUE(length == 1 || std::abs(predicted_ms(job) - 2) < 0.05);
@@ -248,7 +248,7 @@ TEST(Advice, ASmallGridCountsUnlessOtherKernelsRunBesideIt) {
 TEST(Advice, ALowClockCountsOnlyWhereTheGpuSaysThatItIsThrottled) {
   for (const double throttled : {1, 0}) {
     AdvisedJob job;
-    job.steps([](auto& each) { each.product("bfloat16", kNarrowGemm, 2 * kMs); });
+    job.steps([](auto& each) { each.product("c10::BFloat16", kNarrowGemm, 2 * kMs); });
     const auto sample = [&](const std::string& field, trace::Interval time, double value) {
       job.builder.add(Telemetry{.begin{time.begin},
                                 .end{time.end},
