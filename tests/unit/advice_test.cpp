@@ -128,7 +128,8 @@ TEST(Advice, FasterKernelsGainOnlyUntilTheHostIsTheLimit) {
     AdvisedJob job;
     job.steps(step);
     EXPECT_THAT(job.kinds(), ElementsAre(host_ms == 10 ? AdvisedJob::kSlowPrecision : AdvisedJob::kHostBusy));
-    EXPECT_NEAR(predicted_ms(job), host_ms == 10 ? 10 : 22, 0.2);
+    // The first of the 12 steps has no sleep before it.
+    EXPECT_NEAR(predicted_ms(job), host_ms == 10 ? (11 * 10 + 3.5) / 12 : 22, 0.2);
   }
 }
 
