@@ -68,7 +68,7 @@ class ExcerptReader {
   // After the calls.
   template <DeviceWork Record>
   void add(const Record& record, model::ActivityReader& reader) {
-    if (begin_of(record) == 0 || end_of(record) < time_.begin) return;
+    if (has_all_work() || begin_of(record) == 0 || end_of(record) < time_.begin) return;
     LaunchedWork piece{.key{record.backend, record.correlation}};
     const model::Activity& activity = piece.work.activity;
     reader.describe(record, piece.work.activity);

@@ -17,6 +17,9 @@ constexpr double kLongestStartNs = 50'000;
 // The launches that fit a CUDA stream. Large arguments and events take places too, so calls can block sooner.
 constexpr size_t kCudaQueueLength = 1024;
 constexpr size_t kShortestFullQueue = 256;
+// Some programs make a queue for each launch, and every wait for the device would look at them all.
+constexpr size_t kMostQueues = 128;
+constexpr size_t kMostAwaited = 8;
 
 double median_or(std::vector<double>& values, double otherwise) {
   if (values.empty()) return otherwise;
@@ -77,6 +80,7 @@ void Queues::add_front(const QueueKey& queue, std::vector<NodeId>& nodes) const 
 }
 
 void Queues::add_fronts(Maybe32 agent, std::vector<NodeId>& nodes) const {
+  if (retired_ != kNone) nodes.push_back(retired_);
   for (const auto& [key, queue] : queues_) {
     if (queue.tail != kNone && (!agent || *agent == std::get<2>(key.first))) nodes.push_back(queue.tail);
   }
@@ -100,20 +104,31 @@ void Queues::add(const EventRecord& record) {
   const QueueKey key{{record.process, record.backend, record.agent}, record.queue};
   std::vector<NodeId> front;
   add_front(key, front);
-  const NodeId event = mark(front);
-  events_[{record.backend, record.correlation}] = event;
-  // Else a queue that only waits and records would gather events for ever.
-  if (std::vector<NodeId>& awaited = queues_[key].awaited; awaited.size() > 1) awaited = {event};
+  events_[{record.backend, record.correlation}] = mark(front);
 }
 
 void Queues::add(const StreamWait& wait) {
   const auto event = events_.find({wait.backend, wait.awaited});
   if (event == events_.end()) return;
   const trace::DeviceKey device{wait.process, wait.backend, wait.agent};
-  if (wait.queue) return queues_[{device, *wait.queue}].awaited.push_back(event->second);
+  const auto await = [&](Queue& queue) {
+    queue.awaited.push_back(event->second);
+    if (queue.awaited.size() > kMostAwaited) queue.awaited = {mark(queue.awaited)};
+  };
+  if (wait.queue) return await(open({device, *wait.queue}));
   for (auto& [key, queue] : queues_) {
-    if (key.first == device) queue.awaited.push_back(event->second);
+    if (key.first == device) await(queue);
   }
+}
+
+Queues::Queue& Queues::open(const QueueKey& key) {
+  if (const auto known = queues_.find(key); known != queues_.end()) return known->second;
+  if (queues_.size() == kMostQueues) {
+    const auto end_of_work = [&](const auto& each) { return node(each.second.tail != kNone ? each.second.tail : origin_).end; };
+    const NodeId tail = queues_.extract(std::ranges::min_element(queues_, {}, end_of_work)).mapped().tail;
+    if (tail != kNone) retired_ = retired_ != kNone ? mark(std::array{retired_, tail}) : tail;
+  }
+  return queues_[key];
 }
 
 size_t Queues::count_ended(const Queue& queue, double time) const {
@@ -151,13 +166,13 @@ NodeId Queues::must_make_room(const QueueKey& queue) const {
 void Queues::add(std::span<const LaunchedWork> pieces, NodeId launch) {
   if (pieces.empty()) return;
   for (const LaunchedWork& piece : pieces) add_piece(piece, launch, &piece == pieces.data());
-  Queue& first = queues_[queue_of(pieces[0].work.activity)];
-  first.launches.push_back(first.tail);
+  Queue& last = open(queue_of(pieces.back().work.activity));
+  last.launches.push_back(last.tail);
   if (pieces.size() == 1) return;
   // A graph's branches run on queues of their own, and what follows it waits for them all.
   std::set<QueueKey> keys;
   for (const LaunchedWork& piece : pieces) {
-    if (piece.work.is_in_graph) keys.insert(queue_of(piece.work.activity));
+    if (const QueueKey key = queue_of(piece.work.activity); piece.work.is_in_graph && queues_.contains(key)) keys.insert(key);
   }
   std::vector<NodeId> tails;
   tails.reserve(keys.size());
@@ -169,7 +184,7 @@ void Queues::add(std::span<const LaunchedWork> pieces, NodeId launch) {
 void Queues::add_piece(const LaunchedWork& piece, NodeId launch, bool is_first) {
   const model::Activity& activity = piece.work.activity;
   const Track& track = graph_.tracks[track_];
-  Queue& queue = queues_[queue_of(activity)];
+  Queue& queue = open(queue_of(activity));
   Node work{track.time_of(activity.time.begin), track.time_of(activity.time.end),
             static_cast<Index>(graph_.works.size()), track_, NodeKind::kWork};
   reasons_.clear();

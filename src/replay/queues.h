@@ -73,6 +73,7 @@ class Queues {
   };
 
   const Node& node(NodeId id) const { return graph_.network.nodes[id]; }
+  Queue& open(const QueueKey& key);
   size_t count_ended(const Queue& queue, double time) const;
   void add_piece(const LaunchedWork& piece, NodeId launch, bool is_first);
   void add_reason(NodeId from, double usual_lag, EdgeKind kind);
@@ -88,6 +89,8 @@ class Queues {
   UsualTimes usual_;
   bool records_waits_;
   std::map<QueueKey, Queue> queues_;
+  // When the work of all those that were given up for newer ones has ended.
+  NodeId retired_ = kNone;
   boost::unordered_flat_map<CallKey, NodeId> events_;
   std::vector<Reason> reasons_;
 };

@@ -262,10 +262,10 @@ Sample sample_trace(const model::Model& model, const SampleOptions& options) {
     sample.stands_for_ns = recorded_ns;
     parts = 2 * room < ranks ? parts_of(density, {0, span.end}, events / ranks)
                              : evenly(std::move(parts), kMostPassages);
-    for (Interval& part : parts)
-      part.end =
-          std::min(part.end, windows.end_of(windows.number_at(part.begin) +
-                                            (windows.is_recorded(part.begin, part.begin + 1) ? 0 : 1)));
+    for (Interval& part : parts) {
+      const bool begins_in_pause = !windows.is_recorded(part.begin, part.begin + 1);
+      part.end = std::min(part.end, windows.end_of(windows.number_at(part.begin) + (begins_in_pause ? 1 : 0)));
+    }
   }
   add_parts(sample, subjects, parts);
   return sample;

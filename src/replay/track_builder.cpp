@@ -105,8 +105,11 @@ class TrackBuilder {
   void pass_bounds(uint64_t time) {
     const std::vector<uint64_t>& bounds = track_.window.bounds;
     while (time != 0 && track_.work_ends.size() < bounds.size() && bounds[track_.work_ends.size()] <= time) {
-      nodes_ = {track_.origin};
+      nodes_.clear();
       queues_.add_fronts({}, nodes_);
+      std::erase_if(nodes_, [&](NodeId id) { return id < first_unmarked_; });
+      nodes_.push_back(track_.work_ends.empty() ? track_.origin : track_.work_ends.back());
+      first_unmarked_ = static_cast<NodeId>(graph_.network.nodes.size());
       track_.work_ends.push_back(queues_.mark(nodes_));
       track_.host_ends.push_back(last_launch_);
     }
@@ -260,6 +263,8 @@ class TrackBuilder {
   std::span<const LaunchedWork> works_;
   size_t next_order_ = 0;
   NodeId last_launch_;
+  // The latest bound's mark stands for the nodes before it.
+  NodeId first_unmarked_ = 0;
   std::map<uint32_t, Habits> habits_;
   std::vector<Callback> callbacks_;
   std::vector<NodeId> nodes_;

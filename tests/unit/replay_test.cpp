@@ -200,6 +200,13 @@ TEST(Replay, ALaunchThatWaitedForRoomIsNoTimeOfTheHost) {
   EXPECT_NEAR(predicted_ms(job, "kernel:gemm=0"), 1.5, 0.05);
 }
 
+TEST(Replay, AProgramMayMakeAQueueForEachLaunch) {
+  TraceBuilder job;
+  TraceBuilder::Rank& rank = job.rank();
+  rank.steps(400, [&](int step) { rank.sleep(100 * kUs).launch("gemm", 900 * kUs, 10, static_cast<uint32_t>(step)).sync(); });
+  EXPECT_NEAR(predicted_ms(job, "kernel:gemm=2"), 1.905, 0.01);
+}
+
 TEST(Replay, TheMainThreadWaitsForTheBackwardThread) {
   TraceBuilder job;
   TraceBuilder::Rank& rank = job.rank();
