@@ -50,6 +50,27 @@ std::vector<Meeting> find_meetings(const model::Model& model, const GraphData& g
   return meetings;
 }
 
+// How far the clock of each track that meets `own`, and is not `aligned`, is behind that one's.
+std::map<Index, std::vector<double>> offsets_from(const std::vector<Node>& nodes, Index own,
+                                                  std::span<const Meeting* const> meetings, const std::set<Index>& aligned) {
+  std::map<Index, std::vector<double>> offsets;
+  for (const Meeting* meeting : meetings) {
+    const double end = nodes[*std::ranges::find(*meeting, own, [&](NodeId id) { return nodes[id].track; })].end;
+    for (const NodeId member : *meeting) {
+      if (!aligned.contains(nodes[member].track)) offsets[nodes[member].track].push_back(end - nodes[member].end);
+    }
+  }
+  return offsets;
+}
+
+void shift(std::vector<Node>& nodes, Track& track, double offset) {
+  track.offset = offset;
+  for (NodeId id = track.origin; id < track.nodes_end; ++id) {
+    nodes[id].begin += offset;
+    nodes[id].end += offset;
+  }
+}
+
 // Hosts' clocks can be far apart, but a collective ends on all its members together.
 void align_clocks(const model::Model& model, GraphData& graph, std::span<const Meeting> meetings) {
   std::vector<Node>& nodes = graph.network.nodes;
@@ -58,36 +79,20 @@ void align_clocks(const model::Model& model, GraphData& graph, std::span<const M
     for (const NodeId member : meeting) meetings_of[nodes[member].track].push_back(&meeting);
   }
   std::set<Index> aligned;
-  const auto align_others_with = [&](Index own, std::vector<Index>& open) {
-    std::map<Index, std::vector<double>> offsets;
-    for (const Meeting* meeting : meetings_of[own]) {
-      const double end =
-          nodes[*std::ranges::find(*meeting, own, [&](NodeId id) { return nodes[id].track; })].end;
-      for (const NodeId member : *meeting) {
-        if (!aligned.contains(nodes[member].track))
-          offsets[nodes[member].track].push_back(end - nodes[member].end);
-      }
-    }
-    const Track& known = graph.tracks[own];
-    for (auto& [other, each] : offsets) {
-      Track& track = graph.tracks[other];
-      std::ranges::sort(each);
-      track.offset = model.share_a_clock(known.window.process, track.window.process)
-                         ? known.offset + known.time_of(track.zero)
-                         : each[each.size() / 2];
-      for (NodeId id = track.origin; id < track.nodes_end; ++id) {
-        nodes[id].begin += track.offset;
-        nodes[id].end += track.offset;
-      }
-      aligned.insert(other);
-      open.push_back(other);
-    }
-  };
   for (const auto& [first, own] : meetings_of) {
     if (!aligned.insert(first).second) continue;
     std::vector<Index> open{first};
-    for (size_t next = 0; next < open.size() && aligned.size() < meetings_of.size(); ++next)
-      align_others_with(open[next], open);
+    for (size_t next = 0; next < open.size() && aligned.size() < meetings_of.size(); ++next) {
+      const Track& known = graph.tracks[open[next]];
+      for (auto& [other, offsets] : offsets_from(nodes, open[next], meetings_of[open[next]], aligned)) {
+        Track& track = graph.tracks[other];
+        std::ranges::sort(offsets);
+        const bool is_exact = model.share_a_clock(known.window.process, track.window.process);
+        shift(nodes, track, is_exact ? known.offset + known.time_of(track.zero) : offsets[offsets.size() / 2]);
+        aligned.insert(other);
+        open.push_back(other);
+      }
+    }
   }
 }
 

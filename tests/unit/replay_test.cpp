@@ -311,6 +311,41 @@ TEST(Replay, TheCriticalPathGoesThroughTheRankThatComesLast) {
   EXPECT_EQ(replay.path_totals[static_cast<size_t>(replay::StretchKind::kCollective)], kMs);
 }
 
+TEST(Replay, RanksAlsoMeetInCollectivesOfTheirHosts) {
+  TraceBuilder job;
+  for (const uint32_t number : {0U, 1U, 2U}) {
+    TraceBuilder::Rank& rank = job.rank(number);
+    const uint64_t own_ns = (number == 2 ? 9 : 4) * kMs;
+    rank.steps(10, [&](int /*step*/) {
+      rank.launch("gemm", own_ns).sync();
+      rank.range("gloo:all_reduce", [&] { rank.sleep(11 * kMs - own_ns); }).launch("add", kUs);
+    });
+  }
+  EXPECT_NEAR(predicted_ms(job, "rank:2=median"), 6, 0.02);
+  EXPECT_NEAR(predicted_ms(job, "rank:0=0.5"), 11, 0.02);
+  EXPECT_NEAR(predicted_ms(job, "collective:gloo=0"), 9, 0.02);
+}
+
+// A graph of two branches and a kernel that needs both, which no row says.
+TEST(Replay, AGraphsKernelsFollowEachOtherAcrossQueues) {
+  TraceBuilder job;
+  TraceBuilder::Rank& rank = job.rank();
+  const auto add = [&](const std::string& name, uint64_t begin, uint64_t ms, uint32_t queue) {
+    rank.add(Dispatch{.begin{begin}, .end{begin + ms * kMs}, .correlation = rank.correlation, .graph_node = begin + queue,
+                      .queue = queue, .name = job.string(name)});
+  };
+  rank.steps(10, [&](int /*step*/) {
+    const uint64_t begin = rank.call("cudaGraphLaunch", 10).host;
+    add("left", begin, 3, 0);
+    add("right", begin, 5, 1);
+    add("both", begin + 5 * kMs, 1, 0);
+    rank.busy_until[0] = begin + 6 * kMs;
+    rank.sync();
+  });
+  EXPECT_NEAR(predicted_ms(job, "kernel:left=0.5"), 6, 0.02);
+  EXPECT_NEAR(predicted_ms(job, "kernel:right=0.2"), 4, 0.02);
+}
+
 TEST(Replay, ASampleOfStepsOrOfTheTraceStandsForAll) {
   TraceBuilder job;
   TraceBuilder::Rank& rank = job.rank();
