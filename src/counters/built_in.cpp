@@ -81,12 +81,14 @@ constexpr std::array<Neutral, 22> kNeutral{{
      "512 * (SQ_INSTS_VALU_MFMA_MOPS_F16 + SQ_INSTS_VALU_MFMA_MOPS_BF16 + SQ_INSTS_VALU_MFMA_MOPS_F32 + "
      "SQ_INSTS_VALU_MFMA_MOPS_F64)",
      "first_known(sm__ops_path_tensor_src_fp16.sum, sm__ops_path_tensor_src_fp16_dst_fp16.sum + "
-     "sm__ops_path_tensor_src_fp16_dst_fp32.sum, 0) + "
+     "sm__ops_path_tensor_src_fp16_dst_fp32.sum) + "
      "first_known(sm__ops_path_tensor_src_bf16_dst_fp32.sum, 0) + "
      "first_known(sm__ops_path_tensor_src_tf32_dst_fp32.sum, 0) + "
      "first_known(sm__ops_path_tensor_src_fp64.sum, 0) + first_known(sm__ops_path_tensor_src_fp8.sum, 0)"},
     {"flops", "FLOP", "Floating-point operations; a fused multiply-add is two",
-     "fp16_flops + fp32_flops + fp64_flops + matrix_flops", nullptr},
+     "fp16_flops + fp32_flops + fp64_flops + matrix_flops",
+     // Turing has no counters of its tensor cores' operations.
+     "fp16_flops + fp32_flops + fp64_flops + first_known(matrix_flops, 0)"},
     {"flops_per_second", "FLOP/s", "Achieved rate of floating-point operations", "1e9 * flops / duration_ns",
      nullptr},
     {"VECTOR_SHARE", "", "Share of the time that those outside the matrix units would take at the peak rate",

@@ -16,6 +16,11 @@ bool adds_up(std::string_view nvidia_metric) {
          suffix.starts_with("peak_sustained_");
 }
 
+bool counts_operations(std::string_view nvidia_metric) {
+  return nvidia_metric.ends_with(".sum") && (nvidia_metric.starts_with("sm__sass_thread_inst_executed_op_") ||
+                                             nvidia_metric.starts_with("sm__ops_path_tensor_"));
+}
+
 #if GPUTAP_HAS_CUDA
 
 namespace {

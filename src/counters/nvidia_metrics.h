@@ -17,6 +17,9 @@ namespace gputap::counters {
 // Whether its values add up over dispatches, as dram__bytes.sum does and dram__bytes.sum.per_second does not.
 bool adds_up(std::string_view nvidia_metric);
 
+// Whether it counts floating-point operations. Those take most of the passes, and follow from the work alone.
+bool counts_operations(std::string_view nvidia_metric);
+
 class NvidiaMetrics {
  public:
   struct Schedule {

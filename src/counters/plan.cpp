@@ -88,6 +88,12 @@ void Plan::schedule(const Catalogue& catalogue) {
   }
   if (catalogue.nvidia() == nullptr || runs_[0].empty()) return;
   replays_ = catalogue.nvidia()->schedule(names_of(runs_[0])).passes;
+  for (Wanted& each : runs_[0]) {
+    // One that the user named is counted in every launch.
+    if (counts_operations(each.name) &&
+        std::ranges::find(metrics_, each.name, &Metric::name) == metrics_.end())
+      each.event = Wanted::kFollowsWork;
+  }
 }
 
 std::vector<std::string> split_names(std::string_view list) {

@@ -10,12 +10,18 @@ Plans::Plans(const std::set<std::string>& architectures, std::span<const std::st
   std::map<std::string, std::set<std::string>> lacking;
   for (const std::string& architecture : architectures) {
     Plan plan(Catalogue(architecture, sources), names);
+    const char* hint = sources.is_for_sampling && is_nvidia(architecture)
+                           ? ". NVIDIA can sample only some of its counters; --counters has them all"
+                           : "";
     for (const Plan::Gap& gap : plan.gaps()) {
       if (!gap.is_optional && lacking[gap.name].insert(architecture).second &&
           lacking[gap.name] == architectures)
-        throw UsageError(gap.reason);
+        throw UsageError(gap.reason + hint);
       warnings_.push_back(gap.name + " is absent: " + gap.reason);
     }
+    if (!plan.metrics().empty() && plan.runs()[0].empty() && sources.is_for_sampling)
+      throw UsageError(plan.metrics()[0].name + " needs no counter of " + architecture +
+                       ", so there is nothing to sample");
     if (!plan.metrics().empty()) plans_.emplace(architecture, std::move(plan));
   }
   if (plans_.empty() && !architectures.empty()) {

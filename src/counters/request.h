@@ -23,6 +23,9 @@ struct Wanted {
   // For one that only has to stand before an accumulator.
   static constexpr uint32_t kUnused = UINT32_MAX;
 
+  // As NVIDIA's `event`: a count of operations, which a kernel's later launches can take from its first.
+  static constexpr uint32_t kFollowsWork = 1;
+
   // Its readings get this number.
   uint32_t counter = 0;
   // NVIDIA's metric, or AMD's block.

@@ -78,6 +78,7 @@ void CounterRecords::add(uint32_t process, const wire::SampleEnd& sample,
   const std::vector<counters::Quantity> values = plan->evaluate(readings, agent, duration_of(sample));
   for (size_t at = 0; at < values.size(); ++at) {
     const StringId name = announce(plan->metrics()[at]);
+    is_sampled_[plan->metrics()[at].name] |= !std::isnan(values[at].value);
     if (!std::isnan(values[at].value) && plans_.shares().has(plan->metrics()[at], agent.index, 0))
       out_.add(CounterSample{sample.begin, sample.end, values[at].value, values[at].weight, process,
                              sample.agent, name, sample.backend});
@@ -87,6 +88,20 @@ void CounterRecords::add(uint32_t process, const wire::SampleEnd& sample,
 void CounterRecords::on_device() {
   for (Counted& early : std::exchange(before_their_device_, {}))
     add(early.dispatch, std::move(early.readings));
+}
+
+void CounterRecords::end_sampling() {
+  if (!has_readings_) {
+    out_.add_notice(
+        0,
+        "no counter was sampled. Sampling begins at the first CUDA or HSA kernel on a chosen GPU, and "
+        "needs one whole --sample-interval after it");
+  }
+  for (const auto& [name, has_value] : is_sampled_) {
+    if (!has_value)
+      out_.add_notice(
+          0, name + " has no sample: this GPU gave no value for one of its counters, or it divides by zero");
+  }
 }
 
 void CounterRecords::end_run() {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "counters/plans.h"
@@ -24,6 +25,8 @@ class CounterRecords {
 
   // Says where it launched other kernels than the first.
   void end_run();
+  // Says which of the metrics that were to be sampled have no value.
+  void end_sampling();
   // Whether another run could add anything.
   bool is_waiting() const { return !waiting_.empty(); }
   bool has_readings() const { return has_readings_; }
@@ -52,6 +55,8 @@ class CounterRecords {
   size_t run_ = 0;
   bool has_readings_ = false;
   std::map<const counters::Metric*, StringId> names_;
+  // Of the plans that gave a sample: whether each has had a value.
+  std::map<std::string, bool> is_sampled_;
   std::map<DispatchKey, Alike> waiting_;
   // By process and GPU.
   std::map<std::pair<uint32_t, uint32_t>, uint64_t> turns_;

@@ -176,6 +176,7 @@ void Recorder::finish_counting() {
   for (size_t run = 1;
        run < runs && counters->is_waiting() && run_again(run, runs, "the counters of the later runs"); ++run)
     counters->end_run();
+  if (options_.sample_interval_ns != 0) return counters->end_sampling();
   if (!counters->has_readings() && out.totals().kernels != 0 && !options_.counted.is_everything())
     out.add_notice(0, "no kernel was counted; check the filters of kernels, launches and GPUs");
 }

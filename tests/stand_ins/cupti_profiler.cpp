@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <mutex>
 #include <span>
 #include <string_view>
@@ -17,15 +18,19 @@
 
 namespace {
 
-// In the order of a range's values. The last takes three passes.
-std::array<const char*, 4> metric_names{"gpu__time_duration", "sm__warps_launched", "sm__inst_executed",
-                                        "sm__sass_inst_executed"};
+// In the order of a range's values. Those of SASS take three passes.
+std::array<const char*, 6> metric_names{
+    "gpu__time_duration",     "sm__warps_launched", "sm__inst_executed",
+    "sm__sass_inst_executed", "sm__issue_active",   "sm__sass_thread_inst_executed_op_ffma_pred_on"};
 std::array<const char*, 1> metric_suffixes{".sum"};
-using RangeValues = std::array<double, 4>;
+using RangeValues = std::array<double, 6>;
 
 struct Profiling {
   std::mutex mutex;
   bool is_started = false;
+  // Of the first configuration since it was enabled, which it keeps.
+  uint8_t passes = 0;
+  bool knows_metrics = false;
   size_t room = 0;
   std::vector<RangeValues> ranges;
 };
@@ -50,8 +55,9 @@ void stand_in::count_kernel(const Work& work, bool is_traced) {
   const double warps = work.is_shaped ? 48 : 1;
   profiled([&] {
     if (profiling.is_started && profiling.ranges.size() < profiling.room)
-      profiling.ranges.push_back(
-          {static_cast<double>(work.duration_ns), warps, warps * (is_traced ? 15 : 2), warps * 2});
+      profiling.ranges.push_back({static_cast<double>(work.duration_ns), warps, warps * (is_traced ? 15 : 2),
+                                  warps * 2, static_cast<double>(work.duration_ns),
+                                  32.0 * static_cast<double>(work.duration_ns)});
   });
 }
 
@@ -91,7 +97,7 @@ CUptiResult cuptiProfilerHostGetMetricProperties(CUpti_Profiler_Host_GetMetricPr
 
 CUptiResult cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params* call) {
   for (const char* name : std::span(call->ppMetricNames, call->numMetrics)) {
-    if (metric_number(name) == 3) passes_of(call->pHostObject) = 3;
+    if (std::string_view(name).starts_with("sm__sass")) passes_of(call->pHostObject) = 3;
   }
   return CUPTI_SUCCESS;
 }
@@ -116,7 +122,13 @@ CUptiResult cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToG
   });
 }
 
-CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params* /*unused*/) { return CUPTI_SUCCESS; }
+CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params* call) {
+  call->pRangeProfilerObject = reinterpret_cast<CUpti_RangeProfiler_Object*>(&profiling);
+  return profiled([] {
+    profiling.passes = 0;
+    profiling.knows_metrics = false;
+  });
+}
 CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params* /*unused*/) {
   return CUPTI_SUCCESS;
 }
@@ -125,18 +137,25 @@ CUptiResult cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params* 
 }
 
 CUptiResult cuptiRangeProfilerGetCounterDataSize(CUpti_RangeProfiler_GetCounterDataSize_Params* call) {
-  return profiled([&] { call->counterDataSize = 1; });
+  return profiled([&] {
+    call->counterDataSize = 1;
+    profiling.knows_metrics = true;
+  });
 }
 
 CUptiResult cuptiRangeProfilerCounterDataImageInitialize(
     CUpti_RangeProfiler_CounterDataImage_Initialize_Params* /*unused*/) {
-  return profiled([] { profiling.ranges.clear(); });
+  return profiled([] {
+    if (!profiling.knows_metrics) std::abort();
+    profiling.ranges.clear();
+  });
 }
 
 CUptiResult cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params* call) {
   return profiled([&] {
+    if (profiling.passes == 0) profiling.passes = *call->pConfig;
     profiling.room =
-        *call->pConfig == 1 || call->replayMode == CUPTI_KernelReplay ? call->maxRangesPerPass : 0;
+        profiling.passes == 1 || call->replayMode == CUPTI_KernelReplay ? call->maxRangesPerPass : 0;
   });
 }
 

@@ -108,7 +108,8 @@ std::string cost_of(const counters::Plans& plans) {
     return fmt::format("the counters need {0} passes, so the command runs {0} times", plans.runs());
   if (plans.replays() == 1) return {};
   return fmt::format(
-      "the counters need {0} passes, so the command runs once, and each counted kernel {0} times with its "
+      "the counters need {0} passes, so the command runs once, and each counted kernel up to {0} times with "
+      "its "
       "memory restored",
       plans.replays());
 }

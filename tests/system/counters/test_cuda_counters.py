@@ -71,3 +71,24 @@ def test_without_permission_the_trace_is_written_and_the_remedy_said_once(record
                        env={**CUDA_STAND_IN, "STAND_IN_FAULT": "denied"}).whole()
     assert recording.counts() == {"tick()": 5} and not recording.tables["counter"]
     assert recording.stderr.count("NVreg_RestrictProfilingToAdminUsers=0") == 1
+
+
+def test_repeated_launches_take_their_operations_from_an_earlier_one(record, tmp_path):
+    """The stand-in's kernels do 32 multiply-adds for each nanosecond, and issue one instruction."""
+    metric = "sm__sass_thread_inst_executed_op_ffma_pred_on.sum"
+    (tmp_path / "m.yaml").write_text(f"counters:\n- name: fmas\n  expression: {metric}\n")
+    command = script("cuda_app_stand_in", "spin:1 launch:6 spin:3 shaped spin:2 launch:5 spin:4 sync")
+    scaled = record(command, "-m", "m.yaml", "--counters", "fmas,waves", env=CUDA_STAND_IN).whole()
+    named = record(command, "--counters", f"{metric},waves", env=CUDA_STAND_IN).whole()
+    assert [each["fmas"] for each in by_dispatch(scaled).values()] == [each[metric] for each in by_dispatch(named).values()]
+    assert by_dispatch(scaled)[8]["fmas"] == 96e6
+    assert [each.stderr.count("are not replayed") for each in (scaled, named)] == [1, 0]
+
+
+def test_sampling_that_gives_nothing_says_so(record, tmp_path):
+    command = script("cuda_app_stand_in", "say:started")
+    assert "no counter was sampled" in record(command, "--sample-counters", "waves", env=CUDA_STAND_IN).stderr
+    (tmp_path / "m.yaml").write_text("counters:\n- name: zero\n  expression: first_known(sm__lacking.sum, 0)\n")
+    for names, reason in ("matrix_flops", "can sample only some"), ("waves,matrix_flops", "can sample only some"), ("zero", "nothing to sample"):
+        refused = record(command, "-m", "m.yaml", "--sample-counters", names, env=CUDA_STAND_IN)
+        assert (refused.status, refused.stdout) == (2, "") and reason in refused.stderr

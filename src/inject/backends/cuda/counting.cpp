@@ -35,6 +35,13 @@ struct ThreadLaunch {
 };
 GPUTAP_THREAD_LOCAL ThreadLaunch this_launch;
 
+KernelShape shape_of(const CUpti_CallbackData& call) {
+  const cuLaunchKernel_params launch = launch_parameters(call.functionName, call.functionParams);
+  return {call.symbolName != nullptr ? call.symbolName : "",
+          {launch.gridDimX, launch.gridDimY, launch.gridDimZ, launch.blockDimX, launch.blockDimY,
+           launch.blockDimZ}};
+}
+
 class CudaCounters {
  public:
   void before_launch(const CUpti_CallbackData& call, Role role);
@@ -54,7 +61,7 @@ class CudaCounters {
   bool is_chosen(const CUpti_CallbackData& call, Role role, inject::Counting& counting);
   // These need `mutex_`, alone.
   void follow(const std::shared_ptr<inject::Counting>& counting);
-  bool join_pass(CUcontext context, uint32_t device);
+  bool join_pass(const CUpti_CallbackData& call, uint32_t device);
   void end_pass();
   void start_sampling(uint32_t device);
   void let_go();
@@ -119,9 +126,11 @@ void CudaCounters::start_sampling(uint32_t device) {
   });
 }
 
-bool CudaCounters::join_pass(CUcontext context, uint32_t device) {
+bool CudaCounters::join_pass(const CUpti_CallbackData& call, uint32_t device) {
+  CUcontext context = call.context;
+  const KernelShape shape = shape_of(call);
   const bool fits = device_in_pass_ == device && profilers_[device]->context() == context &&
-                    counted_.size() < RangeProfiler::kMaxKernels && clock_ns() - pass_begin_ns_ < kMaxPassAge;
+                    profilers_[device]->fits(shape) && clock_ns() - pass_begin_ns_ < kMaxPassAge;
   if (fits) return true;
   end_pass();
   attempt(device, [&] {
@@ -131,7 +140,12 @@ bool CudaCounters::join_pass(CUcontext context, uint32_t device) {
     if (profiler == nullptr)
       profiler =
           std::make_unique<RangeProfiler>(context, device, *counting_->wanted_on(Backend::kCuda, device));
-    profiler->begin_pass();
+    if (profiler->is_repeat(shape)) {
+      counting_->explain(
+          "repeated launches of a kernel with one grid are not replayed: they take their FLOPs from an "
+          "earlier one, scaled by their own work");
+    }
+    profiler->begin_pass(shape);
     cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     device_in_pass_ = device;
     pass_begin_ns_ = clock_ns();
@@ -145,8 +159,7 @@ void CudaCounters::end_pass() {
   std::vector<RangeProfiler::Result> results;
   attempt(device, [&] { results = profilers_[device]->end_pass(); });
   cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  // Ranges are known only by their order.
-  if (results.size() != counted_.size()) results.assign(counted_.size(), {});
+  results.resize(counted_.size());
   for (size_t at = 0; at < counted_.size(); ++at) {
     auto& [dispatch, name, end_ns] = counted_[at];
     const RangeProfiler::Result& result = results[at];
@@ -204,7 +217,7 @@ void CudaCounters::before_launch(const CUpti_CallbackData& call, Role role) {
       lock.lock();
       follow(counting);
     }
-    if (is_ready && !captures_.any() && join_pass(call.context, this_launch.device)) {
+    if (is_ready && !captures_.any() && join_pass(call, this_launch.device)) {
       this_launch.hold = ThreadLaunch::Hold::kCounted;
       lock.release();
       return;
@@ -234,6 +247,7 @@ bool CudaCounters::after_launch(const CUpti_CallbackData& call, int32_t status) 
   counted_.push_back({dispatch_of_launch(call, this_launch.device),
                       call.symbolName != nullptr ? call.symbolName : "", end_ns});
   counted_.back().dispatch.id = this_launch.id;
+  profilers_[this_launch.device]->add(shape_of(call));
   return true;
 }
 

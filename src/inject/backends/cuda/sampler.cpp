@@ -1,5 +1,9 @@
 #include "inject/backends/cuda/sampler.h"
 
+#include <algorithm>
+#include <cmath>
+
+#include "base/system.h"
 #include "counters/cupti_calls.h"
 #include "inject/backends/cuda/cupti_library.h"
 #include "inject/backends/cuda/range_profiler.h"
@@ -22,6 +26,7 @@ Sampler::~Sampler() { GPUTAP_CUPTI(cupti.library, cuptiPmSamplingDisable, sample
 
 void Sampler::start(uint64_t interval_ns) {
   constexpr size_t kHardwareBytes = size_t{64} << 20;
+  constexpr uint64_t kLongestSkippedSample = 100 * kMillisecond;
   // A sample takes tens of KiB in the image, which must hold all that come between two polls.
   constexpr uint64_t kImageSpan = 400 * kMillisecond;
   schedule_ = metrics_.schedule(names_);
@@ -40,6 +45,9 @@ void Sampler::start(uint64_t interval_ns) {
   clear_image();
   last_end_ = inject::now().value;
   GPUTAP_CUPTI(cupti.library, cuptiPmSamplingStart, sampler_).checked();
+  // Each unit counts from when it was set up, so the first sample holds some 15 ms more than it says.
+  skips_first_ = interval_ns <= kLongestSkippedSample;
+  if (skips_first_) sleep_ns(interval_ns + kMillisecond);
 }
 
 void Sampler::clear_image() {
@@ -50,18 +58,21 @@ void Sampler::clear_image() {
 }
 
 void Sampler::write(size_t sample) {
+  std::vector<double> values = metrics_.evaluate(image_, sample, names_);
+  if (sample < torn_.size()) mend(values, torn_[sample]);
   // Its times are on the clock that CUPTI was given.
   const auto times = GPUTAP_CUPTI(cupti.library, cuptiPmSamplingCounterDataGetSampleInfo, sampler_,
                                   image_.data(), image_.size(), sample)
                          .checked();
   const uint64_t last_end = std::exchange(last_end_, times.endTimestamp);
   // The first claims to reach back to before the start.
-  const uint64_t begin = std::exchange(is_first_, false) ? last_end : times.startTimestamp;
-  if (times.endTimestamp <= begin) return;
+  const bool is_first = std::exchange(is_first_, false);
+  const uint64_t begin = is_first ? last_end : times.startTimestamp;
+  if (times.endTimestamp <= begin || (is_first && skips_first_)) return;
   const uint64_t length = times.endTimestamp - begin;
   if (begin > last_end)
     inject::report_loss(LossCause::kSamplesOverflowed, (begin - last_end + length / 2) / length);
-  inject::write_readings(readings_of(wanted_, metrics_.evaluate(image_, sample, names_)));
+  inject::write_readings(readings_of(wanted_, values));
   if (inject::Writer out; out)
     out.write(wire::SampleEnd{{begin}, {times.endTimestamp}, device_, Backend::kCuda});
 }
@@ -74,9 +85,21 @@ void Sampler::poll() {
   const auto held =
       GPUTAP_CUPTI(cupti.library, cuptiPmSamplingGetCounterDataInfo, image_.data(), image_.size()).checked();
   while (written_ < std::min(held.numCompletedSamples, held.numTotalSamples)) write(written_++);
-  // Clearing would spoil a sample that is only partly decoded.
   const bool is_between_samples = held.numPopulatedSamples == held.numCompletedSamples;
-  if (held.numPopulatedSamples >= held.numTotalSamples / (is_between_samples ? 4 : 2)) clear_image();
+  if (held.numPopulatedSamples < held.numTotalSamples / (is_between_samples ? 4 : 2)) return;
+  torn_.clear();
+  for (size_t sample = written_; sample < std::min(held.numPopulatedSamples, held.numTotalSamples); ++sample)
+    torn_.push_back(metrics_.evaluate(image_, sample, names_));
+  clear_image();
+}
+
+// Each unit's counts come apart, so one part can have the cycles of two SMs and the work of all.
+void Sampler::mend(std::vector<double>& values, std::span<const double> earlier) const {
+  for (size_t at = 0; at < values.size(); ++at) {
+    const std::string& name = wanted_[at].name;
+    const bool is_total = name.find(".sum") != std::string::npos && counters::adds_up(name);
+    values[at] = is_total && at < earlier.size() ? values[at] + earlier[at] : NAN;
+  }
 }
 
 void Sampler::stop() {

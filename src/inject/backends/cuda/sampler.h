@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "counters/nvidia_metrics.h"
@@ -26,6 +28,7 @@ class Sampler {
  private:
   void clear_image();
   void write(size_t sample);
+  void mend(std::vector<double>& values, std::span<const double> earlier) const;
 
   uint32_t device_;
   std::string chip_;
@@ -38,8 +41,11 @@ class Sampler {
   std::vector<uint8_t> image_;
   // Of those in the image.
   size_t written_ = 0;
+  // What the image held of unfinished samples as it was cleared. The rest of them are its first now.
+  std::vector<std::vector<double>> torn_;
   uint64_t last_end_ = 0;
   bool is_first_ = true;
+  bool skips_first_ = false;
 };
 
 }  // namespace gputap::cuda
