@@ -204,7 +204,8 @@ void read_file(const model::Model& model, uint32_t file, trace::Interval time,
     if (const auto reader = readers.find(row.process); reader != readers.end())
       reader->second.add(row, activities);
   };
-  trace::scan<Call, Range, HostSample, EventRecord, StreamWait, Synchronization>(model.trace(), {time, {file}}, add);
+  trace::scan<Call, Range, HostSample, EventRecord, StreamWait, Synchronization>(model.trace(),
+                                                                                 {time, {file}}, add);
   for (auto& [process, reader] : readers) reader.finish_calls();
 
   trace::Cursor cursor(model.trace(),

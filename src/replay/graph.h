@@ -18,7 +18,8 @@ namespace gputap::replay {
 struct Track {
   // Only until its passage is joined.
   double time_of(uint64_t trace_time) const {
-    return trace_time >= zero ? static_cast<double>(trace_time - zero) : -static_cast<double>(zero - trace_time);
+    return trace_time >= zero ? static_cast<double>(trace_time - zero)
+                              : -static_cast<double>(zero - trace_time);
   }
   uint64_t trace_time(double time) const {
     return zero + static_cast<uint64_t>(

@@ -52,12 +52,15 @@ std::vector<Meeting> find_meetings(const model::Model& model, const GraphData& g
 
 // How far the clock of each track that meets `own`, and is not `aligned`, is behind that one's.
 std::map<Index, std::vector<double>> offsets_from(const std::vector<Node>& nodes, Index own,
-                                                  std::span<const Meeting* const> meetings, const std::set<Index>& aligned) {
+                                                  std::span<const Meeting* const> meetings,
+                                                  const std::set<Index>& aligned) {
   std::map<Index, std::vector<double>> offsets;
   for (const Meeting* meeting : meetings) {
-    const double end = nodes[*std::ranges::find(*meeting, own, [&](NodeId id) { return nodes[id].track; })].end;
+    const double end =
+        nodes[*std::ranges::find(*meeting, own, [&](NodeId id) { return nodes[id].track; })].end;
     for (const NodeId member : *meeting) {
-      if (!aligned.contains(nodes[member].track)) offsets[nodes[member].track].push_back(end - nodes[member].end);
+      if (!aligned.contains(nodes[member].track))
+        offsets[nodes[member].track].push_back(end - nodes[member].end);
     }
   }
   return offsets;
@@ -88,7 +91,8 @@ void align_clocks(const model::Model& model, GraphData& graph, std::span<const M
         Track& track = graph.tracks[other];
         std::ranges::sort(offsets);
         const bool is_exact = model.share_a_clock(known.window.process, track.window.process);
-        shift(nodes, track, is_exact ? known.offset + known.time_of(track.zero) : offsets[offsets.size() / 2]);
+        shift(nodes, track,
+              is_exact ? known.offset + known.time_of(track.zero) : offsets[offsets.size() / 2]);
         aligned.insert(other);
         open.push_back(other);
       }

@@ -47,7 +47,8 @@ UsualTimes UsualTimes::of(const Excerpt& excerpt) {
         calls.push_back(static_cast<double>(call.time.ns()));
         if (end < call.time.begin) latencies.push_back(excess(activity.time.begin, call.time.end));
       }
-      if (end > call.time.end) gaps.push_back(excess(activity.time.begin, end));
+      // A longer one was a wait for something else.
+      if (const double gap = excess(activity.time.begin, end); end > call.time.end && gap <= kLongestStartNs) gaps.push_back(gap);
     }
     end = std::max(end, activity.time.end);
   }
@@ -124,7 +125,9 @@ void Queues::add(const StreamWait& wait) {
 Queues::Queue& Queues::open(const QueueKey& key) {
   if (const auto known = queues_.find(key); known != queues_.end()) return known->second;
   if (queues_.size() == kMostQueues) {
-    const auto end_of_work = [&](const auto& each) { return node(each.second.tail != kNone ? each.second.tail : origin_).end; };
+    const auto end_of_work = [&](const auto& each) {
+      return node(each.second.tail != kNone ? each.second.tail : origin_).end;
+    };
     const NodeId tail = queues_.extract(std::ranges::min_element(queues_, {}, end_of_work)).mapped().tail;
     if (tail != kNone) retired_ = retired_ != kNone ? mark(std::array{retired_, tail}) : tail;
   }
@@ -172,7 +175,8 @@ void Queues::add(std::span<const LaunchedWork> pieces, NodeId launch) {
   // A graph's branches run on queues of their own, and what follows it waits for them all.
   std::set<QueueKey> keys;
   for (const LaunchedWork& piece : pieces) {
-    if (const QueueKey key = queue_of(piece.work.activity); piece.work.is_in_graph && queues_.contains(key)) keys.insert(key);
+    if (const QueueKey key = queue_of(piece.work.activity); piece.work.is_in_graph && queues_.contains(key))
+      keys.insert(key);
   }
   std::vector<NodeId> tails;
   tails.reserve(keys.size());

@@ -214,7 +214,8 @@ Sample sample_steps(const model::Model& model, std::vector<Subject> subjects, co
   std::vector<StepId> steps = common_steps(main, subjects);
   // The very first fills the queues, as no later one has to. It only leads in, where the mean stays as it is.
   if (steps.size() >= kLeastStepsToSpareOne && steps[0] == 1 &&
-      std::abs(main.first_step_ns - main.step_ns) <= main.step_ns * static_cast<double>(steps.size()) / 100) steps.erase(steps.begin());
+      std::abs(main.first_step_ns - main.step_ns) <= main.step_ns * static_cast<double>(steps.size()) / 100)
+    steps.erase(steps.begin());
   const bool all_fit = steps.size() <= affordable;
   const size_t longest =
       all_fit ? steps.size() : affordable / std::clamp<size_t>(affordable / 8, 1, kPassages) - 1;
@@ -264,7 +265,8 @@ Sample sample_trace(const model::Model& model, const SampleOptions& options) {
                              : evenly(std::move(parts), kMostPassages);
     for (Interval& part : parts) {
       const bool begins_in_pause = !windows.is_recorded(part.begin, part.begin + 1);
-      part.end = std::min(part.end, windows.end_of(windows.number_at(part.begin) + (begins_in_pause ? 1 : 0)));
+      part.end =
+          std::min(part.end, windows.end_of(windows.number_at(part.begin) + (begins_in_pause ? 1 : 0)));
     }
   }
   add_parts(sample, subjects, parts);

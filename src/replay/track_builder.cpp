@@ -32,7 +32,9 @@ bool waits_for_queue(std::string_view call) {
   return matches_any(std::array{"{cu,cuda,hip}Stream{Synchronize,Query}", "clFinish"}, without_variant(call));
 }
 
-bool calls_back(std::string_view call) { return matches_pattern("{cu,cuda,hip}LaunchHostFunc", without_variant(call)); }
+bool calls_back(std::string_view call) {
+  return matches_pattern("{cu,cuda,hip}LaunchHostFunc", without_variant(call));
+}
 
 HostKind kind_of(const OwnCall& call, double own_ns) {
   if (call.loads_code || call.role == CallRole::kLoadsCode) return HostKind::kCodeLoading;
@@ -152,16 +154,25 @@ class TrackBuilder {
   // right after one was a wait.
   void add_hidden_wait(const OwnCall& call) {
     const double begin = track_.time_of(call.time.begin);
-    const auto after = std::ranges::upper_bound(callbacks_, begin, {}, [&](const Callback& each) { return node(each.due).end; });
+    const auto after = std::ranges::upper_bound(callbacks_, begin, {},
+                                                [&](const Callback& each) { return node(each.due).end; });
     if (after == callbacks_.begin()) return;
     const auto [due, name] = after[-1];
     const double woken = node(due).end;
     const double since = hosts_.silent_since(call);
-    if (woken - since < model::kLeastSilence || begin - woken > std::min<double>((woken - since) / 4, kLongestCallbackNs)) return;
-    const OwnCall wait{.time{track_.trace_time(since), track_.trace_time(woken)}, .context = call.context, .thread = call.thread,
-                       .name = name, .step = call.step, .role = CallRole::kWaits, .evidence = model::Evidence::kInferred};
+    if (woken - since < model::kLeastSilence ||
+        begin - woken > std::min<double>((woken - since) / 4, kLongestCallbackNs))
+      return;
+    const OwnCall wait{.time{track_.trace_time(since), track_.trace_time(woken)},
+                       .context = call.context,
+                       .thread = call.thread,
+                       .name = name,
+                       .step = call.step,
+                       .role = CallRole::kWaits,
+                       .evidence = model::Evidence::kInferred};
     hosts_.open(wait, kNone);
-    graph_.network.link({.from = due, .to = hosts_.add(HostKind::kWait, woken, woken), .kind = EdgeKind::kWait});
+    graph_.network.link(
+        {.from = due, .to = hosts_.add(HostKind::kWait, woken, woken), .kind = EdgeKind::kWait});
     hosts_.close(usual_.call_ns);
   }
 

@@ -18,7 +18,7 @@ namespace {
 using analysis::FindingOutcome;
 
 // By State.
-constexpr std::array kOutcomeKeys{"gone", "smaller", "remains", "new", "unknown"};
+constexpr std::array kOutcomeKeys{"gone", "smaller", "remains", "hidden", "new", "unknown"};
 
 FindingText finding_text_of(const FindingOutcome& outcome) {
   return text_of(*outcome.finding, outcome.summary->answers,
@@ -46,6 +46,7 @@ std::string shares_text(const FindingOutcome& outcome) {
   const double before = 100 * outcome.finding->share;
   const double after = 100 * outcome.share_after;
   if (outcome.state == State::kUnknown) return " The later run failed, and may not have come so far.";
+  if (outcome.state == State::kHidden) return " Its kernels still run, but something else is the limit now.";
   if (!outcome.finding->has_cost()) return {};
   return outcome.state == State::kGone  ? fmt::format(" It cost {:.0f}%.", before)
          : outcome.state == State::kNew ? fmt::format(" It costs {:.0f}%.", after)

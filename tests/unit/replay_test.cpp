@@ -203,7 +203,9 @@ TEST(Replay, ALaunchThatWaitedForRoomIsNoTimeOfTheHost) {
 TEST(Replay, AProgramMayMakeAQueueForEachLaunch) {
   TraceBuilder job;
   TraceBuilder::Rank& rank = job.rank();
-  rank.steps(400, [&](int step) { rank.sleep(100 * kUs).launch("gemm", 900 * kUs, 10, static_cast<uint32_t>(step)).sync(); });
+  rank.steps(400, [&](int step) {
+    rank.sleep(100 * kUs).launch("gemm", 900 * kUs, 10, static_cast<uint32_t>(step)).sync();
+  });
   EXPECT_NEAR(predicted_ms(job, "kernel:gemm=2"), 1.905, 0.01);
 }
 
@@ -254,7 +256,8 @@ TEST(Replay, TwoLinesShareASilenceAsTheSamplesOfAllStepsSay) {
   TraceBuilder::Rank& rank = job.rank();
   uint64_t look = rank.host;
   const auto sleep = [&](uint64_t ns, uint32_t line) {
-    for (rank.host += ns; look < rank.host; look += 50 * kMs) rank.add(HostSample{.time{look}, .thread = 1, .frame = rank.frame(line)});
+    for (rank.host += ns; look < rank.host; look += 50 * kMs)
+      rank.add(HostSample{.time{look}, .thread = 1, .frame = rank.frame(line)});
   };
   rank.steps(60, [&](int /*step*/) {
     sleep(7 * kMs, 40);
@@ -331,8 +334,12 @@ TEST(Replay, AGraphsKernelsFollowEachOtherAcrossQueues) {
   TraceBuilder job;
   TraceBuilder::Rank& rank = job.rank();
   const auto add = [&](const std::string& name, uint64_t begin, uint64_t ms, uint32_t queue) {
-    rank.add(Dispatch{.begin{begin}, .end{begin + ms * kMs}, .correlation = rank.correlation, .graph_node = begin + queue,
-                      .queue = queue, .name = job.string(name)});
+    rank.add(Dispatch{.begin{begin},
+                      .end{begin + ms * kMs},
+                      .correlation = rank.correlation,
+                      .graph_node = begin + queue,
+                      .queue = queue,
+                      .name = job.string(name)});
   };
   rank.steps(10, [&](int /*step*/) {
     const uint64_t begin = rank.call("cudaGraphLaunch", 10).host;

@@ -21,7 +21,7 @@ bool is_same_function(const model::Place& a, const model::Place& b) {
 bool is_same_finding(const Finding& finding, const Finding& other) {
   if (finding.kind != other.kind || finding.pause.has_value() != other.pause.has_value()) return false;
   const bool has_one_place =
-      finding.kind == Finding::Kind::kSynchronization || finding.kind == Finding::Kind::kHostBusy;
+      finding.kind == Finding::Kind::kSynchronization || (finding.kind == Finding::Kind::kHostBusy && finding.remedy == Finding::Remedy::kUsual);
   if (!has_one_place || finding.sites.empty() || !finding.sites[0].first.place) return true;
   return std::ranges::none_of(other.sites, [](const auto& site) { return !!site.first.place; }) ||
          std::ranges::any_of(other.sites, [&](const auto& site) {
@@ -56,6 +56,17 @@ Presence presence_of(const Finding& finding, Side side) {
     presence.cost_ns += (cost_of(*same, run) - presence.cost_ns) / runs;
   }
   return presence;
+}
+
+// Whether the kernel that a finding names takes nearly as long as it did.
+bool is_still_run(const Finding& finding, const RunCosts& before, const RunCosts& after) {
+  constexpr double kLeastShare = 0.8;
+  const auto ns_in = [&](const RunCosts& run) {
+    const RunCosts::Rows& kernels = run.rows_of(Dimension::kKernel);
+    const auto row = kernels.find({finding.name});
+    return row == kernels.end() ? 0 : (before.steps && after.steps ? row->second.step : row->second.whole).ns;
+  };
+  return finding.is_of_busy_gpu() && ns_in(after) > kLeastShare * ns_in(before);
 }
 
 double time_of(Side side, bool is_of_steps, bool is_untraced) {
@@ -116,6 +127,7 @@ std::vector<FindingOutcome> finding_outcomes(Side before, Side after, bool have_
     outcome.state = now.is_usual(after) ? (2 * now.cost_ns < then.cost_ns ? State::kSmaller : State::kRemains)
                     : has_failed(after) ? State::kUnknown
                                         : State::kGone;
+    if (outcome.state == State::kGone && is_still_run(*outcome.finding, before[0], after[0])) outcome.state = State::kHidden;
     if (outcome.was_remedied() && outcome.finding->has_cost() && !has_failed(before) && !has_failed(after))
       outcome.gained_ns =
           gain_between(before, after, outcome.summary->answers.are_findings_of_steps, have_same_steps);

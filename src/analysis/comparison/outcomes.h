@@ -12,8 +12,9 @@
 namespace gputap::analysis {
 
 struct FindingOutcome {
-  // Nothing is known where the later run failed before it could show the finding.
-  enum class State : uint8_t { kGone, kSmaller, kRemains, kNew, kUnknown };
+  // The work of a hidden one is still done, but something else is the limit now. Nothing is known where the
+  // later run failed before it could show the finding.
+  enum class State : uint8_t { kGone, kSmaller, kRemains, kHidden, kNew, kUnknown };
   enum class Against : uint8_t { kLess, kWithin, kMore };
 
   bool was_remedied() const { return state == State::kGone || state == State::kSmaller; }

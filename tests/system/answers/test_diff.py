@@ -168,3 +168,20 @@ def test_what_became_of_a_finding():
     assert (outcome(mended, slow)["state"], outcome(slow, slow)["gained_ns"]) == ("new", None)
     assert outcome(slow, loading_job("crashed", 0, {"fate": "killed", "signal": 11}))["state"] == "unknown"
     assert re.search(r"\n  gone +The GPU waits.*gained\s+20.0\s+ms\s+a\s+step", gputap("diff", slow, mended).stdout, re.S)
+
+
+def test_a_remedy_is_held_against_its_prediction_and_a_finding_can_hide_behind_another():
+    def products(name, kernel, ms, load_ms=0):
+        rank = Rank(Model())
+        for _ in rank.steps(40, "step"):
+            rank.launch(kernel, ms * MS)
+            rank.sleep(load_ms * MS)
+        return rank.model.save(name)
+
+    def outcome(after):
+        return next(each for each in diff(before, after)["findings"] if each["kind"] == "slow_precision")
+
+    before = products("before", "ampere_sgemm_128x64_nn", 10)
+    assert outcome(products("loading", "ampere_sgemm_128x64_nn", 10, 500))["state"] == "hidden"
+    gone = outcome(products("tf32", "sm80_xmma_gemm_tf32f32_tf32f32_f32_nn_n", 9.9))
+    assert (gone["state"], gone["against_prediction"]) == ("gone", "less") and gone["gain_low_ns"] > gone["gained_ns"]
