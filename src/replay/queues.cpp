@@ -48,7 +48,8 @@ UsualTimes UsualTimes::of(const Excerpt& excerpt) {
         if (end < call.time.begin) latencies.push_back(excess(activity.time.begin, call.time.end));
       }
       // A longer one was a wait for something else.
-      if (const double gap = excess(activity.time.begin, end); end > call.time.end && gap <= kLongestStartNs) gaps.push_back(gap);
+      if (const double gap = excess(activity.time.begin, end); end > call.time.end && gap <= kLongestStartNs)
+        gaps.push_back(gap);
     }
     end = std::max(end, activity.time.end);
   }

@@ -1,6 +1,7 @@
 #include "analysis/comparison/outcomes.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string_view>
 
 #include "analysis/summary.h"
@@ -21,7 +22,8 @@ bool is_same_function(const model::Place& a, const model::Place& b) {
 bool is_same_finding(const Finding& finding, const Finding& other) {
   if (finding.kind != other.kind || finding.pause.has_value() != other.pause.has_value()) return false;
   const bool has_one_place =
-      finding.kind == Finding::Kind::kSynchronization || (finding.kind == Finding::Kind::kHostBusy && finding.remedy == Finding::Remedy::kUsual);
+      finding.kind == Finding::Kind::kSynchronization ||
+      (finding.kind == Finding::Kind::kHostBusy && finding.remedy == Finding::Remedy::kUsual);
   if (!has_one_place || finding.sites.empty() || !finding.sites[0].first.place) return true;
   return std::ranges::none_of(other.sites, [](const auto& site) { return !!site.first.place; }) ||
          std::ranges::any_of(other.sites, [&](const auto& site) {
@@ -58,7 +60,8 @@ Presence presence_of(const Finding& finding, Side side) {
   return presence;
 }
 
-// Whether the kernel that a finding names takes nearly as long as it did.
+// Whether the kernel that a finding names takes nearly as long as it did, or the kernels that it would fuse
+// are still launched.
 bool is_still_run(const Finding& finding, const RunCosts& before, const RunCosts& after) {
   constexpr double kLeastShare = 0.8;
   const auto ns_in = [&](const RunCosts& run) {
@@ -66,6 +69,17 @@ bool is_still_run(const Finding& finding, const RunCosts& before, const RunCosts
     const auto row = kernels.find({finding.name});
     return row == kernels.end() ? 0 : (before.steps && after.steps ? row->second.step : row->second.whole).ns;
   };
+  const auto launches = [&](const RunCosts& run) {
+    const std::optional<Steps>& steps = run.summary->answers.steps;
+    return before.steps && after.steps
+               ? static_cast<double>(steps->kernels) / static_cast<double>(steps->steady.count())
+               : run.busy.whole.count;
+  };
+  const bool fuses = finding.kind == Finding::Kind::kUnfusedAttention ||
+                     finding.kind == Finding::Kind::kUnfusedOptimizer ||
+                     finding.kind == Finding::Kind::kUnfusedKernels;
+  if (fuses && 4 * std::abs(launches(before) - launches(after)) < static_cast<double>(finding.count))
+    return true;
   return finding.is_of_busy_gpu() && ns_in(after) > kLeastShare * ns_in(before);
 }
 
@@ -127,7 +141,8 @@ std::vector<FindingOutcome> finding_outcomes(Side before, Side after, bool have_
     outcome.state = now.is_usual(after) ? (2 * now.cost_ns < then.cost_ns ? State::kSmaller : State::kRemains)
                     : has_failed(after) ? State::kUnknown
                                         : State::kGone;
-    if (outcome.state == State::kGone && is_still_run(*outcome.finding, before[0], after[0])) outcome.state = State::kHidden;
+    if (outcome.state == State::kGone && is_still_run(*outcome.finding, before[0], after[0]))
+      outcome.state = State::kHidden;
     if (outcome.was_remedied() && outcome.finding->has_cost() && !has_failed(before) && !has_failed(after))
       outcome.gained_ns =
           gain_between(before, after, outcome.summary->answers.are_findings_of_steps, have_same_steps);

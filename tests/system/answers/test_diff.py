@@ -172,7 +172,8 @@ def test_what_became_of_a_finding():
 
 def test_a_remedy_is_held_against_its_prediction_and_a_finding_can_hide_behind_another():
     def products(name, kernel, ms, load_ms=0):
-        rank = Rank(Model())
+        rank = Rank(Model(), device="NVIDIA H200")
+        rank.model.rows["agents"][0].update(architecture="sm_90", compute_units=132, clock_mhz=1980)
         for _ in rank.steps(40, "step"):
             rank.launch(kernel, ms * MS)
             rank.sleep(load_ms * MS)
