@@ -1,4 +1,7 @@
-"""Keeps each kind of arithmetic unit busy in turn, or repeats a few kernels in a process that holds 40 GiB. usage: this units|large"""
+"""Keeps each kind of arithmetic unit busy in turn, or repeats a few kernels in a process that holds 40 GiB.
+
+usage: this units|large
+"""
 import sys
 import time
 

@@ -1,15 +1,15 @@
 """Training steps with and without a planted delay, each kind in a range of its own. usage: this alone|ranks
 
-For `ranks`, RANK, WORLD_SIZE and STORE, the path of a file, are set. NCCL refuses two ranks on one GPU of one host, so each claims a
-host of its own.
+For `ranks`, RANK, WORLD_SIZE and STORE, the path of a file, are set. NCCL refuses two ranks on one GPU of one host, so each
+claims a host of its own.
 """
 import os
 import sys
 import time
 
 RANK = int(os.environ.get("RANK", "0"))
-os.environ.update(NCCL_HOSTID=f"host{RANK}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1", NCCL_P2P_DISABLE="1", NCCL_SHM_DISABLE="1",
-                  NCCL_NVLS_ENABLE="0")
+os.environ.update(NCCL_HOSTID=f"host{RANK}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1", NCCL_P2P_DISABLE="1",
+                  NCCL_SHM_DISABLE="1", NCCL_NVLS_ENABLE="0")
 
 import torch  # noqa: E402
 import torch.distributed as dist  # noqa: E402

@@ -15,7 +15,7 @@ def assert_predicts(recording, planted, change, clean):
         return json.loads(gputap("report", "--json", "--range", name, "--step", "step", *flags, recording.path).stdout)["replay"]
 
     slow, truth = replay(planted, "--what-if", change), replay(clean)["measured_ns"]
-    print(f"{planted}: {slow['measured_ns'] / 1e6:.2f} ms, {change} {slow['predicted_ns'] / 1e6:.2f}, without it {truth / 1e6:.2f}")
+    print(planted, "takes", slow["measured_ns"], "ns, is predicted at", slow["predicted_ns"], "and takes", truth, "without it")
     assert slow["replayed_ns"] == pytest.approx(slow["measured_ns"], rel=0.02)
     assert slow["measured_ns"] > 1.25 * truth and slow["predicted_ns"] == pytest.approx(truth, rel=0.05)
 
@@ -30,5 +30,5 @@ def test_a_kernel_and_a_host_line(record):
 
 def test_a_rank(record, tmp_path):
     ranks = 'for rank in 0 1 2; do RANK=$rank "$0" "$1" ranks & done; wait'
-    recording = record(["sh", "-c", ranks, sys.executable, JOB], env={"WORLD_SIZE": "3", "STORE": str(tmp_path / "store")}).whole()
+    recording = record(["sh", "-c", ranks, sys.executable, JOB], env={"WORLD_SIZE": 3, "STORE": tmp_path / "store"}).whole()
     assert_predicts(recording, "rank", "rank:1=median", "none")

@@ -83,6 +83,16 @@ bool is_still_run(const Finding& finding, const RunCosts& before, const RunCosts
   return finding.is_of_busy_gpu() && ns_in(after) > kLeastShare * ns_in(before);
 }
 
+bool has_failed_run(Side side) {
+  return std::ranges::any_of(side, [](const RunCosts& run) { return !run.failure.empty(); });
+}
+
+State state_of(const Finding& finding, const Presence& then, const Presence& now, Side before, Side after) {
+  if (now.is_usual(after)) return 2 * now.cost_ns < then.cost_ns ? State::kSmaller : State::kRemains;
+  if (has_failed_run(after)) return State::kUnknown;
+  return is_still_run(finding, before[0], after[0]) ? State::kHidden : State::kGone;
+}
+
 double time_of(Side side, bool is_of_steps, bool is_untraced) {
   double total_ns = 0;
   for (const RunCosts& run : side) {
@@ -101,7 +111,8 @@ double time_of(Side side, bool is_of_steps, bool is_untraced) {
 }
 
 std::optional<double> gain_between(Side before, Side after, bool is_of_steps, bool have_same_steps) {
-  if (is_of_steps && !have_same_steps) return std::nullopt;
+  if ((is_of_steps && !have_same_steps) || has_failed_run(before) || has_failed_run(after))
+    return std::nullopt;
   const auto has_estimate = [](const RunCosts& run) { return run.summary->answers.overhead_ns.has_value(); };
   const bool is_untraced =
       std::ranges::all_of(before, has_estimate) && std::ranges::all_of(after, has_estimate);
@@ -120,9 +131,6 @@ std::optional<FindingOutcome::Against> FindingOutcome::against_prediction() cons
 std::vector<FindingOutcome> finding_outcomes(Side before, Side after, bool have_same_steps) {
   const auto lacks_summary = [](const RunCosts& run) { return run.summary == nullptr; };
   if (std::ranges::any_of(before, lacks_summary) || std::ranges::any_of(after, lacks_summary)) return {};
-  const auto has_failed = [](Side side) {
-    return std::ranges::any_of(side, [](const RunCosts& run) { return !run.failure.empty(); });
-  };
   std::vector<FindingOutcome> outcomes;
   const auto for_each_unlisted = [&](Side side, const auto& add) {
     for (const RunCosts& run : side) {
@@ -138,12 +146,8 @@ std::vector<FindingOutcome> finding_outcomes(Side before, Side after, bool have_
   for_each_unlisted(before, [&](FindingOutcome& outcome, const Presence& then) {
     const Presence now = presence_of(*outcome.finding, after);
     outcome.share_after = now.is_usual(after) ? now.share : 0;
-    outcome.state = now.is_usual(after) ? (2 * now.cost_ns < then.cost_ns ? State::kSmaller : State::kRemains)
-                    : has_failed(after) ? State::kUnknown
-                                        : State::kGone;
-    if (outcome.state == State::kGone && is_still_run(*outcome.finding, before[0], after[0]))
-      outcome.state = State::kHidden;
-    if (outcome.was_remedied() && outcome.finding->has_cost() && !has_failed(before) && !has_failed(after))
+    outcome.state = state_of(*outcome.finding, then, now, before, after);
+    if (outcome.was_remedied() && outcome.finding->has_cost())
       outcome.gained_ns =
           gain_between(before, after, outcome.summary->answers.are_findings_of_steps, have_same_steps);
   });

@@ -1,4 +1,4 @@
-"""The critical path, and --what-if against the same steps without their planted delay. The devices are PoCL's and the CUDA stand-in."""
+"""The critical path, and --what-if against the same steps without their planted delay. On PoCL and the CUDA stand-in."""
 import json
 from pathlib import Path
 
@@ -12,7 +12,7 @@ STEPS = '''
         run(*words("push:" + name))
         for _ in range(7):
             run(*words("push:step"))
-            time.sleep(0.06)
+            time.sleep(0.12)
             run(*words("launch:1"))
             delay()
             run(*words(work + " sync pop"))
@@ -76,7 +76,8 @@ def test_real_jobs_replay_as_they_ran(trace):
 
 
 def test_the_page_shows_the_path_and_the_prediction():
-    page = gputap("report", "--what-if", "module:layer1=0.5", "--what-if", "operator:aten::conv=0.5", ROOT / "tests/fixtures/jobs/resnet.gputap").stdout
+    changes = "--what-if", "module:layer1=0.5", "--what-if", "operator:aten::conv=0.5"
+    page = gputap("report", *changes, ROOT / "tests/fixtures/jobs/resnet.gputap").stdout
     assert "Critical path of step" in page and "An unchanged replay of step" in page
     assert page.index("What if") < page.index("module:layer1=0.5") < page.index("A step would take") and "less, or" in page
 

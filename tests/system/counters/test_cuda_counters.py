@@ -89,6 +89,7 @@ def test_sampling_that_gives_nothing_says_so(record, tmp_path):
     command = script("cuda_app_stand_in", "say:started")
     assert "no counter was sampled" in record(command, "--sample-counters", "waves", env=CUDA_STAND_IN).stderr
     (tmp_path / "m.yaml").write_text("counters:\n- name: zero\n  expression: first_known(sm__lacking.sum, 0)\n")
-    for names, reason in ("matrix_flops", "can sample only some"), ("waves,matrix_flops", "can sample only some"), ("zero", "nothing to sample"):
+    unsampled = "can sample only some"
+    for names, reason in ("matrix_flops", unsampled), ("waves,matrix_flops", unsampled), ("zero", "nothing to sample"):
         refused = record(command, "-m", "m.yaml", "--sample-counters", names, env=CUDA_STAND_IN)
         assert (refused.status, refused.stdout) == (2, "") and reason in refused.stderr
