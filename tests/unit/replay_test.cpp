@@ -92,7 +92,7 @@ class RandomJob {
     uint64_t ns = 0;
   };
 
-  static uint64_t offset_of(uint32_t rank) { return rank * 3600 * kSecond; }
+  static uint64_t offset_of(uint32_t rank) { return 3600 * kSecond * rank; }
   static uint64_t scaled(uint64_t ns, double factor) {
     return static_cast<uint64_t>(static_cast<double>(ns) * factor);
   }
