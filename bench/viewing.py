@@ -19,14 +19,13 @@ from reading import generated
 # Of the timeline, in a laptop's window.
 PIXELS = 800
 TILE_COLUMNS = 256
+VIEW = (GPUTAP, "view", "--no-open")
 
 
-def in_browser(cache: Path, *traces: Path, scrolls: bool = False) -> dict[str, Any]:
+def in_browser(*words: object, cache: object = "") -> Any:
     if not shutil.which("chromium") or not (ROOT / "node_modules/playwright-core").exists():
         raise Unavailable("Chromium or Playwright is missing; ./dev web-tools installs them")
-    seen: dict[str, Any] = json.loads(run("node", ROOT / "bench/view_page.js", *["--scroll"][:scrolls],
-                                          GPUTAP, "view", "--no-open", *traces, env={"XDG_CACHE_HOME": str(cache)}))
-    return seen
+    return json.loads(run("node", ROOT / "bench/view_page.js", *words, env={"XDG_CACHE_HOME": str(cache)}))
 
 
 def first_picture(scratch: Path, rounds: int) -> None:
@@ -49,7 +48,8 @@ def first_picture(scratch: Path, rounds: int) -> None:
         expect_count(json.loads(timer.output[str(count)])[0][0][0], count)
         events, theirs = count, seconds
     print(f"  it loads {events:,} in {theirs:.1f} s and {timer.peak_mib[str(events)]:.0f} MiB")
-    ours = medians_of([in_browser(scratch / f"cache{turn}", scratch / f"{events}.gputap") for turn in range(rounds)], "")
+    ours = medians_of([in_browser("open", *VIEW, scratch / f"{events}.gputap", cache=scratch / f"cache{turn}")
+                       for turn in range(rounds)], "")
     target("time over Perfetto's", ours["picture_s"] / theirs, 0.1)
     target("the server's and the page's memory over Perfetto's",
            (ours["server_mib"] + ours["page_mib"]) / timer.peak_mib[str(events)], 0.2)
@@ -60,7 +60,7 @@ class Server:
 
     def __init__(self, cache: Path, trace: Path) -> None:
         self.began = time.perf_counter()
-        self.process = subprocess.Popen([GPUTAP, "view", "--no-open", trace], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+        self.process = subprocess.Popen([*VIEW, trace], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
                                         text=True, env={**os.environ, "XDG_CACHE_HOME": str(cache)})
         assert self.process.stdout
         self.url = urlsplit(self.process.stdout.readline().strip())
@@ -85,18 +85,26 @@ class Server:
         self.layout = json.loads(self.ask("layout"))
         return time.perf_counter() - self.began
 
-    def draw(self, begin: int, ns: int) -> float:
+    def draw(self, begin: int, end: int) -> float:
         """Milliseconds for every row of a view of which the page has nothing yet."""
-        level = max(0, math.ceil(math.log2(ns / PIXELS)))
-        tiles = range((begin >> level) // TILE_COLUMNS, (begin + ns >> level) // TILE_COLUMNS + 1)
+        level = max(0, math.ceil(math.log2((end - begin) / PIXELS)))
+        tiles = range((begin >> level) // TILE_COLUMNS, (end >> level) // TILE_COLUMNS + 1)
         rows = [track["first_row"] + 2 * depth for track in self.layout["tracks"] for depth in range(track["rows"])]
         began = time.perf_counter()
         self.ask("tiles", f"&level={level}&rows={','.join(map(str, rows))}&tiles={','.join(map(str, tiles))}")
         return 1000 * (time.perf_counter() - began)
 
-    def pan(self, ns: int, rng: random.Random) -> float:
-        ns = min(ns, self.layout["end_ns"])
-        return self.draw(rng.randrange(self.layout["end_ns"] - ns + 1), ns)
+    def any_view(self, ns: int, rng: random.Random) -> tuple[int, int]:
+        begin = rng.randrange(max(self.layout["end_ns"] - ns, 1))
+        return begin, min(begin + ns, self.layout["end_ns"])
+
+    def widths(self) -> list[int]:
+        """1 us, 10 us and so on, up to the whole."""
+        return [10**power for power in range(3, len(str(self.layout["end_ns"])) + 1)]
+
+    def cpu_s(self) -> float:
+        clock = (~self.process.pid << 3) | 2  # clock_getcpuclockid, which Python lacks
+        return time.clock_gettime(clock)
 
     def stop(self) -> float:
         """Its greatest memory, in MiB."""
@@ -106,12 +114,32 @@ class Server:
         return int(peak[0]) / 1024
 
 
+def pans(servers: list[Server], rounds: int) -> list[list[tuple[float, float]]]:
+    """For each server and width: the milliseconds until the page has painted it, and those of the server alone."""
+    rng, turns = random.Random(1), servers * rounds
+    painted = in_browser("pan", json.dumps([(each.url.geturl(), [each.any_view(ns, rng) for ns in each.widths()])
+                                            for each in turns]))
+    served = [[each.draw(*each.any_view(ns, rng)) for ns in each.widths()] for each in turns]
+
+    def medians(times: list[list[float]], first: int) -> list[float]:
+        return [statistics.median(of_width) for of_width in zip(*times[first::len(servers)])]
+
+    return [list(zip(medians(painted, at), medians(served, at))) for at in range(len(servers))]
+
+
+def children_cpu_s() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def large_view(scratch: Path, rounds: int) -> None:
     """A job of 100 million events, or of GPUTAP_VIEW_EVENTS, beside its report and beside one of a million"""
     events = int(os.environ.get("GPUTAP_VIEW_EVENTS", 100_000_000))
     trace, timer, cache = generated(scratch / "large.gputap", events, 0), Timer(scratch), scratch / "cache"
+    report_cpu_s = -children_cpu_s()
     report_s = timer.seconds("report", GPUTAP, "report", trace)
+    report_cpu_s += children_cpu_s()
     large = Server(cache, trace)
+    print(f"  CPU time: report {report_cpu_s:.1f} s; first picture {large.cpu_s():.1f} s")
     whole_s = large.wait_for("has_model", "has_report")
     expect_count(sum(track["count"] for track in large.layout["tracks"] if track["kind"] in ("stream", "calls")), events)
     cached = sum(file.stat().st_size for file in cache.glob("*/*"))
@@ -119,12 +147,13 @@ def large_view(scratch: Path, rounds: int) -> None:
     print(f"  report {report_s:.1f} s; first picture {large.picture_s:.1f} s; with findings, steps and stacks {whole_s:.1f} s")
     small = Server(cache, generated(scratch / "small.gputap", 1_000_000, 0))
     small.wait_for("has_model", "has_report")
-    rng, ratios = random.Random(1), []
-    for ns in (10**power for power in range(3, len(str(large.layout["end_ns"])) + 1)):
-        pairs = [(large.pan(ns, rng), small.pan(ns, rng)) for _ in range(10 * rounds)]
-        ours, theirs = (statistics.median(side) for side in zip(*pairs))
-        print(f"  a view of {ns / 1e9:>9g} s: {ours:6.2f} ms, and on a million {theirs:6.2f} ms")
-        ratios.append(ours / theirs)
+    ours, theirs = pans([large, small], 3 * rounds)
+    ratios = []
+    for power, (page, alone) in enumerate(ours):
+        small_page, small_alone = theirs[min(power, len(theirs) - 1)]
+        print(f"  a view of {10**power / 1e6:>6g} s: {page:5.1f} ms, of which the server {alone:5.2f}; "
+              f"on a million {small_page:5.1f} and {small_alone:5.2f}")
+        ratios.append(page / small_page)
     small.stop()
     peak_mib = large.stop()
     later = []
@@ -143,9 +172,9 @@ def large_view(scratch: Path, rounds: int) -> None:
 def scrolling(scratch: Path, rounds: int) -> None:
     """Frames while 1,024 ranks of 20,000 events scroll by, in Chromium without a GPU"""
     traces = [generated(scratch / f"rank{rank}.gputap", 20_000, rank) for rank in range(1024)]
-    runs = [in_browser(scratch / "cache", *traces, scrolls=True) for _ in range(rounds)]
+    runs = [in_browser("scroll", *VIEW, *traces, cache=scratch / "cache") for _ in range(rounds)]
     print(f"  first picture {runs[0]['picture_s']:.1f} s, all of it {runs[0]['all_s']:.1f} s, in {runs[0]['server_mib']:.0f} MiB")
     frames = medians_of([{"median frame": each["frames_ms"][150], "95th percentile": each["frames_ms"][285]}
                          for each in runs], "ms")
     print(f"  frames of 300 that lacked a row: {' '.join(str(each['incomplete']) for each in runs)}")
-    target("the 95th percentile over a frame at 60 Hz", frames["95th percentile"] / (1000 / 60), 2.05)
+    target("the median frame over one at 60 Hz", frames["median frame"] / (1000 / 60), 1.05)

@@ -1,17 +1,13 @@
 // main.js VISITS [SCREENSHOT_FOLDER]: uses each page as a person would, in one browser, and prints what went wrong.
 // VISITS is JSON: by the name of a function in report.js or viewer.js, the page's URL and what it should show.
-const { execFileSync } = require("child_process");
-const { chromium } = require("playwright-core");
+const { launchChromium } = require("./chromium");
 const { Visitor } = require("./visitor");
 
 const visits = { ...require("./report"), ...require("./viewer") };
 const [plan, screenshots] = process.argv.slice(2);
 
 async function main() {
-  const browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM || execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
-    args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
-  });
+  const browser = await launchChromium();
   // A laptop's.
   const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
   page.setDefaultTimeout(30000);
