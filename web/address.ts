@@ -14,9 +14,10 @@ export function hashWith(changes: Record<string, string | null> = {}): string {
   return `#${changed.toString().replace(/%2C/g, ",").replace(/%7E/g, "~")}`;
 }
 
-function write(): void {
+function write(how: "replaceState" | "pushState" = "replaceState"): void {
   clearTimeout(timer);
-  history.replaceState(null, "", hashWith());
+  // A report inside a notebook's frame has no URL of its own.
+  if (location.protocol !== "about:") history[how](null, "", hashWith());
 }
 
 // Browsers refuse to change the URL at every frame.
@@ -29,7 +30,7 @@ export function set(changes: Record<string, string | null>): void {
 // The browser's Back button then returns to the view as it is now.
 export function remember(): void {
   write();
-  history.pushState(null, "", hashWith());
+  write("pushState");
 }
 
 export function onChange(listener: () => void): void {

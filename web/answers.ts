@@ -69,7 +69,9 @@ function findingView(finding: Finding, report: Report): HTMLElement {
       ),
       ...views.slice(1),
       ...finding.details.map((detail) => html("p", {}, detail)),
-      html("p", { class: "quiet" }, finding.remedy),
+      html("p", { class: "remedy" }, finding.remedy),
+      finding.gain_text && html("p", { class: "gain" }, finding.gain_text),
+      finding.alternative_text && html("p", { class: "quiet" }, finding.alternative_text),
       showButton(finding.example),
     ),
   );
@@ -80,7 +82,7 @@ export function findingsSection({ report, no_finding }: PageData): HTMLElement |
   return section(
     "findings",
     "What to fix",
-    report.findings_of === "steps" ? "Going by the steady steps, the costliest first" : "The costliest first",
+    report.findings_of === "steps" ? "Going by the steady steps" : "",
     report.findings.length === 0
       ? html("p", { class: "card" }, no_finding)
       : html("ol", { class: "findings" }, ...report.findings.map((finding) => findingView(finding, report))),
@@ -123,14 +125,16 @@ function breakdownView(breakdown: Breakdown, titles: Record<string, string>, ste
 
 function stepsView(steps: Steps, titles: Record<string, string>): HTMLElement {
   const [width, height] = [600, 110];
-  const slow = new Set(steps.slow.map((step) => step.number));
+  const { steps_in_bar } = steps;
+  const slow = new Set(steps.slow.map((step) => Math.floor((step.number - 1) / steps_in_bar)));
   // A warm-up of seconds would flatten the rest.
   const top = Math.min(Math.max(...steps.durations_ns), 3 * steps.median_ns) || 1;
   const each = width / Math.max(steps.durations_ns.length, 12);
   const bars = steps.durations_ns.map((ns, index) => {
     const size = height * Math.min(ns / top, 1);
-    const kind = index < steps.warm_up ? "warm" : slow.has(index + 1) ? "slow" : "steady";
-    const title = svg("title", {}, `Step ${index + 1}: ${format.duration(ns)}`);
+    const kind = index * steps_in_bar < steps.warm_up ? "warm" : slow.has(index) ? "slow" : "steady";
+    const which = steps_in_bar > 1 ? `The longest of ${steps_in_bar} steps from` : "Step";
+    const title = svg("title", {}, `${which} ${index * steps_in_bar + 1}: ${format.duration(ns)}`);
     return svg(
       "rect",
       { x: index * each, y: height - size, width: each * (each > 3 ? 0.8 : 1), height: size, class: kind },
@@ -156,7 +160,7 @@ function stepsView(steps: Steps, titles: Record<string, string>): HTMLElement {
     launches: "from repeating launches",
     decode: "each decoding one token",
   };
-  const warmUp = steps.durations_ns.slice(0, steps.warm_up).map(format.duration).join(", ");
+  const warmUp = steps.warm_up_ns.map(format.duration).join(", ");
   return html(
     "div",
     { class: "card" },

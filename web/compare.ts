@@ -26,6 +26,14 @@ interface Comparison extends Record<(typeof DIMENSIONS)[number], Change[]> {
   basis: "step" | "trace";
   overall: Change;
   warnings: string[];
+  findings: {
+    title: string;
+    state: string;
+    share_before: number;
+    share_after: number;
+    gain_ns: number | null;
+    gained_ns: number | null;
+  }[];
 }
 
 const signed = (show: (value: number) => string) => (value: number) => (value < 0 ? "−" : "+") + show(Math.abs(value));
@@ -54,6 +62,18 @@ function changesView(comparison: Comparison): HTMLElement {
   );
 }
 
+function outcomesView({ findings }: Comparison): HTMLElement | "" {
+  const outcomes = table(findings, [
+    { title: "Finding", value: ({ title }) => title },
+    { title: "Now", value: ({ state }) => state },
+    { title: "Cost before", value: ({ share_before }) => share_before || null, show: format.percent },
+    { title: "Cost after", value: ({ share_after }) => share_after || null, show: format.percent },
+    { title: "Predicted gain", value: ({ gain_ns }) => gain_ns, show: format.duration },
+    { title: "The whole change gained", value: ({ gained_ns }) => gained_ns, show: signed(format.duration) },
+  ]);
+  return findings.length > 0 ? html("div", { class: "card" }, outcomes.element) : "";
+}
+
 function verdictView({ verdict, reason, basis, overall, warnings }: Comparison): HTMLElement {
   return html(
     "div",
@@ -72,7 +92,7 @@ function verdictView({ verdict, reason, basis, overall, warnings }: Comparison):
         {},
         `${basis === "step" ? "A step" : "The trace"} went from ${format.duration(overall.before_ns)} to ${format.duration(overall.after_ns)}`,
       ),
-      html("p", {}, reason),
+      html("p", {}, `${reason[0].toUpperCase()}${reason.slice(1)}.`),
       ...warnings.map((warning) => html("p", { class: "quiet" }, warning)),
     ),
   );
@@ -81,7 +101,7 @@ function verdictView({ verdict, reason, basis, overall, warnings }: Comparison):
 export class Compare {
   readonly element: HTMLElement;
   private readonly verdict = html("div", {}, html("p", { class: "card quiet" }, "Comparing…"));
-  private readonly changes = html("div", {});
+  private readonly changes = html("div", { class: "findings" });
   private readonly timelines: Timeline[];
   private isMoving = false;
 
@@ -120,7 +140,9 @@ export class Compare {
     this.verdict.replaceChildren(
       typeof comparison === "string" ? html("p", { class: "card" }, comparison) : verdictView(comparison),
     );
-    this.changes.replaceChildren(typeof comparison === "string" ? "" : changesView(comparison));
+    this.changes.replaceChildren(
+      ...(typeof comparison === "string" ? [] : [outcomesView(comparison), changesView(comparison)]),
+    );
   }
 
   private follow(leader: Timeline, other: Timeline): void {

@@ -54,7 +54,11 @@ export interface Finding {
   library_lines: (Place & { cost_ns: number })[];
   // It came once.
   cause?: string;
-  example?: Span | null;
+  example: Span | null;
+  gain_ns: number | null;
+  // These two are the page's own: sentences, or empty.
+  gain_text: string;
+  alternative_text: string;
 }
 
 export interface Line extends Site {
@@ -76,7 +80,10 @@ export interface Steps {
   name: string;
   count: number;
   warm_up: number;
+  // Unlike in `report --json`, each is the longest of `steps_in_bar`.
   durations_ns: number[];
+  steps_in_bar: number;
+  warm_up_ns: number[];
   mean_ns: number;
   deviation_ns: number;
   p10_ns: number;
@@ -161,6 +168,36 @@ export interface LastState extends Who {
   host: Site | null;
 }
 
+export interface Communicator {
+  name: string;
+  description: string | null;
+  size: number;
+  traced: number;
+  ranks: number[];
+  straggler: number | null;
+  collectives: {
+    name: string;
+    bytes: number | null;
+    count: number;
+    transfer_ns: number;
+    waited_ns: number | null;
+    hidden_ns: number;
+    bus_bytes_per_second: number | null;
+  }[];
+}
+
+export interface Straggler extends Who {
+  causes: (Site & { part: string; name: string | null; extra_ns: number; evidence: string })[];
+  ranks: (Who & { waited_ns: number; last: number | null })[];
+}
+
+export interface Hang {
+  communicator: string;
+  sequence: number;
+  entered: (Who & Site & { name: string; bytes: number | null })[];
+  absent: Who[];
+}
+
 export interface Inspection {
   kernel: string;
   dispatch: number;
@@ -192,15 +229,18 @@ export interface Report {
   notices: string[];
   traces: { path: string; command: string; duration_ns: number; imported_from: string | null }[];
   findings: Finding[];
-  critical_path?: PathStretch[];
-  replay?: Replay | null;
+  critical_path: PathStretch[];
+  replay: Replay | null;
   findings_of: "steps" | "trace";
   breakdown: Breakdown;
   steps: Steps | null;
   lines: (Line & { library_lines: Line[] })[];
   compilation: { lines: (Site & { compiler: string; count: number; total_ns: number; evidence: string })[] } | null;
   peak_memory: MemoryPeak[];
-  straggler: { ranks: (Who & { waited_ns: number; last: number | null })[] } | null;
+  communicators: Communicator[];
+  straggler: Straggler | null;
+  hang: Hang | null;
+  clock_correction_ns: number;
   last_states: LastState[];
   devices: { name: string | null; operations: number }[];
   kernels: Group[];

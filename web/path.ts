@@ -7,7 +7,7 @@ import * as format from "./format";
 import { links } from "./links";
 import { table } from "./table";
 
-export function pathSection({ report: { critical_path = [], replay } }: PageData): HTMLElement | null {
+export function pathSection({ report: { critical_path, replay } }: PageData): HTMLElement | null {
   if (!replay || critical_path.length === 0) return null;
   const hasRanks = critical_path.some(({ rank }) => rank !== critical_path[0].rank);
   const longest = table(

@@ -3,7 +3,7 @@ import { html, section, svg } from "./dom";
 import * as format from "./format";
 import { table } from "./table";
 
-const [WIDTH, HEIGHT, LEFT, BOTTOM, MARGIN] = [640, 340, 92, 42, 14];
+const [WIDTH, HEIGHT, LEFT, BOTTOM, MARGIN] = [640, 340, 92, 42, 22];
 const MAX_KERNELS = 30;
 
 // From the power of ten below the least to that above the greatest.
@@ -60,7 +60,7 @@ export function rooflineSection({ report }: PageData): HTMLElement | null {
     svg("polyline", { class: "roof", points: roof.join(" ") }),
     svg(
       "text",
-      { x: WIDTH - MARGIN - 4, y: y.at(peak) - 6, "text-anchor": "end" },
+      { x: WIDTH - MARGIN - 4, y: y.at(peak) - 14, "text-anchor": "end" },
       `${rate(peak)}, ${format.quantity(bandwidth, "bytes/s")}`,
     ),
     ...kernels.map((kernel) =>
@@ -75,7 +75,7 @@ export function rooflineSection({ report }: PageData): HTMLElement | null {
   );
   const list = table(kernels, [
     { title: "No.", value: ({ number }) => number, show: String },
-    { title: "Kernel", value: ({ name }) => name },
+    { title: "Kernel", value: ({ name }) => name, find: ({ name }) => name },
     { title: "FLOP/byte", value: ({ intensity }) => intensity, show: (value) => format.quantity(value, "") },
     { title: "Rate", value: (kernel) => kernel.rate, show: rate },
   ]);

@@ -15,15 +15,14 @@
 namespace gputap::cli {
 namespace {
 
-view::RunOptions run_options(std::vector<std::string> operands, const Traces& opened,
-                             const TraceArguments& arguments) {
+std::pair<std::optional<Traces>, view::RunOptions> open_run(const std::vector<std::string>& operands,
+                                                            const TraceArguments& arguments) {
+  view::RunOptions options{operands, arguments.run, arguments.selection, arguments.step_range};
+  if (view::is_cached(options)) return {std::nullopt, options};
+  Traces traces = open_traces(operands, arguments.run);
   // The newest trace here stays the one that it was.
-  if (operands.empty()) operands.assign(opened.paths.begin(), opened.paths.end());
-  return {[operands = std::move(operands), run = arguments.run] {
-            return formats::open_inputs(
-                operands, run, [](std::string_view /*said before*/) {}, [](double /*done*/) {});
-          },
-          arguments.selection, arguments.step_range};
+  if (operands.empty()) options.operands.assign(traces.paths.begin(), traces.paths.end());
+  return {std::move(traces), options};
 }
 
 // The URL is printed, so nothing is lost where this fails.
@@ -66,13 +65,9 @@ void announce(const view::Server& server, const ViewArguments& arguments) {
 int run_view(const ViewArguments& arguments) {
   view::Server server(arguments.address.host, arguments.address.port);
   view::Served served{{}, view::Sources(arguments.source_folders), arguments.sql_limit_ns};
-  std::vector<std::pair<Traces, view::RunOptions>> opened;
-  for (const std::vector<std::string>* operands : {&arguments.traces.operands, &arguments.beside}) {
-    if (operands == &arguments.beside && operands->empty()) break;
-    Traces traces = open_traces(*operands, arguments.traces.run);
-    view::RunOptions options = run_options(*operands, traces, arguments.traces);
-    opened.emplace_back(std::move(traces), std::move(options));
-  }
+  std::vector<std::pair<std::optional<Traces>, view::RunOptions>> opened;
+  opened.push_back(open_run(arguments.traces.operands, arguments.traces));
+  if (!arguments.beside.empty()) opened.push_back(open_run(arguments.beside, arguments.traces));
   const sigset_t stopping = telemetry::stopping_signals();
   sigprocmask(SIG_BLOCK, &stopping, nullptr);
   (void)std::signal(SIGPIPE, SIG_IGN);

@@ -169,14 +169,16 @@ class Packer {
 
   Json described(Interval time) const {
     const timeline::Excerpt excerpt =
-        timeline::read_excerpt(model_, arithmetic_, {timeline::on_axis(model_.trace(), time)});
+        timeline::read_excerpt(model_, arithmetic_, {timeline::on_axis(model_.trace(), time)}, unfinished_);
     std::vector<uint32_t> all(excerpt.events.size());
     std::iota(all.begin(), all.end(), 0);
+    std::ranges::stable_sort(all, {}, [&](uint32_t at) { return excerpt.events[at].time.begin; });
     return excerpt_json(model_, arithmetic_, *indexes_[0], excerpt, all, false);
   }
 
   const model::Model& model_;
   model::Arithmetic arithmetic_{model_};
+  std::vector<Launch> unfinished_ = model_.trace().unfinished();
   Indexes indexes_;
   Interval time_ = trace::kNoTime;
   std::set<uint64_t> labels_;

@@ -1,5 +1,7 @@
 #include "page/page_data.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <map>
 #include <set>
@@ -18,7 +20,6 @@ namespace {
 using report::list_of;
 
 constexpr size_t kMaxRows = 2048;
-constexpr size_t kMaxPathStretches = 10'000;
 constexpr size_t kMaxFlameNodes = 8000;
 constexpr size_t kMostHolders = 9;
 
@@ -27,7 +28,7 @@ Json cut_lists(Json& report) {
   Json omitted = Json::object();
   for (const auto& [key, list] : report.items()) {
     if (!list.is_array()) continue;
-    const size_t most = key == "inspections" ? 20 : key == "critical_path" ? kMaxPathStretches : kMaxRows;
+    const size_t most = key == "inspections" ? 20 : kMaxRows;
     if (list.size() > most) {
       omitted[key] = list.size() - most;
       list.erase(list.begin() + static_cast<ptrdiff_t>(most), list.end());
@@ -175,6 +176,42 @@ Json chart_json(const timeline::MemoryChart& chart) {
       {"phases", series_json(chart, phases)}};
 }
 
+// A job can have a million. Each of the durations that are left is the longest of some steps in a row.
+void group_steps(Json& steps) {
+  constexpr size_t kMostBars = 600;
+  if (steps.is_null()) return;
+  const auto all = steps["durations_ns"].get<std::vector<uint64_t>>();
+  const size_t in_bar = all.size() / (kMostBars + 1) + 1;
+  std::vector<uint64_t> bars((all.size() + in_bar - 1) / in_bar);
+  for (size_t at = 0; at < all.size(); ++at) bars[at / in_bar] = std::max(bars[at / in_bar], all[at]);
+  steps["warm_up_ns"] =
+      list_of(std::span(all).first(std::min({steps["warm_up"].get<size_t>(), all.size(), kMostBars})),
+              std::identity());
+  steps["durations_ns"] = bars;
+  steps["steps_in_bar"] = in_bar;
+}
+
+void add_gain_sentences(const analysis::Summary& summary, Json& findings) {
+  const ShortNames names = report::kernel_names(summary, timeline::kBriefWidth);
+  for (size_t at = 0; at < findings.size(); ++at) {
+    const analysis::Finding& finding = summary.answers.findings[at];
+    findings[at]["gain_text"] = report::gain_text(finding, summary.answers);
+    findings[at]["alternative_text"] = report::text_of(finding, summary.answers, names).alternative;
+  }
+}
+
+// The page goes to people who did not see the command.
+std::vector<std::string> coverage_sentences(const trace::Selection& part, const analysis::Summary& summary) {
+  std::vector<std::string> sentences = report::part_sentences(summary);
+  if (part.is_whole()) return sentences;
+  std::string slice = "this is a slice of the trace";
+  if (part.from_ns != 0) slice += fmt::format(", from {} s", static_cast<double>(part.from_ns) / 1e9);
+  if (part.to_ns != UINT64_MAX) slice += fmt::format(", up to {} s", static_cast<double>(part.to_ns) / 1e9);
+  if (part.range) slice += fmt::format(", with only what happens inside the range \"{}\"", *part.range);
+  sentences.insert(sentences.begin(), std::move(slice));
+  return sentences;
+}
+
 Json part_json(const trace::Trace& trace) {
   const trace::Selection& part = trace.selection();
   if (part.from_ns == 0 && part.to_ns == UINT64_MAX) return nullptr;
@@ -207,6 +244,8 @@ Json write_model_tracks(const model::Model& model, const analysis::Summary& summ
 
   Json report = report::summary_json(summary);
   report["modules"] = report::modules_json(folded(summary.answers.framework.modules));
+  add_gain_sentences(summary, report["findings"]);
+  group_steps(report["steps"]);
   Json omitted = cut_lists(report);
   if (const size_t shapes = cut_shapes(report["operators"])) omitted["shapes"] = shapes;
   Json parts = Json::object();
@@ -217,7 +256,7 @@ Json write_model_tracks(const model::Model& model, const analysis::Summary& summ
       {"report", std::move(report)},
       {"omitted", omitted},
       {"parts", parts},
-      {"coverage", report::part_sentences(summary)},
+      {"coverage", coverage_sentences(trace.selection(), summary)},
       {"overhead", report::overhead_text(summary.answers)},
       {"no_finding", report::no_finding_text(summary.answers)},
       {"part", part_json(trace)},

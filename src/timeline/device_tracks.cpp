@@ -56,7 +56,8 @@ class DeviceTracks {
 
   void finish() {
     for (auto& [key, device] : devices_) {
-      for (PathTrack* track : {&device.phases, &device.modules, &device.operators}) track->close();
+      for (PathTrack* track : {&device.steps, &device.phases, &device.modules, &device.operators})
+        track->close();
     }
     devices_.clear();
     tracks_.finish();
@@ -64,11 +65,13 @@ class DeviceTracks {
 
  private:
   struct Device {
+    PathTrack steps;
     PathTrack phases;
     PathTrack modules;
     PathTrack operators;
     uint64_t end_ns = 0;
     model::StepId step = 0;
+    LabelId step_label = 0;
     model::Phase phase{};
   };
 
@@ -96,14 +99,15 @@ class DeviceTracks {
     const model::Context& at = activity.context;
     auto known = devices_.find(activity.device);
     if (known == devices_.end()) {
-      if (at.phase == model::Phase::kOther && at.module == 0 && at.operation == 0) return;
+      if (activity.step == 0 && at.phase == model::Phase::kOther && at.module == 0 && at.operation == 0)
+        return;
       const auto track = [&](TrackKind kind) {
         return PathTrack(tracks_[TrackKey::of(activity.device, kind)]);
       };
       known = devices_
                   .emplace(activity.device,
-                           Device{track(TrackKind::kDevicePhases), track(TrackKind::kDeviceModules),
-                                  track(TrackKind::kDeviceOperators)})
+                           Device{track(TrackKind::kDeviceSteps), track(TrackKind::kDevicePhases),
+                                  track(TrackKind::kDeviceModules), track(TrackKind::kDeviceOperators)})
                   .first;
     }
     Device& device = known->second;
@@ -112,6 +116,9 @@ class DeviceTracks {
                          model_.trace().processes()[activity.process()].windows.is_recorded(
                              device.end_ns, activity.time.begin);
     const size_t kept = goes_on ? SIZE_MAX : 0;
+    if (activity.step != device.step)
+      device.step_label = activity.step != 0 ? labels_.step(activity.step) : 0;
+    device.steps.see(std::span(&device.step_label, activity.step != 0 ? 1 : 0), activity.time);
     device.phases.see(labels_.phase(at.phase), activity.time, kept);
     device.modules.see(labels_.modules(at.module), activity.time, kept);
     device.operators.see(labels_.operators(activity.signature, at.operation), activity.time,

@@ -59,16 +59,15 @@ class EventTracks {
   void add_unfinished() {
     for (const Launch& launch : trace_.unfinished()) {
       tracks_[{launch.process, TrackKind::kUnfinished}].add(
-          {launch.time.value, end_of_process(launch.process)},
-          label(LabelKind::kUnended, names_.of(launch.name)));
+          drawn_time(trace_, launch), label(LabelKind::kUnended, names_.of(launch.name)));
     }
     std::vector<Fault> faults = trace_.all<Fault>();
     std::ranges::stable_sort(faults, {}, begin_of<Fault>);
     for (const Fault& fault : faults) {
       const std::string name =
           fmt::format("{}{}{}", name_of(fault.kind), fault.message ? ": " : "", trace_.string(fault.message));
-      tracks_[{fault.process, TrackKind::kUnfinished}].add({fault.time.value, fault.time.value},
-                                                           index_.add({LabelKind::kFault, name}));
+      tracks_[{fault.process, TrackKind::kFaults}].add({fault.time.value, fault.time.value},
+                                                       index_.add({LabelKind::kFault, name}));
     }
   }
 
@@ -84,7 +83,7 @@ class EventTracks {
       const bool is_last = change + 1 == changes.end() || change[1].process != change->process;
       const auto reason = static_cast<uint32_t>(change->coverage);
       tracks_[{change->process, TrackKind::kPauses}].add_to_row(
-          0, {change->time.value, is_last ? end_of_process(change->process) : change[1].time.value},
+          0, {change->time.value, is_last ? end_of_process(trace_, change->process) : change[1].time.value},
           index_.intern(intern_key(LabelKind::kPause, reason), [&] {
             return index_.add({LabelKind::kPause, name_at(kReasons, reason)});
           }));
@@ -94,11 +93,6 @@ class EventTracks {
   void finish() { tracks_.finish(); }
 
  private:
-  uint64_t end_of_process(uint32_t process) const {
-    const std::optional<ProcessEnd>& end = trace_.processes()[process].end;
-    return end && end->end ? end->end.value : trace_.axis().end_ns;
-  }
-
   LabelId label(LabelKind kind, model::NameId name) {
     LabelId& known = labels_[intern_key(kind, name)];
     if (known == 0) known = index_.intern(intern_key(kind, name), [&] { return make_label(kind, name); });

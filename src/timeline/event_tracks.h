@@ -13,6 +13,15 @@ inline TrackKey track_of(const Range& range) {
       range, range.end || range.kind == RangeKind::kMark ? TrackKind::kRanges : TrackKind::kOpenRanges);
 }
 
+inline uint64_t end_of_process(const trace::Trace& trace, uint32_t process) {
+  const std::optional<ProcessEnd>& end = trace.processes()[process].end;
+  return end && end->end ? end->end.value : trace.axis().end_ns;
+}
+
+inline trace::Interval drawn_time(const trace::Trace& trace, const Launch& unfinished) {
+  return {unfinished.time.value, std::max(unfinished.time.value, end_of_process(trace, unfinished.process))};
+}
+
 inline trace::Interval drawn_time(const trace::Trace& trace, const auto& record) {
   if constexpr (std::is_same_v<decltype(record), const Range&>) {
     if (record.kind == RangeKind::kMark) return {record.begin.value, record.begin.value};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <iterator>
 #include <map>
 
 #include "base/system.h"
@@ -25,6 +26,14 @@ class ExcerptReader {
         reader_(model),
         event_records_(trace_) {}
 
+  void read(const trace::Extent& extent, std::span<const Launch> unfinished) {
+    trace::scan<Dispatch, Copy, Fill, Call, Range, Operator, StreamWait, Synchronization>(
+        trace_, extent, [&](const auto& record) { add(record); });
+    for (const Launch& launch : unfinished) {
+      if (extent.time.touches({launch.time.value, launch.time.value})) add(launch);
+    }
+  }
+
   template <DeviceWork Record>
   void add(const Record& work) {
     if (!work.begin) return;
@@ -36,6 +45,7 @@ class ExcerptReader {
       events()[number].ahead = queue.work.back().event;
     queue.work.push_back({work.correlation, number});
     add_to_product(queue, activity, number);
+    add_to_collective(activity, number);
   }
 
   void add(const Call& call) {
@@ -57,6 +67,13 @@ class ExcerptReader {
     add_event(TrackKey::of_thread(operation, TrackKind::kOperators), operation, activity);
   }
 
+  void add(const Launch& unfinished) {
+    const uint32_t number =
+        add_event({unfinished.process, TrackKind::kUnfinished}, unfinished, reader_.describe(unfinished));
+    if (const auto call = calls_.find(trace::call_key(unfinished)); call != calls_.end())
+      events()[number].launch = call->second;
+  }
+
   void add(const StreamWait& wait) { stream_waits_.push_back(wait); }
   void add(const Synchronization& wait) { synchronizations_.push_back(wait); }
 
@@ -71,6 +88,7 @@ class ExcerptReader {
     }
     for (const StreamWait& wait : stream_waits_) link(wait);
     for (const Synchronization& wait : synchronizations_) link(wait);
+    for (const auto& [key, members] : collectives_) link_members(members);
     return std::move(excerpt_);
   }
 
@@ -98,10 +116,12 @@ class ExcerptReader {
 
   uint32_t add_event(const TrackKey& track, const auto& record, const model::Activity& activity) {
     const trace::Interval time = drawn_time(trace_, record);
-    const uint32_t about = time.touches(described_)
-                               ? intern({facts_of(trace_, record), activity.context, activity.signature,
-                                         activity.signature_evidence})
-                               : 0;
+    uint32_t about = 0;
+    if (time.touches(described_)) {
+      Facts facts = facts_.of(activity);
+      std::ranges::move(facts_of(trace_, record), std::back_inserter(facts));
+      about = intern({std::move(facts), activity.context, activity.signature, activity.signature_evidence});
+    }
     events().push_back({track, since_start(trace_, time), activity.name, about, activity.step});
     return static_cast<uint32_t>(events().size() - 1);
   }
@@ -114,6 +134,21 @@ class ExcerptReader {
         excerpt_.abouts.size());
     if (is_new) excerpt_.abouts.push_back(std::move(about));
     return entry->second;
+  }
+
+  void add_to_collective(const model::Activity& activity, uint32_t event) {
+    if (!activity.collective.sequence || activity.is_point_to_point) return;
+    if (const Communicator* own = facts_.communicator_of(activity))
+      collectives_[{own->name.id, own->ranks.id, *activity.collective.sequence}].push_back(event);
+  }
+
+  // They end together, so the shortest came last, whatever their hosts' clocks say.
+  void link_members(const std::vector<uint32_t>& members) {
+    const uint32_t last =
+        std::ranges::min(members, {}, [&](uint32_t each) { return events()[each].time.ns(); });
+    for (const uint32_t each : members) {
+      if (events()[each].track.process != events()[last].track.process) events()[each].awaited = last;
+    }
   }
 
   void add_to_product(Queue& queue, const model::Activity& activity, uint32_t event) {
@@ -204,6 +239,7 @@ class ExcerptReader {
   const model::Arithmetic& arithmetic_;
   trace::Interval described_;
   model::ActivityReader reader_;
+  CollectiveFacts facts_{trace_};
   trace::Join<EventRecord> event_records_;
   Excerpt excerpt_;
   boost::unordered_flat_map<std::tuple<std::string, model::Context, model::SignatureId, model::Evidence>,
@@ -212,6 +248,8 @@ class ExcerptReader {
   std::map<trace::JoinKey, uint32_t> calls_;
   std::map<TrackKey, Queue> queues_;
   std::map<trace::DeviceKey, model::Peaks> peaks_;
+  // By their communicator's name and ranks, and their sequence number.
+  std::map<std::tuple<uint32_t, uint32_t, uint64_t>, std::vector<uint32_t>> collectives_;
   std::vector<StreamWait> stream_waits_;
   std::vector<Synchronization> synchronizations_;
 };
@@ -264,27 +302,38 @@ trace::Interval reach_of(const model::Model& model, const TrackKey& track, const
 }  // namespace
 
 Excerpt read_excerpt(const model::Model& model, const model::Arithmetic& arithmetic,
-                     const trace::Extent& extent, trace::Interval described) {
-  ExcerptReader reader(model, arithmetic, described);
-  trace::scan<Dispatch, Copy, Fill, Call, Range, Operator, StreamWait, Synchronization>(
-      model.trace(), extent, [&](const auto& record) { reader.add(record); });
+                     const trace::Extent& extent, std::span<const Launch> unfinished) {
+  ExcerptReader reader(model, arithmetic, trace::kAllTime);
+  reader.read(extent, unfinished);
   return reader.finish();
 }
 
 Excerpt read_around(const model::Model& model, const model::Arithmetic& arithmetic, const TrackKey& track,
-                    trace::Interval time) {
+                    trace::Interval time, bool is_collective) {
   const trace::Trace& trace = model.trace();
   const trace::Interval own = on_axis(trace, time);
   const trace::Interval start{own.begin, own.begin};
   trace::Extent extent{start, {trace.processes()[track.process].file}};
-  if (track.kind == TrackKind::kStream || track.kind == TrackKind::kCalls) {
+  if (track.kind == TrackKind::kStream || track.kind == TrackKind::kCalls ||
+      track.kind == TrackKind::kUnfinished) {
     const trace::Interval reach = reach_of(model, track, extent);
     extent.time = {reach.begin - std::min(reach.begin, kMargin), std::max(reach.end, own.end) + kMargin};
     // A kernel that runs for the whole trace, or a wait as long, would bring all the others with it.
     if (rows_in(trace, extent) > kMostRows)
       extent.time = {own.begin - std::min(own.begin, kMargin), own.begin + kMargin};
   }
-  return read_excerpt(model, arithmetic, extent, start);
+  const bool is_unfinished = track.kind == TrackKind::kUnfinished;
+  ExcerptReader reader(model, arithmetic, start);
+  reader.read(extent, is_unfinished ? trace.unfinished() : std::vector<Launch>());
+  // The other members of a collective end with it.
+  for (uint32_t file = 0; is_collective && file < trace.files().size(); ++file) {
+    if (file == extent.files[0]) continue;
+    trace::scan<Dispatch>(trace, {{own.end - std::min(own.ns(), kMargin), own.end + kMargin / 10}, {file}},
+                          [&](const Dispatch& kernel) {
+                            if (model.names().meaning(kernel.name).communicates) reader.add(kernel);
+                          });
+  }
+  return reader.finish();
 }
 
 }  // namespace gputap::timeline

@@ -1,6 +1,7 @@
 // All that is known of the events in a stretch of time, and which of them waited for which.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "model/activity.h"
@@ -32,6 +33,7 @@ struct Event {
   // Of Excerpt::events.
   uint32_t launch = kNone;
   // The work on another stream that it waited for, or that a call waited for, where that ended last.
+  // Of a collective, the member that came last.
   uint32_t awaited = kNone;
   // The work ahead of it on its stream, where that ended after it was launched.
   uint32_t ahead = kNone;
@@ -46,12 +48,12 @@ struct Excerpt {
   std::vector<About> abouts = std::vector<About>(1);
 };
 
-// The extent is on the trace's axis. Only events that touch `described`, which is too, get an About.
+// The extent is on the trace's axis. `unfinished` are the trace's.
 Excerpt read_excerpt(const model::Model& model, const model::Arithmetic& arithmetic,
-                     const trace::Extent& extent, trace::Interval described = trace::kAllTime);
+                     const trace::Extent& extent, std::span<const Launch> unfinished);
 
-// One that holds that slice of that track with all that it leads to.
+// One that holds that slice of that track with all that it leads to. Those others get no About.
 Excerpt read_around(const model::Model& model, const model::Arithmetic& arithmetic, const TrackKey& track,
-                    trace::Interval time);
+                    trace::Interval time, bool is_collective);
 
 }  // namespace gputap::timeline

@@ -60,4 +60,21 @@ Facts facts_of(const trace::Trace& trace, const Operator& operation) {
                                         std::string(trace.string(operation.types))})}});
 }
 
+CollectiveFacts::CollectiveFacts(const trace::Trace& trace) : trace_(trace) {
+  for (const Communicator& each : trace.all<Communicator>()) communicators_[{each.process, each.id}] = &each;
+}
+
+const Communicator* CollectiveFacts::communicator_of(const model::Activity& activity) const {
+  const auto found = communicators_.find({activity.process(), activity.collective.communicator});
+  return found != communicators_.end() ? found->second : nullptr;
+}
+
+Facts CollectiveFacts::of(const model::Activity& activity) const {
+  if (activity.kind != model::ActivityKind::kCommunication) return {};
+  const Communicator* communicator = communicator_of(activity);
+  return known(
+      {{"Communicator", communicator != nullptr ? std::string(trace_.string(communicator->name)) : ""},
+       {"Its ranks", communicator != nullptr ? std::string(trace_.string(communicator->ranks)) : ""}});
+}
+
 }  // namespace gputap::timeline

@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "model/activity.h"
+#include "timeline/event_tracks.h"
 #include "timeline/model_labels.h"
 #include "timeline/model_tracks.h"
 #include "trace/scan.h"
@@ -11,6 +12,7 @@ namespace {
 
 // A thread that is in Python for longer is sampled, so one that is not seen for that long has left its stack.
 constexpr uint64_t kLongestUnseen = 20 * kMillisecond;
+constexpr uint64_t kLongestUntilSample = 100 * kMillisecond;
 
 // A thread's stack is known at its calls and samples.
 class StackTracks {
@@ -38,7 +40,7 @@ class StackTracks {
       const trace::ProcessInfo& process = model_.trace().processes()[key.first];
       // So a hang shows where it is.
       if (process.was_stopped() || !process.end)
-        hold(thread, key.first, process.end ? process.end->end.value : model_.trace().axis().end_ns);
+        hold(thread, key.first, end_of_process(model_.trace(), key.first));
       for (PathTrack* track : {&thread.own, &thread.all, &thread.modules}) track->close();
     }
   }
@@ -70,13 +72,16 @@ class StackTracks {
 
   void see(const auto& record, const model::Context& context, bool is_sample) {
     Thread& thread = thread_of(record);
-    const trace::Interval time{begin_of(record), std::max(end_of(record), begin_of(record) + 1)};
+    trace::Interval time{begin_of(record), std::max(end_of(record), begin_of(record) + 1)};
     // It lies inside a call, which has said it all.
     if (time.end <= thread.seen.end) return;
     hold(thread, record.process, time.begin);
     const bool was_watched = is_sample || thread.is_sampled || time.begin < thread.seen.end + kLongestUnseen;
     const bool goes_on = was_watched && model_.trace().processes()[record.process].windows.is_recorded(
                                             thread.seen.begin, time.begin);
+    // The first sample of a silence comes a while into it, and stands for that while too.
+    if (goes_on && is_sample && !thread.is_sampled && time.begin < thread.seen.end + kLongestUntilSample)
+      time.begin = thread.seen.end;
     const size_t kept = goes_on ? SIZE_MAX : 0;
     thread.own.see(labels_.own_frames(context.stack), time, kept);
     if (!has_own_frames_) thread.all.see(labels_.frames(context.stack), time, kept);

@@ -77,9 +77,18 @@ class RowReader::Column {
  public:
   explicit Column(const RowReader& row) : row_(row) {}
 
-  void add(const Slice& slice) {
-    join_last(slice.begin);
-    last_ = slice;
+  void add(std::span<const Slice> slices) {
+    join_last(slices[0].begin);
+    last_ = slices.back();
+    run_.count += slices.size() - 1;
+    format::Top top = top_;
+    uint64_t busy_ns = 0;
+    for (const Slice& slice : slices.first(slices.size() - 1)) {
+      busy_ns += slice.ns();
+      top.add(format::Top::of(slice, row_.is_curve_));
+    }
+    run_.busy_ns += busy_ns;
+    top_ = top;
   }
 
   void add_pages(size_t first, size_t end) {
@@ -144,14 +153,18 @@ std::span<const Slice> RowReader::slices(size_t page) {
   expect_whole(entry.bytes <= bytes.size() && pread(index_.file_.get(), bytes.data(), entry.bytes,
                                                     static_cast<off_t>(entry.offset)) == entry.bytes);
   decoded_ = SIZE_MAX;
-  slices_.clear();
+  const uint64_t count = entry.count - (page != 0 ? pages_[page - 1].count : 0);
+  expect_whole(count - 1 < format::kMostPageSlices);
+  slices_.resize(count);
   uint64_t time = entry.begin;
-  for (const char *at = bytes.data(), *end = at + entry.bytes; at != end;) {
-    const uint64_t begin = time + protozero::decode_varint(&at, end);
-    time = begin + protozero::decode_varint(&at, end);
-    slices_.push_back({begin, time, static_cast<LabelId>(protozero::decode_varint(&at, end))});
+  const char* at = bytes.data();
+  const char* const end = at + entry.bytes;
+  for (Slice& slice : slices_) {
+    slice.begin = time + protozero::decode_varint(&at, end);
+    slice.end = time = slice.begin + protozero::decode_varint(&at, end);
+    slice.label = static_cast<LabelId>(protozero::decode_varint(&at, end));
   }
-  expect_whole(!slices_.empty() && slices_.back().begin == entry.last_begin && time == entry.last_end);
+  expect_whole(slices_.back().begin == entry.last_begin && time == entry.last_end);
   decoded_ = page;
   return slices_;
 }
@@ -195,7 +208,9 @@ void RowReader::draw(trace::Interval time, uint64_t column_ns, std::vector<Run>&
         continue;
       }
       const std::span<const Slice> own = slices(page);
-      for (; at < own.size() && own[at].begin < limit; ++at) column.add(own[at]);
+      const size_t first = at;
+      while (at < own.size() && own[at].begin < limit) ++at;
+      column.add(own.subspan(first, at - first));
       if (at == own.size()) std::tie(page, at) = std::pair(page + 1, 0);
     }
     column.finish(column_ns, runs);

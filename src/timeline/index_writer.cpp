@@ -52,7 +52,6 @@ void IndexWriter::add_track(const TrackKey& key, std::deque<RowWriter>& rows) {
     format::Row& row = rows_.emplace_back(writer.finish());
     row.track = static_cast<uint32_t>(tracks_.size() - 1);
     row.kind = key.kind;
-    if (!writer.pages_.empty()) footer_.time.widen({writer.pages_[0].begin, writer.pages_.back().last_end});
   }
 }
 
@@ -138,15 +137,19 @@ void RowWriter::close_page() {
   slices_.clear();
 }
 
+// The index's lock is held, so the directory lies in one piece.
 format::Row RowWriter::finish() {
   if (!slices_.empty()) close_page();
-  format::Row row{.pages = index_.append({}, pages_.size(), alignof(format::Page))};
-  std::vector<format::Top> tops(pages_.size() / format::kFanOut);
-  for (size_t at = 0; at < pages_.size(); ++at) {
-    index_.append(std::as_bytes(std::span(&pages_[at], 1)), 1, 1);
+  trace::Spool<format::Page>::Reader pages(pages_);
+  format::Row row{.pages = index_.append({}, pages.size(), alignof(format::Page))};
+  std::vector<format::Top> tops(pages.size() / format::kFanOut);
+  for (size_t at = 0; at < pages.size(); ++at) {
+    const format::Page& page = pages[at];
+    index_.append(std::as_bytes(std::span(&page, 1)), 1, 1);
+    index_.footer_.time.widen({page.begin, page.last_end});
     if (at / format::kFanOut == tops.size()) continue;
-    tops[at / format::kFanOut].add(pages_[at].top);
-    tops[at / format::kFanOut].add(format::Top::of(pages_[at].last(), is_curve_));
+    tops[at / format::kFanOut].add(page.top);
+    tops[at / format::kFanOut].add(format::Top::of(page.last(), is_curve_));
   }
   for (size_t level = 0, size = tops.size(); size >= format::kFanOut;
        level += size, size /= format::kFanOut) {
@@ -164,12 +167,12 @@ format::Row RowWriter::finish() {
 
 void TrackWriter::add(trace::Interval time, LabelId label) {
   const auto [begin, end] = since_start(index_.trace(), time);
-  if (rows_.empty()) rows_.emplace_back(index_, is_curve_);
+  if (rows_.empty()) rows_.emplace_back(index_, space_, is_curve_);
   if (RowWriter& first = rows_.front(); first.free_from() <= begin) return first.add({begin, end, label});
   for (; !taken_.empty() && taken_.top().first <= begin; taken_.pop()) free_.push(taken_.top().second);
   if (free_.empty()) {
     free_.push(rows_.size());
-    rows_.emplace_back(index_, is_curve_);
+    rows_.emplace_back(index_, space_, is_curve_);
   }
   RowWriter& row = rows_[free_.top()];
   const uint64_t own_begin = std::max(begin, row.free_from());
@@ -179,7 +182,7 @@ void TrackWriter::add(trace::Interval time, LabelId label) {
 }
 
 void TrackWriter::add_to_row(size_t row, trace::Interval time, LabelId label) {
-  while (rows_.size() <= row) rows_.emplace_back(index_, is_curve_);
+  while (rows_.size() <= row) rows_.emplace_back(index_, space_, is_curve_);
   const auto [begin, end] = since_start(index_.trace(), time);
   const uint64_t own_begin = std::max(begin, rows_[row].free_from());
   if (own_begin < end) rows_[row].add({own_begin, end, label});

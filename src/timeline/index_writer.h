@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "timeline/index_format.h"
+#include "trace/spool.h"
 
 namespace gputap::timeline {
 
@@ -57,7 +58,8 @@ class IndexWriter {
 
 class RowWriter {
  public:
-  RowWriter(IndexWriter& index, bool is_curve) : index_(index), is_curve_(is_curve) {}
+  RowWriter(IndexWriter& index, trace::SpoolSpace& space, bool is_curve)
+      : index_(index), is_curve_(is_curve), pages_(space) {}
 
   // The earliest that a further slice may begin.
   uint64_t free_from() const { return free_from_; }
@@ -82,14 +84,15 @@ class RowWriter {
   uint64_t free_from_ = 0;
   uint64_t round_ns_ = UINT64_MAX;
   std::vector<Slice> slices_;
-  std::deque<format::Page> pages_;
+  trace::Spool<format::Page> pages_;
   boost::unordered_flat_map<LabelId, format::Use> uses_;
 };
 
 // For one thread. Its times are the trace's own.
 class TrackWriter {
  public:
-  TrackWriter(IndexWriter& index, TrackKind kind) : index_(index), is_curve_(is_curve(kind)) {}
+  TrackWriter(IndexWriter& index, trace::SpoolSpace& space, TrackKind kind)
+      : index_(index), space_(space), is_curve_(is_curve(kind)) {}
 
   // In order of begin. It goes to the highest row that is free.
   void add(trace::Interval time, LabelId label);
@@ -103,6 +106,7 @@ class TrackWriter {
   using MinHeap = std::priority_queue<Item, std::vector<Item>, std::greater<>>;
 
   IndexWriter& index_;
+  trace::SpoolSpace& space_;
   bool is_curve_;
   std::deque<RowWriter> rows_;
   // Of all rows but the first.
@@ -113,11 +117,11 @@ class TrackWriter {
 // The tracks that one thread writes.
 class TrackSet {
  public:
-  explicit TrackSet(IndexWriter& index) : index_(index) {}
+  explicit TrackSet(IndexWriter& index) : index_(index), space_{index.trace().budget_bytes()} {}
 
   TrackWriter& operator[](const TrackKey& key) {
     if (latest_ == nullptr || latest_->first != key)
-      latest_ = &*tracks_.try_emplace(key, index_, key.kind).first;
+      latest_ = &*tracks_.try_emplace(key, index_, space_, key.kind).first;
     return latest_->second;
   }
 
@@ -126,6 +130,8 @@ class TrackSet {
 
  private:
   IndexWriter& index_;
+  // For the directories.
+  trace::SpoolSpace space_;
   std::map<TrackKey, TrackWriter> tracks_;
   std::pair<const TrackKey, TrackWriter>* latest_ = nullptr;
 };

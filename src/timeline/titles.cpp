@@ -7,11 +7,29 @@
 namespace gputap::timeline {
 namespace {
 
-// By TrackKind. Streams and curves have their own.
-constexpr std::array<std::string_view, kTrackKinds.size()> kTitles{
-    "Not recorded", "Never finished", "Steps",   "Phases",    "Phases", "Modules", "Operators",
-    "Stream",       "Collectives",    "Idle",    "Memory",    "",       "Ranges",  "Ranges left open",
-    "Your code",    "All frames",     "Modules", "Operators", "Calls",  ""};
+// By TrackKind, in the order of a process, a device, a thread and a host. Curves have their own.
+constexpr std::array<std::string_view, kTrackKinds.size()> kTitles{"Not recorded",
+                                                                   "Faults",
+                                                                   "Never finished",
+                                                                   "Steps",
+                                                                   "Phases",  //
+                                                                   "Steps",
+                                                                   "Phases",
+                                                                   "Modules",
+                                                                   "Operators",
+                                                                   "",
+                                                                   "Collectives",
+                                                                   "Idle, 50 µs or more",
+                                                                   "",
+                                                                   "",  //
+                                                                   "Ranges",
+                                                                   "Ranges left open",
+                                                                   "Your code",
+                                                                   "All frames",
+                                                                   "Modules",
+                                                                   "Operators",
+                                                                   "Calls",
+                                                                   ""};
 
 // What the application called it, after a colon.
 std::string own_name(const trace::Trace& trace, uint32_t process, gputap::LabelKind kind, uint64_t object) {

@@ -15,10 +15,12 @@ namespace gputap::timeline {
 enum class TrackKind : uint32_t {
   // Of a process.
   kPauses,
+  kFaults,
   kUnfinished,
   kSteps,
   kPhases,
   // Of a device.
+  kDeviceSteps,
   kDevicePhases,
   kDeviceModules,
   kDeviceOperators,
@@ -39,10 +41,10 @@ enum class TrackKind : uint32_t {
   kTelemetry,
 };
 
-inline constexpr std::array<std::string_view, 20> kTrackKinds{
-    "pauses", "unfinished",  "steps",   "phases",    "gpu_phases", "gpu_modules", "gpu_operators",
-    "stream", "collectives", "idle",    "memory",    "counter",    "ranges",      "open_ranges",
-    "stack",  "frames",      "modules", "operators", "calls",      "telemetry"};
+inline constexpr std::array<std::string_view, 22> kTrackKinds{
+    "pauses",        "faults", "unfinished",  "steps",     "phases", "gpu_steps", "gpu_phases", "gpu_modules",
+    "gpu_operators", "stream", "collectives", "idle",      "memory", "counter",   "ranges",     "open_ranges",
+    "stack",         "frames", "modules",     "operators", "calls",  "telemetry"};
 
 inline std::string_view key_of(TrackKind kind) { return name_at(kTrackKinds, static_cast<size_t>(kind)); }
 
@@ -65,7 +67,7 @@ struct TrackKey {
     return {record.process, kind, record.thread};
   }
 
-  bool is_of_device() const { return kind >= TrackKind::kDevicePhases && kind <= TrackKind::kCounter; }
+  bool is_of_device() const { return kind >= TrackKind::kDeviceSteps && kind <= TrackKind::kCounter; }
   bool is_of_thread() const { return kind >= TrackKind::kRanges && kind <= TrackKind::kCalls; }
   trace::DeviceKey device() const {
     return {process, static_cast<Backend>(owner >> 32), static_cast<uint32_t>(owner)};

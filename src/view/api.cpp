@@ -156,7 +156,8 @@ class Asked {
     const bool is_collective = track.kind == timeline::TrackKind::kCollectives;
     if (is_collective) track.kind = timeline::TrackKind::kStream;
     const timeline::Excerpt excerpt =
-        timeline::read_around(known.model, known.arithmetic, track, {slice->begin, slice->end});
+        timeline::read_around(known.model, known.arithmetic, track, {slice->begin, slice->end},
+                              index->label(slice->label).kind == timeline::LabelKind::kCommunication);
     std::vector<uint32_t> chosen;
     for (uint32_t at = 0; at < excerpt.events.size(); ++at) {
       const timeline::Event& each = excerpt.events[at];

@@ -20,8 +20,8 @@ constexpr uint64_t kLeastCachedRows = 1'000'000;
 std::string stamp_of(const std::filesystem::path& path) {
   struct stat status {};
   stat(path.c_str(), &status);
-  return fmt::format("{} {} {}.{} ", status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                     status.st_mtim.tv_nsec);
+  return fmt::format("{} {} {}.{} ", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
 }
 
 std::string stamp_of(const formats::Inputs& inputs) {
@@ -36,17 +36,44 @@ bool has_grown(const store::TraceFile& file) {
   return fstat(file.descriptor(), &status) == 0 && static_cast<uint64_t>(status.st_size) != file.size();
 }
 
-// All that an index depends on. A block's header has the checksum of its contents.
-std::string key_of(const formats::Inputs& inputs, const RunOptions& options) {
+// With all else that an index depends on.
+std::string key_of(std::string traces, const RunOptions& options) {
   const trace::Selection& part = options.selection;
-  std::string all = fmt::format("{} {} {} {}\n{}\n{}\n", stamp_of("/proc/self/exe"), part.from_ns, part.to_ns,
-                                part.range ? "=" + *part.range : "", options.step_range, inputs.mixture);
+  traces += fmt::format("{} {} {} {} {}\n{}", stamp_of("/proc/self/exe"), options.run.value_or(0),
+                        part.from_ns, part.to_ns, part.range ? "=" + *part.range : "", options.step_range);
+  return fmt::format("{:016x}", store::checksum(std::as_bytes(std::span(traces))));
+}
+
+// Empty unless every operand is a file.
+std::string key_of_files(const RunOptions& options) {
+  std::string stamps;
+  for (const std::string& operand : options.operands) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(operand, ignored)) return "";
+    stamps +=
+        fmt::format("{}\n{}\n{}\n", operand, std::filesystem::absolute(operand).string(), stamp_of(operand));
+  }
+  return stamps.empty() ? "" : key_of(stamps, options);
+}
+
+// A block's header has the checksum of its contents.
+std::string key_of(const formats::Inputs& inputs, const RunOptions& options) {
+  std::string all = key_of_files(options);
+  if (!all.empty() && inputs.paths.size() == options.operands.size() &&
+      std::ranges::none_of(inputs.files, has_grown))
+    return all;
+  all = inputs.mixture;
   for (const store::TraceFile& file : inputs.files) {
     all += fmt::format("{} {}\n", file.name(), file.size());
     for (const store::Block& block : file.blocks())
       all.append(reinterpret_cast<const char*>(&block.header.header_checksum), sizeof(uint64_t));
   }
-  return fmt::format("{:016x}", store::checksum(std::as_bytes(std::span(all))));
+  return key_of(all, options);
+}
+
+// An empty key stays so.
+std::string key_of_part(const std::string& key, std::string_view part) {
+  return key.empty() ? "" : fmt::format("{}-{}", key, part);
 }
 
 uint64_t rows_of(const formats::Inputs& inputs) {
@@ -59,10 +86,17 @@ uint64_t rows_of(const formats::Inputs& inputs) {
 
 }  // namespace
 
-FollowedRun::FollowedRun(formats::Inputs inputs, RunOptions options)
-    : options_(std::move(options)), name_(inputs.files.at(0).name()) {
-  if (inputs.files.size() > 1) name_ += fmt::format(" and {} more", inputs.files.size() - 1);
-  std::thread(&FollowedRun::follow, this, std::move(inputs)).detach();
+bool is_cached(const RunOptions& options) {
+  return cached_index(key_of_part(key_of_files(options), "events")) != nullptr;
+}
+
+FollowedRun::FollowedRun(std::optional<formats::Inputs> inputs, RunOptions options)
+    : options_(std::move(options)), name_(inputs ? inputs->files.at(0).name() : options_.operands.at(0)) {
+  const size_t count = inputs ? inputs->files.size() : options_.operands.size();
+  if (count > 1) name_ += fmt::format(" and {} more", count - 1);
+  std::thread(&FollowedRun::follow, this,
+              inputs ? std::make_shared<formats::Inputs>(std::move(*inputs)) : nullptr)
+      .detach();
 }
 
 Reading FollowedRun::current() const {
@@ -81,17 +115,28 @@ trace::Progress FollowedRun::begin(const char* doing) {
   return [this](double done) { done_ = done; };
 }
 
-void FollowedRun::follow(formats::Inputs inputs) {
-  auto opened = std::make_shared<formats::Inputs>(std::move(inputs));
+void FollowedRun::show_cached(const std::string& key, Reading& reading) {
+  reading.events = cached_index(key_of_part(key, "events"));
+  if (reading.events) reading.meaning = cached_index(key_of_part(key, "model"));
+  if (reading.number == 1) publish(reading);
+}
+
+void FollowedRun::follow(std::shared_ptr<formats::Inputs> opened) {
   std::string known_key;
+  const std::string early_key = opened ? "" : key_of_files(options_);
   for (uint64_t number = 1;; ++number) {
     const uint64_t began = clock_ns();
     Reading reading{number};
-    std::string stamp = stamp_of(*opened);
+    std::string stamp = opened ? stamp_of(*opened) : "";
     try {
-      if (number > 1) opened = std::make_shared<formats::Inputs>(options_.reopen());
+      if (number == 1 && !opened) show_cached(early_key, reading);
+      if (number > 1 || !opened)
+        opened = std::make_shared<formats::Inputs>(formats::open_inputs(
+            options_.operands, options_.run, [](std::string_view /*said before*/) {}, begin("Opening")));
       stamp = std::ranges::any_of(opened->files, has_grown) ? "" : stamp_of(*opened);
       const std::string key = key_of(*opened, options_);
+      // They changed between the two.
+      if (reading.events && key != early_key) reading = {++number};
       // A trace that grows would fill the cache with its past.
       if (std::exchange(known_key, key) != key)
         read(opened, number == 1 && rows_of(*opened) >= kLeastCachedRows ? key : "", reading);
@@ -106,7 +151,7 @@ void FollowedRun::follow(formats::Inputs inputs) {
     // The job that writes it may be on this machine, so reading takes at most a quarter of the time.
     const uint64_t not_before = clock_ns() + 3 * (clock_ns() - began);
     do sleep_ns(500 * kMillisecond);
-    while (clock_ns() < not_before || stamp == stamp_of(*opened));
+    while (clock_ns() < not_before || (opened && stamp == stamp_of(*opened)));
   }
 }
 
@@ -116,17 +161,12 @@ void FollowedRun::read(const std::shared_ptr<formats::Inputs>& inputs, const std
   const auto show_part = [&] {
     if (reading.number == 1) publish(reading);
   };
-  const std::string events_key = key.empty() ? "" : key + "-events";
-  const std::string meaning_key = key.empty() ? "" : key + "-model";
-  reading.events = cached_index(events_key);
-  if (reading.events) reading.meaning = cached_index(meaning_key);
-  show_part();
-
+  if (!reading.events) show_cached(key, reading);
   begin("Indexing");
   const std::shared_ptr<const trace::Trace> trace(new trace::Trace(inputs->files, options_.selection),
                                                   [inputs](const trace::Trace* own) { delete own; });
   if (!reading.events) {
-    reading.events = make_index(events_key, [&](int file) {
+    reading.events = make_index(key_of_part(key, "events"), [&](int file) {
       timeline::IndexWriter index(*trace, file);
       write_event_tracks(index, begin("Reading the events"));
       index.finish();
@@ -140,7 +180,7 @@ void FollowedRun::read(const std::shared_ptr<formats::Inputs>& inputs, const std
     const model::Model& model = reading.understood->model;
     analysis::Summary summary = analysis::summarise(model, begin("Looking for what to fix"));
     if (!inputs->mixture.empty()) summary.notices.push_back(inputs->mixture);
-    reading.meaning = make_index(meaning_key, [&](int file) {
+    reading.meaning = make_index(key_of_part(key, "model"), [&](int file) {
       timeline::IndexWriter index(*trace, file);
       index.finish(report::dump(
           page::write_model_tracks(model, summary, index, begin("Drawing steps and stacks")), -1));

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "import/inputs.h"
 #include "model/arithmetic.h"
@@ -14,11 +15,15 @@
 namespace gputap::view {
 
 struct RunOptions {
-  // Opens the traces anew. Throws.
-  std::function<formats::Inputs()> reopen;
+  std::vector<std::string> operands;
+  formats::RunChoice run;
   trace::Selection selection;
   std::string step_range;
 };
+
+// Whether they are files that the cache knows as they are, and so can be drawn before they are opened. From a
+// cold disk, opening a large one takes seconds.
+bool is_cached(const RunOptions& options);
 
 // Each part keeps alive what it refers to.
 struct Understood {
@@ -46,7 +51,8 @@ struct Reading {
 // It is never destroyed, since a pass over a trace cannot be interrupted.
 class FollowedRun {
  public:
-  FollowedRun(formats::Inputs inputs, RunOptions options);
+  // Without inputs, it opens them itself.
+  FollowedRun(std::optional<formats::Inputs> inputs, RunOptions options);
 
   // Any thread may call these.
   const std::string& name() const { return name_; }
@@ -55,7 +61,8 @@ class FollowedRun {
   std::pair<const char*, double> progress() const { return {doing_, done_}; }
 
  private:
-  void follow(formats::Inputs inputs);
+  void follow(std::shared_ptr<formats::Inputs> opened);
+  void show_cached(const std::string& key, Reading& reading);
   void read(const std::shared_ptr<formats::Inputs>& inputs, const std::string& key, Reading& reading);
   trace::Progress begin(const char* doing);
   void publish(const Reading& reading);

@@ -36,7 +36,10 @@ async function askSql(visitor, { kernels }) {
 async function stalledJob(visitor, expected) {
   const { page, panel } = visitor;
   await visitor.look("opened");
-  await visitor.reads(panel, expected.finding);
+  await visitor.reads(panel, expected.finding, "predicted gain");
+  await panel.getByRole("button", { name: "Show me" }).first().press("Enter");
+  await visitor.reads(panel, "Stretch", expected.finding, "The devices' time", expected.site);
+  await visitor.look("finding");
   await visitor.find(expected.kernel);
   await visitor.reads(panel, "Kernel ·", "Launched by");
   await visitor.reads(panel.locator(".source .own"), expected.line);
@@ -49,8 +52,15 @@ async function stalledJob(visitor, expected) {
   await visitor.press("ArrowLeft");
   await visitor.reads(page.getByLabel("Chosen event"), chosen);
   await visitor.go("Findings");
-  await visitor.reads(pane(page), expected.finding, "Where the time goes");
+  await visitor.reads(pane(page), expected.finding, "Predicted gain", "Where the time goes", "replayed unchanged");
   await visitor.look("findings");
+  await page.getByRole("button", { name: "Light it on the timeline" }).press("Enter");
+  await visitor.press("Escape", "Escape");
+  await visitor.reads(page.locator("[aria-pressed=true]"), "Critical path");
+  await visitor.look("path");
+  const lit = await visitor.colourAt(0.5, 32);
+  await visitor.press("c");
+  assert.notEqual(await visitor.colourAt(0.5, 32), lit);
   await askSql(visitor, expected);
   await visitor.go("Compare");
   await visitor.reads(pane(page), "went from", "Beyond noise");
@@ -118,7 +128,28 @@ async function manyRanks(visitor, { ranks, late }) {
   await visitor.press("Enter");
   await visitor.reads(panel, `Stretch · Rank ${late}`, "gemm");
   await visitor.find("stuck");
-  await visitor.reads(panel, "Never ended", "not in the trace");
+  await visitor.reads(panel, "Never ended", "not in the trace", "train.py:30");
 }
 
-module.exports = { stalledJob, trainingJob, manyRanks };
+async function insideKernels(visitor) {
+  const { page } = visitor;
+  await visitor.settle();
+  await page.locator(".scroller").evaluate((scroller) => (scroller.scrollTop = 1e4));
+  await page.waitForURL(/y=/);
+  await visitor.settle();
+  await visitor.hover(0.5, " W");
+  await visitor.look("timeline");
+  await visitor.go("Roofline");
+  await visitor.reads(pane(page), "fma_kernel", "TFLOP/s");
+  assert.ok((await pane(page).locator(".point").count()) > 0);
+  await visitor.look("roofline");
+  await visitor.go("Waves");
+  await visitor.reads(pane(page), "slow_block", "waves at once", "SM 0");
+  assert.doesNotMatch(await pane(page).textContent(), /cycles/);
+  await visitor.look("waves");
+  await visitor.go("Telemetry");
+  await visitor.reads(pane(page), /power.*peak \d+ W/);
+  await visitor.look("telemetry");
+}
+
+module.exports = { stalledJob, trainingJob, manyRanks, insideKernels };

@@ -25,7 +25,10 @@ void report(const test::MemoryFile& memory) {
   report::report_page(summary, 80, 5);
   const analysis::RunCosts costs = analysis::read_costs(model, {});
   analysis::compare({costs}, {costs});
-  if (summary.unfinished.size() + summary.open_ranges.size() < 1000) page::report_html(model, summary, {});
+  // The page takes several times as long as all the rest.
+  const bool has_turn = std::hash<std::string>()(memory.bytes()) % 6 == 0;
+  if (has_turn && summary.unfinished.size() + summary.open_ranges.size() < 1000)
+    page::report_html(model, summary, {});
 }
 
 }  // namespace

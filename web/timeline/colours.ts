@@ -20,7 +20,7 @@ const PHASES: Record<string, number> = {
   optimizer: 150,
   data: 50,
   prefill: 280,
-  decode: 175,
+  decode: 205,
 };
 
 // Equal layers and steps look alike.
@@ -61,7 +61,7 @@ export class Colours {
 
   private choose({ kind, name, note }: Label): string {
     const tone = (hue: number): string =>
-      `hsl(${Math.round(hue)} ${this.named(PALE.includes(kind) ? "pale" : "slice")})`;
+      `hsl(${Math.round(hue)} ${this.named(PALE.includes(kind) || name === "optimizer" ? "pale" : "slice")})`;
     if (kind in HUES) return tone(HUES[kind][0] + HUES[kind][1] * hashOf(name));
     if (kind === "phase" && name in PHASES) return tone(PHASES[name]);
     if (kind === "idle") return this.named(note) || this.named("unknown");

@@ -6,7 +6,7 @@ export const AXIS_HEIGHT = 28;
 export const GUTTER = 184;
 
 const KINDS = (
-  "pauses unfinished steps phases gpu_phases gpu_modules gpu_operators stream collectives idle memory counter " +
+  "pauses faults unfinished steps phases gpu_steps gpu_phases gpu_modules gpu_operators stream collectives idle memory counter " +
   "ranges open_ranges stack frames modules operators calls telemetry"
 ).split(" ");
 // The rows that a track shows until it is unfolded.

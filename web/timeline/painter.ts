@@ -44,12 +44,12 @@ export class Painter {
     for (const isPinned of [false, true]) {
       this.box("card", 0, 0, view.width, isPinned ? view.top : view.height);
       for (const tick of ticks) this.box("grid", Math.round(view.xOf(tick)), 0, 1, isPinned ? view.top : view.height);
+      this.box("line", GUTTER - 1, 0, 1, isPinned ? view.top : view.height);
       for (const line of lines.filter((each) => each.isPinned === isPinned))
         this.paintLine(line, line.row < 0 ? [] : tiles.runs(line.row, level, view.from, view.to), source);
     }
     if (view.pathHeight > 0) this.paintPath();
     this.box("line", 0, view.top - 1, view.width, 1);
-    this.box("line", GUTTER - 1, 0, 1, view.height);
     this.paintAxis(ticks);
     pen.save();
     pen.beginPath();
@@ -103,7 +103,8 @@ export class Painter {
     const y = view.yOf(line);
     const middle = y + line.height / 2 + 0.5;
     if (line.kind === "strip") return this.paintRuns(line, runs, source.labels);
-    if (line.kind === "group") this.box(line.isFolded ? "card" : "page", 0, y, view.width, line.height);
+    if (line.kind !== "row" && line.row < 0)
+      this.box(line.kind === "group" ? "page" : "card", 0, y, view.width, line.height);
     if (line.kind !== "row" || line.depth === 0) this.box(line.kind === "row" ? "grid" : "line", 0, y, view.width, 1);
     if (isCurve(line.track)) this.paintCurve(line, runs);
     else this.paintRuns(line, runs, source.labels);
@@ -146,7 +147,7 @@ export class Painter {
     for (let at = partition(path, ({ end_ns }) => end_ns <= run.begin); path[at]?.begin_ns < run.end; at++) {
       const { kind, name, pid, rank, pieces } = path[at];
       if (pid !== track.pid || rank !== track.rank) continue;
-      if (["steps", "idle"].includes(track.kind)) return true;
+      if (["steps", "gpu_steps", "idle"].includes(track.kind)) return true;
       if (ON_DEVICE.includes(kind) !== isOfDevice && pieces <= 1) continue;
       if (!isWork || pieces > 1 || name === label.brief || name === label.name) return true;
     }
@@ -285,7 +286,7 @@ export class Painter {
     }
     for (const [begin, end] of exact ?? []) {
       const [left, width] = this.extent(begin, end);
-      if (width >= 0) this.box("exact", left, 0, Math.max(width, 3), 4);
+      if (width >= 0) this.box("gain", left, 0, Math.max(width, 3), 4);
     }
     for (const mark of view.marks) this.paintBand(mark, "alarm", 0.05);
     if (view.stretch) this.paintBand(view.stretch, "accent", 0.1);
@@ -297,13 +298,13 @@ export class Painter {
       const [cause, effect] = role === "launch" || role === "awaited" ? [other, slice] : [slice, other];
       const isCall = view.lines.trackOf(effect.row)?.kind === "calls";
       this.paintOutline(other, isWait ? "alarm" : "text", 1);
-      this.paintArrow(
-        cause,
-        isWait ? cause.end : cause.begin,
-        effect,
-        isWait && isCall ? effect.end : effect.begin,
-        isWait ? "alarm" : "text",
-      );
+      // A collective waits for its last member to begin.
+      const isJoint =
+        isWait && !isCall && view.lines.trackOf(cause.row)?.process !== view.lines.trackOf(effect.row)?.process;
+      const [begin, end] = isJoint
+        ? [cause.begin, cause.begin]
+        : [isWait ? cause.end : cause.begin, isWait && isCall ? effect.end : effect.begin];
+      this.paintArrow(cause, begin, effect, end, isWait ? "alarm" : "text");
     }
     this.paintOutline(slice, "text", 2);
   }

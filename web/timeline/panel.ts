@@ -1,7 +1,7 @@
 // What stands beside the timeline: a slice, a stretch, the matches of a search, or the findings.
 
 import { findingCost, findingTitle, partsView } from "../answers";
-import type { PageData } from "../data";
+import type { Finding, PageData } from "../data";
 import { button, type Child, html } from "../dom";
 import * as format from "../format";
 import { showButton } from "../links";
@@ -9,6 +9,7 @@ import type { EventInfo, Found, Frame, Label, Role, Slice, Source, Stretch, Trac
 import type { Range } from "./view";
 
 export interface Actions {
+  trackOf: (row: number) => Track | undefined;
   goTo: (slice: Slice) => void;
   find: (name: string) => void;
   focus: () => void;
@@ -31,12 +32,8 @@ const ROLES: Record<Role, string> = {
   awaiting: "Held up",
   ahead: "Queued behind",
 };
-const INFERRED: Record<string, string> = {
-  stack: "A stack is seen at calls and samples, so its times are those of the first and the last sighting.",
-  gpu_modules: "From the first work that it gave the device to the last.",
-  gpu_operators: "From the first work that it gave the device to the last.",
-  gpu_phases: "From the first work that it gave the device to the last.",
-};
+const OF_STACKS = "A stack is seen only at calls and samples, so these times are inferred.";
+const OF_DEVICES = "From the first work that it gave the device to the last.";
 const KEYS = [
   ["W S", "Zoom, as does Ctrl with the wheel"],
   ["A D", "Move, as does Shift with a drag"],
@@ -115,10 +112,13 @@ function sourceView(source: Source, stack: Frame[], site: Frame): HTMLElement[] 
 
 function linkFacts(source: Source, slice: Slice, { links }: EventInfo, actions: Actions): [string, Child][] {
   return (Object.keys(ROLES) as Role[]).map((role) => {
-    const own = links.filter((link) => link.role === role).map((link) => link.slice);
-    const items = own.slice(0, LISTED_LINKS).map((other) => {
+    const linked = links.filter((link) => link.role === role).map((link) => link.slice);
+    const items = linked.slice(0, LISTED_LINKS).map((other) => {
       const lead = role === "launch" ? slice.begin - other.begin : role === "launched" ? other.begin - slice.begin : 0;
-      const name = source.labels.get(other.label)?.brief.replace(/^void /, "") ?? "";
+      const [own, theirs] = [slice, other].map(({ row }) => actions.trackOf(row)?.group);
+      const name =
+        (theirs === own ? "" : `${theirs ?? ""}: `) +
+        (source.labels.get(other.label)?.brief.replace(/^void /, "") ?? "");
       const when =
         lead > 0 &&
         html("span", { class: "quiet" }, ` ${format.duration(lead)} ${role === "launch" ? "earlier" : "later"}`);
@@ -129,7 +129,7 @@ function linkFacts(source: Source, slice: Slice, { links }: EventInfo, actions: 
         when,
       );
     });
-    return [ROLES[role], own.length > 0 && html("div", {}, ...items, own.length > LISTED_LINKS && "and more")];
+    return [ROLES[role], linked.length > 0 && html("div", {}, ...items, linked.length > LISTED_LINKS && "and more")];
   });
 }
 
@@ -146,6 +146,8 @@ export function sliceView(
   if (!label) return [];
   const known = typeof info === "string" ? null : info;
   const isOpen = label.kind === "unended";
+  // Only those of torch.profiler are measured, and they have no parents.
+  const isSighted = track.kind === "stack" || (track.kind === "frames" && label.parent !== 0);
   const ns = slice.end - slice.begin;
   const group =
     ["stream", "collectives"].includes(track.kind) && data?.report.kernels.find(({ name }) => name === label.brief);
@@ -171,7 +173,7 @@ export function sliceView(
       ...(known ? linkFacts(source, slice, known, actions) : []),
     ]),
     note(typeof info === "string" ? info : ""),
-    note(INFERRED[track.kind === "frames" && label.parent !== 0 ? "stack" : track.kind]),
+    note(track.kind.startsWith("gpu_") ? OF_DEVICES : isSighted ? OF_STACKS : ""),
     code,
     known && known.facts.length > 0 && block("About it", factList(known.facts)),
     group &&
@@ -215,8 +217,12 @@ export function stretchView(
   stretch: Stretch | string,
   actions: Actions,
 ): Child[] {
+  const finding = data?.report.findings.find(
+    ({ example }) => example?.begin_ns === range.from && example.end_ns === range.to,
+  );
   const head = [
     html("p", { class: "kind" }, `Stretch · ${who}`),
+    data && finding && html("ol", { class: "leads" }, lead(finding, data, html("p", {}, finding.remedy))),
     factList([
       ["Duration", format.exact(range.to - range.from)],
       ["Begin", format.exact(range.from)],
@@ -269,17 +275,24 @@ export function matchesView(source: Source, found: Found, actions: Actions): Chi
   ];
 }
 
-export function findingList(data: PageData | null): Child {
-  const items = data?.report.findings.map((finding) =>
-    html(
-      "li",
-      {},
-      findingCost(finding, data.report),
-      html("h3", {}, findingTitle(finding)),
-      finding.sites.length > 0 && html("code", {}, format.site(finding.sites[0]).replace(/^\S*\//, "")),
-      html("div", {}, showButton(finding.example, "Show me")),
-    ),
+function lead(finding: Finding, { report }: PageData, next: Child): HTMLElement {
+  const { gain_text, gain_ns, sites } = finding;
+  const gain =
+    gain_text &&
+    gain_ns !== null &&
+    html("span", { class: "gain", title: gain_text }, `predicted gain ${format.duration(gain_ns)}`);
+  return html(
+    "li",
+    {},
+    findingCost(finding, report),
+    html("h3", {}, findingTitle(finding)),
+    sites.length > 0 && html("code", {}, format.site(sites[0]).replace(/^\S*\//, "")),
+    html("div", { class: "lead" }, next, gain),
   );
+}
+
+export function findingList(data: PageData | null): Child {
+  const items = data?.report.findings.map((finding) => lead(finding, data, showButton(finding.example, "Show me")));
   if (!data || (items?.length === 0 && !data.no_finding)) return null;
   return block("What to fix", items?.length ? html("ol", { class: "leads" }, ...items) : note(data.no_finding));
 }

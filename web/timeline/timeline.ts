@@ -15,7 +15,7 @@ import { type Selection, View } from "./view";
 
 // Rows this near to the screen are fetched too, so that scrolling finds them there.
 const MARGIN_PIXELS = 700;
-const WITH_EVENTS = ["stream", "collectives", "calls", "ranges", "open_ranges", "operators"];
+const WITH_EVENTS = ["stream", "collectives", "calls", "ranges", "open_ranges", "operators", "unfinished"];
 
 export class Timeline {
   readonly element: HTMLElement;
@@ -39,6 +39,7 @@ export class Timeline {
   private readonly pathButton = button("Critical path", () => this.lightPath(!this.view.isPathLit));
   private readonly foldButton = button("Fold all", () => this.foldAll());
   private readonly actions: Actions = {
+    trackOf: (row) => this.view.lines.trackOf(row),
     goTo: (slice) => this.goTo(slice),
     find: (name) => this.find(name),
     focus: () => this.focus(),

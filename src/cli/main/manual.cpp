@@ -73,6 +73,7 @@ std::string page_head(const std::string& name, const std::string& help, const st
 std::string command_page(const Command& command) {
   const std::map<std::string, std::string> leftovers{{"record", " [--] COMMAND [ARGUMENT]..."},
                                                      {"report", " [TRACE]..."},
+                                                     {"view", " [TRACE]..."},
                                                      {"export", " [TRACE]..."},
                                                      {"query", " SQL [TRACE]..."},
                                                      {"diff", " BEFORE AFTER"}};

@@ -45,6 +45,7 @@ def test_a_trace_of_some_size_is_there_whole_and_a_slice_says_what_it_is():
     assert sum(map(bool, timeline["excerpts"][0]["launches"])) == 20_000
     page = html("--from", "20ms", "--to", "30ms", trace)
     assert len(timeline_of(page)["runs"]["stream"]) == 2000 and data_of(page)["part"] == {"begin_ns": 20 * MS, "end_ns": 30 * MS}
+    assert data_of(page)["coverage"] == ["this is a slice of the trace, from 0.02 s, up to 0.03 s"]
 
 
 @pytest.mark.skipif(not (BUILD / "bench/make_events").exists(), reason="a sanitized build has no make_events")
@@ -53,6 +54,9 @@ def test_a_large_trace_is_summarised_with_nothing_missed_and_keeps_a_usual_step_
     page = html("large.gputap")
     data, timeline = data_of(page), timeline_of(page)
     work, step = timeline["runs"]["stream"], data["usual_step"]
+    steps = data["report"]["steps"]
+    assert (len(steps["durations_ns"]), steps["steps_in_bar"]) == (-(-steps["count"] // 3), 3)
+    assert max(steps["durations_ns"]) >= steps["max_ns"]
     assert not timeline["is_whole"] and page.stat().st_size < 10e6
     assert sum(count for *_, count, _ in work) == 700_000 > 2 * len(work)
     assert sum(busy for *_, busy in work) >= sum(kernel["total_ns"] for kernel in data["report"]["kernels"])

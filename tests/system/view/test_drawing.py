@@ -151,7 +151,7 @@ def test_a_gap_shows_what_the_host_was_doing_and_what_was_not_measured_says_so(v
     drawn = {kind: [(end - begin, name) for _, begin, end, name in viewer.slices(viewer.tracks(kind)[0])]
              for kind in ("steps", "stack", "idle", "open_ranges", "pauses", "ranges")}
     assert drawn["steps"] == [(9 * MS + 5 * US, f"step {number}") for number in range(1, 7)]
-    assert drawn["stack"].count((4 * MS, "/home/me/train.py:5 in main")) == 6
+    assert drawn["stack"].count((8 * MS, "/home/me/train.py:5 in main")) == 5
     assert drawn["idle"].count((8 * MS, "idle: the host was busy elsewhere")) == 5
     assert [name for _, name in drawn["open_ranges"]] == ["left open"] and len(drawn["ranges"]) == 6
     assert drawn["pauses"] == [(8 * MS, "paused")]

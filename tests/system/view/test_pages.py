@@ -39,17 +39,20 @@ def ranks_with_a_late_one(count, late):
             rank.launch("gemm", ns)
             rank.launch("ncclDevKernel_AllReduce", 6 * MS - ns)
             rank.sync(20)
-    model.add("unfinished", **rank.own, time_ns=rank.host - MS, correlation=99, name="stuck", kind="kernel")
+    model.add("unfinished", **rank.own, time_ns=rank.host - MS, correlation=99, name="stuck", kind="kernel",
+              frame=rank.frame(30))
     return model.save("ranks")
 
 
 def stalled_job(view):
     trace = FIXTURES / "faults/item.gputap"
     (kernel, file, line), = query("select name, file, line from kernels where step = 3 order by duration_ns desc limit 1", trace)
+    finding = report(trace)["findings"][0]
     Path("sources").mkdir()
     Path("sources", Path(file).name).write_text("".join(f"# {HOSTILE[0]} line {number}.\n" for number in range(1, 200)))
     return {"url": view("--source", "sources", "--beside", FIXTURES / "faults/gpu_bound.gputap", trace).url, "kernel": kernel,
-            "finding": report(trace)["findings"][0]["title"], "line": f"{HOSTILE[0]} line {line}.",
+            "finding": finding["title"], "site": f"{Path(finding['file']).name}:{finding['line']}",
+            "line": f"{HOSTILE[0]} line {line}.",
             "kernels": query("select count(*) from kernels", trace)[0][0]}
 
 
@@ -63,6 +66,7 @@ def test_each_view_works_with_no_complaint_and_names_stay_text(view):
         "stalledJob": stalled_job(view),
         "trainingJob": {"url": view(FIXTURES / "jobs/llama_trainer.gputap").url},
         "manyRanks": {"url": view(ranks_with_a_late_one(12, 3)).url, "ranks": 12, "late": 3},
+        "insideKernels": {"url": view(*sorted((FIXTURES / "inside").iterdir())).url},
     }
     done = run("node", ROOT / "tests/browser/main.js", json.dumps(visits), os.environ.get("GPUTAP_TEST_SCREENSHOTS", ""))
     assert done.returncode == 0, done.stderr

@@ -153,7 +153,9 @@ def test_a_large_traces_index_is_kept_and_made_again_where_it_is_damaged_or_of_a
     for path in files:
         path.write_bytes(path.read_bytes()[:-1000])
     assert drawn() == first and drawn("--to", "1s") != first and len(cached()) == 4
+    run(BUILD / "bench/make_events", "1000002", "large.gputap")
+    assert sum(count for runs in drawn()[0] for *_, count, _ in runs) == 500_001
     # A file stands in the way of the folder.
     shutil.rmtree("cache")
     Path("cache").touch()
-    assert drawn() == first
+    assert sum(count for runs in drawn()[0] for *_, count, _ in runs) == 500_001
