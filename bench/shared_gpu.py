@@ -8,7 +8,6 @@ import os
 import queue
 import select
 import signal
-import subprocess
 import threading
 import time
 from concurrent.futures import Future
@@ -99,17 +98,23 @@ class SharedGpu(contextlib.AbstractContextManager["SharedGpu"]):
         """Gives the command's output, however it ends. The lowest priority starts first."""
         request = Request((priority, next(self._numbers)), command, min(gibibytes, self._gibibytes))
         self._requests.put(request)
+        if self._done.is_set():
+            self._refuse_requests()
         return request.output
 
     def _admit(self) -> None:
         while not self._requests.empty():
             self._waiting.append(self._requests.get())
+        kept = 0.0
         for request in sorted(self._waiting):
             busy = sum(not guest.has_had_turn and not guest.has_asked() for guest in self._guests)
             taken = sum(guest.request.gibibytes for guest in self._guests)
-            if busy < len(os.sched_getaffinity(0)) and taken + request.gibibytes <= self._gibibytes:
+            if busy < len(os.sched_getaffinity(0)) and taken + kept + request.gibibytes <= self._gibibytes:
                 self._waiting.remove(request)
                 self._guests.append(Guest(request, self._scratch / f"guest{request.priority[1]}"))
+            else:
+                # Else small jobs would keep a large one out until the end.
+                kept = kept or request.gibibytes
 
     def _give_turns(self, ready: list[Guest]) -> None:
         for guest in self._guests:
@@ -135,5 +140,12 @@ class SharedGpu(contextlib.AbstractContextManager["SharedGpu"]):
         finally:
             for guest in self._guests:
                 guest.close()
+            self._done.set()
             for request in self._waiting:
-                request.output.set_exception(subprocess.SubprocessError("it never started"))
+                self._requests.put(request)
+            self._refuse_requests()
+
+    def _refuse_requests(self) -> None:
+        with contextlib.suppress(queue.Empty):
+            while True:
+                self._requests.get_nowait().output.set_exception(RuntimeError("it never started"))

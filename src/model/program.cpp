@@ -23,6 +23,8 @@ constexpr auto kFileSigns = std::to_array<FileSign>({
     {"torch/optim/adam.py", kFusibleUpdate},
     {"torch/optim/adamw.py", kFusibleUpdate},
     {"torch/optim/sgd.py", kFusibleUpdate},
+    {"torch/nn/parallel/distributed.py", kDdp},
+    {"torch/distributed/fsdp/", kFsdp},
     {"jax/", kJax},
     {"tensorflow/", kTensorFlow},
     {"transformers/models/", kTransformers},
@@ -63,6 +65,8 @@ Surroundings of_range(std::string_view name) {
   if (found.has(kUpdate) &&
       (contains(name, "#Adam.") || contains(name, "#AdamW.") || contains(name, "#SGD.")))
     found.add({kFusibleUpdate});
+  if (name.starts_with("DistributedDataParallel.")) found.add({kDdp});
+  if (name.starts_with("FSDP::") || name.starts_with("FullyShardedDataParallel.")) found.add({kFsdp});
   if (is_pytorchs_range(name)) found.add({kPyTorch});
   return found;
 }
@@ -123,6 +127,9 @@ Program program_of(const Model& model, Surroundings of_work, bool has_pytorchs_k
     program.library = Library::kJax;
   } else if (of_work.has(kPyTorch) || has_pytorchs_kernels) {
     program.library = Library::kPyTorch;
+    program.parallelism = of_work.has(kFsdp)  ? Parallelism::kSharded
+                          : of_work.has(kDdp) ? Parallelism::kReplicated
+                                              : Parallelism::kOther;
     program.has_transformers = of_work.has(kTransformers);
     program.trainer = of_work.has(kHuggingFaceTrainer) ? Trainer::kHuggingFace
                       : of_work.has(kLightning)        ? Trainer::kLightning

@@ -14,10 +14,14 @@ enum class Library : uint8_t { kNone, kPyTorch, kJax };
 // What runs PyTorch's training loop.
 enum class Trainer : uint8_t { kNone, kHuggingFace, kLightning };
 
+enum class Parallelism : uint8_t { kOther, kReplicated, kSharded };
+
 struct Program {
   Runtime runtime{};
   Library library{};
   Trainer trainer{};
+  // By PyTorch's DistributedDataParallel, or its FSDP.
+  Parallelism parallelism{};
   bool has_transformers = false;
 };
 
@@ -42,6 +46,8 @@ struct Surroundings {
     kBackward = 1 << 12,
     // Clips or clears gradients.
     kServesUpdate = 1 << 13,
+    kDdp = 1 << 14,
+    kFsdp = 1 << 15,
   };
   bool has(Bit bit) const { return (bits & bit) != 0; }
 

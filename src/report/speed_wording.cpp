@@ -88,8 +88,8 @@ Heading wait_heading(const Finding& finding, const Answers& answers, const std::
               "The GPU finishes kernels faster than they can be launched" + kernel_count_text(answers)};
     case kShortSteps:
       return {"short_steps",
-              "Its kernels are launched together already, and still take the GPU less time than the "
-              "host needs around them"};
+              "The kernels are launched together already, and the GPU still finishes them before the host "
+              "has the next"};
     case kPageableCopies:
       return {"pageable_copies", "Copies with pageable memory are slow, and hold up both host and GPU"};
     case kExposedCopies:

@@ -20,10 +20,12 @@ struct Choice {
 };
 
 // Compiling takes minutes and can fail, so it has to gain more before it is preferred to one line.
-constexpr auto kChoices = std::to_array<Choice>({{Kind::kSmallKernels, Kind::kUnfusedKernels, 0.8},
-                                                 {Kind::kUnfusedKernels, Kind::kLayoutConversion, 0.6},
-                                                 {Kind::kUnfusedKernels, Kind::kMisalignedShapes, 0.6},
-                                                 {Kind::kNoMixedPrecision, Kind::kSlowPrecision, 0.8}});
+constexpr double kShareBeforeCompiling = 0.6;
+constexpr auto kChoices =
+    std::to_array<Choice>({{Kind::kSmallKernels, Kind::kUnfusedKernels, 0.8},
+                           {Kind::kUnfusedKernels, Kind::kLayoutConversion, kShareBeforeCompiling},
+                           {Kind::kUnfusedKernels, Kind::kMisalignedShapes, kShareBeforeCompiling},
+                           {Kind::kNoMixedPrecision, Kind::kSlowPrecision, 0.8}});
 
 Finding::Gain gain_from(double whole_ns, const model::Estimate& after_ns) {
   const auto saved = [&](double ns) { return rounded_ns(whole_ns - std::clamp(ns, 0.0, whole_ns)); };
@@ -41,9 +43,11 @@ replay::Scenario without_pauses(const replay::Graph& graph, std::span<const Find
     const auto cut = [ns = static_cast<double>(finding.pause->duration_ns)](double piece_ns) {
       return piece_ns > ns / 10 ? std::max(piece_ns - ns, 0.0) : piece_ns;
     };
-    const bool is_of_work = finding.kind >= Kind::kPageableCopies && finding.kind <= Kind::kExposedCommunication;
+    const bool is_of_work =
+        finding.kind >= Kind::kPageableCopies && finding.kind <= Kind::kExposedCommunication;
     for (Index host = 0; host < graph.host().size(); ++host) {
-      if (graph.host()[host].step == finding.pause->step) scenario.set_host(host, cut(scenario.host_ns(host)));
+      if (graph.host()[host].step == finding.pause->step)
+        scenario.set_host(host, cut(scenario.host_ns(host)));
     }
     for (Index work = 0; is_of_work && work < graph.work().size(); ++work) {
       const model::Activity& activity = graph.work()[work].activity;
@@ -69,6 +73,8 @@ class Adviser {
     if (!basis_.has_failed && !work_.graph().empty()) add_busy(findings);
     std::erase_if(findings, [&](const Finding& finding) { return is_negligible(finding); });
     for (const Choice& choice : kChoices) choose(choice, findings);
+    if (compiling_brings_tf32(work_))
+      choose({Kind::kUnfusedKernels, Kind::kSlowPrecision, kShareBeforeCompiling}, findings);
     std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
       return finding.kind <= Kind::kStraggler ? UINT64_MAX : finding.gain->ns;
     });
@@ -84,7 +90,8 @@ class Adviser {
       const replay::HostTime& time = hosts[host];
       if (time.kind != replay::HostKind::kBetweenCalls && time.kind != replay::HostKind::kLaunch) continue;
       const double own_ns = std::max({time.ns - time.recording_ns, time.recording_ns, 1.0});
-      scenario.scale_host(host, host_speed_[outlook] + model::kOverheadError[outlook] * time.recording_ns / own_ns);
+      scenario.scale_host(host,
+                          host_speed_[outlook] + model::kOverheadError[outlook] * time.recording_ns / own_ns);
     }
     return model::kReplayError[outlook] * std::max(scenario.predict(), proposal.least_ns[outlook]);
   }
@@ -174,7 +181,7 @@ class Adviser {
         static_cast<double>(simple->gain->ns) >= choice.share * static_cast<double>(full->gain->ns)) {
       if (full->gain->ns > simple->gain->ns) simple->alternative = {full->remedy, *full->gain};
       findings.erase(full);
-    } else if (choice.simple == Kind::kSlowPrecision) {
+    } else if (choice.full == Kind::kNoMixedPrecision) {
       // They are two remedies of one fault.
       simple->alternative = {std::exchange(simple->remedy, full->remedy),
                              *std::exchange(simple->gain, full->gain)};

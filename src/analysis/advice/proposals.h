@@ -16,6 +16,8 @@ std::optional<Proposal> propose_fused_attention(const Workload& work);
 std::optional<Proposal> propose_channels_last(const Workload& work);
 std::optional<Proposal> propose_fused_optimizer(const Workload& work);
 std::optional<Proposal> propose_compiling(const Workload& work);
+// Hugging Face's Trainer turns on TF32 where it compiles a model that is all in float32.
+bool compiling_brings_tf32(const Workload& work);
 std::optional<Proposal> propose_larger_grids(const Workload& work);
 
 std::optional<Proposal> propose_full_clocks(const Workload& work, std::span<const Throttling> gpus);

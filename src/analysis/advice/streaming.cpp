@@ -135,6 +135,10 @@ std::optional<Proposal> propose_fused_optimizer(const Workload& work) {
                   }};
 }
 
+bool compiling_brings_tf32(const Workload& work) {
+  return work.program().trainer == model::Trainer::kHuggingFace && propose_mixed_precision(work);
+}
+
 std::optional<Proposal> propose_compiling(const Workload& work) {
   if (!work.is_pytorch()) return std::nullopt;
   const std::vector<Index> eager = work.select(
@@ -155,6 +159,8 @@ std::optional<Proposal> propose_compiling(const Workload& work) {
   if (const std::optional<Proposal> layout = propose_channels_last(work);
       layout && work.program().runtime == model::Runtime::kCuda)
     also.push_back(layout->change);
+  if (const std::optional<Proposal> tf32 = propose_tf32(work); tf32 && compiling_brings_tf32(work))
+    also.push_back(tf32->change);
   proposal.change = [&work, chains, also](replay::Scenario& scenario, Outlook outlook) {
     for (const Change& change : also) change(scenario, outlook);
     for (const std::vector<Index>& chain : chains) fuse(work, scenario, chain, outlook);

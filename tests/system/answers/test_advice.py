@@ -57,7 +57,7 @@ def test_an_example_has_the_kernel_of_its_finding():
 
 @pytest.mark.skipif(not JOBS.exists(), reason="the shared jobs' traces are not here")
 @pytest.mark.parametrize("job, kind, words, frameworks, mended_ms", [
-    ("llama_trainer", "slow_precision", "tf32=True", {"torch", "trainer"}, 165),
+    ("llama_trainer", "slow_precision", "tf32=True", {"trainer"}, 165),
     ("resnet", "layout_conversion", "torch.channels_last", {"torch"}, 54.5),
     ("resnet-channels_last", "unfused_kernels", "torch.compile", {"torch"}, 37.7),
     ("uneven_steps", "slow_precision", "set_float32_matmul_precision", {"torch"}, 12.6),
