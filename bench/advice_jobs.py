@@ -114,7 +114,7 @@ JOBS = {
         "jobs/recompiles.py", "torch", loop(60),
         {"dynamic": flag("compilation", "dynamic=True", "dynamic")}, mode="whole", warm_up=0, recorded_warm_up=0,
         least_steps=60),
-    "jax_eager": Job("jobs/jax_eager.py", "jax", loop(200), {"jit": flag("small_kernels", "jax.jit", "jit")}),
+    "jax_eager": Job("jobs/jax_eager.py", "jax", loop(200), {"jit": flag("small_kernels", "jax.jit", "jit")}, recorded_warm_up=0),
     "generate": Job(
         "jobs/generate.py", "torch transformers",
         [("range(5)", "range(99)"), ("pad_token_id=0", "pad_token_id=0, logits_processor=[lambda _, scores: tick() or scores]")],
@@ -128,7 +128,8 @@ JOBS = {
     "item": fault("item", FAULT_LOOP, {"keep": Remedy("synchronization", "on the GPU", [("sum().item()", "sum().detach()")])}),
     "slow_loader": fault(
         "slow_loader", [("STEPS * 8", "9999"), ("train(batch.cuda())", "tick(); train(batch.cuda())")],
-        {"workers": Remedy("host_busy", "num_workers=32", [("batch_size=8", "batch_size=8, num_workers=32")])}),
+        {"workers": Remedy("host_busy", "num_workers=32 and pin_memory=True",
+                           [("batch_size=8", "batch_size=8, num_workers=32, pin_memory=True")])}),
     "pageable": fault("pageable", FAULT_LOOP, {"pin": Remedy("pageable_copies", "pin_memory", [
         ("ones(32768, 2048)", "ones(32768, 2048).pin_memory()"), ("images.cuda()", "images.cuda(non_blocking=True)")])}),
     "tiny_kernels": fault("tiny_kernels", loop(6), {

@@ -52,6 +52,9 @@ def clock() -> Iterator[None]:
     # A full collection over all that was imported would stop one of the few steps for a fifth of a second.
     gc.freeze()
     drain()
+    if MODE == "recorded":
+        # A short wait would pass for a slow steady step, and a long one is a part of the warm-up.
+        time.sleep(3)
     ask_for_turn(b"r")
     begin = time.perf_counter()
     if MODE == "whole":

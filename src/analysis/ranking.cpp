@@ -71,6 +71,10 @@ void rank_findings(const model::Model& model, Summary& summary) {
                ? answers.memory.failures[0].outcome != OutOfMemory::Outcome::kSurvived
                : !finding.has_cost();
   });
+  // A job that hung may have had its device for only microseconds.
+  const trace::TimeAxis& axis = model.trace().axis();
+  if (basis.has_failed)
+    basis.least_cost_ns = std::min(static_cast<double>(axis.end_ns - axis.begin_ns) / 1000, 1e6);
   advise(graph, basis, answers.findings);
   summary.replay =
       steps != nullptr || !answers.steps ? describe_replay(graph) : replay_changes(model, answers, {});

@@ -79,8 +79,14 @@ constexpr Dialects kOverlappedCollectives{
         "often.",
     .jax = "Add --xla_gpu_enable_latency_hiding_scheduler=true to XLA_FLAGS, or accumulate gradients.",
     .pytorch =
-        "Overlap it with compute: async_op=True, or a smaller bucket_cap_mb in DistributedDataParallel. Or "
-        "accumulate gradients under no_sync().",
+        "Start each collective with async_op=True, or isend and irecv, as soon as its data is ready, and "
+        "wait for it only where "
+        "its result is needed. Or communicate less often."};
+
+constexpr Dialects kSmallerBuckets{
+    .plain =
+        "Give DistributedDataParallel a smaller bucket_cap_mb, so that it starts sooner. Accumulating "
+        "gradients under no_sync() communicates less often, and changes the batch size.",
     .hugging_face =
         "Pass a smaller ddp_bucket_cap_mb to TrainingArguments, so that it starts sooner. More "
         "gradient_accumulation_steps communicate less often, and change the batch size.",
@@ -137,16 +143,19 @@ constexpr Dialects kLongerSteps{
 std::string busy_host_remedy(const analysis::Finding& finding, const model::Program& program,
                              bool is_of_steps) {
   const bool is_trainers = program.trainer == model::Trainer::kHuggingFace;
+  const std::string_view prefix = is_trainers ? "dataloader_" : "";
   if (finding.remedy == analysis::Finding::Remedy::kWorkers) {
-    return fmt::format("Load in the background: pass {}num_workers={} to {}, if the host has as many cores.",
-                       is_trainers ? "dataloader_" : "", finding.wanted,
-                       is_trainers ? "TrainingArguments" : "the DataLoader");
+    return fmt::format(
+        "Load in the background: pass {0}num_workers={1} and {0}pin_memory=True to {2}, if the host has as "
+        "many cores.",
+        prefix, finding.wanted, is_trainers ? "TrainingArguments" : "the DataLoader");
   }
   if (finding.remedy == analysis::Finding::Remedy::kMoreWorkers) {
     return fmt::format(
-        "Its workers do not keep up. Double {}, if the host has the cores, or make an item cheaper "
-        "to load.",
-        is_trainers ? "dataloader_num_workers" : "the DataLoader's num_workers");
+        "It waits for the loader's workers. Double {0}num_workers if the host has the cores, or make an item "
+        "cheaper "
+        "to load. With {0}pin_memory=True, another thread takes their batches over.",
+        prefix);
   }
   return std::string(
              is_of_steps ? "" : "If it is waiting for a request or other input, there is nothing to fix. ") +
@@ -183,7 +192,14 @@ std::string wait_remedy(const analysis::Finding& finding, const model::Program& 
     case kExposedCopies:
       return in_dialect(kOverlappedCopies, program);
     case kExposedCommunication:
-      return in_dialect(kOverlappedCollectives, program);
+      if (program.parallelism == model::Parallelism::kSharded)
+        return "Shard each layer by itself, so that the next is gathered while this one computes. Where "
+               "memory allows, "
+               "keep the weights after the forward pass: reshard_after_forward=False, or "
+               "ShardingStrategy.SHARD_GRAD_OP.";
+      return in_dialect(
+          program.parallelism == model::Parallelism::kReplicated ? kSmallerBuckets : kOverlappedCollectives,
+          program);
     case kAllocation:
       return in_dialect(kFewerAllocations, program);
     case kCodeLoading:

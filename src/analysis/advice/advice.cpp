@@ -19,10 +19,12 @@ struct Choice {
   double share = 0;
 };
 
-// Compiling takes minutes and can fail, so it has to gain more before it is preferred to one line.
+// Compiling takes minutes and can fail, so it has to gain more before it is preferred to one line. Graphs ask
+// for steady shapes on top of that.
 constexpr double kShareBeforeCompiling = 0.6;
 constexpr auto kChoices =
-    std::to_array<Choice>({{Kind::kSmallKernels, Kind::kUnfusedKernels, 0.8},
+    std::to_array<Choice>({{Kind::kSmallKernels, Kind::kUnfusedKernels, kShareBeforeCompiling},
+                           {Kind::kUnfusedKernels, Kind::kUnfusedAttention, kShareBeforeCompiling},
                            {Kind::kUnfusedKernels, Kind::kLayoutConversion, kShareBeforeCompiling},
                            {Kind::kUnfusedKernels, Kind::kMisalignedShapes, kShareBeforeCompiling},
                            {Kind::kNoMixedPrecision, Kind::kSlowPrecision, 0.8}});
@@ -161,7 +163,9 @@ class Adviser {
   }
 
   // A cause of waiting has been measured to cost enough, and stays unless mending it would be of little use.
-  static bool is_negligible(const Finding& finding) {
+  bool is_negligible(const Finding& finding) const {
+    if (finding.kind > Kind::kStraggler && static_cast<double>(finding.cost_ns) < basis_.least_cost_ns)
+      return true;
     if (finding.kind <= Kind::kStraggler || finding.pause) return false;
     const double least = finding.is_of_busy_gpu() ? kLeastFindingShare : kLeastFindingShare / 2;
     return static_cast<double>(finding.gain->ns) < least * static_cast<double>(finding.gain->of_ns);

@@ -23,6 +23,8 @@ struct AdviceBasis {
   bool has_overhead = false;
   // It faulted, ran out of memory or hung, so the speed of its kernels does not matter yet.
   bool has_failed = false;
+  // What costs less in the whole trace is left out, whatever its share.
+  double least_cost_ns = 0;
 };
 
 // The graph is of what the findings are of. Those that would gain too little are taken out.

@@ -113,7 +113,7 @@ std::optional<Proposal> propose_fused_attention(const Workload& work) {
     for (const Attention& each : all) {
       scenario.set_work(each.first, fused_ns(work, each, outlook));
       for (Index index = each.first + 1; index <= each.last; ++index)
-        drop(scenario, index, model::Estimate{1, 0.5, 0}[outlook]);
+        drop(scenario, index, kKeptHostTime[outlook]);
     }
   };
   return proposal;

@@ -12,9 +12,6 @@ using model::KernelRole;
 
 // A fused kernel reads two tensors and writes one.
 constexpr model::Estimate kFusedPasses{5, 3, 2};
-// What stays of the host's time for an operator whose kernel is fused away. At worst, guards and wrappers
-// take its place.
-constexpr model::Estimate kKeptHostTime{0.75, 0, 0};
 
 bool has_shapes(const Piece& piece) { return piece.elements > 0 && piece.limits->are_known(); }
 

@@ -18,6 +18,10 @@ namespace gputap::analysis {
 using model::Outlook;
 using replay::Index;
 
+// What stays of the host's time for an operator whose kernel is fused away. At worst, guards and wrappers
+// take its place.
+inline constexpr model::Estimate kKeptHostTime{0.75, 0, 0};
+
 struct Piece : model::WorkFacts {
   // Nanoseconds, on a device whose limits are known.
   double streaming_ns(double moved_bytes, Outlook outlook) const {
