@@ -59,6 +59,8 @@ struct Finding {
     // One operation in place of a loop of them.
     kBatch,
     kStaticCache,
+    // Larger micro-batches.
+    kFewerPasses,
     kWorkers,
     kMoreWorkers,
     // The framework has fused attention, and could not use it.

@@ -61,8 +61,8 @@ inline constexpr Estimate kPinnedCopyShare{0.57, 0.72, 0.87};
 // The least that a kernel holds up its queue for.
 inline constexpr double kLeastKernelNs = 1'700;
 
-// The speed of a host differs by a fifth from run to run.
-inline constexpr Estimate kHostDrift{1.2, 1, 0.8};
+// The least operator took one kind of host 6.0 us in one run and 10.4 in another: a third either way.
+inline constexpr Estimate kHostDrift{1.32, 1, 0.76};
 // Where a trace does not say what its profiler added. Observing every operator adds two thirds.
 inline constexpr Estimate kHostDriftUnderProfiler{1, 1, 0.6};
 // The share of what recording is estimated to have added that may be the program's after all.

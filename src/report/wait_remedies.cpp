@@ -140,6 +140,12 @@ constexpr Dialects kLongerSteps{
     .jax = "Raise the batch size, or run several steps in one call with jax.lax.scan.",
     .pytorch = "Raise the batch size, or move what the host does between the graphs into them."};
 
+constexpr Dialects kLargerMicroBatches{
+    .plain = "Accumulate gradients over fewer and larger micro-batches, if memory allows.",
+    .hugging_face =
+        "Double per_device_train_batch_size and halve gradient_accumulation_steps, if memory allows.",
+    .lightning = "Double the batch size and halve accumulate_grad_batches, if memory allows."};
+
 std::string busy_host_remedy(const analysis::Finding& finding, const model::Program& program,
                              bool is_of_steps) {
   const bool is_trainers = program.trainer == model::Trainer::kHuggingFace;
@@ -177,6 +183,7 @@ std::string wait_remedy(const analysis::Finding& finding, const model::Program& 
              "the "
              "driver. Keep shapes steady, so that no new kernels are needed, and launch from one thread.";
     case kSmallKernels:
+      if (finding.remedy == Remedy::kFewerPasses) return in_dialect(kLargerMicroBatches, program);
       if (finding.remedy == Remedy::kBatch)
         return "Replace the loop by one operation on the whole tensor, or on a list by a torch._foreach_ "
                "function. "

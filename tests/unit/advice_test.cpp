@@ -128,8 +128,7 @@ TEST(Advice, FasterKernelsGainOnlyUntilTheHostIsTheLimit) {
     AdvisedJob job;
     job.steps(step);
     EXPECT_THAT(job.kinds(), ElementsAre(host_ms == 10 ? AdvisedJob::kSlowPrecision : AdvisedJob::kHostBusy));
-    // The first of the 12 steps has no sleep before it.
-    EXPECT_NEAR(predicted_ms(job), host_ms == 10 ? (11 * 10 + 3.5) / 12 : 22, 0.2);
+    EXPECT_NEAR(predicted_ms(job), host_ms == 10 ? 10 : 22, 0.2);
   }
 }
 
@@ -162,6 +161,24 @@ TEST(Advice, OnlyALoaderInTheStackGetsWorkers) {
     EXPECT_EQ(std::tuple(first.remedy, first.wanted), is_loader ? std::tuple(Finding::Remedy::kWorkers, 8U)
                                                                 : std::tuple(Finding::Remedy::kUsual, 0U));
     EXPECT_NEAR(predicted_ms(job), 5, 0.1);
+  }
+}
+
+TEST(Advice, GraphsAreNotAdvisedWhereGradientsAccumulate) {
+  for (const int passes : {1, 2}) {
+    AdvisedJob job;
+    job.steps([&](AdvisedJob& each) {
+      const auto launch = [&] {
+        for (int kernel = 0; kernel < 8; ++kernel) each.rank.sleep(20 * kUs).launch("own", 2 * kUs);
+      };
+      for (int pass = 0; pass < passes; ++pass) {
+        each.rank.module("Net", "Net", launch);
+        each.rank.in("torch/_tensor.py", "Tensor.backward", launch);
+      }
+      each.rank.in("torch/optim/sgd.py", "SGD.step", [&] { each.rank.launch("update", 2 * kUs); });
+    });
+    EXPECT_EQ(job.findings().at(0).remedy,
+              passes == 1 ? Finding::Remedy::kGraph : Finding::Remedy::kFewerPasses);
   }
 }
 

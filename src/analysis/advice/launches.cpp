@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "analysis/advice/proposals.h"
 
@@ -84,7 +85,7 @@ void remove_host_between(const Workload& work, replay::Scenario& scenario, Index
     // A silence may be the program's own work, which stays.
     const bool goes =
         time.kind == replay::HostKind::kSilence
-            ? (is_in_model(one) && is_in_model(next)) || work.surroundings_of(host).has(Surroundings::kJax)
+            ? (is_in_model(one) && is_in_model(next)) || work.is_jax_tracing(host)
             : time.kind == replay::HostKind::kBetweenCalls || time.kind == replay::HostKind::kLaunch;
     if (goes) shorten_host(scenario, host, kKeptAroundGraph[outlook] * (time.ns - time.recording_ns));
   }
@@ -118,6 +119,24 @@ bool is_jitted(const Workload& work, std::span<const Index> kernels) {
       by_module[name] += count;
   }
   return std::ranges::any_of(by_module, [&](const auto& each) { return each.second > kernels.size() / 2; });
+}
+
+// Whether its updates follow several backward passes each.
+bool accumulates_gradients(const Workload& work) {
+  const auto count_runs = [&](const auto& is_in_run) {
+    int runs = 0;
+    bool is_inside = false;
+    for (Index index = 0; index < work.size(); ++index) {
+      if (!work[index].is_kernel()) continue;
+      const bool was_inside = std::exchange(is_inside, is_in_run(work[index]));
+      runs += is_inside && !was_inside ? 1 : 0;
+    }
+    return runs;
+  };
+  const int updates = count_runs([](const Piece& piece) { return piece.is_of_update(); });
+  return updates != 0 && 2 * count_runs([](const Piece& piece) {
+                           return piece.is_in(Surroundings::kBackward);
+                         }) > 3 * updates;
 }
 
 // What is left is the host's own time, which only more work for each launch can hide.
@@ -162,6 +181,14 @@ Proposal propose_fewer_launches(const Workload& work) {
     return !work.is_pytorch() || (piece.is_of_model() && (!generates || piece.is_in(Surroundings::kModule)));
   });
   const std::optional<Proposal> compiled = propose_compiling(work);
+  // With torch.compile's graphs, a backward pass overwrites the gradients of the one before.
+  if (work.is_pytorch() && accumulates_gradients(work)) {
+    return compiled ? Proposal{Finding::Kind::kSmallKernels, Finding::Remedy::kCompile, {}, compiled->change}
+                    : Proposal{Finding::Kind::kSmallKernels,
+                               Finding::Remedy::kFewerPasses,
+                               {},
+                               propose_longer_steps(work).change};
+  }
   return {Finding::Kind::kSmallKernels,
           generates ? Finding::Remedy::kStaticCache : Finding::Remedy::kGraph,
           {},

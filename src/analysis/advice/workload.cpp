@@ -47,11 +47,27 @@ Workload::Workload(const replay::Graph& graph, const model::Program& program)
     pieces_.push_back(
         {facts.of(work.activity), &work, &limits->second, surroundings.of(work.activity.context)});
   }
-  for (Index host = 0; host < graph.host().size(); ++host) {
-    if (graph.host()[host].kind == replay::HostKind::kSilence)
-      silences_[host] = surroundings.of(graph.host()[host].context);
-  }
+  if (program.library == model::Library::kJax) find_jax_tracing(surroundings);
   divide_calls();
+}
+
+// Most of those are too short for a sample. One counts unless a sample saw other work at the line that it is
+// put on.
+void Workload::find_jax_tracing(model::SurroundingsReader& surroundings) {
+  const std::span<const replay::HostTime> hosts = graph_.host();
+  const auto line_of = [&](const replay::HostTime& time) {
+    return graph_.model().stacks().line_of(time.context.stack);
+  };
+  std::set<model::PlaceId> other_work;
+  for (const replay::HostTime& time : hosts) {
+    if (time.kind == replay::HostKind::kSilence && time.evidence == model::Evidence::kRecorded &&
+        !surroundings.of(time.context).has(model::Surroundings::kJax))
+      other_work.insert(line_of(time));
+  }
+  for (Index host = 0; host < hosts.size(); ++host) {
+    if (hosts[host].kind == replay::HostKind::kSilence && !other_work.contains(line_of(hosts[host])))
+      jax_tracing_.insert(host);
+  }
 }
 
 // One call of a product can be several kernels, and the first of its work can be a fill or a conversion.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -64,8 +65,8 @@ class Workload {
   Index size() const { return static_cast<Index>(pieces_.size()); }
   const Piece& operator[](Index index) const { return pieces_[index]; }
   std::vector<Index> select(const std::function<bool(const Piece&)>& is_wanted) const;
-  // Of a piece of the hosts' time that is a silence.
-  model::Surroundings surroundings_of(Index host) const { return silences_.at(host); }
+  // Whether that silence of the host is JAX's own work.
+  bool is_jax_tracing(Index host) const { return jax_tracing_.contains(host); }
   // Whether they were launched to one queue of one device.
   bool share_queue(Index one, Index other) const;
 
@@ -77,12 +78,13 @@ class Workload {
 
  private:
   void divide_calls();
+  void find_jax_tracing(model::SurroundingsReader& surroundings);
 
   const replay::Graph& graph_;
   model::Program program_;
   std::map<trace::DeviceKey, model::Limits> limits_;
   std::vector<Piece> pieces_;
-  std::map<Index, model::Surroundings> silences_;
+  std::set<Index> jax_tracing_;
   double launch_ns_ = 0;
 };
 
