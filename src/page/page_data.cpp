@@ -23,6 +23,15 @@ constexpr size_t kMaxRows = 2048;
 constexpr size_t kMaxFlameNodes = 8000;
 constexpr size_t kMostHolders = 9;
 
+void cut_row(std::string_view list, Json& row) {
+  if (list == "lines" || list == "critical_path") row.erase("stack");
+  if (list == "lines") {
+    for (Json& line : row["library_lines"]) line.erase("stack");
+  }
+  if (row.contains("lines") && row["lines"].size() > 100)
+    row["lines"].erase(row["lines"].begin() + 100, row["lines"].end());
+}
+
 // Cuts each list, and gives the rows that each lost.
 Json cut_lists(Json& report) {
   Json omitted = Json::object();
@@ -34,14 +43,7 @@ Json cut_lists(Json& report) {
       list.erase(list.begin() + static_cast<ptrdiff_t>(most), list.end());
     }
     for (Json& row : list) {
-      if (!row.is_object()) continue;
-      if (key == "critical_path") row.erase("stack");
-      if (key == "lines") {
-        row.erase("stack");
-        for (Json& line : row["library_lines"]) line.erase("stack");
-      }
-      if (row.contains("lines") && row["lines"].size() > 100)
-        row["lines"].erase(row["lines"].begin() + 100, row["lines"].end());
+      if (row.is_object()) cut_row(key, row);
     }
   }
   return omitted;
@@ -191,10 +193,27 @@ void group_steps(Json& steps) {
   steps["steps_in_bar"] = in_bar;
 }
 
-void add_gain_sentences(const analysis::Summary& summary, Json& findings) {
+// A failure has no cost to show, but a moment: when it came, or for a hang when the work stuck.
+Json moment_of_failure(const trace::Trace& trace, const analysis::Summary& summary,
+                       const analysis::Finding& failure) {
+  using Kind = analysis::Finding::Kind;
+  constexpr uint64_t kAround = 5'000'000;
+  const analysis::ProcessRef* who = report::culprit_of(failure, summary.answers);
+  const uint64_t time = failure.kind == Kind::kOutOfMemory   ? summary.answers.memory.failures[0].time_ns
+                        : !summary.unfinished.empty()        ? summary.unfinished[0].begin_ns
+                        : failure.kind == Kind::kDeviceFault ? summary.answers.faults[0].time_ns
+                                                             : trace.axis().end_ns;
+  const uint64_t since = timeline::since_start(trace, time);
+  const Json around{{"begin_ns", since - std::min(since, kAround)}, {"end_ns", since + kAround}};
+  return who != nullptr ? report::who_json(*who, around) : around;
+}
+
+void complete_findings(const trace::Trace& trace, const analysis::Summary& summary, Json& findings) {
   const ShortNames names = report::kernel_names(summary, timeline::kBriefWidth);
   for (size_t at = 0; at < findings.size(); ++at) {
     const analysis::Finding& finding = summary.answers.findings[at];
+    if (!finding.has_cost() && !finding.example)
+      findings[at]["example"] = moment_of_failure(trace, summary, finding);
     findings[at]["gain_text"] = report::gain_text(finding, summary.answers);
     findings[at]["alternative_text"] = report::text_of(finding, summary.answers, names).alternative;
   }
@@ -244,7 +263,7 @@ Json write_model_tracks(const model::Model& model, const analysis::Summary& summ
 
   Json report = report::summary_json(summary);
   report["modules"] = report::modules_json(folded(summary.answers.framework.modules));
-  add_gain_sentences(summary, report["findings"]);
+  complete_findings(trace, summary, report["findings"]);
   group_steps(report["steps"]);
   Json omitted = cut_lists(report);
   if (const size_t shapes = cut_shapes(report["operators"])) omitted["shapes"] = shapes;

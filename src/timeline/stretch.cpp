@@ -46,6 +46,26 @@ std::map<uint32_t, trace::Interval> reaches_of(const Index& events, trace::Inter
   return reaches;
 }
 
+// Work outside the window only explains the gaps that reach into it.
+void book_inside(trace::Interval window, model::Activity activity, analysis::DeviceTime& devices,
+                 analysis::CostTable& costs) {
+  const auto inside = [&](uint64_t time) { return std::clamp(time, window.begin, window.end); };
+  const bool is_inside = activity.time.begin < window.end &&
+                         (activity.time.end > window.begin || activity.time.begin >= window.begin);
+  if (is_inside) {
+    activity.time = {inside(activity.time.begin), inside(activity.time.end)};
+    activity.own_begin = inside(activity.own_begin);
+  }
+  const std::span<const analysis::Booking> bookings = devices.add(activity);
+  for_each_idle_part(costs, bookings, activity.time.begin, [&](analysis::RowId row, trace::Interval part) {
+    costs.rows[row].all.exposed_ns += static_cast<int64_t>(inside(part.end) - inside(part.begin));
+  });
+  for (const analysis::Booking& booking : bookings) {
+    if (is_inside && !is_idle(costs.rows[booking.row].cause.category))
+      costs.rows[booking.row].all.add(booking.amount);
+  }
+}
+
 }  // namespace
 
 analysis::CostTable stretch_costs(const model::Model& model, const Index& events, trace::Interval time,
@@ -55,23 +75,6 @@ analysis::CostTable stretch_costs(const model::Model& model, const Index& events
   const trace::Interval window = on_axis(trace, time);
   analysis::CostTable costs;
   analysis::DeviceTime devices(model, costs);
-  const auto add = [&](model::Activity activity) {
-    if (activity.time.begin == 0 || process.value_or(activity.process()) != activity.process()) return;
-    const bool is_inside = activity.time.begin < window.end &&
-                           (activity.time.end > window.begin || activity.time.begin >= window.begin);
-    for (uint64_t* edge : {&activity.time.begin, &activity.time.end, &activity.own_begin})
-      *edge = is_inside ? std::clamp(*edge, window.begin, window.end) : *edge;
-    const std::span<const analysis::Booking> bookings = devices.add(activity);
-    for_each_idle_part(costs, bookings, activity.time.begin, [&](analysis::RowId row, trace::Interval part) {
-      const uint64_t ns =
-          std::clamp(part.end, window.begin, window.end) - std::clamp(part.begin, window.begin, window.end);
-      costs.rows[row].all.exposed_ns += static_cast<int64_t>(ns);
-    });
-    for (const analysis::Booking& booking : bookings) {
-      if (is_inside && !is_idle(costs.rows[booking.row].cause.category))
-        costs.rows[booking.row].all.add(booking.amount);
-    }
-  };
   for (const std::vector<uint32_t>& files : model.machines()) {
     trace::Extent extent{trace::kNoTime};
     for (const auto& [owner, reach] : reaches) {
@@ -82,7 +85,10 @@ analysis::CostTable stretch_costs(const model::Model& model, const Index& events
     }
     if (extent.files.empty()) continue;
     model::scan_activities(model, extent, [&](std::span<const model::Activity> batch) {
-      for (const model::Activity& activity : batch) add(activity);
+      for (const model::Activity& activity : batch) {
+        if (activity.time.begin != 0 && process.value_or(activity.process()) == activity.process())
+          book_inside(window, activity, devices, costs);
+      }
     });
   }
   return costs;

@@ -197,7 +197,10 @@ class Asked {
     for (uint64_t at = 1; at <= line + kSourceLinesAround && std::getline(file, each); ++at) {
       if (at >= first) lines.push_back(truncate(each, kMostSourceLineBytes));
     }
-    return dump({{"path", path->string()}, {"first", first}, {"lines", lines}}, -1);
+    return dump({{"path", path->lexically_proximate(std::filesystem::current_path()).string()},
+                 {"first", first},
+                 {"lines", lines}},
+                -1);
   }
 
   std::string sql() const {

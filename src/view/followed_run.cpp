@@ -94,9 +94,8 @@ FollowedRun::FollowedRun(std::optional<formats::Inputs> inputs, RunOptions optio
     : options_(std::move(options)), name_(inputs ? inputs->files.at(0).name() : options_.operands.at(0)) {
   const size_t count = inputs ? inputs->files.size() : options_.operands.size();
   if (count > 1) name_ += fmt::format(" and {} more", count - 1);
-  std::thread(&FollowedRun::follow, this,
-              inputs ? std::make_shared<formats::Inputs>(std::move(*inputs)) : nullptr)
-      .detach();
+  if (inputs) opened_ = std::make_shared<formats::Inputs>(std::move(*inputs));
+  std::thread(&FollowedRun::follow, this).detach();
 }
 
 Reading FollowedRun::current() const {
@@ -121,38 +120,44 @@ void FollowedRun::show_cached(const std::string& key, Reading& reading) {
   if (reading.number == 1) publish(reading);
 }
 
-void FollowedRun::follow(std::shared_ptr<formats::Inputs> opened) {
-  std::string known_key;
-  const std::string early_key = opened ? "" : key_of_files(options_);
-  for (uint64_t number = 1;; ++number) {
+void FollowedRun::follow() {
+  for (;;) {
     const uint64_t began = clock_ns();
-    Reading reading{number};
-    std::string stamp = opened ? stamp_of(*opened) : "";
+    Reading reading{++readings_};
     try {
-      if (number == 1 && !opened) show_cached(early_key, reading);
-      if (number > 1 || !opened)
-        opened = std::make_shared<formats::Inputs>(formats::open_inputs(
-            options_.operands, options_.run, [](std::string_view /*said before*/) {}, begin("Opening")));
-      stamp = std::ranges::any_of(opened->files, has_grown) ? "" : stamp_of(*opened);
-      const std::string key = key_of(*opened, options_);
-      // They changed between the two.
-      if (reading.events && key != early_key) reading = {++number};
-      // A trace that grows would fill the cache with its past.
-      if (std::exchange(known_key, key) != key)
-        read(opened, number == 1 && rows_of(*opened) >= kLeastCachedRows ? key : "", reading);
+      look(reading);
     } catch (const std::exception& error) {
       // What was read before stays on the page.
-      if (number > 1) reading = current();
+      if (reading.number > 1) reading = current();
       if (std::exchange(reading.error, error.what()) != error.what()) tell(error.what());
-      known_key.clear();
+      key_.clear();
       publish(reading);
     }
     doing_ = nullptr;
     // The job that writes it may be on this machine, so reading takes at most a quarter of the time.
     const uint64_t not_before = clock_ns() + 3 * (clock_ns() - began);
     do sleep_ns(500 * kMillisecond);
-    while (clock_ns() < not_before || (opened && stamp == stamp_of(*opened)));
+    while (clock_ns() < not_before || (opened_ && stamp_ == stamp_of(*opened_)));
   }
+}
+
+// Reads them, unless they are as they were.
+void FollowedRun::look(Reading& reading) {
+  const std::string early_key = opened_ || reading.number > 1 ? "" : key_of_files(options_);
+  if (!early_key.empty()) show_cached(early_key, reading);
+  if (opened_) stamp_ = stamp_of(*opened_);
+  if (reading.number > 1 || !opened_) {
+    const auto stay_quiet = [](std::string_view /*said before*/) {};
+    opened_ = std::make_shared<formats::Inputs>(
+        formats::open_inputs(options_.operands, options_.run, stay_quiet, begin("Opening")));
+  }
+  stamp_ = std::ranges::any_of(opened_->files, has_grown) ? "" : stamp_of(*opened_);
+  const std::string key = key_of(*opened_, options_);
+  // They changed between the two.
+  if (reading.events && key != early_key) reading = {++readings_};
+  // A trace that grows would fill the cache with its past.
+  const bool is_kept = reading.number == 1 && rows_of(*opened_) >= kLeastCachedRows;
+  if (std::exchange(key_, key) != key) read(opened_, is_kept ? key : "", reading);
 }
 
 // The first reading is shown part by part. A later one replaces the one before when it is whole.

@@ -61,7 +61,8 @@ class FollowedRun {
   std::pair<const char*, double> progress() const { return {doing_, done_}; }
 
  private:
-  void follow(std::shared_ptr<formats::Inputs> opened);
+  void follow();
+  void look(Reading& reading);
   void show_cached(const std::string& key, Reading& reading);
   void read(const std::shared_ptr<formats::Inputs>& inputs, const std::string& key, Reading& reading);
   trace::Progress begin(const char* doing);
@@ -69,6 +70,11 @@ class FollowedRun {
 
   RunOptions options_;
   std::string name_;
+  // These four are its thread's. The last two tell whether the files, and what they hold, have changed.
+  std::shared_ptr<formats::Inputs> opened_;
+  uint64_t readings_ = 0;
+  std::string stamp_;
+  std::string key_;
   std::atomic<const char*> doing_ = "Opening";
   std::atomic<double> done_ = 0;
   mutable std::mutex mutex_;

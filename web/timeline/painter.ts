@@ -266,7 +266,7 @@ export class Painter {
     for (const time of [from, to])
       this.box(colour, Math.round(this.view.xOf(time)) - 0.5, AXIS_HEIGHT - 5, 1, this.view.height);
     this.box(colour, left, AXIS_HEIGHT - 5, width, 2);
-    const text = format.duration(to - from);
+    const text = `  ${format.duration(to - from)}  `;
     this.tag(text, left + width / 2 - this.pen.measureText(text).width / 2 - 4, AXIS_HEIGHT - 20, colour, "card");
   }
 

@@ -95,7 +95,7 @@ function sourceView(source: Source, stack: Frame[], site: Frame): HTMLElement[] 
       ),
     );
     const code = html("pre", { class: "source", tabindex: 0, "aria-label": text.path }, ...lines);
-    listing.replaceChildren(code, (text.path !== frame.file && note(`As it is now in ${text.path}`)) || "");
+    listing.replaceChildren(code, (!frame.file?.endsWith(text.path) && note(`As it is now in ${text.path}`)) || "");
     code.scrollTop = ((frame.line ?? 0) - text.first - LINES_AROUND) * (lines[0]?.offsetHeight ?? 0);
   }
   void open(site);

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, gputap, run
 from jobs import MS, US, Rank, noisy_run
-from traces import FIXTURES, Model
+from traces import FIXTURES, Model, query
 
 
 def html(*arguments):
@@ -86,6 +86,10 @@ def test_no_trace_is_overwritten():
 
 
 @pytest.mark.parametrize("name, words", [("out_of_memory", "Fragmentation was not to blame"), ("device_assert", "Assertion `")])
-def test_a_failure_comes_with_its_details(name, words):
-    first = data_of(html(FIXTURES / f"faults/{name}.gputap"))["report"]["findings"][0]
+def test_a_failure_comes_with_its_details_and_its_moment(name, words):
+    trace = FIXTURES / f"faults/{name}.gputap"
+    first = data_of(html(trace))["report"]["findings"][0]
     assert any(words in detail for detail in first["details"])
+    (time,), = query("""select max(time_ns) - (select begin_ns from run) from (
+                        select time_ns from allocations where action = 'fail' union select min(time_ns) from unfinished)""", trace)
+    assert first["example"]["begin_ns"] < time < first["example"]["end_ns"]
