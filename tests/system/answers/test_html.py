@@ -91,5 +91,5 @@ def test_a_failure_comes_with_its_details_and_its_moment(name, words):
     first = data_of(html(trace))["report"]["findings"][0]
     assert any(words in detail for detail in first["details"])
     (time,), = query("""select max(time_ns) - (select begin_ns from run) from (
-                        select time_ns from allocations where action = 'fail' union select min(time_ns) from unfinished)""", trace)
+        select time_ns from allocations where action = 'fail' union select min(time_ns) from unfinished)""", trace)
     assert first["example"]["begin_ns"] < time < first["example"]["end_ns"]
