@@ -148,6 +148,9 @@ gputap_component(advice STATIC FOLDER analysis/advice USES gputap_replay)
 gputap_component(analysis STATIC FOLDER analysis USES gputap_advice)
 # A damaged file's times can overflow the cost table's signed sums.
 target_compile_options(gputap_analysis PRIVATE -fwrapv)
+# These two use each other.
+gputap_component(ranks STATIC FOLDER analysis/ranks USES gputap_analysis)
+target_link_libraries(gputap_analysis PUBLIC gputap_ranks)
 gputap_component(comparison STATIC FOLDER analysis/comparison USES gputap_analysis)
 set_source_files_properties(analysis/comparison/student.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 gputap_component(import STATIC FOLDER import USES gputap_waves gputap_text gputap_sqlite Boost::headers)

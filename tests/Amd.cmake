@@ -29,7 +29,8 @@ function(amd_programs suffix hip hsa transfers)
   test_program(hsa_app${suffix} USES hsa_verbs script roctx64 ${hsa})
   set_target_properties(hip_app${suffix} hsa_app${suffix} PROPERTIES LINKER_LANGUAGE CXX)
   # The simulated device looks for its kernels' stand-ins among the program's symbols.
-  target_link_options(hip_app${suffix} PRIVATE -Wl,--export-dynamic-symbol=amdsim_host_* -Wl,--allow-shlib-undefined)
+  target_link_options(hip_app${suffix} PRIVATE -Wl,--export-dynamic-symbol=amdsim_host_*,--export-dynamic-symbol=stand_in_*
+    -Wl,--allow-shlib-undefined)
   target_link_options(hsa_app${suffix} PRIVATE -Wl,--allow-shlib-undefined)
   test_program(load_order${suffix} USES load_order_steps script roctx64)
 endfunction()

@@ -90,6 +90,9 @@ if(NOT GPUTAP_SANITIZE)
   set_target_properties(stand_in_autograd autograd_module PROPERTIES LINK_OPTIONS "")
 endif()
 
+test_program(stand_in_nccl TYPE SHARED SOURCES stand_ins/libnccl.cpp USES Threads::Threads)
+test_program(nccl_client TYPE MODULE SOURCES programs/nccl_client.cpp USES stand_in_nccl ${CMAKE_DL_LIBS})
+
 test_program(api_client TYPE MODULE SOURCES programs/api_client.cpp USES libgputap nlohmann_json::nlohmann_json)
 test_program(api_tests SOURCES api/api_test.cpp USES libgputap roctx64 GTest::gmock_main)
 add_test(NAME api COMMAND api_tests)
@@ -124,6 +127,7 @@ if(GPUTAP_HAS_CUDA)
     stand_ins/cupti_pc_sampling.cpp USES gputap_cuda_headers stand_in_cuda FOLDER cupti NAME cupti SOVERSION 13)
   test_program(cuda_app_stand_in SOURCES programs/cuda_app.cpp stand_ins/cuda_device.cpp
     USES script roctx64 gputap_cuda_headers stand_in_cuda)
+  target_link_options(cuda_app_stand_in PRIVATE -Wl,--export-dynamic-symbol=stand_in_*)
   test_program(cuda_module_stand_in TYPE MODULE SOURCES programs/cuda_app.cpp stand_ins/cuda_device.cpp
     USES script roctx64 gputap_cuda_headers stand_in_cuda)
   test_program(stand_in_torch TYPE SHARED SOURCES stand_ins/libtorch.cpp FOLDER torch NAME torch_cpu SOVERSION 2)

@@ -9,15 +9,14 @@
 #include "analysis/findings.h"
 #include "analysis/framework.h"
 #include "analysis/gpu_times.h"
-#include "analysis/last_states.h"
 #include "analysis/memory_peaks.h"
+#include "analysis/ranks/rank_answers.h"
 #include "analysis/steps.h"
-#include "analysis/straggler.h"
 #include "model/program.h"
 
 namespace gputap::analysis {
 
-struct Answers {
+struct Answers : RankAnswers {
   // The time that the findings are of, which is the program's own.
   Breakdown basis() const {
     return (are_findings_of_steps ? steps->breakdown : breakdown).without_recording();
@@ -36,8 +35,6 @@ struct Answers {
   model::Program program;
   MemoryAnswers memory;
   std::vector<DeviceFault> faults;
-  std::optional<Straggler> straggler;
-  std::vector<LastState> last_states;
   // Its ids are the model's.
   CostTable costs;
 };

@@ -12,8 +12,6 @@ using model::ActivityKind;
 using model::Delay;
 using trace::Interval;
 
-// From a launch's return, or from the end of the kernel ahead of it, to its start.
-constexpr uint64_t kLongestStartDelay = 50 * kMicrosecond;
 // Only the moving of pages is recorded. Between two batches the driver takes the next faults.
 constexpr uint64_t kLongestFaultHandling = 500 * kMicrosecond;
 

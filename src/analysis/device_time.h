@@ -9,9 +9,13 @@
 
 #include "analysis/cost_table.h"
 #include "analysis/recording_debt.h"
+#include "base/system.h"
 #include "model/activity.h"
 
 namespace gputap::analysis {
+
+// From a launch's return, or from the end of the kernel ahead of it, to its start.
+inline constexpr uint64_t kLongestStartDelay = 50 * kMicrosecond;
 
 struct Booking {
   uint32_t process = 0;

@@ -36,6 +36,8 @@ struct Finding {
     kCompilation,
     kStreamWait,
     kShortSteps,
+    kImbalance,
+    kPipelineBubble,
     // The rest are of a GPU that is busy.
     kSlowPrecision,
     kNoMixedPrecision,

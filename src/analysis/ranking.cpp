@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/advice/advice.h"
+#include "analysis/ranks/rank_findings.h"
 #include "model/kernel_traits.h"
 
 namespace gputap::analysis {
@@ -28,16 +29,6 @@ model::Program find_program(const replay::Graph& graph, const CostTable& costs) 
       graph.work().empty() ? Backend::kNone : std::get<Backend>(graph.work()[0].activity.device));
 }
 
-std::vector<uint32_t> processes_of_straggler(const trace::Trace& trace, const Answers& answers) {
-  std::vector<uint32_t> found;
-  for (uint32_t process = 1; answers.straggler && process < trace.processes().size(); ++process) {
-    const ProcessRef who = ProcessRef::of(trace, process);
-    if (who.pid == answers.straggler->who.pid && who.rank == answers.straggler->who.rank)
-      found.push_back(process);
-  }
-  return found;
-}
-
 double recompiled_share(const Compilations& all) {
   double again_ns = 0;
   for (const Compilations::Line& line : all.lines) {
@@ -51,7 +42,8 @@ double recompiled_share(const Compilations& all) {
 void rank_findings(const model::Model& model, Summary& summary) {
   Answers& answers = summary.answers;
   const Steps* steps = answers.are_findings_of_steps ? &*answers.steps : nullptr;
-  const std::vector<uint32_t> late = processes_of_straggler(model.trace(), answers);
+  const std::vector<uint32_t> late =
+      answers.straggler ? std::vector{answers.straggler->process} : std::vector<uint32_t>();
   const replay::Graph graph = replay_graph(model, steps, late);
   answers.program = find_program(graph, answers.costs);
 
@@ -76,6 +68,7 @@ void rank_findings(const model::Model& model, Summary& summary) {
   if (basis.has_failed)
     basis.least_cost_ns = std::min(static_cast<double>(axis.end_ns - axis.begin_ns) / 1000, 1e6);
   advise(graph, basis, answers.findings);
+  explain_waiting(answers, static_cast<uint64_t>(basis.whole_ns), answers.basis().total(), answers.findings);
   summary.replay =
       steps != nullptr || !answers.steps ? describe_replay(graph) : replay_changes(model, answers, {});
 }

@@ -67,7 +67,8 @@ std::vector<SlowNumber> slow_numbers(const std::vector<StepLog>& logs) {
 }
 
 std::vector<SlowStep::Difference> differences_of(const model::Model& model, const RowAmounts& amounts,
-                                                 const CostTable& table, uint64_t steady_count) {
+                                                 const CostTable& table, uint64_t steady_count,
+                                                 double excess_ns) {
   // Work goes by its name, and idle time by its line.
   const auto group_of = [&](const Cause& cause) {
     return is_idle(cause.category)
@@ -86,7 +87,8 @@ std::vector<SlowStep::Difference> differences_of(const model::Model& model, cons
     const auto [category, name, line] = group;
     const int64_t extra_ns =
         ns.first - (ns.second - ns.first) / std::max<int64_t>(static_cast<int64_t>(steady_count) - 1, 1);
-    if (extra_ns > 0)
+    // Where ranks share a device, what took the time may be booked to another.
+    if (50 * static_cast<double>(extra_ns) > excess_ns)
       differences.push_back(
           {category, std::string(model.names()[name]), model.stacks().place(line), at_least_zero(extra_ns)});
   }
@@ -117,7 +119,8 @@ void add_slow_steps(const model::Model& model, CostTable& table, Steps& steps) {
       return each.first.process == step.process && each.first.step == step.step;
     });
     steps.slow.push_back({ProcessRef::of(model.trace(), step.process), step.step, step.duration_ns,
-                          differences_of(model, costs->second, table, steps.steady.count())});
+                          differences_of(model, costs->second, table, steps.steady.count(),
+                                         number.lost_ns / static_cast<double>(number.steps.size()))});
   }
 }
 

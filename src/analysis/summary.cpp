@@ -4,6 +4,7 @@
 #include <future>
 
 #include "analysis/ranking.h"
+#include "analysis/ranks/rank_findings.h"
 #include "base/text/counts.h"
 #include "base/words.h"
 #include "model/activity_scan.h"
@@ -76,7 +77,8 @@ double span_of_a_rank(const Answers& answers, const DeviceTime& time) {
 
 void add_failures(Answers& answers) {
   if (!answers.faults.empty()) answers.findings.push_back(finding_of(answers.faults[0]));
-  if (const std::optional<Finding> hang = find_hang(answers.last_states)) answers.findings.push_back(*hang);
+  if (const std::optional<Finding> hang = find_hang(answers.last_states, answers.hang))
+    answers.findings.push_back(*hang);
   if (answers.memory.failures.empty()) return;
   // Where it ended a process, the other ranks hang because of it.
   const OutOfMemory& failure = answers.memory.failures[0];
@@ -93,7 +95,8 @@ std::optional<uint64_t> overhead_of(const model::Model& model, const Answers& an
   return answers.breakdown[TimeCategory::kRecording] / time.devices().size();
 }
 
-void answer(const model::Model& model, WorkScan& work, std::span<const Launch> unfinished, Answers& answers) {
+void answer(const model::Model& model, WorkScan& work, std::span<const Launch> unfinished, Summary& summary) {
+  Answers& answers = summary.answers;
   answers.breakdown = answers.costs.breakdown(&CostRow::all);
   if (std::vector<StepLog> logs = work.steps.finish(); !logs.empty()) {
     answers.steps = summarise_steps(model, std::move(logs), answers.costs);
@@ -103,14 +106,12 @@ void answer(const model::Model& model, WorkScan& work, std::span<const Launch> u
   answers.lines = line_costs(model, answers.costs);
   answers.compilations = summarise_compilations(model, answers.costs);
 
-  const std::vector<Rank> ranks = work.ranks.finish(unfinished);
-  // Of a lone process, its fault says more.
-  if (answers.faults.empty() || ranks.size() > 1) answers.last_states = last_states(model, ranks);
-  answers.straggler = find_straggler(model, ranks, span_of_a_rank(answers, work.devices), work.ranks.kernels,
-                                     work.ranks.ranges);
+  static_cast<RankAnswers&>(answers) =
+      answer_ranks(model, work.ranks,
+                   {unfinished, answers.steps ? answers.steps->logs : std::span<const StepLog>(),
+                    summary.telemetry, span_of_a_rank(answers, work.devices), !answers.faults.empty()});
   add_failures(answers);
-  if (const std::optional<Straggler>& late = answers.straggler)
-    answers.findings.push_back({Finding::Kind::kStraggler, late->waited_ns, late->share, late->evidence});
+  if (answers.straggler) answers.findings.push_back(finding_of(model.trace(), *answers.straggler));
   for (Finding& finding :
        find_costs(model, answers.costs, answers.are_findings_of_steps ? &*answers.steps : nullptr))
     answers.findings.push_back(std::move(finding));
@@ -182,7 +183,7 @@ Summary summarise(const model::Model& model, const trace::Progress& progress) {
   static_cast<WorkTotals&>(summary) = work.totals.finish();
   static_cast<DeviceTotals&>(summary) = device_totals(model, work.devices);
   static_cast<RunDescription&>(summary) = describe_run(trace);
-  answer(model, work, unfinished, summary.answers);
+  answer(model, work, unfinished, summary);
   add_gpu_times(model, summary);
   rank_findings(model, summary);
   Answers& answers = summary.answers;

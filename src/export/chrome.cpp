@@ -60,6 +60,8 @@ class ChromeWriter final : public Viewer {
     arguments_.write(out << R"(,"args":)", placed);
     out << '}';
 
+    // A file for each rank would hold only one end of each.
+    if (!job_.out.is_folder()) add_collective_flows(placed);
     if (placed.flow.first == 0) return;
     if (call == nullptr) return add_flow(placed, placed.flow, "f");
     for (uint64_t index = 0; index < placed.flow.index; ++index)
@@ -102,6 +104,17 @@ class ChromeWriter final : public Viewer {
         << R"(,"cat":"ac2g","name":"ac2g","id":)"
         << (is_by_correlation ? std::visit(correlation, placed.event) : kOwnFlowIds + flow.id())
         << R"(,"ts":)" << Microseconds{placed.begin - origin_ns_} << (phase == "f" ? R"(,"bp":"e"})" : "}");
+  }
+
+  void add_collective_flows(const Placed& placed) {
+    for (const PlacedCollective& each : placed.collectives) {
+      if (each.arrows == 0) continue;
+      start_event(*placed.track, each.is_first  ? "s"
+                                 : each.is_last ? "f"
+                                                : "t")
+          << R"(,"cat":"collective","name":"collective","id":)" << each.arrows << R"(,"ts":)"
+          << Microseconds{placed.begin - origin_ns_} << (each.is_last ? R"(,"bp":"e"})" : "}");
+    }
   }
 
   // Process 0 stands for all.

@@ -71,6 +71,24 @@ void ChromeArguments::add_work(const auto& work, const Placed& placed) {
   add("correlation", work.correlation);
 }
 
+void ChromeArguments::add_collectives(const Placed& placed) {
+  if (placed.collectives.empty()) return;
+  key(kOwnCollectives);
+  for (const PlacedCollective& each : placed.collectives) {
+    *out_ << (&each == placed.collectives.data() ? '[' : ',');
+    separator_ = '{';
+    key("name") << JsonString{texts_.text(each.row->name)};
+    key("group") << JsonString{each.communicator};
+    add("communicator", each.row->communicator);
+    add("sequence", each.row->sequence);
+    add("bytes", each.row->bytes);
+    add("peer", each.row->peer);
+    add("frame", each.row->frame);
+    *out_ << '}';
+  }
+  *out_ << ']';
+}
+
 void ChromeArguments::add_standard(const Dispatch& kernel, const Placed& placed) {
   add_work(kernel, placed);
   add("registers per thread", kernel.vector_registers);
@@ -86,6 +104,7 @@ void ChromeArguments::add_standard(const Dispatch& kernel, const Placed& placed)
     });
   }
   add_details(kernel.details);
+  add_collectives(placed);
   for (const auto& [name, field] :
        {std::pair("counters", &Counter::value), {"counter weights", &Counter::weight}}) {
     char separator = '{';

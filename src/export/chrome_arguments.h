@@ -27,6 +27,7 @@ class ChromeArguments {
   // Null where a damaged trace has something else there.
   const std::string* json_of(StringId text, char bracket);
   void add_details(StringId details);
+  void add_collectives(const Placed& placed);
   void add_work(const auto& work, const Placed& placed);
 
   void add_standard(const Dispatch& kernel, const Placed& placed);

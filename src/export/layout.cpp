@@ -5,6 +5,7 @@
 #include "base/overloaded.h"
 #include "base/text/names.h"
 #include "export/arrows.h"
+#include "export/collective_arrows.h"
 #include "import/kineto_names.h"
 #include "schema/compute_units.h"
 #include "trace/scan.h"
@@ -122,6 +123,7 @@ class Layout {
                        ? &queue
                        : &lanes.put_beside(queue, placed.begin, placed.end, tracks_);
     arrows_.end(trace::call_key(record), placed);
+    if constexpr (std::is_same_v<Record, Dispatch>) placed.collectives = collectives_.of(record);
     viewer_.add(placed);
 
     for (const Counter& counter : job_.events.counters()) {
@@ -258,6 +260,7 @@ class Layout {
   Tracks tracks_;
   std::map<uint32_t, Lanes> lanes_;
   Arrows arrows_;
+  CollectiveArrows collectives_{trace_};
   bool has_tensors_ = false;
   // By process and address.
   std::map<std::pair<uint32_t, uint64_t>, Block> blocks_;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string_view>
 
 #include "export/export.h"
 #include "export/tracks.h"
@@ -16,6 +18,16 @@ struct Flow {
   // The id of the call's first arrow, from 1.
   uint64_t first = 0;
   uint64_t index = 0;
+};
+
+// What a kernel communicates. One line of arrows joins the kernels of all its ranks.
+struct PlacedCollective {
+  const Collective* row = nullptr;
+  std::string_view communicator;
+  // From 1, or 0 where no other rank has a trace.
+  uint64_t arrows = 0;
+  bool is_first = false;
+  bool is_last = false;
 };
 
 struct Placed {
@@ -40,6 +52,7 @@ struct Placed {
   uint64_t launched = 0;
   // Of a wave.
   StringId kernel;
+  std::span<const PlacedCollective> collectives;
 };
 
 class Viewer {

@@ -72,6 +72,7 @@ class PerfettoWriter final : public Viewer {
     }
     for (const std::string_view name : kWorkLabelNames)
       label_names_.emplace(name, intern(InternedField::kAnnotationName, name));
+    label_names_.emplace(kOwnCollectives, intern(InternedField::kAnnotationName, kOwnCollectives));
   }
 
   void add_track(const Track& track) override {
@@ -166,6 +167,12 @@ class PerfettoWriter final : public Viewer {
     } else if (placed.flow.first != 0) {
       event.add_fixed64(EventField::kFlowEnd, placed.flow.id());
     }
+    constexpr uint64_t kCollectiveFlows = uint64_t{1} << 62;
+    for (const PlacedCollective& each : placed.collectives) {
+      if (each.arrows != 0)
+        event.add_fixed64(each.is_last ? EventField::kFlowEnd : EventField::kFlow,
+                          kCollectiveFlows + each.arrows);
+    }
   }
 
   void add_annotations(Message<EventField>& event, const Placed& placed) {
@@ -175,6 +182,15 @@ class PerfettoWriter final : public Viewer {
     labels_.for_each(placed.event, [&](std::string_view name, const Value& value) {
       annotate(event, label_names_[name], value);
     });
+    std::string collectives;
+    for (const PlacedCollective& each : placed.collectives) {
+      collectives += (collectives.empty() ? "" : "; ") + texts_.text(each.row->name);
+      if (each.row->sequence) collectives += fmt::format(" {}", *each.row->sequence);
+      if (!each.communicator.empty()) collectives += fmt::format(" in {}", each.communicator);
+      if (each.row->bytes) collectives += fmt::format(", {} bytes", *each.row->bytes);
+    }
+    if (!collectives.empty())
+      annotate(event, label_names_[kOwnCollectives], {GPUTAP_VALUE_TEXT, {.text = collectives.c_str()}});
     for (size_t index = 0; index < counter_names_.size(); ++index)
       annotate(event, counter_names_[index], {GPUTAP_VALUE_REAL, {.real = events_.counters()[index].value}});
   }

@@ -271,12 +271,15 @@ class KinetoImporter {
     event.take("counter weights").for_each_member([&](std::string_view name, const JsonValue& value) {
       if (value) weights.emplace(name, parse_real(value.text, false).value_or(0));
     });
+    const JsonValue& own_collectives =
+        is_own_ ? event.take(kOwnCollectives) : event.arguments()[kOwnCollectives];
     if (is_own_) {
       for (const std::string_view label : kWorkLabelNames) event.take(label);
     } else {
       collectives_.add_kernel(event, kernel);
     }
     kernel = add(kernel, event);
+    if (is_own_) collectives_.add_own(own_collectives, kernel);
     counters.for_each_member([&](std::string_view name, const JsonValue& value) {
       if (const auto number = value ? parse_real(value.text, false) : std::nullopt) {
         trace_.add(Counter{kernel.begin, kernel.end, kernel.id, *number, kernel.process, kernel.agent,

@@ -47,4 +47,7 @@ inline HostMemory host_memory_in_kineto_name(std::string_view name) {
   return contains(name, "Pinned") ? HostMemory::kPinned : HostMemory::kUnknown;
 }
 
+// The key under which gputap lists what a kernel communicates.
+inline constexpr std::string_view kOwnCollectives = "collectives";
+
 }  // namespace gputap::formats

@@ -57,12 +57,14 @@ void ActivityReader::describe_kernel(const auto& kernel, Activity& activity) {
   const Names::Meaning meaning = model_.names().meaning(kernel.name);
   activity.name = model_.names().of(kernel.name);
   activity.kind = ActivityKind::kCommunication;
-  const Collective* collective = has_collectives_ ? collectives_.find(trace::call_key(kernel)) : nullptr;
-  // A graph's launch has kernels of every kind, and only their names tell which of them are its collectives.
-  if (collective != nullptr && (kernel.graph_node == 0 || meaning.communicates)) {
-    const std::string_view function = model_.trace().string(collective->name);
-    activity.is_point_to_point = function == "send" || function == "recv";
-    activity.collective = {collective->communicator, collective->sequence};
+  // A graph's launch has many kernels and many collectives, so names spare most of the search.
+  const auto collectives = has_collectives_ && (kernel.graph_node == 0 || meaning.communicates)
+                               ? collectives_.of(trace::call_key(kernel), kernel.graph_node)
+                               : std::span<const Collective* const>();
+  if (!collectives.empty()) {
+    const Collective& first = *collectives[0];
+    activity.is_point_to_point = is_point_to_point(kinds_.of(first.name));
+    activity.collective = {first.communicator, first.sequence, first.correlation, first.graph_node};
   } else if (meaning.communicates) {
     activity.evidence = Evidence::kInferred;
     activity.is_point_to_point = meaning.is_point_to_point;

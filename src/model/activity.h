@@ -5,6 +5,7 @@
 
 #include "model/host_reader.h"
 #include "trace/join.h"
+#include "trace/kernel_collectives.h"
 
 namespace gputap::model {
 
@@ -29,9 +30,12 @@ struct LaunchCall {
   Context context;
 };
 
+// The first that its kernel does, and the keys that find all.
 struct CollectiveRef {
   uint32_t communicator = 0;
   Maybe64 sequence;
+  uint64_t correlation = 0;
+  uint64_t graph_node = 0;
 };
 
 struct Activity {
@@ -103,7 +107,8 @@ class ActivityReader {
 
   const Model& model_;
   trace::Join<Call> calls_;
-  trace::Join<Collective> collectives_;
+  trace::KernelCollectives collectives_;
+  CollectiveKinds kinds_{model_.trace()};
   bool has_collectives_ = !model_.trace().id_places(trace::kTableId<Collective>).empty();
   HostReaders hosts_{model_};
   StepId step_ = 0;

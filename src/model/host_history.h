@@ -1,6 +1,7 @@
 // What one process's threads were inside, and when they had a reason not to feed their devices.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <compare>
 #include <vector>
 
@@ -109,6 +110,9 @@ struct HostHistory {
   trace::Spool<AddedTime> overheads;
   // Only with overheads: the waits for a device that did not return at once, in order and apart.
   trace::Spool<trace::Interval> waits;
+  // Nobody sampled most short silences. Those that end in the same call as sampled ones are taken to be like
+  // most of them. By the stack of that call.
+  boost::unordered_flat_map<StackId, StackId> likely_stacks;
   // Of the thread that called last and has been seen since. No stack where there is none.
   Sighting last_sighting;
 };

@@ -8,6 +8,7 @@ HostReader::HostReader(const Model& model, uint32_t process)
       lost_leads(*this, model.hosts().histories[process].lost_leads),
       compiling(*this, model.hosts().histories[process].compiling),
       model_(&model),
+      likely_stacks_(&model.hosts().histories[process].likely_stacks),
       contexts_(model.hosts().histories[process].contexts),
       phases_(model.hosts().histories[process].phases) {}
 
@@ -15,7 +16,7 @@ Delay HostReader::resolved(Delay delay) {
   delay.context = model_->contexts().merged(delay.context);
   delay.context.phase = phase_at(delay.called_ns);
   if (delay.kind != DelayKind::kSilence) return delay;
-  const auto& likely = model_->hosts().likely_stacks;
+  const auto& likely = *likely_stacks_;
   if (delay.evidence == Evidence::kInferred && likely.contains(delay.context.stack))
     delay.context.stack = likely.at(delay.context.stack);
   if (delay.context.stack != 0) delay.context.phase = phase_of(delay.context.stack, delay.called_ns);

@@ -64,6 +64,7 @@ class HostReader {
   Delay resolved(Delay delay);
 
   const Model* model_;
+  const decltype(HostHistory::likely_stacks)* likely_stacks_;
   trace::Spool<ContextChange>::Reader contexts_;
   trace::Spool<PhaseChange>::Reader phases_;
   ContextChange latest_;

@@ -28,8 +28,6 @@ struct Shared {
 
   Contexts& contexts;
   boost::unordered_flat_map<uint32_t, PlaceId> places;
-  // By the stack of the call that ended a silence, and the one that was sampled in it.
-  std::map<StackId, std::map<StackId, uint64_t>> votes;
 };
 
 struct Thread {
@@ -166,6 +164,9 @@ class ProcessSweep {
         last = &thread;
     }
     if (last != nullptr) history_.last_sighting = last->sighting;
+    for (const auto& [next_stack, votes] : votes_)
+      history_.likely_stacks[next_stack] =
+          std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
     history_.compilations = compilations_.finish();
     for (const Compilation& each : history_.compilations) {
       if (each.is_in_background) continue;
@@ -268,7 +269,7 @@ class ProcessSweep {
   void end_silence(Thread& thread, trace::Interval silence, StackId next_stack) {
     StackId seen = stack_in_silence(thread, silence);
     if (seen == 0 && last_caller_ != &thread) seen = stack_in_silence(*last_caller_, silence);
-    if (seen != 0 && next_stack != 0) ++shared_.votes[next_stack][seen];
+    if (seen != 0 && next_stack != 0) votes_[next_stack][seen] += silence.ns();
     const Context context{.stack = seen != 0 ? seen : next_stack,
                           .ranges = thread.ranges.covering(silence),
                           .operation = thread.operators.covering(silence)};
@@ -291,6 +292,8 @@ class ProcessSweep {
   Thread* last_caller_ = nullptr;
   uint64_t call_end_ns_ = 0;
   ContextChange noted_;
+  // The time of the silences, by the stack of the call that ended them and the one that was sampled in them.
+  std::map<StackId, std::map<StackId, uint64_t>> votes_;
   // A thread without ranges works for the first of these that has one open.
   std::deque<Thread*> range_lenders_;
   // The backward thread's stacks hang from that of the call that waits for it.
@@ -340,9 +343,6 @@ Hosts sweep_hosts(const trace::Trace& trace, Contexts& contexts, trace::SpoolSpa
   trace::scan_by_file<Call, Range, PythonCall, Operator, Allocation, HostSample, Overhead>(trace, add,
                                                                                            progress);
   for (auto& [process, sweep] : sweeps) sweep.finish();
-  for (const auto& [next_stack, votes] : shared.votes)
-    hosts.likely_stacks[next_stack] =
-        std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
   return hosts;
 }
 

@@ -13,9 +13,6 @@ namespace gputap::model {
 struct Hosts {
   // By process.
   std::vector<HostHistory> histories;
-  // Nobody sampled most short silences. Those that end in the same call as sampled ones are taken to be like
-  // most of them. By the stack of that call.
-  boost::unordered_flat_map<StackId, StackId> likely_stacks;
 };
 
 struct Stretches;

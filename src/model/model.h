@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/communicators.h"
 #include "model/compiled_work.h"
 #include "model/contexts.h"
 #include "model/host_sweep.h"
@@ -34,6 +35,7 @@ class Model {
   Site site(const Context& context) const { return contexts_.site(context); }
   const Hosts& hosts() const { return hosts_; }
   const CompiledWork& compiled_work() const { return compiled_work_; }
+  const Communicators& communicators() const { return communicators_; }
 
   // Without those that a pause or the slice tears.
   const ProcessSteps& steps(uint32_t process) const { return steps_[process]; }
@@ -49,6 +51,11 @@ class Model {
   // Equal for one physical device, whichever process or back end saw it.
   std::string identity_of(const trace::DeviceKey& device) const;
   bool share_a_clock(uint32_t process, uint32_t other) const;
+  // Or their clocks have been aligned.
+  bool have_comparable_times(uint32_t process, uint32_t other) const {
+    return trace_.axis().clocks[trace_.processes()[process].file] ==
+           trace_.axis().clocks[trace_.processes()[other].file];
+  }
 
  private:
   void find_breaks(uint32_t process, const Stretches& stretches, bool are_steps_chosen);
@@ -59,6 +66,7 @@ class Model {
   trace::SpoolSpace space_;
   Hosts hosts_;
   CompiledWork compiled_work_;
+  Communicators communicators_{trace_};
   std::vector<ProcessSteps> steps_;
   std::vector<ProcessPhases> phases_;
 };

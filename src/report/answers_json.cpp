@@ -122,30 +122,6 @@ Json steps_json(const analysis::Steps& steps) {
           {"slow", list_of(steps.slow, slow_step_json)}};
 }
 
-Json straggler_json(const analysis::Straggler& straggler) {
-  const bool has_counts = straggler.collectives != 0;
-  const auto wait = [&](const analysis::Straggler::Wait& each) {
-    return who_json(each.who,
-                    {{"waited_ns", each.waited_ns}, {"last", has_counts ? Json(each.last) : Json()}});
-  };
-  return who_json(straggler.who, {{"evidence", straggler.shown_by},
-                                  {"collectives", has_counts ? Json(straggler.collectives) : Json()},
-                                  {"waited_ns", straggler.waited_ns},
-                                  {"ranks", list_of(straggler.ranks, wait)}});
-}
-
-Json last_state_json(const analysis::LastState& state) {
-  const auto activity = [](const std::optional<analysis::LastState::Work>& each) {
-    return each ? site_json(each->site, {{"name", each->name}}) : Json();
-  };
-  return who_json(state.who, {{"out_of_step", state.is_out_of_step},
-                              {"collectives", state.collectives},
-                              {"waits_in_collective", state.waits_in_collective},
-                              {"last_finished", activity(state.last_finished)},
-                              {"first_unfinished", activity(state.first_unfinished)},
-                              {"host", state.host ? site_json(*state.host) : Json()}});
-}
-
 }  // namespace
 
 Json site_json(const model::Site& site, Json first) {
@@ -168,16 +144,16 @@ Json answers_json(const analysis::Answers& answers, const ShortNames& names) {
     json["library_lines"] = list_of(each.library_lines, line_json);
     return json;
   };
-  return {{"findings",
-           list_of(answers.findings, [&](const auto& each) { return finding_json(each, answers, names); })},
-          {"findings_of", answers.are_findings_of_steps ? "steps" : "trace"},
-          {"breakdown", breakdown_json(answers.breakdown)},
-          {"steps", answers.steps ? steps_json(*answers.steps) : Json()},
-          {"overhead_ns", answers.overhead_ns ? Json(*answers.overhead_ns) : Json()},
-          {"lines", list_of(answers.lines, line)},
-          {"compilation", answers.compilations ? compilations_json(*answers.compilations) : Json()},
-          {"straggler", answers.straggler ? straggler_json(*answers.straggler) : Json()},
-          {"last_states", list_of(answers.last_states, last_state_json)}};
+  Json all{{"findings",
+            list_of(answers.findings, [&](const auto& each) { return finding_json(each, answers, names); })},
+           {"findings_of", answers.are_findings_of_steps ? "steps" : "trace"},
+           {"breakdown", breakdown_json(answers.breakdown)},
+           {"steps", answers.steps ? steps_json(*answers.steps) : Json()},
+           {"overhead_ns", answers.overhead_ns ? Json(*answers.overhead_ns) : Json()},
+           {"lines", list_of(answers.lines, line)},
+           {"compilation", answers.compilations ? compilations_json(*answers.compilations) : Json()}};
+  all.update(ranks_json(answers));
+  return all;
 }
 
 }  // namespace gputap::report

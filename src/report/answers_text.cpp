@@ -8,6 +8,7 @@
 #include "base/text/output/terminal.h"
 #include "base/text/output/text_table.h"
 #include "report/framework.h"
+#include "report/ranks.h"
 #include "report/report.h"
 #include "report/wording.h"
 
@@ -23,15 +24,14 @@ class AnswerPage {
 
   std::string findings() {
     add_findings();
-    add_last_states();
-    add_straggler();
-    return std::move(text_);
+    return text_ + standing_sections(answers_, names_, width_, top_);
   }
 
   std::string causes() {
     add_breakdown();
     if (answers_.steps) add_steps(*answers_.steps);
     text_ += step_lines(answers_.framework, width_) + phase_sections(answers_.framework, width_);
+    text_ += communicator_section(answers_, width_, top_);
     add_compilations();
     add_lines();
     text_ += operator_sections(answers_.framework, width_, top_);
@@ -39,9 +39,9 @@ class AnswerPage {
   }
 
  private:
-  void add_title(const std::string& title) { text_ += "\n" + truncate(printable(title), width_) + "\n"; }
+  void add_title(const std::string& title) { text_ += title_line(title, width_); }
   void add_place(const std::string& label, const std::string& place) {
-    if (!place.empty()) text_ += label + keep_end(printable(place), room_after(label, width_)) + "\n";
+    text_ += place_line(label, place, width_);
   }
   void add_more(size_t count) { text_ += omitted_text(count, top_); }
   template <class Item>
@@ -55,6 +55,8 @@ class AnswerPage {
   }
 
   void add_sites(const analysis::Finding& finding) {
+    // Its details have them.
+    if (finding.kind == analysis::Finding::Kind::kStraggler) return;
     const analysis::Breakdown parts = answers_.basis();
     for (const auto& [site, ns] : finding.sites) {
       const bool has_several = finding.sites.size() > 1 && finding.has_cost();
@@ -79,49 +81,6 @@ class AnswerPage {
       text_ += paragraph("     ", gain_text(finding, answers_), width_);
       text_ += paragraph("     ", text.alternative, width_);
     }
-  }
-
-  void add_stack(const std::string& label, const std::string& name, const model::Site& site, bool is_whole) {
-    constexpr size_t kMaxFrames = 12;
-    const std::string indent(label.size(), ' ');
-    if (!name.empty()) text_ += label + names_.of(printable(name), room_after(label, width_)) + "\n";
-    std::string first = (name.empty() ? label : indent) + "at ";
-    if (!is_whole || site.stack.empty()) return add_place(first, site_text(site));
-    for (size_t back = 0; back < std::min(site.stack.size(), kMaxFrames); ++back)
-      add_place(std::exchange(first, indent + "from "), place_text(site.stack[site.stack.size() - 1 - back]));
-  }
-
-  void add_last_states() {
-    std::vector<analysis::LastState> states = answers_.last_states;
-    if (states.empty()) return;
-    std::ranges::stable_sort(states, std::greater(), &analysis::LastState::is_out_of_step);
-    add_title("Where each process stood at the end of its trace");
-    for (const analysis::LastState& state : shown(states)) {
-      text_ += fmt::format(
-          "  {}{}{}\n", who_text(state.who),
-          state.collectives != 0 ? ", " + counted(state.collectives, "collective") + " begun" : "",
-          state.is_out_of_step ? ": out of step" : "");
-      const bool is_whole = state.is_out_of_step || states.size() == 1;
-      if (state.last_finished)
-        add_stack("    finished    ", state.last_finished->name, state.last_finished->site, false);
-      if (state.first_unfinished)
-        add_stack("    unfinished  ", state.first_unfinished->name, state.first_unfinished->site, is_whole);
-      if (state.host) add_stack("    host        ", "", *state.host, is_whole);
-    }
-    add_more(states.size());
-  }
-
-  void add_straggler() {
-    if (!answers_.straggler) return;
-    std::vector<analysis::Straggler::Wait> ranks = answers_.straggler->ranks;
-    std::ranges::stable_sort(ranks, {}, &analysis::Straggler::Wait::waited_ns);
-    TextTable table({"waited", "came last", "who"});
-    for (const auto& each : shown(ranks))
-      table.add({duration_text(each.waited_ns),
-                 answers_.straggler->collectives != 0 ? count_text(each.last) : "-", who_text(each.who)});
-    add_title(fmt::format("Waiting in collectives, going by their {}", answers_.straggler->shown_by));
-    text_ += table.render(width_, truncate);
-    add_more(ranks.size());
   }
 
   void add_breakdown() {

@@ -35,6 +35,7 @@ Json list_of(const Items& items, Convert&& convert) {
 // All of `report --json`, and the keys of it that are answers.
 Json summary_json(const analysis::Summary& summary);
 Json answers_json(const analysis::Answers& answers, const ShortNames& names);
+Json ranks_json(const analysis::RankAnswers& answers);
 void add_framework_json(const analysis::Answers& answers, Json& report);
 void add_memory_json(const analysis::Answers& answers, Json& report);
 

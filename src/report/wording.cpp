@@ -10,6 +10,7 @@
 #include "base/text/output/terminal.h"
 #include "base/text/output/text_table.h"
 #include "report/failures.h"
+#include "report/ranks.h"
 #include "report/speed_wording.h"
 
 namespace gputap::report {
@@ -18,42 +19,6 @@ namespace {
 using analysis::Answers;
 using analysis::Finding;
 using analysis::LastState;
-
-std::string capitalised(std::string text) {
-  text[0] = static_cast<char>(std::toupper(text[0]));
-  return text;
-}
-
-FindingText hang_text(const Answers& answers, const ShortNames& names) {
-  if (const auto stuck = std::ranges::find_if(answers.last_states, &LastState::is_stuck);
-      stuck != answers.last_states.end()) {
-    return {"hang",
-            "Work has stalled at " + names.of(printable(stuck->first_unfinished->name)) + ", in " +
-                who_text(stuck->who),
-            "It is the oldest launch that has not ended. Look for a loop in it that never ends, or for an "
-            "event, flag or "
-            "peer that it or its stream waits for. If it is meant to run this long, raise --stall."};
-  }
-  std::string strays;
-  size_t stray_count = 0;
-  const LastState* waiter = nullptr;
-  for (const LastState& state : answers.last_states) {
-    if (state.is_out_of_step && ++stray_count <= 8)
-      strays += (strays.empty() ? "" : ", ") + who_text(state.who);
-    if (!state.is_out_of_step && state.waits_in_collective) waiter = &state;
-  }
-  if (stray_count > 8) strays += fmt::format(" and {} more", stray_count - 8);
-  const size_t others = answers.last_states.size() - stray_count;
-  std::string title = capitalised(strays) + " fell out of step";
-  if (waiter != nullptr) {
-    title += fmt::format(
-        ", and {} in {}", others == 1 ? who_text(waiter->who) + " waits" : counted(others, "other") + " wait",
-        waiter->first_unfinished ? names.of(printable(waiter->first_unfinished->name)) : "a collective");
-  }
-  return {"hang", title,
-          "Look for what only it did: a branch on its rank or its data, an exception, an input that ran out, "
-          "or a kernel that never ends. Every rank must make the same collectives in the same order."};
-}
 
 FindingText recurring_text(const Finding& finding, const Answers& answers, const ShortNames& names) {
   switch (finding.kind) {
@@ -64,11 +29,11 @@ FindingText recurring_text(const Finding& finding, const Answers& answers, const
     case Finding::Kind::kHang:
       return hang_text(answers, names);
     case Finding::Kind::kStraggler:
-      return {"straggler",
-              capitalised(who_text(answers.straggler->who)) +
-                  " comes last to the collectives, and the others wait for it",
-              "Compare its trace with another rank's by `gputap diff`. The usual causes are longer inputs, a "
-              "slow disk, logging on that rank alone, and a throttled GPU."};
+      return straggler_text(answers, names);
+    case Finding::Kind::kImbalance:
+      return imbalance_text(*answers.imbalance);
+    case Finding::Kind::kPipelineBubble:
+      return bubble_text(*answers.pipeline);
     default:
       return speed_text(finding, answers, names);
   }
@@ -182,8 +147,11 @@ std::string no_finding_text(const Answers& answers) {
 
 std::string cost_text(const Finding& finding, const Answers& answers) {
   if (!finding.has_cost()) return {};
-  if (finding.kind == Finding::Kind::kStraggler)
-    return duration_text(finding.cost_ns) + " for each of the others";
+  if (finding.kind == Finding::Kind::kStraggler) {
+    const uint64_t steps = answers.straggler->steps;
+    return steps != 0 ? duration_text(finding.cost_ns / steps) + " a step"
+                      : duration_text(finding.cost_ns) + " for each of the others";
+  }
   if (finding.pause) return duration_text(finding.pause->duration_ns);
   if (!answers.are_findings_of_steps) return duration_text(finding.cost_ns);
   const std::string mean = duration_text(answers.steps->for_each_step(finding.cost_ns));
@@ -219,11 +187,20 @@ const analysis::ProcessRef* culprit_of(const Finding& finding, const Answers& an
   if (finding.kind == Finding::Kind::kDeviceFault) return &answers.faults[0].who;
   if (finding.kind == Finding::Kind::kOutOfMemory) return &answers.memory.failures[0].who;
   if (finding.kind != Finding::Kind::kHang) return nullptr;
-  return &std::ranges::find_if(answers.last_states, &LastState::is_to_blame)->who;
+  const auto state = std::ranges::find_if(answers.last_states, &LastState::is_to_blame);
+  return state != answers.last_states.end() ? &state->who : nullptr;
 }
 
 std::string omitted_text(size_t rows, size_t top) {
   return rows > top ? fmt::format("  and {} more; --top 0 shows all\n", count_text(rows - top)) : "";
+}
+
+std::string title_line(const std::string& title, size_t width) {
+  return "\n" + truncate(printable(title), width) + "\n";
+}
+
+std::string place_line(const std::string& label, const std::string& place, size_t width) {
+  return place.empty() ? "" : label + keep_end(printable(place), room_after(label, width)) + "\n";
 }
 
 std::string keep_end(std::string_view text, size_t width) {

@@ -41,6 +41,10 @@ std::string omitted_text(size_t rows, size_t top);
 inline size_t room_after(std::string_view label, size_t width) {
   return std::max(width, label.size() + 16) - label.size();
 }
+// A section's, with an empty line above it.
+std::string title_line(const std::string& title, size_t width);
+// Empty without a place.
+std::string place_line(const std::string& label, const std::string& place, size_t width);
 // For a place or a path, which ends in what tells it apart.
 std::string keep_end(std::string_view text, size_t width);
 // "train.py:12 in main". An installed package's file goes by the package.

@@ -33,6 +33,10 @@ MergedRun::MergedRun(std::span<const store::TraceFile> files) : axis_(files), st
   std::set<uint32_t> counters;
   std::erase_if(edit<CounterInfo>(),
                 [&](const CounterInfo& each) { return !counters.insert(each.name.id).second; });
+  std::map<std::pair<uint32_t, uint32_t>, Communicator> groups;
+  for (const Communicator& each : std::exchange(edit<Communicator>(), {}))
+    groups[{each.process, each.id}] = each;
+  for (const auto& [key, latest] : groups) edit<Communicator>().push_back(latest);
   for (const Device& each : all<Device>()) devices_[{each.process, each.backend, each.agent}] = each;
 }
 

@@ -10,11 +10,13 @@ struct RowFinder::KeyedRows {
     const std::byte* row = nullptr;
   };
 
-  size_t size_in_bytes() const { return bytes.size() + sizeof(Entry) * sorted.size(); }
+  size_t size_in_bytes() const { return bytes.size() + sizeof(Entry) * (sorted.size() + all.size()); }
 
   std::vector<std::byte> bytes;
   // One for each key.
   std::vector<Entry> sorted;
+  // Only where some keys have several.
+  std::vector<Entry> all;
 };
 
 std::shared_ptr<const RowFinder::KeyedRows> RowFinder::keyed_rows(const Chunk& chunk) const {
@@ -30,6 +32,7 @@ std::shared_ptr<const RowFinder::KeyedRows> RowFinder::keyed_rows(const Chunk& c
     std::ranges::stable_sort(made.sorted, [&](const Entry& a, const Entry& b) {
       return a.key != b.key ? a.key < b.key : type.order(a.row) < type.order(b.row);
     });
+    made.all = made.sorted;
     made.sorted.erase(std::unique(made.sorted.begin(), made.sorted.end(),
                                   [](const Entry& a, const Entry& b) { return a.key == b.key; }),
                       made.sorted.end());
@@ -73,11 +76,27 @@ void RowFinder::move_window(JoinKey key) {
   *window_ = std::move(moved);
 }
 
-const std::byte* RowFinder::find(JoinKey key) {
-  if (key.id == 0 || trace_.id_places(table_).empty()) return nullptr;
+bool RowFinder::look_at(JoinKey key) {
+  if (key.id == 0 || trace_.id_places(table_).empty()) return false;
   if (window_ == nullptr || !key.has_owner_of(window_->ids.low) || key.id < window_->ids.low.id ||
       key.id > window_->ids.high)
     move_window(key);
+  return true;
+}
+
+void RowFinder::find_all(JoinKey key, std::vector<const std::byte*>& rows) {
+  if (!look_at(key)) return;
+  // The latest chunk comes first.
+  for (auto each = window_->candidates.rbegin(); each != window_->candidates.rend(); ++each) {
+    const auto& entries = each->rows->all.empty() ? each->rows->sorted : each->rows->all;
+    for (auto entry = std::ranges::lower_bound(entries, key, {}, &KeyedRows::Entry::key);
+         entry != entries.end() && entry->key == key; ++entry)
+      rows.push_back(entry->row);
+  }
+}
+
+const std::byte* RowFinder::find(JoinKey key) {
+  if (!look_at(key)) return nullptr;
   const std::byte* first = nullptr;
   for (auto& [rows, hint] : window_->candidates) {
     const auto& sorted = rows->sorted;

@@ -16,6 +16,8 @@ class RowFinder {
 
   // Of several rows with that key, the first in Order. Null where there is none. Valid until the next call.
   const std::byte* find(JoinKey key);
+  // Adds all that have it to `rows`. They are valid until the next call.
+  void find_all(JoinKey key, std::vector<const std::byte*>& rows);
 
  private:
   struct KeyedRows;
@@ -34,6 +36,8 @@ class RowFinder {
   };
 
   void release_windows();
+  // False where no row can have that key.
+  bool look_at(JoinKey key);
   void move_window(JoinKey key);
   std::shared_ptr<const KeyedRows> keyed_rows(const Chunk& chunk) const;
 

@@ -253,6 +253,19 @@ Verbs make_hip_verbs() {
 }
 
 }  // namespace
+
+extern "C" void* stand_in_stream() {
+  arguments();
+  return stream;
+}
+
+extern "C" void stand_in_launch_collective(void* on, bool is_stuck) {
+  int* unused = nullptr;
+  std::array<void*, 1> words{&unused};
+  check(hipLaunchKernel(is_stuck ? kHipKernels.forever : kHipKernels.collective, 1, 1, words.data(), 0,
+                        static_cast<hipStream_t>(on)));
+}
+
 }  // namespace gputap::test
 
 int main(int argc, char** argv) {

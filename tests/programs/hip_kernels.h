@@ -12,6 +12,8 @@ struct HipKernels {
   // The simulated device goes by these two names.
   const void* slow;
   const void* forever;
+  // It has the name of one of RCCL's.
+  const void* collective;
   // No kernel, but a variable of 256 bytes on the device.
   const void* table;
 };

@@ -16,6 +16,8 @@ __global__ void slow(int* /*counter*/) {}
 
 __global__ void forever(int* /*counter*/) {}
 
+__global__ void ncclDevKernel_Generic(int* /*counter*/) {}
+
 __device__ char table[256];
 
 #ifndef __HIP_DEVICE_COMPILE__
@@ -24,7 +26,10 @@ extern "C" void amdsim_host__Z4tickPi(const uint64_t* counter, void* (*translate
   __atomic_fetch_add(static_cast<int*>(translate(*counter, sizeof(int))), 1, __ATOMIC_RELAXED);
 }
 
-const gputap::test::HipKernels gputap::test::kHipKernels{
-    reinterpret_cast<const void*>(tick), reinterpret_cast<const void*>(shaped),
-    reinterpret_cast<const void*>(slow), reinterpret_cast<const void*>(forever), table};
+const gputap::test::HipKernels gputap::test::kHipKernels{reinterpret_cast<const void*>(tick),
+                                                         reinterpret_cast<const void*>(shaped),
+                                                         reinterpret_cast<const void*>(slow),
+                                                         reinterpret_cast<const void*>(forever),
+                                                         reinterpret_cast<const void*>(ncclDevKernel_Generic),
+                                                         table};
 #endif

@@ -132,6 +132,49 @@ void compile_as_xla() {
   }
 }
 
+// As a copy of NCCL that is linked statically makes a communicator of four, and calls its functions.
+void communicate_as_nccl() {
+  struct Fields {
+    uint64_t hash = 0xabcdef123456;
+    uint64_t bytes = 0;
+    int32_t peer = 0;
+  };
+  nvtxDomainHandle_t nccl = nvtxDomainCreateA("NCCL");
+  const auto payload_of = [&](uint64_t number, const Fields& fields) {
+    const nvtxPayloadSchemaEntry_t entry{0, NVTX_PAYLOAD_ENTRY_TYPE_UINT64, "NCCL communicator ID"};
+    const nvtxPayloadSchemaAttr_t schema{0x174,
+                                         nullptr,
+                                         NVTX_PAYLOAD_SCHEMA_TYPE_STATIC,
+                                         0,
+                                         &entry,
+                                         1,
+                                         sizeof fields,
+                                         0,
+                                         NVTX_PAYLOAD_SCHEMA_ID_STATIC_START + number};
+    return nvtxPayloadData_t{nvtxPayloadSchemaRegister(nccl, &schema), sizeof fields, &fields};
+  };
+  const auto call = [&](const char* name, const nvtxPayloadData_t& payload) {
+    nvtxEventAttributes_t event = event_named(name);
+    if (payload.payload != nullptr) {
+      event.payloadType = NVTX_PAYLOAD_TYPE_EXT;
+      event.reserved0 = 1;
+      event.payload.ullValue = reinterpret_cast<uintptr_t>(&payload);
+    }
+    nvtxDomainRangePushEx(nccl, &event);
+    nvtxDomainRangePop(nccl);
+  };
+  const nvtxEventAttributes_t init = event_named("ncclCommInitRank");
+  const Fields place{.bytes = uint64_t{2} << 32 | 4};
+  const nvtxPayloadData_t made = payload_of(0, place);
+  nvtxDomainRangePushEx(nccl, &init);
+  nvtxRangePopPayload(nccl, &made, 1);
+  call("ncclAllGather", payload_of(4, {.bytes = 100}));
+  call("ncclGroupStart", {});
+  call("ncclSend", payload_of(9, {.bytes = 200, .peer = 3}));
+  call("ncclAllReduce", payload_of(5, {.bytes = 300}));
+  call("ncclGroupEnd", {});
+}
+
 }  // namespace
 }  // namespace gputap::test
 
@@ -140,6 +183,7 @@ int main(int argc, char** argv) {
   Verbs verbs;
   verbs["mixed"] = [](auto&) { mix_with_plain_ranges(); };
   verbs["attributes"] = [](auto&) { use_attributes(); };
+  verbs["nccl"] = [](auto&) { communicate_as_nccl(); };
   verbs["xla"] = [](auto&) { compile_as_xla(); };
   return run_script(argc, argv, verbs);
 }

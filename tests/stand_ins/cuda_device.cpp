@@ -56,7 +56,9 @@ uint32_t next_correlation() {
   return ++last;
 }
 
-// A node's handle is its id.
+// A graph's handle is its id, and so is a node's.
+CUgraphExec executable() { return std::bit_cast<CUgraphExec>(uintptr_t{2}); }
+
 void announce_node(CUpti_CallbackId what, uint64_t node, uint64_t original = 0) {
   CUpti_GraphData nodes{.node = std::bit_cast<CUgraphNode>(node),
                         .originalNode = std::bit_cast<CUgraphNode>(original)};
@@ -70,6 +72,7 @@ void submit(Work work, uint32_t correlation) {
   if (capturing != 0) {
     work.graph_node = (uint64_t{1} << 32) + graph.size();
     graph.push_back(work);
+    tool.are_nodes_kernels.push_back(work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     return announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, work.graph_node);
   }
   uint64_t& free_at = busy_until.at(current_device).at(work.stream);
@@ -113,8 +116,9 @@ void call(const Function& function, const char* symbol, int32_t result, Body&& b
 
 void launch(const Work& work, int32_t result = 0) {
   auto* function = reinterpret_cast<CUfunction>(const_cast<char*>(work.name));
-  const cuLaunchKernel_params shape = work.is_shaped ? cuLaunchKernel_params{function, 2, 3, 4, 8, 4, 2, 1024}
-                                                     : cuLaunchKernel_params{function, 1, 1, 1, 32, 1, 1};
+  cuLaunchKernel_params shape = work.is_shaped ? cuLaunchKernel_params{function, 2, 3, 4, 8, 4, 2, 1024}
+                                               : cuLaunchKernel_params{function, 1, 1, 1, 32, 1, 1};
+  shape.hStream = handle_of(static_cast<int>(work.stream));
   call(
       {CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, "cudaLaunchKernel",
        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
@@ -247,33 +251,44 @@ void transfer_pinned() {
 
 void begin_capture() {
   graph.clear();
+  tool.are_nodes_kernels.clear();
   call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, "cuStreamBeginCapture_v2",
               [] { capturing = 1; });
 }
 
 void end_capture() {
   call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture", [] { capturing = 0; });
-  call_driver(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate_v2, "cuGraphInstantiate_v2", [] {
+  CUgraphExec made = executable();
+  const cuGraphInstantiateWithFlags_params arguments{&made, std::bit_cast<CUgraph>(uintptr_t{1})};
+  const auto instantiate = [] {
     for (Work& node : graph) {
       const uint64_t original = std::exchange(node.graph_node, node.graph_node + (uint64_t{1} << 32));
       announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, node.graph_node);
       announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, node.graph_node, original);
     }
-  });
+  };
+  call_driver(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate_v2, "cuGraphInstantiate_v2", instantiate,
+              &arguments);
 }
 
 void replay() {
-  call({CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, "cudaGraphLaunch",
-        CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, "cuGraphLaunch"},
-       nullptr, 0, [](uint32_t correlation) {
-         if (!tool.traces_whole_graphs) {
-           for (const Work& node : graph) submit(node, correlation);
-           return;
-         }
-         Work whole{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, .duration_ns = 0};
-         for (const Work& node : graph) whole.duration_ns += node.duration_ns;
-         submit(whole, correlation);
-       });
+  const cuGraphLaunch_params arguments{executable()};
+  call(
+      {CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, "cudaGraphLaunch",
+       CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, "cuGraphLaunch"},
+      nullptr, 0,
+      [](uint32_t correlation) {
+        if (!tool.traces_whole_graphs) {
+          for (const Work& node : graph) {
+            if (node.kind != CUPTI_ACTIVITY_KIND_INVALID) submit(node, correlation);
+          }
+          return;
+        }
+        Work whole{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE, .duration_ns = 0};
+        for (const Work& node : graph) whole.duration_ns += node.duration_ns;
+        submit(whole, correlation);
+      },
+      &arguments);
 }
 
 void profile(bool is_on) {
@@ -343,5 +358,16 @@ void reset() {
 }
 
 void collective() { launch({.name = "ncclDevKernel_AllReduce"}); }
+
+extern "C" void* stand_in_stream() {
+  start();
+  return handle_of(0);
+}
+
+extern "C" void stand_in_launch_collective(void* /*stream*/, bool is_stuck) {
+  // NCCL's wait for an event comes first.
+  if (capturing != 0) submit({.kind = CUPTI_ACTIVITY_KIND_INVALID}, 0);
+  launch({.name = "ncclDevKernel_AllReduce", .duration_ns = is_stuck ? 100 * kSecond : kMicrosecond});
+}
 
 }  // namespace gputap::test::device

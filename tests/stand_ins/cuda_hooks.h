@@ -7,6 +7,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <vector>
 
 namespace stand_in {
 
@@ -37,6 +38,8 @@ struct Tool {
   std::atomic<bool> traces_whole_graphs{false};
   // One bit for each stream.
   std::atomic<uint32_t> capturing{0};
+  // Of the graph that was last captured.
+  std::vector<bool> are_nodes_kernels;
   // When the device stops.
   std::atomic<uint64_t> fault_ns{UINT64_MAX};
 };

@@ -64,6 +64,19 @@ CUresult cuDriverGetVersion(int* version) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  *count = stand_in::tool.are_nodes_kernels.size();
+  for (size_t place = 0; nodes != nullptr && place < *count; ++place)
+    nodes[place] = std::bit_cast<CUgraphNode>(std::bit_cast<uintptr_t>(graph) << 32 | place);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
+  const bool is_kernel =
+      stand_in::tool.are_nodes_kernels.at(static_cast<uint32_t>(std::bit_cast<uintptr_t>(node)));
+  return answer(type, is_kernel ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_WAIT_EVENT);
+}
+
 CUresult cuDeviceGetCount(int* count) { return answer(count, 2); }
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return answer(device, ordinal); }

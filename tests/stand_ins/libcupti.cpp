@@ -222,6 +222,15 @@ CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** text) {
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t* id) {
+  *id = static_cast<uint32_t>(std::bit_cast<uintptr_t>(graph));
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetGraphExecId(CUgraphExec graph, uint32_t* id) {
+  return cuptiGetGraphId(std::bit_cast<CUgraph>(graph), id);
+}
+
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t* id) {
   *id = reinterpret_cast<uintptr_t>(node);
   return CUPTI_SUCCESS;

@@ -19,6 +19,14 @@ CUDA |= {"cupti" + name for name in (
     "ActivityGetNextRecord_v2 ActivityGetNumDroppedRecords_v2 GetTimestamp_v2").split()}
 TORCH_BACKWARD = "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_EEbbbS7_"
 TORCH_ALLOCATOR = {"_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE", "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"}
+TORCH_GROUPS = {f"_ZN5torch19ParamCommsDebugInfoC1ESt5tupleIJ{strings}{counts}N3c1010ScalarTypeESt6vectorIlSaIlEE{again}{rest}"
+                for strings, again, forms in (
+                    ("NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES7_EEiOS7_", "SE_", ("ii iii", "ll iii", "ll iiib")),
+                    ("SsSsEEiOSs", "S8_", ("ii iii", "ll iii"))) for counts, rest in map(str.split, forms)}
+NCCL = {"nccl" + name for name in (
+    "CommInitRank CommInitRankConfig CommInitRankScalable CommInitAll CommSplit CommShrink CommDestroy CommAbort GroupStart "
+    "GroupEnd GroupSimulateEnd AllReduce ReduceScatter Reduce AllGather AlltoAll AllToAll AllToAllv Broadcast Bcast Gather "
+    "Scatter Send Recv").split()}
 LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1",
              "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4", "lib/compat/librocprofiler64.so.2",
              "lib/compat/librocprofiler64.so.1"]
@@ -34,7 +42,7 @@ def test_the_agent_exports_a_fixed_list():
     opencl = set(re.findall(r"X\((cl\w+)", (ROOT / "src/inject/backends/opencl/functions.h").read_text()))
     expected = ROCTX | ROCTX_SDK | LEAVING | opencl | {"clGetLayerInfo", "clInitLayer", "gputap_roctx_hooks_v1",
                                                        "gputap_agent_api_v1", "dlsym", TORCH_BACKWARD}
-    expected |= TORCH_ALLOCATOR
+    expected |= TORCH_ALLOCATOR | TORCH_GROUPS | NCCL
     expected |= {"rocprofiler_register_library_api_table"} if (BUILD / LIBRARIES[4]).exists() else set()
     assert exports(LIBRARIES[0]) == expected | FOLLOWING | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "inject/core/mix.h"
+#include "base/mix.h"
 
 namespace gputap::inject::torch {
 

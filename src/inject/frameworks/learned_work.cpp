@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "inject/core/mix.h"
+#include "base/mix.h"
 
 namespace gputap::inject::torch {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "base/mix.h"
 #include "inject/core/agent.h"
-#include "inject/core/mix.h"
 #include "inject/frameworks/torch_inputs.h"
 
 namespace gputap::inject::torch {

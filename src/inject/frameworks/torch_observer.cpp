@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/mix.h"
 #include "inject/core/framework_hooks.h"
 #include "inject/core/libraries.h"
-#include "inject/core/mix.h"
 #include "inject/core/overhead.h"
 #include "inject/core/window.h"
 #include "inject/frameworks/learned_work.h"

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "inject/core/mix.h"
+#include "base/mix.h"
 #include "inject/stacks/python.h"
 
 namespace gputap::inject {

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <string>
 
-#include "inject/core/mix.h"
+#include "base/mix.h"
 #include "inject/core/safe_reads.h"
 #include "inject/stacks/python.h"
 

@@ -3,9 +3,9 @@
 
 #include <utility>
 
+#include "base/mix.h"
 #include "inject/backends/common/polling.h"
 #include "inject/core/agent.h"
-#include "inject/core/mix.h"
 #include "inject/frameworks/origin.h"
 #include "inject/stacks/stacks.h"
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "base/mix.h"
 #include "inject/backends/common/api_call.h"
 #include "inject/backends/common/polling.h"
 #include "inject/backends/cuda/correlation.h"
@@ -23,7 +24,6 @@
 #include "inject/backends/nccl/calls.h"
 #include "inject/backends/nvtx/xla.h"
 #include "inject/core/collector.h"
-#include "inject/core/mix.h"
 #include "inject/core/overhead.h"
 #include "inject/core/window.h"
 
@@ -79,10 +79,10 @@ inject::WorkOrigin calling_origin() {
 inject::Work work_of(const CUpti_CallbackData& call, const Function& function) {
   if (!function.has_launch_shape || !inject::has_operators()) return {};
   const cuLaunchKernel_params launch = launch_parameters(function.has_launch_config, call.functionParams);
-  return {inject::mix(reinterpret_cast<uintptr_t>(launch.f),
-                      uint64_t{launch.gridDimX} << 32 | launch.gridDimY << 16 | launch.gridDimZ,
-                      uint64_t{launch.sharedMemBytes} << 32 | launch.blockDimX << 20 | launch.blockDimY << 8 |
-                          launch.blockDimZ),
+  return {mix(reinterpret_cast<uintptr_t>(launch.f),
+              uint64_t{launch.gridDimX} << 32 | launch.gridDimY << 16 | launch.gridDimZ,
+              uint64_t{launch.sharedMemBytes} << 32 | launch.blockDimX << 20 | launch.blockDimY << 8 |
+                  launch.blockDimZ),
           true};
 }
 
@@ -95,7 +95,7 @@ inject::WorkOrigin origin_of_launch(const CUpti_CallbackData& call, const Functi
 
 inject::Work transfer_of(const CUpti_CallbackData& call, const Function& function, uint32_t key) {
   const auto* given = static_cast<const cudaMemcpyAsync_v3020_params*>(call.functionParams);
-  return {inject::mix(key, function.has_byte_count && given != nullptr ? given->count : 0)};
+  return {mix(key, function.has_byte_count && given != nullptr ? given->count : 0)};
 }
 
 Start start_of(const CUpti_CallbackData& call) {

@@ -53,15 +53,6 @@ nccl::GraphId id_of(CUgraphExec graph) { return every_node_of("cuptiGetGraphExec
 
 uint32_t place_of(uint64_t node) { return static_cast<uint32_t>(node); }
 
-void follow_collectives(CUpti_CallbackId id, const CUpti_GraphData& graph, const wire::GraphNode& node,
-                        const GraphCall& call) {
-  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED && nccl::has_graphs())
-    nccl::copy_kernel(node.original >> 32, place_of(node.original), node.node >> 32, place_of(node.node));
-  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && nccl::awaits_kernel() &&
-      (call.is_launch || graph.nodeType == CU_GRAPH_NODE_TYPE_KERNEL))
-    nccl::add_captured(node.node >> 32, {place_of(node.node), nccl::take_captured(call.symbol, call.stream)});
-}
-
 // With their ids, in the order of those.
 std::vector<std::pair<uint64_t, CUgraphNode>> nodes_of(CUgraph graph) {
   static DriverFunction<CUgraph, CUgraphNode*, size_t*> get_nodes("cuGraphGetNodes");
@@ -75,14 +66,32 @@ std::vector<std::pair<uint64_t, CUgraphNode>> nodes_of(CUgraph graph) {
   return nodes;
 }
 
+bool has_type(CUgraphNode node, CUgraphNodeType wanted) {
+  static DriverFunction<CUgraphNode, CUgraphNodeType*> get_type("cuGraphNodeGetType");
+  CUgraphNodeType type{};
+  return get_type(node, &type) && type == wanted;
+}
+
 // Null where it holds none.
 CUgraph child_graph_of(CUgraphNode node) {
-  static DriverFunction<CUgraphNode, CUgraphNodeType*> get_type("cuGraphNodeGetType");
   static DriverFunction<CUgraphNode, CUgraph*> get_graph("cuGraphChildGraphNodeGetGraph");
-  CUgraphNodeType type{};
   CUgraph child = nullptr;
-  return get_type(node, &type) && type == CU_GRAPH_NODE_TYPE_GRAPH && get_graph(node, &child) ? child
-                                                                                              : nullptr;
+  return has_type(node, CU_GRAPH_NODE_TYPE_GRAPH) && get_graph(node, &child) ? child : nullptr;
+}
+
+// NCCL makes other nodes ahead of its kernel's, and CUPTI 13.0 calls each a kernel while it is created.
+void give_collectives(CUgraphExec executable, CUgraph graph) {
+  if (!nccl::has_graphs()) return;
+  const OwnCalls own;
+  std::vector<nccl::CapturedKernel> kernels = nccl::kernels_of(id_of(graph));
+  nccl::forget_graph(id_of(executable));
+  if (kernels.empty()) return;
+  auto next = kernels.begin();
+  for (const auto& [id, node] : nodes_of(graph)) {
+    for (; next != kernels.end() && next->place <= place_of(id) && has_type(node, CU_GRAPH_NODE_TYPE_KERNEL);
+         ++next)
+      nccl::add_captured(id_of(executable), {place_of(id), std::move(next->requests)});
+  }
 }
 
 // CUPTI 13.0 numbers the nodes of child graphs after the executable's own, child by child, and does not
@@ -118,7 +127,10 @@ void note_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph, GraphCal
     instantiates_kernel = instantiates_kernel || node.original >> 32 == graph_with_kernel;
   }
   if (inject::Writer out; out) out.write_detail(node);
-  inject::guarded([&] { follow_collectives(id, graph, node, call); });
+  if (id != CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || !nccl::awaits_kernel()) return;
+  inject::guarded([&] {
+    nccl::add_captured(node.node >> 32, {place_of(node.node), nccl::take_captured(call.symbol, call.stream)});
+  });
 }
 
 void before_instantiating(const CUpti_CallbackData& call) {
@@ -128,10 +140,11 @@ void before_instantiating(const CUpti_CallbackData& call) {
 
 void after_instantiating(const CUpti_CallbackData& call) {
   if (!instantiates_kernel) allow_empty_graphs();
-  if (!has_child_graph) return;
+  if (!has_child_graph && !nccl::has_graphs()) return;
   // Every form of the call begins with these two.
   const auto& given = *static_cast<const cuGraphInstantiateWithFlags_params*>(call.functionParams);
-  note_child_graphs(*given.phGraphExec, given.hGraph);
+  if (has_child_graph) note_child_graphs(*given.phGraphExec, given.hGraph);
+  give_collectives(*given.phGraphExec, given.hGraph);
 }
 
 void allow_empty_graphs() { has_empty_graph = true; }
@@ -144,7 +157,7 @@ void after_graph_update(const CUpti_CallbackData& call) {
                               .correlation = latest_graph_launch.load(std::memory_order_relaxed) + 1};
   if (nodes.node == 0 || nodes.original == 0) return;
   if (inject::Writer out; out) out.write_detail(nodes);
-  if (nccl::has_graphs()) nccl::copy_graph(nodes.original >> 32, nodes.node >> 32);
+  give_collectives(given.hGraphExec, given.hGraph);
 }
 
 void before_destroying_graph(const CUpti_CallbackData& call) {

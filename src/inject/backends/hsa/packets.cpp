@@ -98,8 +98,8 @@ Work work_in(const Packet& packet, PacketKind kind, const Queue& queue, const Or
 inject::WorkOrigin origin_of(const Dispatch& dispatch, const Kernel* kernel, const Origin& origin) {
   OpenCall* call = outermost_call;
   if (call == nullptr || call->correlation != origin.correlation || origin.is_in_graph) return {origin.frame};
-  inject::attribute_call(*call, {inject::mix(reinterpret_cast<uintptr_t>(kernel), dispatch.grid_x,
-                                             dispatch.grid_y << 32 | dispatch.grid_z),
+  inject::attribute_call(*call, {mix(reinterpret_cast<uintptr_t>(kernel), dispatch.grid_x,
+                                     dispatch.grid_y << 32 | dispatch.grid_z),
                                  true});
   return {call->frame, call->signature};
 }

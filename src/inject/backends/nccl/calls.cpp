@@ -24,11 +24,11 @@ struct Batch {
   }
 
   Requests requests;
-  // Null once its call has returned.
   const ThreadCalls* owner = nullptr;
   Time submitted;
   Kernel kernel;
   uint32_t further_kernels = 0;
+  bool has_returned = false;
 };
 
 using Batches = std::list<Batch>;
@@ -52,7 +52,7 @@ class Submitted {
     // The library takes no request while it has another of that communicator, so such a one had no kernel.
     for (const Batch& added : batches)
       batches_.remove_if(
-          [&](const Batch& each) { return each.owner == nullptr && each.group() == added.group(); });
+          [&](const Batch& each) { return each.has_returned && each.group() == added.group(); });
     batches_.splice(batches_.end(), batches);
     detail::has_submitted = !batches_.empty();
   }
@@ -116,8 +116,7 @@ void finish(ThreadCalls& calls, Result result) {
     calls.requests.pop_back();
   if (!std::exchange(calls.has_submitted, false)) return;
   const Batches own = submitted().take([&](Batch& batch) {
-    if (batch.owner != &calls) return false;
-    batch.owner = nullptr;
+    if (batch.owner != &calls || std::exchange(batch.has_returned, true)) return false;
     return result != Result::kInProgress;
   });
   for (const Batch& batch : own) {
@@ -136,12 +135,14 @@ void if_outermost(uint32_t depth, const auto& work) noexcept {
   });
 }
 
-// Those that this thread's kernel may be of. Outside a call, it may be any thread of the program's.
+// Those that this thread's kernel may be of. Outside a call, only a thread of the library's has any.
 auto candidates_for(const char* name, Stream stream) {
-  const ThreadCalls* own = is_in_call() ? inject::per_thread<ThreadCalls>() : nullptr;
-  const bool is_librarys = name != nullptr && (contains(name, "nccl") || contains(name, "rccl"));
+  const ThreadCalls* own = inject::per_thread<ThreadCalls>();
+  const bool may_be_librarys = name == nullptr || contains(name, "nccl") || contains(name, "rccl");
   return [=](const Batch& batch) {
-    return (own != nullptr ? batch.owner == own : is_librarys) && batch.may_be_on(stream);
+    return (is_in_call() ? batch.owner == own && !batch.has_returned
+                         : batch.owner != own && may_be_librarys) &&
+           batch.may_be_on(stream);
   };
 }
 

@@ -2,8 +2,8 @@
 
 #include <atomic>
 
+#include "base/mix.h"
 #include "inject/core/agent.h"
-#include "inject/core/mix.h"
 
 namespace gputap::nccl {
 namespace {
@@ -46,12 +46,12 @@ uint64_t Group::next_sequence(CollectiveKind kind, Maybe32 peer) {
 
 uint64_t Group::key_of_split(uint64_t color) {
   const std::lock_guard lock(mutex_);
-  return inject::mix(key_, ++splits_, color);
+  return mix(key_, ++splits_, color);
 }
 
 uint64_t Group::key_of_shrink(uint64_t excluded) {
   const std::lock_guard lock(mutex_);
-  return inject::mix(~key_, ++shrinks_, excluded);
+  return mix(~key_, ++shrinks_, excluded);
 }
 
 void Group::describe() {

@@ -6,11 +6,11 @@
 #include <array>
 #include <numeric>
 
+#include "base/mix.h"
 #include "base/system.h"
 #include "inject/backends/nccl/handles.h"
 #include "inject/core/agent.h"
 #include "inject/core/libraries.h"
-#include "inject/core/mix.h"
 
 namespace gputap::nccl {
 
@@ -131,7 +131,7 @@ GPUTAP_EXPORT Result ncclCommInitRankScalable(Handle* made, int size, int member
 GPUTAP_EXPORT Result ncclCommInitAll(Handle* made, int size, const int* devices) {
   const Next next = GPUTAP_NEXT;
   const auto expect = [&] {
-    const uint64_t key = inject::mix(clock_ns(), getpid());
+    const uint64_t key = mix(clock_ns(), getpid());
     for (int member = 0; made != nullptr && member < size; ++member)
       expect_handle(made + member, key, next.address());
   };
@@ -151,7 +151,7 @@ GPUTAP_EXPORT Result ncclCommShrink(Handle parent, int* excluded, int count, Han
   const auto key_of = [&](Group& group) {
     // The library sorts the list.
     uint64_t sum = 0;
-    for (int at = 0; excluded != nullptr && at < count; ++at) sum += inject::mix(0, excluded[at]);
+    for (int at = 0; excluded != nullptr && at < count; ++at) sum += mix(0, excluded[at]);
     return group.key_of_shrink(sum);
   };
   return make([&] { expect_child(parent, made, next, key_of); },

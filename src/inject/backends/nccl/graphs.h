@@ -30,12 +30,13 @@ inline bool has_graphs() { return detail::has_graphs.load(std::memory_order_rela
 
 // Nothing happens without requests.
 void add_captured(GraphId graph, CapturedKernel kernel);
-void copy_kernel(GraphId from, uint32_t place, GraphId to, uint32_t new_place);
+// In the order of their capture.
+std::vector<CapturedKernel> kernels_of(GraphId graph);
 // In place of what `to` had.
 void copy_graph(GraphId from, GraphId to);
 void forget_graph(GraphId graph);
 
-// Its kernels, in the order of their capture, numbered for this launch.
+// Its kernels, numbered for this launch.
 std::vector<CapturedKernel> replay(GraphId graph);
 
 }  // namespace gputap::nccl

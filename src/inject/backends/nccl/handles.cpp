@@ -7,8 +7,8 @@
 #include <mutex>
 #include <vector>
 
+#include "base/mix.h"
 #include "inject/core/libraries.h"
-#include "inject/core/mix.h"
 #include "inject/core/safe_reads.h"
 
 namespace gputap::nccl {
@@ -108,11 +108,11 @@ void forget_handle(Handle handle) {
 uint64_t key_of_id(const void* unique_id, int size, int member) {
   std::array<uint64_t, 16> words{};
   std::memcpy(words.data(), unique_id, sizeof words);
-  uint64_t key = inject::mix(0, size);
-  for (const uint64_t word : words) key = inject::mix(key, word);
+  uint64_t key = mix(0, size);
+  for (const uint64_t word : words) key = mix(key, word);
   auto& handles = inject::per_process<Handles>();
   const std::lock_guard lock(handles.mutex);
-  return inject::mix(key, ++handles.uses_of_ids[inject::mix(key, member)]);
+  return mix(key, ++handles.uses_of_ids[mix(key, member)]);
 }
 
 }  // namespace gputap::nccl

@@ -29,8 +29,7 @@ void Enqueue::announce(cl_kernel kernel, const char* otherwise, uint64_t shape) 
     command_.kernel_name =
         kernel != nullptr ? query_text(target.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) : otherwise;
   });
-  const inject::WorkOrigin origin =
-      claim_origin({inject::mix(shape, reinterpret_cast<uintptr_t>(kernel)), true});
+  const inject::WorkOrigin origin = claim_origin({mix(shape, reinterpret_cast<uintptr_t>(kernel)), true});
   if (inject::Writer out; out) {
     out.write_detail(Launch{.time = inject::now(),
                             .correlation = command_.correlation,

@@ -1,10 +1,10 @@
 // What all the clEnqueue* hooks share.
 #pragma once
 
+#include "base/mix.h"
 #include "inject/backends/opencl/dependencies.h"
 #include "inject/backends/opencl/queue.h"
 #include "inject/core/agent.h"
-#include "inject/core/mix.h"
 
 namespace gputap::opencl {
 

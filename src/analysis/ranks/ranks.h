@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/process_ref.h"
-#include "model/collective_log.h"
+#include "analysis/ranks/exposure.h"
 
 namespace gputap::analysis {
 
@@ -15,6 +15,8 @@ struct Rank {
     model::Context context;
     trace::Interval time;
     bool communicates = false;
+    // The trace says in which communicator.
+    bool has_communicator = false;
   };
 
   uint32_t process = 0;
@@ -37,13 +39,14 @@ class Ranks {
   // Call it once, after all of those. Those that take part in the job, in order of rank.
   std::vector<Rank> finish(std::span<const Launch> unfinished);
 
-  model::CollectiveLog kernels;
-  model::CollectiveLog ranges;
+  Exposures kernels;
+  Exposures ranges;
 
  private:
   void add_collective_ranges();
 
   const model::Model& model_;
+  bool may_communicate_ = false;
   // By process.
   std::vector<Rank> ranks_;
 };

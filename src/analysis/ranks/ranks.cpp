@@ -1,4 +1,4 @@
-#include "analysis/ranks.h"
+#include "analysis/ranks/ranks.h"
 
 #include <algorithm>
 #include <set>
@@ -11,7 +11,7 @@ namespace {
 
 Rank::Work work_of(const model::Activity& activity) {
   return {activity.name, activity.context, activity.time,
-          activity.kind == model::ActivityKind::kCommunication};
+          activity.kind == model::ActivityKind::kCommunication, activity.collective.communicator != 0};
 }
 
 }  // namespace
@@ -19,15 +19,15 @@ Rank::Work work_of(const model::Activity& activity) {
 Ranks::Ranks(const model::Model& model) : kernels(model), ranges(model), model_(model) {
   for (uint32_t process = 0; process < model.trace().processes().size(); ++process)
     ranks_.push_back({process, ProcessRef::of(model.trace(), process)});
+  may_communicate_ = model.trace().all<Process>().size() > 1 || !model.communicators().all().empty();
 }
 
 void Ranks::add(const model::Activity& activity) {
   Rank& rank = ranks_[activity.process()];
   if (!rank.last_finished || activity.time.end >= rank.last_finished->time.end)
     rank.last_finished = work_of(activity);
-  if (activity.kind != model::ActivityKind::kCommunication) return;
-  ++rank.collective_kernels;
-  kernels.add(activity);
+  rank.collective_kernels += activity.kind == model::ActivityKind::kCommunication ? 1 : 0;
+  if (may_communicate_) kernels.add(activity);
 }
 
 void Ranks::add_collective_ranges() {
@@ -46,6 +46,7 @@ void Ranks::add_collective_ranges() {
 
 std::vector<Rank> Ranks::finish(std::span<const Launch> unfinished) {
   add_collective_ranges();
+  kernels.finish();
   model::ActivityReader reader(model_);
   for (const Launch& launch : unfinished) {
     const Rank::Work work = work_of(reader.describe(launch));

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace gputap::inject {
+namespace gputap {
 
 // Adds words to a 64-bit hash, with one multiplication for each.
 inline uint64_t mix(uint64_t hash, auto... words) {
@@ -14,4 +14,4 @@ inline uint64_t mix(uint64_t hash, auto... words) {
   return hash;
 }
 
-}  // namespace gputap::inject
+}  // namespace gputap
