@@ -9,6 +9,9 @@ include_directories(. ../src)
 add_executable(make_events make_events.cpp)
 target_link_libraries(make_events PRIVATE gputap_store)
 
+add_executable(make_ranks make_ranks.cpp)
+target_link_libraries(make_ranks PRIVATE gputap_store)
+
 add_executable(range_loop range_loop.cpp)
 target_link_libraries(range_loop PRIVATE roctx64 ${CMAKE_DL_LIBS})
 

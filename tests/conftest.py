@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("counting", "harness", "perfetto", "planted_faults", "rocm", "rocprofiler_v2", "traces",
+pytest.register_assert_rewrite("counting", "harness", "perfetto", "planted_faults", "rank_answers",
+                               "rocm", "rocprofiler_v2", "traces",
                                "viewing", "watching")
 from harness import REAL, STAND_IN, Job, needs_gpu, script  # noqa: E402
 from pytorch import VERSIONS, python_with_torch  # noqa: E402
