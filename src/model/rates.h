@@ -28,7 +28,7 @@ inline constexpr Estimate kTf32ProductShare{0.52, 0.64, 0.84};
 inline constexpr Estimate kNarrowProductShare{0.52, 0.68, 0.81};
 inline constexpr double kFloat32ProductShare = 0.75;
 // What a small product takes beyond that rate.
-inline constexpr Estimate kProductStartNs{13'000, 6'000, 4'000};
+inline constexpr Estimate kProductStartNs{10'000, 6'000, 4'000};
 // How many times the large ones' rate is that of a product of 1,024 cubed.
 inline constexpr double kSmallProductSlowdown = 2.5;
 

@@ -151,6 +151,19 @@ Proposal propose_longer_steps(const Workload& work) {
           }};
 }
 
+// Where loops launch most of the kernels.
+std::optional<Proposal> propose_batching(const Workload& work, size_t kernels) {
+  const std::vector<std::vector<Index>> loops = loops_of(work);
+  size_t count = 0;
+  for (const std::vector<Index>& loop : loops) count += loop.size();
+  if (!work.is_pytorch() || count <= kernels / 2) return std::nullopt;
+  return Proposal{Finding::Kind::kSmallKernels, Finding::Remedy::kBatch, {},
+              [&work, loops](replay::Scenario& scenario, Outlook outlook) {
+                for (const std::vector<Index>& loop : loops) batch(work, scenario, loop, outlook);
+                if (outlook != Outlook::kWorst) remove_loop_heads(work, scenario, loops);
+              }};
+}
+
 }  // namespace
 
 Proposal propose_fewer_launches(const Workload& work) {
@@ -160,19 +173,7 @@ Proposal propose_fewer_launches(const Workload& work) {
       (work.program().library == model::Library::kJax && is_jitted(work, kernels)))
     return propose_longer_steps(work);
 
-  if (const auto loops = loops_of(work); work.is_pytorch()) {
-    size_t count = 0;
-    for (const std::vector<Index>& loop : loops) count += loop.size();
-    if (is_most(count)) {
-      return {Finding::Kind::kSmallKernels,
-              Finding::Remedy::kBatch,
-              {},
-              [&work, loops](replay::Scenario& scenario, Outlook outlook) {
-                for (const std::vector<Index>& loop : loops) batch(work, scenario, loop, outlook);
-                if (outlook != Outlook::kWorst) remove_loop_heads(work, scenario, loops);
-              }};
-    }
-  }
+  if (const std::optional<Proposal> batched = propose_batching(work, kernels.size())) return *batched;
 
   // generate() compiles the model, and still chooses each token with launches of its own.
   const bool generates =
