@@ -1,6 +1,7 @@
 #include <map>
 
 #include "model/activity_scan.h"
+#include "timeline/facts.h"
 #include "timeline/gaps.h"
 #include "timeline/model_labels.h"
 #include "timeline/model_tracks.h"
@@ -36,13 +37,14 @@ StepGrid blank_grid(const model::Model& model, const analysis::Summary& summary)
 class DeviceTracks {
  public:
   DeviceTracks(const model::Model& model, IndexWriter& index, StepGrid& grid)
-      : model_(model), labels_(model, index), tracks_(index), time_(model, costs_), grid_(grid) {}
+      : model_(model), labels_(model, index), tracks_(index), grid_(grid) {}
 
   void add(const model::Activity& activity) {
     if (activity.time.begin == 0) return;
-    const std::span<const analysis::Booking> bookings = time_.add(activity);
+    analysis::DeviceTime& time = times_.try_emplace(activity.process(), model_, costs_).first->second;
+    const std::span<const analysis::Booking> bookings = time.add(activity);
     for (const analysis::Booking& booking : bookings) add_to_grid(booking);
-    if (activity.time.begin >= time_.idle_from() + kLeastDrawnGap) {
+    if (activity.time.begin >= time.idle_from() + kLeastDrawnGap) {
       for_each_idle_part(costs_, bookings, activity.time.begin,
                          [&](analysis::RowId row, trace::Interval part) {
                            tracks_[TrackKey::of(activity.device, TrackKind::kIdle)].add_to_row(
@@ -50,8 +52,8 @@ class DeviceTracks {
                          });
     }
     if (activity.kind != model::ActivityKind::kCommunication) return add_context(activity);
-    tracks_[TrackKey::of(activity.device, TrackKind::kCollectives)].add(activity.time,
-                                                                        labels_.collective(activity.name));
+    tracks_[TrackKey::of(activity.device, TrackKind::kCollectives)].add(
+        activity.time, labels_.collective(collectives_.title_of(activity), activity.name));
   }
 
   void finish() {
@@ -60,6 +62,7 @@ class DeviceTracks {
         track->close();
     }
     devices_.clear();
+    times_.clear();
     tracks_.finish();
   }
 
@@ -137,9 +140,11 @@ class DeviceTracks {
 
   const model::Model& model_;
   ModelLabels labels_;
+  CollectiveFacts collectives_{model_.trace()};
   TrackSet tracks_;
   analysis::CostTable costs_;
-  analysis::DeviceTime time_;
+  // By process, so that ranks which share a device each show their own waiting.
+  std::map<uint32_t, analysis::DeviceTime> times_;
   StepGrid& grid_;
   std::map<trace::DeviceKey, Device> devices_;
 };
@@ -163,7 +168,7 @@ StepGrid write_device_tracks(const model::Model& model, const analysis::Summary&
   for (std::vector<StepCell>& cells : grid.cells) {
     for (StepCell& cell : cells) {
       for (double* ns : {&cell.duration_ns, &cell.compute_ns, &cell.communication_ns, &cell.idle_ns})
-        *ns /= static_cast<double>(std::max<uint64_t>(cell.steps, 1));
+        *ns = std::max(*ns, 0.0) / static_cast<double>(std::max<uint64_t>(cell.steps, 1));
     }
   }
   return grid;

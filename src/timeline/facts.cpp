@@ -60,7 +60,7 @@ Facts facts_of(const trace::Trace& trace, const Operator& operation) {
                                         std::string(trace.string(operation.types))})}});
 }
 
-CollectiveFacts::CollectiveFacts(const trace::Trace& trace) : trace_(trace) {
+CollectiveFacts::CollectiveFacts(const trace::Trace& trace) : trace_(trace), rows_(trace) {
   for (const Communicator& each : trace.all<Communicator>()) communicators_[{each.process, each.id}] = &each;
 }
 
@@ -69,11 +69,24 @@ const Communicator* CollectiveFacts::communicator_of(const model::Activity& acti
   return found != communicators_.end() ? found->second : nullptr;
 }
 
-Facts CollectiveFacts::of(const model::Activity& activity) const {
+std::string CollectiveFacts::title_of(const model::Activity& activity) {
+  const model::CollectiveRef& own = activity.collective;
+  const auto rows =
+      rows_.of({activity.process(), std::get<1>(activity.device), own.correlation}, own.graph_node);
+  if (rows.empty()) return "";
+  uint64_t bytes = 0;
+  for (const Collective* row : rows) bytes += row->bytes.value_or(0);
+  return fmt::format("{}{}{}", trace_.string(rows[0]->name),
+                     rows.size() > 1 ? fmt::format(" and {} more", rows.size() - 1) : "",
+                     bytes != 0 ? ", " + bytes_text(bytes) : "");
+}
+
+Facts CollectiveFacts::of(const model::Activity& activity) {
   if (activity.kind != model::ActivityKind::kCommunication) return {};
   const Communicator* communicator = communicator_of(activity);
   return known(
-      {{"Communicator", communicator != nullptr ? std::string(trace_.string(communicator->name)) : ""},
+      {{"Collective", title_of(activity)},
+       {"Communicator", communicator != nullptr ? std::string(trace_.string(communicator->name)) : ""},
        {"Its ranks", communicator != nullptr ? std::string(trace_.string(communicator->ranks)) : ""}});
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/activity.h"
+#include "trace/kernel_collectives.h"
 
 namespace gputap::timeline {
 
@@ -28,10 +29,13 @@ class CollectiveFacts {
 
   // Null where the trace has none.
   const Communicator* communicator_of(const model::Activity& activity) const;
-  Facts of(const model::Activity& activity) const;
+  // "allreduce, 25.0 MiB", or empty where that is not recorded.
+  std::string title_of(const model::Activity& activity);
+  Facts of(const model::Activity& activity);
 
  private:
   const trace::Trace& trace_;
+  trace::KernelCollectives rows_;
   std::map<std::pair<uint32_t, uint32_t>, const Communicator*> communicators_;
 };
 

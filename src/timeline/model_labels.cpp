@@ -115,10 +115,14 @@ LabelId ModelLabels::step(model::StepId step) {
   });
 }
 
-LabelId ModelLabels::collective(model::NameId name) {
-  return once(LabelKind::kCommunication, name, [&] {
-    return index_.add({LabelKind::kCommunication, model_.names()[name]});
-  });
+LabelId ModelLabels::collective(const std::string& title, model::NameId kernel) {
+  if (title.empty())
+    return once(LabelKind::kCommunication, kernel, [&] {
+      return index_.add({LabelKind::kCommunication, model_.names()[kernel]});
+    });
+  LabelId& known = collectives_[title];
+  if (known == 0) known = index_.add({LabelKind::kCommunication, title});
+  return known;
 }
 
 LabelId ModelLabels::idle(const analysis::Cause& cause, analysis::RowId id) {

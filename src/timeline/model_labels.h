@@ -3,6 +3,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "analysis/cost_table.h"
@@ -27,7 +28,8 @@ class ModelLabels {
   // Empty for kOther.
   Path phase(model::Phase phase);
   LabelId step(model::StepId step);
-  LabelId collective(model::NameId name);
+  // By its title, or without one by its kernel's name.
+  LabelId collective(const std::string& title, model::NameId kernel);
   // `id` tells the cause from others.
   LabelId idle(const analysis::Cause& cause, analysis::RowId id);
 
@@ -40,6 +42,7 @@ class ModelLabels {
   const model::Model& model_;
   IndexWriter& index_;
   boost::unordered_flat_map<uint64_t, std::vector<LabelId>> paths_;
+  boost::unordered_flat_map<std::string, LabelId> collectives_;
 };
 
 // "64x128 bfloat16, 128x10 bfloat16". Empty where it has no tensors.

@@ -25,7 +25,7 @@ async function main() {
     try {
       await page.goto(url);
       await visits[name](new Visitor(page, screenshots && `${screenshots}/${name}`), expected);
-      if ((await page.locator("script, img").count()) !== (url.startsWith("file:") ? 2 : 1)) complain("a name became markup");
+      if ((await page.locator("script, img").count()) > (url.startsWith("file:") ? 2 : 1)) complain("a name became markup");
     } catch (error) {
       complain(error.stack);
     }

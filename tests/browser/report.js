@@ -101,4 +101,15 @@ async function emptyReport({ page }) {
   assert.deepEqual(await sections(page), []);
 }
 
-module.exports = { hostileReport, cyclesReport, emptyReport };
+// As a notebook shows it, where it has no URL and no storage.
+async function framedReport({ page }) {
+  const frame = page.frameLocator("iframe");
+  await frame.locator("nav a").first().waitFor();
+  for (const link of await frame.locator("nav a").all()) await link.press("Enter");
+  await frame.getByRole("button", { name: "Show on the timeline" }).first().press("Enter");
+  await frame.getByText("The devices' time").waitFor();
+  // The URL would be written a moment later.
+  await page.waitForTimeout(150);
+}
+
+module.exports = { framedReport, hostileReport, cyclesReport, emptyReport };

@@ -80,7 +80,8 @@ async function trainingJob(visitor) {
   await page.getByRole("button", { name: "A usual step" }).click();
   await visitor.look("step");
   await visitor.go("Model");
-  await visitor.reads(pane(page).locator(".tree"), "LlamaDecoderLayer", "q_proj");
+  await visitor.reads(pane(page).locator(".tree"), "×18 LlamaDecoderLayer", "q_proj");
+  await visitor.reads(pane(page), "% of the peak for");
   await visitor.look("model");
   await page.getByRole("button", { name: /^Inside .*self_attn$/ }).press("Enter");
   assert.doesNotMatch(await pane(page).locator(".tree").textContent(), /q_proj/);
@@ -131,6 +132,17 @@ async function manyRanks(visitor, { ranks, late }) {
   await visitor.reads(panel, "Never ended", "not in the trace", "train.py:30");
 }
 
+async function lateRank(visitor, { late }) {
+  const { page, panel } = visitor;
+  await visitor.settle();
+  await panel.getByRole("button", { name: "Show me" }).first().click();
+  await visitor.reads(panel, "Stretch");
+  await visitor.look("finding");
+  await visitor.go("Ranks");
+  await visitor.reads(pane(page), `The others wait for rank ${late}`, "Bus bandwidth", "allreduce");
+  await visitor.look("ranks");
+}
+
 async function insideKernels(visitor) {
   const { page } = visitor;
   await visitor.settle();
@@ -152,4 +164,4 @@ async function insideKernels(visitor) {
   await visitor.look("telemetry");
 }
 
-module.exports = { stalledJob, trainingJob, manyRanks, insideKernels };
+module.exports = { stalledJob, trainingJob, manyRanks, lateRank, insideKernels };

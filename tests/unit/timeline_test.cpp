@@ -11,8 +11,7 @@
 #include "timeline/search.h"
 #include "unit/trace_builder.h"
 
-namespace gputap::test {
-namespace timeline_test {
+namespace gputap::test::timelines {
 
 using timeline::Index;
 using timeline::RowReader;
@@ -111,8 +110,8 @@ TEST(Timeline, ADamagedIndexIsRefusedOrReadWithinItsBounds) {
   size_t refused = 0;
   for (int turn = 0; turn < 300; ++turn) {
     std::string damaged = whole;
-    damaged[damaged.size() - 1 - row.random() % (turn % 2 == 0 ? 2000 : damaged.size())] ^=
-        static_cast<char>(1 << turn % 8);
+    char& byte = damaged[damaged.size() - 1 - row.random() % (turn % 2 == 0 ? 2000 : damaged.size())];
+    byte = static_cast<char>(byte ^ (1 << turn % 8));
     ASSERT_TRUE(write_at(row.file.get(), 0, damaged));
     try {
       const Index index(row.file.duplicate());
@@ -145,5 +144,4 @@ TEST(Timeline, ThreadsWriteOneIndexWithEveryEvent) {
   EXPECT_NEAR(done, 1, 1e-9);
 }
 
-}  // namespace timeline_test
-}  // namespace gputap::test
+}  // namespace gputap::test::timelines

@@ -1,5 +1,4 @@
 """What a kernel's name says of it, and how it is shortened."""
-import json
 import re
 from pathlib import Path
 
@@ -7,6 +6,7 @@ import cases
 import pytest
 from harness import gputap, report
 from jobs import MS, Rank
+from test_html import data_of, html, timeline_of
 from traces import Model
 
 FUNCTORS = {"MulFunctor": 3, "DivFunctor": 2, "MaxFunctor": 1}
@@ -63,9 +63,9 @@ def test_a_slow_step_names_kernels_as_the_table_does(width):
 
 
 def test_each_kernel_has_one_name_throughout_the_html_page():
-    gputap("report", "--html", "page.html", elementwise_job("job"))
-    data = json.loads(re.search(r'id="data">(.*?)</script>', Path("page.html").read_text(), re.S)[1])
+    page = html(elementwise_job("job"))
+    data = data_of(page)
     names = [kernel["name"] for kernel in data["report"]["kernels"]]
     assert [functor for name in names for functor in FUNCTORS if functor in name] == list(FUNCTORS)
     assert [node["name"] for node in data["flame"] if node["kind"] == "work"] == names
-    assert set(names) <= set(data["timeline"]["names"])
+    assert set(names) <= {brief or name for _, _, name, brief, *_ in timeline_of(page)["labels"]}

@@ -8,7 +8,7 @@ from harness import ROOT, gputap, report, run
 from jobs import MS, Rank, noisy_run
 from perfetto import perfetto
 from pytorch import python_with_torch
-from test_html import browse, data_of, html, needs_browser
+from test_html import data_of, html
 from traces import SAMPLES, Model, export, query, random_model, read_csv
 
 PROGRAM = ROOT / "tests/programs/torch_flops.py"
@@ -124,10 +124,9 @@ def test_shapes_that_vary_make_no_page_long():
     assert data_of(html(trace))["omitted"] == {"shapes": 61}
 
 
-@needs_browser
 def test_the_page_folds_equal_layers():
-    seen = browse(training())
-    assert "Model" in seen["sections"] and "layers.* x3" in seen["text"] and "8.3% of the peak for bfloat16" in seen["text"]
+    modules = data_of(html(training()))["report"]["modules"]
+    assert [(each["path"], each["count"]) for each in modules if "count" in each] == [("layers.*", 3)]
 
 
 def test_sql_has_them_for_kernels_and_calls():

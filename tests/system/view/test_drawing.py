@@ -104,6 +104,22 @@ def test_waits_lead_to_the_work_that_they_were_for(view):
     assert viewer.event(*at["cudaLaunchKernel"])["linked"] == 1
 
 
+def test_a_collective_leads_to_the_rank_that_came_last(view):
+    trace = FIXTURES / "ranks/slow_loader.gputap"
+    viewer, origin = view(trace).ready(), origin_of(trace)
+    members = defaultdict(list)
+    for *key, begin, ns, process in query("""
+            select m.name, c.sequence, k.begin_ns, k.duration_ns, k.process from kernels k
+            join collectives c using (process, correlation)
+            join communicators m on (m.process, m.id) = (c.process, c.communicator)
+            where c.name = 'allreduce' and k.communicates""", trace):
+        members[tuple(key)].append((ns, begin - origin, process))
+    rows = {track["process"]: track["first_row"] for track in viewer.tracks("collectives")}
+    for last, *others in map(sorted, random.Random(1).sample(sorted(members.values()), 4)):
+        seen = viewer.event(rows[others[-1][2]], others[-1][1])
+        assert seen["awaited"] == last[1] and seen["facts"]["Collective"].startswith("allreduce")
+
+
 def test_a_stretch_has_the_time_inside_it_and_the_whole_has_the_reports_breakdown(view):
     trace = FIXTURES / "faults/slow_loader.gputap"
     viewer, origin, whole, rng = view(trace).ready(), origin_of(trace), report(trace)["breakdown"], random.Random(3)

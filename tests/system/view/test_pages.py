@@ -2,6 +2,7 @@
 import json
 import os
 import shutil
+from html import escape
 from pathlib import Path
 
 import pytest
@@ -9,12 +10,19 @@ from harness import ROOT, gputap, report, run
 from jobs import MS, US, Rank
 from traces import FIXTURES, Model, query
 
+LATE = FIXTURES / "ranks/slow_loader.gputap"
 HOSTILE = ["</script>", "<!--<script>", "<img src=x onerror=alert(1)>", "{0}{} \u2028&amp;"]
 
 
 def html(name, *traces):
     assert gputap("report", "--html", name, *traces).returncode == 0
     return Path(name).resolve().as_uri()
+
+
+def framed(name):
+    frame = f'<iframe sandbox="allow-scripts" width="1200" height="700" srcdoc="{escape(Path(name).read_text())}"></iframe>'
+    Path("notebook.html").write_text(f'<meta charset="utf-8">{frame}')
+    return Path("notebook.html").resolve().as_uri()
 
 
 def hostile_job():
@@ -61,11 +69,13 @@ def stalled_job(view):
 def test_each_view_works_with_no_complaint_and_names_stay_text(view):
     visits = {
         "hostileReport": {"url": html("hostile.html", hostile_job()), "hostile": HOSTILE},
+        "framedReport": {"url": framed("hostile.html")},
         "cyclesReport": {"url": html("cycles.html", next((FIXTURES / "waves").glob("ui_output*")))},
         "emptyReport": {"url": html("empty.html", Rank(Model()).model.save("empty"))},
         "stalledJob": stalled_job(view),
         "trainingJob": {"url": view(FIXTURES / "jobs/llama_trainer.gputap").url},
         "manyRanks": {"url": view(ranks_with_a_late_one(12, 3)).url, "ranks": 12, "late": 3},
+        "lateRank": {"url": view(LATE).url, "late": report(LATE)["straggler"]["rank"]},
         "insideKernels": {"url": view(*sorted((FIXTURES / "inside").iterdir())).url},
     }
     done = run("node", ROOT / "tests/browser/main.js", json.dumps(visits), os.environ.get("GPUTAP_TEST_SCREENSHOTS", ""))
