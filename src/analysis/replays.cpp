@@ -72,9 +72,10 @@ replay::Graph replay_graph(const model::Model& model, const Steps* steps, std::s
   std::vector<replay::Subject> subjects;
   for (const StepLog& log : steps->logs) {
     if (log.steady().empty()) continue;
-    replay::Subject& subject = subjects.emplace_back(replay::Subject{.process = log.whole[0].process, .first_step_ns = static_cast<double>(log.steady()[0].duration_ns)});
+    replay::Subject& subject = subjects.emplace_back(replay::Subject{log.whole[0].process});
     for (const StepTime& step : log.steady()) {
       subject.steady.push_back(step.step);
+      subject.durations_ns.push_back(static_cast<double>(step.duration_ns));
       subject.step_ns += static_cast<double>(step.duration_ns) / static_cast<double>(log.steady().size());
     }
   }

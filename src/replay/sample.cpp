@@ -156,6 +156,35 @@ std::vector<StepRun> runs_of(const model::Model& model, uint32_t process, std::s
   return runs;
 }
 
+// One from each of `count` equal parts, such that their steps' mean is near that of all.
+std::vector<StepRun> typical_runs(const Subject& main, const std::vector<StepRun>& runs, size_t count) {
+  std::vector<StepRun> chosen = evenly(runs, count);
+  const auto excess_of = [&](const StepRun& run) {
+    const auto first =
+        main.durations_ns.begin() + (std::ranges::lower_bound(main.steady, run.first) - main.steady.begin());
+    const StepId steps = run.last - run.first + 1;
+    return std::accumulate(first, first + steps, 0.0) - steps * main.step_ns;
+  };
+  double excess_ns = 0;
+  double steps = 0;
+  for (const StepRun& run : chosen) {
+    excess_ns += excess_of(run);
+    steps += run.last - run.first + 1;
+  }
+  const double enough_ns = steps * main.step_ns / 200;
+  for (size_t turn = 0; runs.size() > count && turn < 2 * count; ++turn) {
+    const size_t part = turn % count;
+    for (size_t at = part * runs.size() / count;
+         at < (part + 1) * runs.size() / count && std::abs(excess_ns) > enough_ns; ++at) {
+      const double other_ns = excess_ns - excess_of(chosen[part]) + excess_of(runs[at]);
+      if (std::abs(other_ns) >= std::abs(excess_ns)) continue;
+      excess_ns = other_ns;
+      chosen[part] = runs[at];
+    }
+  }
+  return chosen;
+}
+
 void add_window(const model::Model& model, uint32_t process, StepRun run, bool has_lead_in,
                 std::vector<Window>& passage) {
   const std::vector<Interval>& spans = model.steps(process).spans;
@@ -214,15 +243,15 @@ Sample sample_steps(const model::Model& model, std::vector<Subject> subjects, co
   std::vector<StepId> steps = common_steps(main, subjects);
   // The very first fills the queues, as no later one has to. It only leads in, where the mean stays as it is.
   if (steps.size() >= kLeastStepsToSpareOne && steps[0] == 1 &&
-      std::abs(main.first_step_ns - main.step_ns) <= main.step_ns * static_cast<double>(steps.size()) / 100)
+      std::abs(main.durations_ns[0] - main.step_ns) <= main.step_ns * static_cast<double>(steps.size()) / 100)
     steps.erase(steps.begin());
   const bool all_fit = steps.size() <= affordable;
   const size_t longest =
       all_fit ? steps.size() : affordable / std::clamp<size_t>(affordable / 8, 1, kPassages) - 1;
-  std::vector<StepRun> runs = runs_of(model, main.process, steps, longest);
+  const std::vector<StepRun> runs = runs_of(model, main.process, steps, longest);
   const size_t count =
       all_fit ? runs.size() : std::max<size_t>(affordable * runs.size() / (steps.size() + runs.size()), 1);
-  for (const StepRun& run : evenly(std::move(runs), std::min(count, kMostPassages))) {
+  for (const StepRun& run : typical_runs(main, runs, std::min(count, kMostPassages))) {
     // A first step can hold a whole search for the best kernels.
     const bool has_lead_in =
         run.first > 1 && density.in(time_of_steps(model, main.process, run.first - 1, run.first - 1)) <=

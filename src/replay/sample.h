@@ -17,9 +17,9 @@ struct Subject {
   uint32_t process = 0;
   // In order, and at least one.
   std::vector<model::StepId> steady;
-  // The mean of those.
+  // Of each of those, and their mean.
+  std::vector<double> durations_ns;
   double step_ns = 0;
-  double first_step_ns = 0;
 };
 
 // What one process's threads did in a stretch of time, with the work that they gave then.

@@ -362,6 +362,7 @@ TEST(Replay, ASampleOfStepsOrOfTheTraceStandsForAll) {
   const auto built = job.build({.block_rows = 256});
   replay::Subject subject{.process = 1, .step_ns = 4.05 * kMs};
   for (model::StepId step = 2; step <= 200; ++step) subject.steady.push_back(step);
+  subject.durations_ns.assign(subject.steady.size(), subject.step_ns);
   const auto expect = [&](const replay::Sample& sample, double ms, size_t most_pieces) {
     const replay::Graph graph(built->model, sample);
     replay::Scenario scenario(graph, replay::Recording::kKept);
