@@ -21,7 +21,7 @@ function rankList(ranks: number[]): string {
 function hangView({ communicator, sequence, entered, absent }: Hang): HTMLElement {
   const rows = [...absent.map((who) => ({ who, call: null })), ...entered.map((call) => ({ who: call, call }))];
   return card(
-    `Collective ${format.count(sequence)} of ${communicator} never ended`,
+    `Collective ${format.count(sequence)} of communicator ${communicator} never ended`,
     table(rows, [
       { title: "Who", value: ({ who }) => format.who(who) },
       { title: "Called", value: ({ call }) => call?.name ?? "never entered it" },
@@ -32,8 +32,9 @@ function hangView({ communicator, sequence, entered, absent }: Hang): HTMLElemen
 }
 
 function statesView(states: LastState[]): HTMLElement {
+  const brief = (at: Site): string => format.site(at).replace(/^\S*\//, "");
   const activity = (each: (Site & { name: string }) | null): string =>
-    each ? [each.name, format.site(each)].filter(Boolean).join(", at ") : "";
+    each ? [brief(each), each.name].filter(Boolean).join(": ") : "";
   return card(
     "Where each stood at the end of its trace",
     table(
@@ -43,7 +44,7 @@ function statesView(states: LastState[]): HTMLElement {
         { title: "Collectives", value: (state) => state.collectives, show: format.count },
         { title: "Last finished", value: (state) => activity(state.last_finished) },
         { title: "First unfinished", value: (state) => activity(state.first_unfinished) },
-        { title: "Host", value: (state) => (state.host ? format.site(state.host) : "") },
+        { title: "Host", value: (state) => (state.host ? brief(state.host) : "") },
       ],
     ),
   );

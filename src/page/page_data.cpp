@@ -197,14 +197,14 @@ void group_steps(Json& steps) {
 Json moment_of_failure(const trace::Trace& trace, const analysis::Summary& summary,
                        const analysis::Finding& failure) {
   using Kind = analysis::Finding::Kind;
-  constexpr uint64_t kAround = 5'000'000;
+  const uint64_t margin = summary.answers.steps ? summary.answers.steps->main().median_ns + 1 : 5'000'000;
   const analysis::ProcessRef* who = report::culprit_of(failure, summary.answers);
   const uint64_t time = failure.kind == Kind::kOutOfMemory   ? summary.answers.memory.failures[0].time_ns
                         : !summary.unfinished.empty()        ? summary.unfinished[0].begin_ns
                         : failure.kind == Kind::kDeviceFault ? summary.answers.faults[0].time_ns
                                                              : trace.axis().end_ns;
   const uint64_t since = timeline::since_start(trace, time);
-  const Json around{{"begin_ns", since - std::min(since, kAround)}, {"end_ns", since + kAround}};
+  const Json around{{"begin_ns", since - std::min(since, margin)}, {"end_ns", since + margin}};
   return who != nullptr ? report::who_json(*who, around) : around;
 }
 
