@@ -269,7 +269,9 @@ class ProcessSweep {
   void end_silence(Thread& thread, trace::Interval silence, StackId next_stack) {
     StackId seen = stack_in_silence(thread, silence);
     if (seen == 0 && last_caller_ != &thread) seen = stack_in_silence(*last_caller_, silence);
-    if (seen != 0 && next_stack != 0) votes_[next_stack][seen] += silence.ns();
+    // One that no sample could have missed says little of those that the samples did miss.
+    constexpr uint64_t kSurelySampledNs = 100'000'000;
+    if (seen != 0 && next_stack != 0) votes_[next_stack][seen] += silence.ns() < kSurelySampledNs ? silence.ns() : 1;
     const Context context{.stack = seen != 0 ? seen : next_stack,
                           .ranges = thread.ranges.covering(silence),
                           .operation = thread.operators.covering(silence)};

@@ -46,6 +46,16 @@ TEST(Findings, WhatHappenedOnceIsAPauseAndNoCostOfEveryStep) {
             std::tuple(Kind::kHostBusy, 17, 400 * kMs));
 }
 
+TEST(Findings, APauseDoesNotLendItsLineToSilencesThatNoSampleSaw) {
+  const auto answers = answers_of_steps(30, [](auto& rank, int step) {
+    const uint32_t sampled_line = step == 17 ? 7 : step == 5 ? 5 : 0;
+    rank.sleep((step == 17 ? 400 : 4) * kMs, sampled_line).launch("gemm", kMs);
+  });
+  const auto recurring = std::ranges::find_if(answers.findings, [](const auto& each) { return !each.pause; });
+  ASSERT_NE(recurring, answers.findings.end());
+  EXPECT_EQ(recurring->sites.at(0).first.place.line, 5);
+}
+
 TEST(Findings, OneSlowLaunchIsNotSmallKernels) {
   const auto answers = answers_of_steps(10, [](auto& rank, int step) {
     rank.call("cudaLaunchKernel", 10, step == 6 ? 90 * kMs : 5 * kUs)
