@@ -271,7 +271,8 @@ class ProcessSweep {
     if (seen == 0 && last_caller_ != &thread) seen = stack_in_silence(*last_caller_, silence);
     // One that no sample could have missed says little of those that the samples did miss.
     constexpr uint64_t kSurelySampledNs = 100'000'000;
-    if (seen != 0 && next_stack != 0) votes_[next_stack][seen] += silence.ns() < kSurelySampledNs ? silence.ns() : 1;
+    if (seen != 0 && next_stack != 0)
+      votes_[next_stack][seen] += silence.ns() < kSurelySampledNs ? silence.ns() : 1;
     const Context context{.stack = seen != 0 ? seen : next_stack,
                           .ranges = thread.ranges.covering(silence),
                           .operation = thread.operators.covering(silence)};
