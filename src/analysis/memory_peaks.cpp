@@ -254,7 +254,8 @@ class ProcessMemory {
 
 }  // namespace
 
-MemoryAnswers follow_memory(const model::Model& model, const FailedCalls& failed, const LedgerVisitor& visit) {
+MemoryAnswers follow_memory(const model::Model& model, const FailedCalls& failed,
+                            const LedgerVisitor& visit) {
   const trace::Trace& trace = model.trace();
   if (trace.row_count(trace::kTableId<Allocation>) == 0 && failed.last_out_of_memory.empty()) return {};
   // A slice begins with what was allocated before it.

@@ -15,7 +15,8 @@ namespace {
 void reserve(GraphData& graph, std::span<const Excerpt> first_passage, size_t passages) {
   constexpr size_t kMostPieces = 4 * kDefaultEvents;
   size_t pieces = 0;
-  for (const Excerpt& each : first_passage) pieces += passages * std::max(each.works.size(), each.calls.size());
+  for (const Excerpt& each : first_passage)
+    pieces += passages * std::max(each.works.size(), each.calls.size());
   pieces = std::min(pieces + pieces / 4, kMostPieces);
   graph.works.reserve(pieces);
   graph.hosts.reserve(2 * pieces);

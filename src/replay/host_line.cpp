@@ -72,8 +72,9 @@ void HostLine::open(const OwnCall& call, Index work) {
 void HostLine::add_between(trace::Interval time) {
   const auto in_delay = [&](const model::Delay& delay, trace::Interval part) { add_delay(delay, part); };
   reader_.compiling.divide(time, in_delay, [&](trace::Interval in_program) {
-    reader_.silences.divide(in_program, in_delay,
-                            [&](trace::Interval rest) { add_part({.time = rest, .context = call_->context}); });
+    reader_.silences.divide(in_program, in_delay, [&](trace::Interval rest) {
+      add_part({.time = rest, .context = call_->context});
+    });
   });
 }
 
@@ -81,14 +82,17 @@ void HostLine::add_delay(const model::Delay& delay, trace::Interval part) {
   const HostKind kind = delay.kind == model::DelayKind::kCompilation  ? HostKind::kCompilation
                         : delay.kind == model::DelayKind::kOtherRanks ? HostKind::kOtherRanks
                                                                       : HostKind::kSilence;
-  HostTime piece{.time = part, .context = delay.context, .name = delay.name, .kind = kind, .evidence = delay.evidence};
-  const std::span lines = kind == HostKind::kSilence ? silence_lines_.of(delay.time.begin) : std::span<const SilenceLines::Line>();
+  HostTime piece{
+      .time = part, .context = delay.context, .name = delay.name, .kind = kind, .evidence = delay.evidence};
+  const std::span lines = kind == HostKind::kSilence ? silence_lines_.of(delay.time.begin)
+                                                     : std::span<const SilenceLines::Line>();
   if (lines.empty()) return add_part(piece);
   piece.evidence = model::Evidence::kInferred;
   piece.time.end = part.begin;
   for (const SilenceLines::Line& line : lines) {
     const auto ns = static_cast<uint64_t>(line.share * static_cast<double>(part.ns()));
-    piece.time = {piece.time.end, &line == &lines.back() ? part.end : std::min(piece.time.end + ns, part.end)};
+    piece.time = {piece.time.end,
+                  &line == &lines.back() ? part.end : std::min(piece.time.end + ns, part.end)};
     piece.context.stack = line.site;
     add_part(piece);
   }

@@ -25,8 +25,10 @@ void add_sightings(const model::Model& model, std::span<const HostSample> sample
        sample != samples.begin() && time_of(*--sample) >= silence.begin;) {
     if (sample->thread != thread) continue;
     const model::StackId site = model.stacks().site_of(model.contexts().stack_of(*sample));
-    for (uint64_t time = time_of(*sample); site != 0 && (time == time_of(*sample) || time + period / 2 < until); time += period)
-      sightings.emplace_back(static_cast<double>(time - silence.begin) / static_cast<double>(silence.ns()), site);
+    for (uint64_t time = time_of(*sample);
+         site != 0 && (time == time_of(*sample) || time + period / 2 < until); time += period)
+      sightings.emplace_back(static_cast<double>(time - silence.begin) / static_cast<double>(silence.ns()),
+                             site);
     until = time_of(*sample);
   }
 }
@@ -59,9 +61,11 @@ SilenceLines::SilenceLines(const model::Model& model, const Window& window, cons
     kinds_[silence.time.begin] = kind;
     add_sightings(model, excerpt.samples, silence.time, next->thread, sightings[kind]);
   };
-  model::HostReader(model, window.process).silences.divide({window.from, window.bounds.back()}, add, [](trace::Interval /*rest*/) {});
+  model::HostReader(model, window.process)
+      .silences.divide({window.from, window.bounds.back()}, add, [](trace::Interval /*rest*/) {});
   for (auto& [kind, each] : sightings) {
-    if (std::vector<Line> lines = lines_of(std::move(each)); lines.size() > 1) lines_[kind] = std::move(lines);
+    if (std::vector<Line> lines = lines_of(std::move(each)); lines.size() > 1)
+      lines_[kind] = std::move(lines);
   }
 }
 

@@ -56,11 +56,14 @@ std::string path_totals_text(const Replay& replay) {
 
 std::string stretch_text(const analysis::PathStretch& stretch, const ShortNames& names, size_t room) {
   const std::string site = printable(site_text(stretch.site));
-  std::string text = stretch.name.empty() ? std::string(kPathParts[static_cast<size_t>(stretch.kind)])
-                                          : names.of(printable(stretch.name), site.empty() ? room : room * 2 / 5);
+  std::string text = stretch.name.empty()
+                         ? std::string(kPathParts[static_cast<size_t>(stretch.kind)])
+                         : names.of(printable(stretch.name), site.empty() ? room : room * 2 / 5);
   if (stretch.kind == replay::StretchKind::kQueue && !stretch.name.empty()) text = "waiting for " + text;
   if (stretch.named_ns < stretch.time.ns() / 10 * 9)
-    text = fmt::format("{:.0f}% is {}", 100 * static_cast<double>(stretch.named_ns) / static_cast<double>(stretch.time.ns()), text);
+    text = fmt::format("{:.0f}% is {}",
+                       100 * static_cast<double>(stretch.named_ns) / static_cast<double>(stretch.time.ns()),
+                       text);
   return site.empty() ? text : text + " at " + keep_end(site, room_after(text + " at ", room));
 }
 

@@ -157,11 +157,13 @@ std::optional<Proposal> propose_batching(const Workload& work, size_t kernels) {
   size_t count = 0;
   for (const std::vector<Index>& loop : loops) count += loop.size();
   if (!work.is_pytorch() || count <= kernels / 2) return std::nullopt;
-  return Proposal{Finding::Kind::kSmallKernels, Finding::Remedy::kBatch, {},
-              [&work, loops](replay::Scenario& scenario, Outlook outlook) {
-                for (const std::vector<Index>& loop : loops) batch(work, scenario, loop, outlook);
-                if (outlook != Outlook::kWorst) remove_loop_heads(work, scenario, loops);
-              }};
+  return Proposal{Finding::Kind::kSmallKernels,
+                  Finding::Remedy::kBatch,
+                  {},
+                  [&work, loops](replay::Scenario& scenario, Outlook outlook) {
+                    for (const std::vector<Index>& loop : loops) batch(work, scenario, loop, outlook);
+                    if (outlook != Outlook::kWorst) remove_loop_heads(work, scenario, loops);
+                  }};
 }
 
 }  // namespace
