@@ -37,7 +37,8 @@ def calls_of(job):
 
 
 CASES = {
-    "functions": ("INIT launch:1 ALLREDUCE,10 launch:1 ALLGATHER,10 BROADCAST,5,2 ALLTOALL,3 ALLREDUCE,0 SEND,7,1 SEND,7,2 SEND,7,1",
+    "functions": ("INIT launch:1 ALLREDUCE,10 launch:1 ALLGATHER,10 BROADCAST,5,2 ALLTOALL,3 ALLREDUCE,0 "
+                  "SEND,7,1 SEND,7,2 SEND,7,1",
                   [("allreduce", 1, 40, None, 1), ("allgather", 2, 160, None, 2), ("broadcast", 3, 20, 2, 3),
                    ("alltoall", 4, 48, None, 4), ("allreduce", 5, 0, None, 0), ("send", 1, 28, 1, 5), ("send", 1, 28, 2, 6),
                    ("send", 2, 28, 1, 7)]),
@@ -74,7 +75,8 @@ def communicators_of(start_rank):
     jobs = [start_rank(text, rank=rank) for rank in range(4)]
     summary = report(*(job.finish().whole().path for job in jobs))
     assert summary["hang"] is None
-    return sorted((each["description"] or "", each["ranks"], [(row["name"], row["bytes"], row["count"]) for row in each["collectives"]])
+    return sorted((each["description"] or "", each["ranks"],
+                   [(row["name"], row["bytes"], row["count"]) for row in each["collectives"]])
                   for each in summary["communicators"])
 
 
@@ -92,7 +94,8 @@ def test_rccls_ranks_agree_on_their_communicators(start_rccl):
 
 def test_threads_that_each_have_a_communicator(start_nccl):
     job = start_nccl("launch:1 threads:4{ INIT times:200{ ALLREDUCE,1 launch:1 } DESTROY } sync")
-    assert query("""select count(distinct sequence), count(distinct k.id), min(k.name like 'nccl%') from collectives c join kernels k
+    assert query("""select count(distinct sequence), count(distinct k.id), min(k.name like 'nccl%')
+                    from collectives c join kernels k
                     using (process, correlation) group by communicator""", job.finish().whole().path) == [(200, 200, 1)] * 4
 
 
@@ -111,10 +114,12 @@ def test_a_program_finds_nccl_only_where_it_has_one(record):
         print(hasattr(ctypes.CDLL(None), "ncclAllReduce"), hasattr(ctypes.CDLL("", handle=0), "ncclAllReduce"))
         ctypes.CDLL("{program('libcuda_module_stand_in.so')}", ctypes.RTLD_GLOBAL)
         library = ctypes.CDLL("{PROGRAMS}/libstand_in_nccl.so", ctypes.RTLD_GLOBAL)
-        print(*(hasattr(each, name) for each in (library, ctypes.CDLL(None)) for name in ("ncclSend", "ncclCommCount", "ncclGather")))
+        print(*(hasattr(each, name) for each in (library, ctypes.CDLL(None))
+                for name in ("ncclSend", "ncclCommCount", "ncclGather")))
         print(os.environ["NCCL_PROFILER_PLUGIN"])"""
     env = {**STAND_IN, "NCCL_PROFILER_PLUGIN": "mine"}
-    assert record([sys.executable, "-c", text], env=env).lines == run(sys.executable, "-c", text, env=env).stdout.splitlines() == [
+    job = [sys.executable, "-c", text]
+    assert record(job, env=env).lines == run(*job, env=env).stdout.splitlines() == [
         "False False", "True True False True True False", "mine"]
 
 

@@ -4,7 +4,12 @@
 
 namespace gputap::analysis {
 
-Waits::Waits(std::span<Rounds> rounds) : rounds_(rounds), processes_(rounds.size()), joined_(rounds.size()) {}
+Waits::Waits(std::span<Rounds> rounds)
+    : rounds_(rounds),
+      processes_(rounds.size()),
+      joined_(rounds.size()),
+      ranks_(static_cast<size_t>(
+          std::ranges::count_if(rounds, [](const Rounds& each) { return each.ns != 0; }))) {}
 
 void Waits::add_totals(const model::MatchedCollective& collective, double weight) {
   const uint32_t last = collective.members[0].process;
@@ -38,8 +43,9 @@ void Waits::add(const model::MatchedCollective& collective) {
   const double weight = collective.share * static_cast<double>(collective.count);
   if (collective.count != 1 || !lasts.follows_warm_up || last.time.end > lasts.span().begin)
     add_totals(collective, weight);
+  // What all ranks transfer together makes none of them late.
   if (collective.transfer_ns && collective.evidence == model::Evidence::kRecorded &&
-      needs_all_members(collective.kind)) {
+      needs_all_members(collective.kind) && collective.members.size() < ranks_) {
     for (const model::CollectiveMember& member : collective.members) add_transfer(member, weight);
   }
   if (collective.count == 1 && !lasts.holds(last.time)) return;

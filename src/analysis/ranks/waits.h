@@ -47,6 +47,7 @@ class Waits {
   std::span<Rounds> rounds_;
   std::vector<OfProcess> processes_;
   boost::disjoint_sets_with_storage<> joined_;
+  size_t ranks_;
   uint64_t collectives_ = 0;
   std::map<model::GroupId, std::map<uint32_t, double>> by_group_;
   std::map<std::pair<uint32_t, uint32_t>, uint64_t> transfers_;

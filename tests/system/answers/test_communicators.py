@@ -52,7 +52,8 @@ def test_clocks_are_aligned_by_collectives_and_where_there_are_none_by_transfers
     traces = simulated(64, 3)
     assert 10e6 < report(*traces)["clock_correction_ns"] < 50e6
     assert query(SKEW.format("data", ""), *traces)[0][0] < 10_000
-    assert query(SKEW.format("pipeline", ", min(g.member, c.peer), (c.name = 'send') = (g.member < c.peer)"), *traces)[0][0] < 10_000
+    by_pair = ", min(g.member, c.peer), (c.name = 'send') = (g.member < c.peer)"
+    assert query(SKEW.format("pipeline", by_pair), *traces)[0][0] < 10_000
 
 
 @pytest.mark.parametrize("format, name", [("perfetto", "out.pftrace"), ("chrome", "out.json")])

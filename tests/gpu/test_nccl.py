@@ -34,7 +34,8 @@ def test_an_even_job_has_no_straggler(jobs, name):
 def test_a_changing_straggler_and_a_bubble(jobs):
     rotating, pipeline = jobs["rotating"].whole().report, jobs["pipeline"].whole().report
     assert (rotating["straggler"], rotating["imbalance"]["ranks"]) == (None, 4)
-    assert (pipeline["straggler"], pipeline["pipeline"]["stages"], pipeline["findings"][0]["kind"]) == (None, 4, "pipeline_bubble")
+    assert (pipeline["straggler"], pipeline["pipeline"]["stages"], pipeline["findings"][0]["kind"]) == (
+        None, 4, "pipeline_bubble")
 
 
 @pytest.mark.parametrize("name", ["ddp", "fsdp", "fsdp2"])
