@@ -1,6 +1,7 @@
 """The benchmarks that need an NVIDIA GPU."""
 import glob
 import importlib.util
+import json
 import os
 import shutil
 import statistics
@@ -10,8 +11,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import (BUILD, GPUTAP, ROOT, Unavailable, expect_count, figure, in_turns, medians_of, record, recorded, run, target,
-                     total, whole_report)
+from harness import (BUILD, GPUTAP, ROOT, Timer, Unavailable, expect_count, figure, in_turns, medians_of, record, recorded, run,
+                     target, total, whole_report)
 from turns import Command, copies_side_by_side, side_by_side, under_gputap
 
 LAUNCH = BUILD / "bench/launch"
@@ -204,3 +205,18 @@ def thread_trace(scratch: Path, rounds: int) -> None:
     taken = medians_of(samples, "us")
     target("patched over unpatched", taken["patched"] / taken["unpatched"], 1.05)
     target("the same by its own clock", taken["own clock, patched"] / taken["own clock, unpatched"], 1.05)
+
+
+def nsight_import(scratch: Path, rounds: int) -> None:
+    """A report on Nsight Systems' export of half a million kernels, beside its own summary of them"""
+    need_gpu()
+    nsys, count, export, timer = find_nsys(), 500_000, scratch / "launch.sqlite", Timer(scratch)
+    run(nsys, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "--export", "sqlite", "-o", scratch / "launch",
+        LAUNCH, count, "stream")
+    summary = [nsys, "stats", "--report", "cuda_gpu_kern_sum", export]
+    if "tick" not in subprocess.run(list(map(str, summary)), capture_output=True, text=True).stdout:
+        raise Unavailable("this nsys only collects, as Nsight Compute's copy does")
+    seconds = in_turns(rounds, "s", {"gputap": lambda: timer.seconds("gputap", GPUTAP, "report", "--json", export),
+                                     "nsys stats": lambda: timer.seconds("nsys", *summary)})
+    expect_count(total(json.loads(timer.output["gputap"]), "kernels"), kernels_made(count, "stream"))
+    target("time over that of nsys stats", seconds["gputap"] / seconds["nsys stats"], 1)

@@ -34,7 +34,7 @@ add_test(NAME unit COMMAND unit_tests)
 
 if(GPUTAP_SANITIZE MATCHES fuzzer)
   foreach(target trace_file trace_block messages name kineto rocprof_json csv database formula metrics input period
-      tokens warp_log listing decoded telemetry_input secrets injection xla)
+      tokens warp_log listing decoded telemetry_input secrets injection xla xplane xla_json proton legacy_autograd nsight_csv)
     add_executable(fuzz_${target} fuzz/main.cpp)
     target_compile_definitions(fuzz_${target} PRIVATE GPUTAP_FUZZ_TARGET=${target})
     target_link_libraries(fuzz_${target} PRIVATE fuzz_targets -fsanitize=fuzzer)

@@ -71,6 +71,15 @@ void rank_findings(const model::Model& model, Summary& summary) {
   explain_waiting(answers, static_cast<uint64_t>(basis.whole_ns), answers.basis().total(), answers.findings);
   summary.replay =
       steps != nullptr || !answers.steps ? describe_replay(graph) : replay_changes(model, answers, {});
+  // These formats do not say when a kernel ran, so only what follows from its own name and time holds.
+  if (std::ranges::any_of(summary.traces, [](const TraceSummary& each) {
+        return each.source == "proton" || each.source == "autograd";
+      })) {
+    std::erase_if(answers.findings, [](const Finding& each) {
+      return each.kind != Finding::Kind::kSlowPrecision && each.kind != Finding::Kind::kNoMixedPrecision;
+    });
+    summary.replay.reset();
+  }
 }
 
 }  // namespace gputap::analysis

@@ -9,13 +9,18 @@
 #include "import/csv_rows.h"
 #include "import/impossible_times.h"
 #include "import/kineto.h"
+#include "import/legacy_autograd.h"
+#include "import/nsight.h"
 #include "import/own_tables.h"
 #include "import/passes.h"
+#include "import/proton.h"
 #include "import/rocprof_databases.h"
 #include "import/rocprof_json.h"
 #include "import/rocprof_v3_json.h"
+#include "import/rpd.h"
 #include "import/sql_rows.h"
 #include "import/thread_traces.h"
+#include "import/xla.h"
 #include "waves/redecode.h"
 
 namespace gputap::formats {
@@ -65,6 +70,46 @@ std::vector<Passes> group_by_run(std::span<const Source> sources) {
   return runs;
 }
 
+// A format whose runs are one file each.
+struct WholeFormat {
+  Format format;
+  std::string_view name;
+  Backend (*import)(const std::string& path, TraceBuilder& trace, const Progress& progress);
+};
+
+// Null for the others.
+const WholeFormat* whole_format(Format format) {
+  using Path = const std::string&;
+  static constexpr auto kFormats = std::to_array<WholeFormat>({
+      {Format::kNsightDatabase, "nsys",
+       [](Path path, TraceBuilder& trace, const Progress& progress) {
+         import_nsight_database(Database::inspect(path), trace, progress);
+         return Backend::kCuda;
+       }},
+      {Format::kNsightCsv, "nsys-csv",
+       [](Path path, TraceBuilder& trace, const Progress& progress) {
+         CsvRows rows(path, is_nsight_trace_header, progress);
+         import_nsight_csv(rows, trace);
+         return Backend::kCuda;
+       }},
+      {Format::kXplane, "xla", import_xplane},
+      {Format::kXlaJson, "xla", import_xla_json},
+      {Format::kRpd, "rpd",
+       [](Path path, TraceBuilder& trace, const Progress&) {
+         return import_rpd(Database::inspect(path), trace);
+       }},
+      {Format::kProton, "proton",
+       [](Path path, TraceBuilder& trace, const Progress&) { return import_proton(path, trace); }},
+      {Format::kLegacyAutograd, "autograd",
+       [](Path path, TraceBuilder& trace, const Progress& progress) {
+         import_legacy_autograd(path, trace, progress);
+         return Backend::kCuda;
+       }},
+  });
+  const auto* found = std::ranges::find(kFormats, format, &WholeFormat::format);
+  return found != kFormats.end() ? found : nullptr;
+}
+
 class RunImporter {
  public:
   RunImporter(const Passes& passes, TraceBuilder& trace, const Progress& progress)
@@ -99,6 +144,7 @@ class RunImporter {
   std::string_view format_name() const {
     const Source& first = *passes_[0][0];
     if (first.is_export) return "";
+    if (const WholeFormat* whole = whole_format(first.format)) return whole->name;
     if (first.format == Format::kRocpd) return "rocpd";
     return std::array{"kineto", "rocprof-v1", "rocprof-v2", "rocprof-v3"}.at(
         static_cast<size_t>(first.generation));
@@ -120,6 +166,11 @@ class RunImporter {
   void import(const Source& source) {
     const std::string path = source.path;
     trace_.start_file(path);
+    if (const WholeFormat* whole = whole_format(source.format)) {
+      backend_ =
+          whole->import(source.converted.empty() ? path : source.converted.string(), trace_, progress_);
+      return;
+    }
     if (source.format == Format::kRocprofCsv || source.format == Format::kOwnCsv) {
       CsvRows rows(path, is_known_header, progress_);
       const FlatTable* table = own_table_with(rows.header());
@@ -182,6 +233,12 @@ store::TraceFile open_run(const Passes& passes, const Progress& progress) {
   if (first.format == Format::kGputap || first.format == Format::kUnknown)
     return waves::with_thread_traces_decoded(store::TraceFile(first.path));
   if (first.is_thread_trace()) return import_dispatch(passes[0]);
+  if (first.format == Format::kNsightReport) {
+    const NsightExport converted(first.path);
+    const Source database{
+        .path = first.path, .format = Format::kNsightDatabase, .converted = converted.path()};
+    return open_run({{&database}}, progress);
+  }
   uint64_t offset_ns = 0;
   store::TraceFile trace = import_run(passes, {}, offset_ns, progress);
   if (first.is_export) return trace;

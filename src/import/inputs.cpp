@@ -49,7 +49,8 @@ bool may_be_foreign_trace(const fs::directory_entry& entry) {
       (equal_but_for_case(path.extension().native(), ".gz") ? path.stem() : path).extension();
   const auto is = [&](const char* known) { return equal_but_for_case(ending, known); };
   return (is(".json") || is(".csv") || is(".tsv") || is(".txt") || is(".db") || is(".sqlite") ||
-          is(".rocpd") || is(".att")) &&
+          is(".rocpd") || is(".att") || is(".rpd") || is(".pb") || is(".hatchet") || is(".nsys-rep") ||
+          is(".qdrep")) &&
          !path.filename().string().starts_with('.') && entry.is_regular_file();
 }
 
@@ -163,9 +164,11 @@ Inputs open_inputs(std::span<const std::string> operands, RunChoice run, const T
   if (std::ranges::any_of(sources, &Source::is_trace))
     std::erase_if(sources, [](const Source& source) { return source.is_companion; });
 
+  for (const Source& source : sources) inputs.paths.push_back(source.path);
+  drop_lesser_forms(sources);
+
   std::set<std::string> native;
   for (const Source& source : sources) {
-    inputs.paths.push_back(source.path);
     if (source.format == Source::Format::kGputap) native.insert(source.path);
   }
   inputs.files = without_repeats(open_sources(sources, progress), found, run, tell);

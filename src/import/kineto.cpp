@@ -5,7 +5,9 @@
 #include "base/system.h"
 #include "import/chrome_event.h"
 #include "import/kineto_collectives.h"
+#include "import/kineto_counters.h"
 #include "import/kineto_names.h"
+#include "import/launch_shape.h"
 #include "import/own_tables.h"
 
 namespace gputap::formats {
@@ -17,8 +19,8 @@ constexpr uint64_t kHipDeviceType = 6;
 // A time past the year 2001 counts from 1970, as all did before PyTorch 2.3.
 constexpr uint64_t kLeastWallNs = 1'000'000'000 * kSecond;
 
-std::array<Maybe32, 3> three_counts(const JsonValue& list) {
-  std::array<Maybe32, 3> counts;
+ThreeCounts three_counts(const JsonValue& list) {
+  ThreeCounts counts;
   size_t axis = 0;
   list.for_each_item([&](const JsonValue& item) {
     if (axis < counts.size()) counts[axis++] = json_count32(item);
@@ -28,7 +30,7 @@ std::array<Maybe32, 3> three_counts(const JsonValue& list) {
 
 class KinetoImporter {
  public:
-  explicit KinetoImporter(TraceBuilder& trace) : trace_(trace), collectives_(trace) {}
+  explicit KinetoImporter(TraceBuilder& trace) : trace_(trace), collectives_(trace), counters_(trace) {}
 
   void add_member(std::string_view key, const JsonValue& value) {
     if (key == "gputap") add_own_descriptions(value);
@@ -52,16 +54,20 @@ class KinetoImporter {
     if (event.phase == "X") return add_span(event);
     if (event.phase == "i" || event.phase == "I") return add_instant(event);
     if (event.phase == "M") return add_metadata(event);
-    // Flows repeat the correlation ids, counters the allocations, and an end has its begin.
+    if (event.phase == "C" && !is_own_ &&
+        (listed_devices_.contains(event.pid()) || used_devices_.contains(event.pid())))
+      return counters_.add_sample(event, settle_backend(Backend::kCuda));
+    // Flows repeat the correlation ids, other counters the allocations, and an end has its begin.
     if (event.phase.size() != 1 || std::string_view("stfCEe").find(event.phase[0]) == std::string_view::npos)
       trace_.leave_out(fmt::format("phase \"{}\"", event.phase));
   }
 
   Backend finish() {
-    if (trace_.event_count() == 0 && !trace_.left_out().empty())
+    if (trace_.event_count() == 0 && counters_.empty() && !trace_.left_out().empty())
       throw std::runtime_error("it is a Chrome trace, but not torch.profiler's. It has " + trace_.left_out());
     if (is_own_) return backend_;
     collectives_.finish();
+    counters_.finish(kernels_);
     if (backend_ == Backend::kHsa) describe_nodes();
     for (uint32_t process = 1; process <= std::max<size_t>(pids_.size(), 1); ++process)
       trace_.process(process).rank = rank_;
@@ -207,6 +213,7 @@ class KinetoImporter {
     if (category == "gpu_memcpy" || category == "Memcpy") return add_transfer<Copy>(event);
     if (category == "gpu_memset" || category == "Memset") return add_transfer<Fill>(event);
     if (category == "user_annotation") return (void)add(start<Range>(event), event);
+    if (category == "cuda_profiler_range") return counters_.add_range(event);
     if (category == "gpu_barrier") return (void)add(start<Barrier>(event), event);
     // These two are drawn from the other events.
     if (category != "gpu_user_annotation" && category != "Trace")
@@ -255,14 +262,7 @@ class KinetoImporter {
   void add_kernel(ChromeEvent& event) {
     auto kernel = start<Dispatch>(event);
     kernel.id = ++kernels_;
-    const std::array<Maybe32, 3> block = three_counts(event.take("block"));
-    const std::array<Maybe32, 3> grid = three_counts(event.take("grid"));
-    const auto work_items = [&](size_t axis) {
-      return uint64_t{grid[axis].value_or(0)} * block[axis].value_or(0);
-    };
-    std::tie(kernel.workgroup_x, kernel.workgroup_y, kernel.workgroup_z) = std::tuple_cat(block);
-    std::tie(kernel.grid_x, kernel.grid_y, kernel.grid_z) =
-        std::tuple(work_items(0), work_items(1), work_items(2));
+    set_launch_shape(kernel, three_counts(event.take("grid")), three_counts(event.take("block")));
     kernel.lds_bytes = json_count32(event.take("shared memory"));
     kernel.vector_registers = json_count32(event.take("registers per thread"));
     kernel.graph_node = json_count(event.take("graph node id")).value_or(0);
@@ -322,6 +322,7 @@ class KinetoImporter {
 
   TraceBuilder& trace_;
   KinetoCollectives collectives_;
+  KinetoCounters counters_;
   Backend backend_ = Backend::kNone;
   // gputap wrote it, with all that Kineto's dialect has no place for.
   bool is_own_ = false;

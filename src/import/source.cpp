@@ -3,13 +3,17 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/whole_file.h"
 #include "base/words.h"
 #include "import/att_names.h"
 #include "import/csv_rows.h"
+#include "import/nsight.h"
 #include "import/own_tables.h"
 #include "import/rocprof_databases.h"
+#include "import/rpd.h"
+#include "import/xla.h"
 #include "store/trace_file.h"
 #include "waves/gfx9_tokens.h"
 
@@ -36,9 +40,10 @@ Source identify_database(const std::string& path) {
   if (is_rocprof_database(database)) return {.format = Format::kRocprofDatabase, .generation = 1};
   if (database.has_table("kernels") && database.has_table("run_end"))
     return {.format = Format::kOwnDatabase, .is_export = true};
-  if (database.has_table("rocpd_op"))
-    return unusable("is a database of rocmProfileData, which shares only its prefix with rocprofv3's rocpd");
-  return {.why_not = "is an SQLite database, but not rocprof's, rocprofv3's or gputap's"};
+  if (is_rpd(database)) return {.format = Format::kRpd};
+  if (is_nsight_database(database)) return {.format = Format::kNsightDatabase};
+  return {.why_not =
+              "is an SQLite database, but not that of Nsight Systems, rocprof, rocmProfileData or gputap"};
 }
 
 Source identify_json(std::string head) {
@@ -49,6 +54,14 @@ Source identify_json(std::string head) {
                                               : Source{.format = Format::kRocprofV3Json, .generation = 3};
   }
   if (contains(head, R"("gputap":{"origin_ns")")) return {.format = Format::kKineto, .is_export = true};
+  if (contains(head, R"("highres-ticks")") ||
+      (contains(head, R"("process_name")") &&
+       (contains(head, R"("name":"/device:GPU:)") || contains(head, R"("name":"/host:CPU")"))))
+    return {.format = Format::kXlaJson};
+  if (head.starts_with('[') && contains(lower_case(head), R"("pid":"cpufunctions")"))
+    return {.format = Format::kLegacyAutograd};
+  if (head.starts_with(R"([{"children":[)") || head.starts_with(R"([{"frame":{)"))
+    return {.format = Format::kProton};
   if (contains(head, R"("traceEvents":[{})") || contains(head, R"("BeginNs":)"))
     return {.format = Format::kRocprofJson, .generation = 1};
   const bool is_trace = contains(head, R"("traceEvents":)") || contains(head, R"("deviceProperties":)") ||
@@ -80,6 +93,14 @@ Source identify_csv(const std::string& path) {
         "the first line of the file that they came from, such as Index,KernelName,gpu-id,...");
   }
   if (own_table_with(rows.header()) != nullptr) return {.format = Format::kOwnCsv, .is_export = true};
+  if (is_nsight_trace_header(rows.header())) return {.format = Format::kNsightCsv};
+  if (is_nsight_summary_header(rows.header())) {
+    return {.format = Format::kUnusable,
+            .content = Content::kStatistics,
+            .why_not =
+                "is a report of `nsys stats` without the GPU's events. Give the .sqlite or .nsys-rep file, "
+                "or the report cuda_gpu_trace"};
+  }
   const RocprofLayout layout(rows.header());
   Source source{
       .format = Format::kRocprofCsv, .generation = layout.generation(), .content = layout.content()};
@@ -117,6 +138,16 @@ Source identify_contents(const std::string& path) {
   if (head.starts_with("SQLite format 3") || head.starts_with("GPUTAP\r\n")) {
     return input.is_compressed() ? unusable("must be unpacked first, with gunzip") : identify_database(path);
   }
+  if (name.ends_with(".qdstrm"))
+    return unusable(
+        "is a raw capture of Nsight Systems'. Open it there once, or run its QdstrmImporter, and give the "
+        ".nsys-rep file");
+  if (head.starts_with("NVIDIA Tegra Profiler Report") || name.ends_with(".nsys-rep") ||
+      name.ends_with(".qdrep"))
+    return {.format = Format::kNsightReport};
+  if (is_xplane(head) || name.ends_with(".xplane.pb"))
+    return input.is_compressed() ? unusable("must be unpacked first, with gunzip")
+                                 : Source{.format = Format::kXplane};
   if (path.ends_with(".pftrace") || path.ends_with(".perfetto-trace"))
     return unusable("is in Perfetto's format, which gputap writes and does not read");
   if (trimmed(head).starts_with("ROCPROFV3 ") && contains(head, "SUMMARY:")) return v3_companion("summary");
@@ -133,7 +164,28 @@ Source identify_contents(const std::string& path) {
 }  // namespace
 
 bool is_known_header(const std::vector<std::string>& cells) {
-  return cells.size() > 1 && (RocprofLayout(cells).is_recognised() || own_table_with(cells) != nullptr);
+  return cells.size() > 1 && (RocprofLayout(cells).is_recognised() || own_table_with(cells) != nullptr ||
+                              is_nsight_trace_header(cells) || is_nsight_summary_header(cells));
+}
+
+void drop_lesser_forms(std::vector<Source>& sources) {
+  // Empty for other profilers' files.
+  const auto run_of = [](const Source& source) {
+    std::string name = source.path.filename();
+    if (source.format < Format::kNsightDatabase || source.format > Format::kXlaJson) return std::string();
+    for (const char* ending :
+         {".xplane.pb", ".trace.json", ".sqlite", ".nsys-rep", ".qdrep", "_cuda_gpu_trace", "_gputrace"})
+      name.erase(std::min(name.rfind(ending), name.size()));
+    return (source.folder() / name).string();
+  };
+  std::map<std::string, Format> best;
+  for (const Source& source : sources) {
+    Format& format = best.try_emplace(run_of(source), source.format).first->second;
+    format = std::min(format, source.format);
+  }
+  std::erase_if(sources, [&](const Source& source) {
+    return !run_of(source).empty() && best[run_of(source)] != source.format;
+  });
 }
 
 Source identify(const std::filesystem::path& path) {

@@ -20,6 +20,15 @@ struct Source {
     kRocprofJson,
     kRocprofDatabase,
     kRocprofCsv,
+    kNsightDatabase,
+    kNsightCsv,
+    // Only nsys can read it.
+    kNsightReport,
+    kXplane,
+    kXlaJson,
+    kRpd,
+    kProton,
+    kLegacyAutograd,
     kOwnDatabase,
     kOwnCsv,
     kThreadTrace,
@@ -48,9 +57,14 @@ struct Source {
   // It lies beside a run's events and adds nothing to them, as statistics do.
   bool is_companion = false;
   std::string why_not;
+  // What is read in its place.
+  std::filesystem::path converted;
 };
 
 Source identify(const std::filesystem::path& path);
+
+// Takes out what another of them tells better, as an .xplane.pb does the JSON beside it.
+void drop_lesser_forms(std::vector<Source>& sources);
 
 // Whether a row of CSV is the header of a table that can be imported or explained.
 bool is_known_header(const std::vector<std::string>& cells);

@@ -79,11 +79,12 @@ void TraceBuilder::note(std::string text) {
   if (notes_.size() < kMaxRemarks) notes_.insert(std::move(text));
 }
 
-void TraceBuilder::leave_out(std::string_view kind) {
+void TraceBuilder::leave_out(std::string_view kind, uint64_t count) {
+  if (count == 0) return;
   auto entry = left_out_.find(kind);
   if (entry == left_out_.end())
     entry = left_out_.try_emplace(std::string(left_out_.size() < kMaxRemarks ? kind : "other kinds")).first;
-  ++entry->second;
+  entry->second += count;
 }
 
 std::string TraceBuilder::left_out() const {

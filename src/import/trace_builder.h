@@ -73,10 +73,11 @@ class TraceBuilder {
   }
 
   uint64_t event_count() const { return event_count_; }
+  bool has_losses() const { return !losses_.empty(); }
   // Each different one is stored once.
   void note(std::string text);
   void lose_unreadable(std::string why) { lose(LossCause::kUnreadable, std::move(why)); }
-  void leave_out(std::string_view kind);
+  void leave_out(std::string_view kind, uint64_t count = 1);
   // Such as "3 of cuda_sync, 1 of overhead".
   std::string left_out() const;
   void mark_cut_short() { cut_file_ = file_name_; }

@@ -30,6 +30,8 @@ void import_and_export(std::string_view input, std::optional<Format> forced = {}
   std::ofstream(scratch.path / "input", std::ios::binary) << input;
   const formats::Source source =
       forced ? formats::Source{scratch.path / "input", *forced} : formats::identify(scratch.path / "input");
+  // That would run the machine's nsys.
+  if (source.format == Format::kNsightReport) return;
   try {
     std::vector<store::TraceFile> files = formats::open_sources({&source, 1});
     report::report_page(analysis::summarise(files), 80, 5);
@@ -51,6 +53,16 @@ void import_and_export(std::string_view input, std::optional<Format> forced = {}
 void kineto(std::string_view input) { import_and_export(input, Format::kKineto); }
 
 void rocprof_json(std::string_view input) { import_and_export(input, Format::kRocprofJson); }
+
+void xplane(std::string_view input) { import_and_export(input, Format::kXplane); }
+
+void xla_json(std::string_view input) { import_and_export(input, Format::kXlaJson); }
+
+void proton(std::string_view input) { import_and_export(input, Format::kProton); }
+
+void legacy_autograd(std::string_view input) { import_and_export(input, Format::kLegacyAutograd); }
+
+void nsight_csv(std::string_view input) { import_and_export(input, Format::kNsightCsv); }
 
 void csv(std::string_view input) { import_and_export(input); }
 

@@ -24,9 +24,14 @@ void xla(std::string_view input);
 // The importers. What they accept goes through a report and one of the exports.
 void kineto(std::string_view input);
 void rocprof_json(std::string_view input);
+void xplane(std::string_view input);
+void xla_json(std::string_view input);
+void proton(std::string_view input);
+void legacy_autograd(std::string_view input);
+void nsight_csv(std::string_view input);
 // rocprof's three generations, and gputap's own tables.
 void csv(std::string_view input);
-// rocprof's, rocpd and gputap's own.
+// rocprof's, rocpd, Nsight's, rocmProfileData's and gputap's own.
 void database(std::string_view input);
 
 // A metric's formula, a file of definitions, and an input file. What they accept is planned and evaluated.

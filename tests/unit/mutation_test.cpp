@@ -42,6 +42,23 @@ TEST(Importers, SurviveSeededMutations) {
   mutate(fuzz::csv, contents_of(GPUTAP_FIXTURES "/damaged/counters.csv"), 60);
 }
 
+TEST(OtherProfilersFiles, SurviveSeededMutations) {
+  const std::filesystem::path fixtures = GPUTAP_FIXTURES "/others";
+  const fuzz::Scratch scratch;
+  for (const std::string name : {"nsight", "rpd"}) {
+    formats::Database::create(scratch.path / name).execute(contents_of(fixtures / (name + ".sql")));
+    ASSERT_TRUE(formats::identify(scratch.path / name).is_trace());
+    mutate(fuzz::database, contents_of(scratch.path / name), 14);
+  }
+  mutate(fuzz::xplane, contents_of(fixtures / "jax/vm.xplane.pb"), 14);
+  mutate(fuzz::xla_json, contents_of(fixtures / "jax/vm.trace.json.gz"), 7);
+  mutate(fuzz::proton, contents_of(fixtures / "python.hatchet"), 28);
+  mutate(fuzz::nsight_csv, contents_of(fixtures / "nsight.csv"), 28);
+  mutate(fuzz::legacy_autograd, R"([{"name":"mm","ph":"X","ts":1,"dur":4,"tid":1,"pid":"CPU functions"},
+                                    {"name":"mm","ph":"X","ts":3,"dur":9,"tid":0,"pid":"CUDA functions"}])",
+         28);
+}
+
 TEST(Injection, SurvivesSeededMutations) {
   mutate(fuzz::injection,
          "l,LD_PRELOAD=/a.so:f,LAYERS=/a.so:w,TOOLS=/b\\ c.so:s,SOCKET=x:o,CUPTI=:c,CUDA=/a.so:");

@@ -15,15 +15,10 @@
 #include "inject/core/window.h"
 #include "schema/job.h"
 #include "schema/note.h"
+#include "schema/recorded_variables.h"
 
 namespace gputap::inject {
 namespace {
-
-// Traces get shared, so no other variable is stored.
-constexpr std::array kRecordedVariables{
-    "CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING", "HIP_VISIBLE_DEVICES",
-    "ROCR_VISIBLE_DEVICES", "LOCAL_RANK",           "WORLD_SIZE",          "SLURM_JOB_ID",
-};
 
 enum class Link : uint8_t { kUntried, kRecording, kOff };
 
