@@ -64,6 +64,7 @@ struct CountersArguments {
 struct ReportArguments {
   TraceArguments traces;
   bool is_json = false;
+  bool is_brief = false;
   std::optional<std::string> html;
   std::vector<replay::WhatIf> changes;
   size_t top = 15;
@@ -121,5 +122,6 @@ int run_monitor(const telemetry::MonitorOptions& options);
 int run_serve(const ServeArguments& arguments);
 int run_agents(bool is_json);
 int run_doctor();
+int run_skill();
 
 }  // namespace gputap::cli

@@ -18,6 +18,10 @@ int run_report(const ReportArguments& arguments) {
   opened.line.erase();
   // The page goes to people who never see standard error.
   if (arguments.html && !traces.mixture.empty()) summary.notices.push_back(traces.mixture);
+  if (arguments.is_brief) {
+    print(report::report_brief(summary, arguments.is_json));
+    return 0;
+  }
   if (!arguments.html) {
     print(arguments.is_json ? report::report_json(summary)
                             : report::report_page(summary, page_width(), arguments.top) +

@@ -26,6 +26,8 @@ std::string replay_section(const analysis::Summary& summary, const ShortNames& n
 std::string what_if_section(const analysis::Summary& summary, size_t width);
 std::string telemetry_section(const analysis::Summary& summary, size_t width, size_t top);
 
+// At most 4 KB.
+std::string report_brief(const analysis::Summary& summary, bool is_json);
 std::string report_json(const analysis::Summary& summary);
 std::string agents_json(const std::vector<analysis::DeviceDescription>& agents);
 

@@ -36,6 +36,7 @@ CommandLine::CommandLine() {
   app_.add_subcommand("agents", "List this machine's devices")
       ->add_flag("--json", agents_as_json_, "Print JSON");
   app_.add_subcommand("doctor", "Say what can be collected here, and how to get the rest");
+  app_.add_subcommand("skill", "Print the SKILL.md that teaches a coding agent to use gputap");
   add_counters(app_, counters_);
   add_monitor(app_, monitor_);
   add_serve(app_, serve_);
@@ -81,6 +82,7 @@ std::function<int()> CommandLine::chosen_command(const std::vector<std::string>&
       {"resume", [this] { return run_control(record::Request::kResume, control_); }},
       {"agents", [this] { return run_agents(agents_as_json_); }},
       {"doctor", run_doctor},
+      {"skill", run_skill},
       {"counters", [this] { return run_counters(counters_); }},
       {"monitor", [this] { return status_of_watching([this] { return run_monitor(monitor_); }); }},
       {"serve", [this] { return status_of_watching([this] { return run_serve(serve_); }); }},

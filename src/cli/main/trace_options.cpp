@@ -60,10 +60,12 @@ void add_page_options(CLI::App& command, size_t& top, TraceArguments& arguments)
 CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
   CLI::App* report = app.add_subcommand("report", "Show what to fix, and where the time went");
   CLI::Option* json = report->add_flag("--json", arguments.is_json, "Print whole lists as JSON");
+  CLI::Option* brief =
+      report->add_flag("--brief", arguments.is_brief, "At most 4 KB: the findings, and what to ask next");
   report->add_option("--html", arguments.html, "Write one page for a browser, which needs no network")
       ->check([](const std::string& file) { return file.empty() ? "the file's name is empty" : ""; })
       ->type_name("FILE")
-      ->excludes(json);
+      ->excludes(json, brief);
   const auto take_change = [&](const std::string& text) {
     try {
       arguments.changes.emplace_back(text);
