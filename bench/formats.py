@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 
 import kineto_trace
-from harness import BUILD, GPUTAP, Timer, expect_count, in_turns, run, target, total, whole_report
+from harness import BUILD, GPUTAP, ROOT, Timer, Unavailable, expect_count, in_turns, run, target, total, whole_report
+from reading import RELEASE, released
 
 FORMATS = ("perfetto", "chrome", "csv", "sqlite", "rocprof-v1", "rocprof-v2", "rocprof-v3", "gputap")
 
@@ -33,14 +34,37 @@ def export(scratch: Path, rounds: int) -> None:
     span = whole_report(trace)["gpu"]["span_ns"]
     cuts = {"whole": ["--to", "1000h"], "1%": ["--from", f"{span // 2}ns", "--to", f"{span // 2 + span // 100}ns"]}
 
-    def seconds_of(name: str, cut: str) -> float:
-        seconds = timer.seconds(name, GPUTAP, "export", "--format", name, "-o", out, *cuts[cut], trace)
+    def seconds_of(name: str, cut: str, program: Path = GPUTAP) -> float:
+        seconds = timer.seconds(name if program == GPUTAP else RELEASE, program, "export", "--format", name, "-o", out,
+                                *cuts[cut], trace)
         if cut == "1%" and name != "perfetto":
             expect_count(round(total(whole_report(out), "kernels") / events, 3), 0.005)
         shutil.rmtree(out) if out.is_dir() else out.unlink()
         return seconds
 
     for name in FORMATS:
-        seconds = in_turns(rounds, "s", {f"{name}, {cut}": partial(seconds_of, name, cut) for cut in cuts})
+        seconds = in_turns(rounds, "s", {**{f"{name}, {cut}": partial(seconds_of, name, cut) for cut in cuts},
+                                         RELEASE: partial(seconds_of, name, "whole", released())})
+        target(f"{name}: time over {RELEASE}'s", seconds[f"{name}, whole"] / seconds[RELEASE], 1 / 3)
         target(f"{name}: the slice over the whole", seconds[f"{name}, 1%"] / seconds[f"{name}, whole"], 0.05)
         target(f"{name}: peak MiB", timer.peak_mib[name], 256)
+
+
+def arrow(scratch: Path, rounds: int) -> None:
+    """Twenty million events with all their columns as batches of pyarrow's, beside the report"""
+    python = ROOT / "build-dataframes/bin/python"
+    if not python.exists():
+        raise Unavailable("pyarrow is not here; ./dev dataframes fetches it")
+    events, trace, timer = 20_000_000, scratch / "events.gputap", Timer(scratch)
+    run(BUILD / "bench/make_events", events, trace)
+    shutil.copytree(ROOT / "python/gputap", scratch / "gputap")
+    (scratch / "gputap/_tree").symlink_to(BUILD)
+    read = ("import gputap, pyarrow, sys; trace = gputap.open(sys.argv[1]); "
+            "print(sum(len(batch) for name in trace.tables for batch in pyarrow.RecordBatchReader.from_stream(trace.table(name))"
+            " if name in ('kernels', 'calls')))")
+    seconds = in_turns(rounds, "s", {
+        "pyarrow": lambda: timer.seconds("pyarrow", "env", f"PYTHONPATH={scratch}", python, "-c", read, trace),
+        "report": lambda: timer.seconds("report", GPUTAP, "report", "--json", trace)})
+    expect_count(int(timer.output["pyarrow"]), events)
+    target("time over the report's", seconds["pyarrow"] / seconds["report"], 2)
+    target("peak MiB, with Python's and pyarrow's own", timer.peak_mib["pyarrow"], 256)

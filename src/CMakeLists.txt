@@ -182,6 +182,12 @@ file(GLOB main_sources CONFIGURE_DEPENDS cli/main/*.cpp)
 add_executable(gputap ${main_sources})
 target_link_libraries(gputap PRIVATE gputap_rocprof CLI11::CLI11)
 
+file(GLOB arrow_sources CONFIGURE_DEPENDS arrow/*.cpp)
+add_library(gputap-arrow MODULE ${arrow_sources})
+target_link_libraries(gputap-arrow PRIVATE gputap_query gputap_import gputap_analysis)
+set_target_properties(gputap-arrow PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+gputap_injected_library(gputap-arrow ${CMAKE_CURRENT_SOURCE_DIR}/arrow/exports.map)
+
 add_executable(gputap-probe record/probe/main.cpp)
 target_link_libraries(gputap-probe PRIVATE roctx64 ${CMAKE_DL_LIBS})
 set_target_properties(gputap-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("counting", "harness", "perfetto", "planted_faults", "rank_answers",
                                "rocm", "rocprofiler_v2", "traces",
-                               "viewing", "watching")
+                               "viewing", "watching", "wheels")
 from harness import REAL, STAND_IN, Job, needs_gpu, script  # noqa: E402
 from pytorch import VERSIONS, python_with_torch  # noqa: E402
 from rocm import Rocm, versions_to_test  # noqa: E402

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/text/names.h"
 #include "base/text/output/terminal.h"
 #include "export/values.h"
+#include "tables/sql_columns.h"
 
 namespace gputap::cli {
 namespace {
@@ -32,16 +32,6 @@ void print_csv(Statement& statement, const std::vector<std::string>& names, Sink
       out << end_of_cell(column);
     }
   }
-}
-
-// A join can give two columns one name, and of two equal keys a reader keeps one.
-std::vector<std::string> as_keys(std::vector<std::string> names) {
-  std::set<std::string> taken;
-  for (std::string& name : names) {
-    const std::string wanted = name;
-    for (int number = 2; !taken.insert(name).second; ++number) name = fmt::format("{}:{}", wanted, number);
-  }
-  return names;
 }
 
 void print_json(Statement& statement, const std::vector<std::string>& names, Sink& out) {
@@ -121,7 +111,7 @@ void print_answer(Statement& statement, const QueryArguments& arguments, Sink& o
   } else if (arguments.is_csv) {
     print_csv(statement, names, out);
   } else if (arguments.is_json) {
-    print_json(statement, as_keys(names), out);
+    print_json(statement, tables::distinct_names(names), out);
   } else {
     ColumnPrinter(names, out).print(statement);
   }

@@ -1,9 +1,6 @@
 #include "cli/traces.h"
 
-#include <algorithm>
-
-#include "analysis/run_description.h"
-#include "base/text/counts.h"
+#include "analysis/gap_warnings.h"
 #include "base/text/output/terminal.h"
 #include "cli/progress_line.h"
 
@@ -25,13 +22,7 @@ Traces open_traces(const std::vector<std::string>& operands, formats::RunChoice 
 }
 
 void warn_of_gaps(std::span<store::TraceFile> files) {
-  const analysis::RunDescription summary = analysis::describe_run(trace::MergedRun(files));
-  for (const std::string& problem : summary.problems) tell("incomplete: " + problem);
-  if (summary.lost_events() != 0)
-    tell(counted(summary.lost_events(), "event") + " lost; `gputap report` says why");
-  const auto is_imported = [](const analysis::TraceSummary& trace) { return !trace.source.empty(); };
-  if (std::ranges::none_of(summary.traces, is_imported)) return;
-  for (const std::string& notice : summary.remarks()) tell(notice);
+  for (const std::string& warning : analysis::gap_warnings(files)) tell(warning);
 }
 
 }  // namespace gputap::cli

@@ -28,6 +28,10 @@ class TableScan {
 
   // Whether there is another row.
   bool next();
+  // The record, and behind it its Description where a column of the model is used.
+  std::span<const std::byte> row() const {
+    return {row_, table_.stored->row_size + (activities_ ? sizeof(Description) : 0)};
+  }
   // Of a column that is used. Text lasts until the next call.
   tables::Value value(size_t column);
   // Of a column of text. Where two rows have the same, they have the same text.

@@ -1,8 +1,10 @@
 // The plain tables' columns, as `create table` lists them.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "schema/flat_tables.h"
 
@@ -18,6 +20,16 @@ inline std::string declare_columns(const FlatTable& table) {
   for (const FlatColumn& column : table.columns)
     all.append(all.empty() ? "" : ", ") += declare_column(column.name, column.type);
   return all;
+}
+
+// A join can give two columns one name, and of two equal keys a reader keeps one.
+inline std::vector<std::string> distinct_names(std::vector<std::string> names) {
+  std::set<std::string> taken;
+  for (std::string& name : names) {
+    const std::string wanted = name + ':';
+    for (int number = 2; !taken.insert(name).second; ++number) name = wanted + std::to_string(number);
+  }
+  return names;
 }
 
 }  // namespace gputap::tables

@@ -67,6 +67,11 @@ std::vector<std::string> Statement::column_names() const {
   return names;
 }
 
+std::string Statement::declared_type(size_t column) const {
+  const char* type = sqlite3_column_decltype(statement_.get(), static_cast<int>(column));
+  return type != nullptr ? type : "";
+}
+
 gputap_value_t Statement::value(size_t column) const {
   sqlite3_stmt* statement = statement_.get();
   const auto at = static_cast<int>(column);

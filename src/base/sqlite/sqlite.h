@@ -28,6 +28,8 @@ class Statement {
   bool step();
 
   std::vector<std::string> column_names() const;
+  // Empty for what is no table's column.
+  std::string declared_type(size_t column) const;
   gputap_value_t value(size_t column) const;
 
  private:
