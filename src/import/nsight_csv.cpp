@@ -199,6 +199,7 @@ bool is_nsight_summary_header(const std::vector<std::string>& cells) {
 }
 
 void import_nsight_csv(Rows& rows, TraceBuilder& trace) {
+  if (!is_nsight_trace_header(rows.header())) throw std::runtime_error("it has no header of Nsight's table");
   NsightTable table(rows, trace);
   for_each_of(rows, trace, [&] { table.add_row(); });
   if (rows.is_cut_short()) trace.mark_cut_short();

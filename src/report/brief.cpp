@@ -9,6 +9,7 @@
 #include "base/text/names.h"
 #include "base/text/output/quantities.h"
 #include "base/text/output/terminal.h"
+#include "base/text/output/text_table.h"
 #include "report/json_values.h"
 #include "report/report.h"
 

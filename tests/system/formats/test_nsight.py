@@ -38,7 +38,7 @@ def test_work_has_its_calls_ranges_operators_and_dependencies():
         ("CUDA graph 2", 3000, "cudaGraphLaunch", None, None, 0)]
     assert query("select direction, bytes, host_memory from copies", trace) == [("device to host", 4096, "pageable")]
     assert query("select name, domain, kind from ranges where name not like 'aten%'", trace) == [
-        ("request", "mine", "start_stop"), ("now", None, "mark")]
+        ("request", "mine", "start and stop"), ("now", None, "mark")]
     assert query("select correlation, awaited, queue from stream_waits", trace) == [(4, 3, 13)]
     assert query("select correlation, scope, queue from synchronizations", trace) == [(6, "queue", 13)]
 
