@@ -25,7 +25,9 @@ def test_every_built_in_metric_resolves_and_has_one_unit_everywhere(architecture
         pytest.skip("libcupti uses RTLD_DEEPBIND, which sanitizers refuse")
     here = listed(architecture, GPUTAP_CUPTI="".join(CUPTI[:1]))
     neutral = {name: counter["unit"] for name, counter in listed("gfx90a").items() if counter["formula"]}
-    assert len(neutral) > 15 and {name: here[name]["unit"] for name in neutral} == neutral and not problems(here)
+    assert len(neutral) > 15 and {name: here[name]["unit"] for name in neutral} == neutral
+    # Turing does not count its tensor cores' operations.
+    assert list(problems(here)) == ["matrix_flops"] * (architecture == "sm_75")
 
 
 def test_a_search_shows_descriptions_units_and_formulas():
