@@ -75,7 +75,7 @@ class ChromeWriter final : public Viewer {
   }
 
   void finish() {
-    if (files_.empty()) file_of(1);
+    if (files_.empty()) file_of(job_.events.first_process());
     for (auto& [process, file] : files_) *file.out << "\n]}\n";
   }
 

@@ -26,6 +26,8 @@ class EventStream {
       : texts_(trace, kernel_names), progress_(std::move(progress)) {}
 
   const trace::Trace& trace() const { return texts_.trace(); }
+  // Whose files a trace without events gets. It may have no process at all.
+  uint32_t first_process() const { return trace().processes().size() > 1 ? 1 : 0; }
   // They last while one event is visited.
   tables::Texts& texts() { return texts_; }
 

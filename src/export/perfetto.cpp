@@ -1,5 +1,7 @@
 // Perfetto's protobuf: one sequence of track events. Field numbers are those of its protos/perfetto/trace/.
 
+#include <fmt/core.h>
+
 #include <map>
 #include <protozero/basic_pbf_builder.hpp>
 #include <protozero/buffer_vector.hpp>

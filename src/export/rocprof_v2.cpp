@@ -25,7 +25,7 @@ class RocprofV2Writer {
   void run() {
     job_.events.play_records([&](const auto& record) { add(record); });
     end_ranges(UINT64_MAX);
-    if (files_.empty()) results(1);
+    if (files_.empty()) results(job_.events.first_process());
   }
 
  private:

@@ -46,7 +46,8 @@ class V3CsvWriter : public V3Writer {
 
   void run() {
     play();
-    if (files_.empty()) file(1, names_in(V3Domain::kKernel).trace_file, kKernelColumns);
+    if (files_.empty())
+      file(job().events.first_process(), names_in(V3Domain::kKernel).trace_file, kKernelColumns);
     for (const auto& [process, each] : totals()) {
       for (const auto& [domain, statistics] : each.names)
         write_statistics(process, names_in(domain).statistics_file, statistics);
