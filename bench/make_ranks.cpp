@@ -209,6 +209,7 @@ class Replica {
 // Replicas meet once a step. Knowing when, each can be written by itself.
 std::vector<DataEnds> meetings_of(const Job& job) {
   std::vector<Replica> replicas;
+  replicas.reserve(job.ranks / kReplicaRanks);
   for (uint32_t number = 0; number < job.ranks / kReplicaRanks; ++number)
     replicas.emplace_back(job, number, false);
   std::vector<DataEnds> meetings(job.steps);

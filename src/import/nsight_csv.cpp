@@ -51,7 +51,7 @@ double size_of_unit(std::string_view heading, std::string unit) {
                                                                               {"gib", 0x1p30}});
   if (contains(unit, "b") && unit.ends_with('s') && unit != "bytes")
     unit.erase(unit.size() - (unit.ends_with("ps") ? 2 : 1));
-  const auto found = std::ranges::find(kUnits, unit, [](const auto& each) { return each.first; });
+  const auto* found = std::ranges::find(kUnits, unit, [](const auto& each) { return each.first; });
   if (found == kUnits.end())
     throw std::runtime_error(fmt::format("the unit of the column {} is not known", heading));
   return found->second;

@@ -70,21 +70,9 @@ class RpdImporter {
   Backend backend = Backend::kHsa;
 
  private:
-  enum Column : uint8_t {
-    kStart,
-    kEnd,
-    kGpu,
-    kQueue,
-    kCall,
-    kPid,
-    kType,
-    kName,
-    kBytes,
-    kFunction,
-    kGrid,
-    kBlock = kGrid + 3,
-    kColumns = kBlock + 3
-  };
+  enum Column : uint8_t { kStart, kEnd, kGpu, kQueue, kCall, kPid, kType, kName, kBytes, kFunction, kGrid };
+  static constexpr size_t kBlock = kGrid + 3;
+  static constexpr size_t kColumns = kBlock + 3;
   using Cells = std::array<SqlCell, kColumns>;
 
   template <class Record>

@@ -119,19 +119,8 @@ Source identify_csv(const std::string& path) {
   return source;
 }
 
-Source identify_contents(const std::string& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return {};
-  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return {};
-  if (store::has_trace_header(file.get())) return {.format = Format::kGputap};
-  const std::string name = lower_case(std::filesystem::path(path).filename().string());
-  if (name.ends_with(".att") || waves::is_gfx9_trace(read_at(file.get(), 0, 8)))
-    return {.format = Format::kThreadTrace};
-  if (name == "occupancy.json") return {.format = Format::kDecodedThreadTrace};
-  if (name == "code.json" || name == "filenames.json" || engine_of_wave_file(name) ||
-      name.starts_with("stats_ui_output"))
-    return {.why_not = "is only a part of rocprofv3's decoded thread trace; give its ui_output folder"};
+// `name` is in lower case.
+Source identify_by_head(const std::string& path, const std::string& name) {
   InputFile input(path);
   input.want(kHeadBytes);
   const std::string_view head = input.window().substr(0, kHeadBytes);
@@ -159,6 +148,22 @@ Source identify_contents(const std::string& path) {
     return csv.format != Format::kUnknown ? csv : json;
   }
   return identify_csv(path);
+}
+
+Source identify_contents(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return {};
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return {};
+  if (store::has_trace_header(file.get())) return {.format = Format::kGputap};
+  const std::string name = lower_case(std::filesystem::path(path).filename().string());
+  if (name.ends_with(".att") || waves::is_gfx9_trace(read_at(file.get(), 0, 8)))
+    return {.format = Format::kThreadTrace};
+  if (name == "occupancy.json") return {.format = Format::kDecodedThreadTrace};
+  if (name == "code.json" || name == "filenames.json" || engine_of_wave_file(name) ||
+      name.starts_with("stats_ui_output"))
+    return {.why_not = "is only a part of rocprofv3's decoded thread trace; give its ui_output folder"};
+  return identify_by_head(path, name);
 }
 
 }  // namespace

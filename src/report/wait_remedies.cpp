@@ -5,6 +5,8 @@
 namespace gputap::report {
 namespace {
 
+using Remedy = analysis::Finding::Remedy;
+
 constexpr Dialects kFewerWaits{
     .plain = "Keep values on the device, and read them seldom.",
     .cuda =
@@ -150,13 +152,13 @@ std::string busy_host_remedy(const analysis::Finding& finding, const model::Prog
                              bool is_of_steps) {
   const bool is_trainers = program.trainer == model::Trainer::kHuggingFace;
   const std::string_view prefix = is_trainers ? "dataloader_" : "";
-  if (finding.remedy == analysis::Finding::Remedy::kWorkers) {
+  if (finding.remedy == Remedy::kWorkers) {
     return fmt::format(
         "Load in the background: pass {0}num_workers={1} and {0}pin_memory=True to {2}, if the host has as "
         "many cores.",
         prefix, finding.wanted, is_trainers ? "TrainingArguments" : "the DataLoader");
   }
-  if (finding.remedy == analysis::Finding::Remedy::kMoreWorkers) {
+  if (finding.remedy == Remedy::kMoreWorkers) {
     return fmt::format(
         "It waits for the loader's workers. Double {0}num_workers if the host has the cores, or make an item "
         "cheaper "
@@ -172,7 +174,6 @@ std::string busy_host_remedy(const analysis::Finding& finding, const model::Prog
 
 std::string wait_remedy(const analysis::Finding& finding, const model::Program& program, bool is_of_steps) {
   using enum analysis::Finding::Kind;
-  using Remedy = analysis::Finding::Remedy;
   switch (finding.kind) {
     case kSynchronization:
       return in_dialect(kFewerWaits, program);

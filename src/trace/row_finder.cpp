@@ -87,8 +87,9 @@ bool RowFinder::look_at(JoinKey key) {
 void RowFinder::find_all(JoinKey key, std::vector<const std::byte*>& rows) {
   if (!look_at(key)) return;
   // The latest chunk comes first.
-  for (auto each = window_->candidates.rbegin(); each != window_->candidates.rend(); ++each) {
-    const auto& entries = each->rows->all.empty() ? each->rows->sorted : each->rows->all;
+  for (size_t left = window_->candidates.size(); left != 0; --left) {
+    const KeyedRows& keyed = *window_->candidates[left - 1].rows;
+    const auto& entries = keyed.all.empty() ? keyed.sorted : keyed.all;
     for (auto entry = std::ranges::lower_bound(entries, key, {}, &KeyedRows::Entry::key);
          entry != entries.end() && entry->key == key; ++entry)
       rows.push_back(entry->row);

@@ -37,7 +37,7 @@ void name_group(const std::string& name, std::string function) {
 }
 
 void change_communicators(const std::string& verb, int number) {
-  ncclConfig_t config{verb != "nonblocking"};
+  ncclConfig_t config{verb == "nonblocking" ? 0 : 1};
   const int rank = number_in("RANK");
   if (verb == "use") {
     comm = made.at(static_cast<size_t>(number));

@@ -83,7 +83,7 @@ TEST(Straggler, IsFollowedThroughTheGroupsToItsKernel) {
   });
   ASSERT_TRUE(answers.straggler);
   EXPECT_EQ(std::pair(*answers.straggler->who.rank, answers.straggler->excess_ns),
-            std::pair(1U, 19 * 3 * kMs));
+            std::pair(1U, 3 * kMs * 19));
   ASSERT_EQ(answers.straggler->causes.size(), 1);
   const analysis::Difference& cause = answers.straggler->causes[0];
   EXPECT_EQ(std::tuple(cause.kind, cause.name, *cause.site.place.line),
@@ -106,7 +106,7 @@ TEST(Straggler, ASlowLinkMakesItsGroupLate) {
   ASSERT_TRUE(late);
   EXPECT_EQ((std::set{*late->who.rank, *late->equally_late.at(0).rank}), (std::set{2U, 3U}));
   EXPECT_EQ(std::pair(late->causes.at(0).kind, late->causes[0].extra_ns),
-            std::pair(analysis::Difference::Kind::kTransfers, 19 * 2 * kMs));
+            std::pair(analysis::Difference::Kind::kTransfers, 2 * kMs * 19));
 }
 
 TEST(Straggler, MayBeLateInOnlySomeSteps) {
@@ -138,7 +138,7 @@ TEST(Straggler, WhoseKernelsAreAllSlowerIsThrottledOnlyWhereItsClockSaysSo) {
     }
     const auto work = [](TraceBuilder::Rank& own, uint32_t rank, int /*step*/) {
       for (uint32_t line = 1; line <= 4; ++line)
-        own.launch("kernel" + std::to_string(line), line * (rank == 2 ? 1200 : 1000) * kUs, line);
+        own.launch("kernel" + std::to_string(line), kUs * line * (rank == 2 ? 1200 : 1000), line);
     };
     const auto straggler = answers_of_grid(work, std::move(job)).straggler;
     ASSERT_TRUE(straggler);

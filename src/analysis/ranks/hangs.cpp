@@ -62,6 +62,7 @@ class HangFinder {
 
   std::vector<uint32_t> waiting() const {
     std::vector<uint32_t> processes;
+    processes.reserve(fronts_.size());
     for (const auto& [process, front] : fronts_) processes.push_back(process);
     return processes;
   }

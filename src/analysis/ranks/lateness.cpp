@@ -146,6 +146,7 @@ class Comparison {
 
   bool is_excessive(const Member& member) const {
     std::vector<double> durations;
+    durations.reserve(member.rounds->all.size());
     for (const Round& round : member.rounds->all) durations.push_back(real(round.time.ns()));
     const double usual_ns = real(member.rounds->ns) - cap_greatest(durations);
     return excess_of(member) >= kLeastExcess * median_beside(member).recurring_share() &&

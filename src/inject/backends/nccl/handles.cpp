@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -39,7 +40,7 @@ const void* own_thread() { return &detail::depth; }
 
 // The place may have been on a stack that is gone.
 Handle handle_at(const Expected& expected) {
-  return inject::read_safely<Handle>(reinterpret_cast<uintptr_t>(expected.place));
+  return std::bit_cast<Handle>(inject::read_safely(reinterpret_cast<uintptr_t>(expected.place)));
 }
 
 // It must be ready, or the library complains.
