@@ -21,7 +21,8 @@ def test_a_plugin_gets_every_record_between_its_initialize_and_finalize(rocm):
                                                OUT_FILE_NAME="run", ROCPROFILER_TRUNCATE_KERNEL_PATH=1)]
     assert output.startswith("initialize") and output.endswith("finalize\n") and not list(Path("out/seven").iterdir())
     assert len(rows(output, "kernel")) == len(rows(output, "trace", operation="hipLaunchKernel")) == 25
-    assert_kernels_match(rows(output, "kernel")[-1:], rocm.dispatches()[-1:])
+    # Records of different threads come in any order.
+    assert_kernels_match([max(rows(output, "kernel"), key=lambda row: row["begin"])], rocm.dispatches()[-1:])
     assert {row["domain"] for row in rows(output, "trace")} == {HIP_API, HIP_OPS, HSA_API, HSA_OPS, ROCTX}
     assert [row["name"] for row in rows(output, "trace", domain=ROCTX)] == ["main", "-"]
 
