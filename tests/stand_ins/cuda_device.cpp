@@ -176,7 +176,8 @@ void call_driver(CUpti_CallbackId id, const char* name, const auto& body, const 
 }  // namespace
 
 void start() {
-  tool.synchronize = wait_until_idle;
+  static std::once_flag once;
+  std::call_once(once, [] { tool.synchronize = wait_until_idle; });
   cuInit(0);
 }
 
