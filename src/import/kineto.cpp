@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "import/chrome_event.h"
+#include "import/chrome_import.h"
 #include "import/kineto_collectives.h"
 #include "import/kineto_counters.h"
 #include "import/kineto_names.h"
@@ -346,11 +347,9 @@ class KinetoImporter {
 
 Backend import_kineto(const std::string& path, TraceBuilder& trace, const Progress& progress) {
   KinetoImporter importer(trace);
-  const ChromeTraceVisitor visitor{
-      [&](std::string_view key, const JsonValue& value) { importer.add_member(key, value); },
-      [&](const JsonValue& event) { importer.add_event(event); },
-      [&](std::string why) { trace.lose_unreadable(std::move(why)); }};
-  if (!read_chrome_trace(path, visitor, progress)) trace.mark_cut_short();
+  import_chrome_events(
+      path, trace, progress, [&](const JsonValue& event) { importer.add_event(event); },
+      [&](std::string_view key, const JsonValue& value) { importer.add_member(key, value); });
   return importer.finish();
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "import/chrome_event.h"
+#include "import/chrome_import.h"
 
 namespace gputap::formats {
 namespace {
@@ -54,10 +55,7 @@ class LegacyAutograd {
 
 void import_legacy_autograd(const std::string& path, TraceBuilder& trace, const Progress& progress) {
   LegacyAutograd reader(trace);
-  const ChromeTraceVisitor visitor{[](std::string_view /*key*/, const JsonValue& /*value*/) {},
-                                   [&](const JsonValue& event) { reader.add(event); },
-                                   [&](std::string why) { trace.lose_unreadable(std::move(why)); }};
-  if (!read_chrome_trace(path, visitor, progress)) trace.mark_cut_short();
+  import_chrome_events(path, trace, progress, [&](const JsonValue& event) { reader.add(event); });
 }
 
 }  // namespace gputap::formats

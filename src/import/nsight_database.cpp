@@ -61,15 +61,12 @@ class NsightWork {
     const auto add = [&](const auto& cells) {
       auto kernel = work<Dispatch>(cells);
       const auto [demangled, brief, registers, fixed_shared, dynamic_shared, local] = part<6>(cells, kCommon);
-      const auto three = [&](size_t at) {
-        return ThreeCounts{cells[at].count32(), cells[at + 1].count32(), cells[at + 2].count32()};
-      };
       kernel.id = ++kernels_;
       kernel.name = file_.name_of(demangled ? demangled : brief);
       kernel.vector_registers = registers.count32();
       if (fixed_shared) kernel.lds_bytes = fixed_shared.bits32() + dynamic_shared.bits32();
       kernel.scratch_bytes = local.count32();
-      set_launch_shape(kernel, three(kCommon + 6), three(kCommon + 9));
+      set_launch_shape(kernel, three_counts_at(cells, kCommon + 6), three_counts_at(cells, kCommon + 9));
       trace_.add(kernel);
     };
     file_.for_each<kCommon + 12>(

@@ -4,6 +4,7 @@
 
 #include "base/words.h"
 #include "import/chrome_event.h"
+#include "import/chrome_import.h"
 #include "import/rocprof_names.h"
 
 namespace gputap::formats {
@@ -155,10 +156,7 @@ void import_rocprof_json(const std::string& path, RocprofRun& run, const Progres
   read_chrome_trace(path, {describe, gather}, progress);
   flows.resolve();
   EventImporter events(run, flows);
-  const ChromeTraceVisitor visitor{
-      .on_event = [&](const JsonValue& json) { events.add(json); },
-      .on_unreadable = [&](std::string why) { run.trace().lose_unreadable(std::move(why)); }};
-  if (!read_chrome_trace(path, visitor, progress)) run.trace().mark_cut_short();
+  import_chrome_events(path, run.trace(), progress, [&](const JsonValue& json) { events.add(json); });
 }
 
 }  // namespace gputap::formats

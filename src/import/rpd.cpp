@@ -103,10 +103,7 @@ class RpdImporter {
     auto kernel = work<Dispatch>(cells);
     kernel.id = ++kernels_;
     kernel.name = trace_.intern(cells[kName].text().empty() ? type : cells[kName].text());
-    const auto three = [&](size_t at) {
-      return ThreeCounts{cells[at].count32(), cells[at + 1].count32(), cells[at + 2].count32()};
-    };
-    set_launch_shape(kernel, three(kGrid), three(kBlock));
+    set_launch_shape(kernel, three_counts_at(cells, kGrid), three_counts_at(cells, kBlock));
     // These two count work-items, where the others count blocks.
     if (const std::string_view function = cells[kFunction].text();
         function == "hipExtModuleLaunchKernel" || function == "hipHccModuleLaunchKernel")

@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "base/sqlite/sqlite.h"
 #include "base/words.h"
+#include "import/launch_shape.h"
 #include "import/trace_builder.h"
 #include "import/unreadable.h"
 
@@ -43,6 +45,10 @@ class SqlCell {
  private:
   gputap_value_t value_{};
 };
+
+inline ThreeCounts three_counts_at(std::span<const SqlCell> cells, size_t first) {
+  return {cells[first].count32(), cells[first + 1].count32(), cells[first + 2].count32()};
+}
 
 // The column in quotes, or "null" where the table lacks it.
 inline std::string column_or_null(const Database& database, const std::string& table,

@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "import/chrome_event.h"
+#include "import/chrome_import.h"
 #include "import/input_file.h"
 #include "import/xla.h"
 #include "import/xla_events.h"
@@ -58,10 +59,7 @@ bool is_of_rocm(const std::string& path) {
 Backend import_xla_json(const std::string& path, TraceBuilder& trace, const Progress& progress) {
   XlaJsonReader reader(trace);
   if (is_of_rocm(path)) reader.events.use_backend(Backend::kHsa);
-  const ChromeTraceVisitor visitor{[](std::string_view /*key*/, const JsonValue& /*value*/) {},
-                                   [&](const JsonValue& event) { reader.add(event); },
-                                   [&](std::string why) { trace.lose_unreadable(std::move(why)); }};
-  if (!read_chrome_trace(path, visitor, progress)) trace.mark_cut_short();
+  import_chrome_events(path, trace, progress, [&](const JsonValue& event) { reader.add(event); });
   if (reader.count == kMostXlaEvents)
     trace.add(Notice{
         .text = trace.intern("XLA keeps only a million events in its JSON; the .xplane.pb beside it has all"),
