@@ -1,5 +1,6 @@
 """The wheel, installed as a user would."""
 import functools
+import re
 import shutil
 import sys
 import tempfile
@@ -15,6 +16,16 @@ def checked(*command, **options):
     done = run(*command, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def assert_records_clpeak(tool):
+    """For the command of any package."""
+    if not shutil.which("clpeak"):
+        pytest.skip("clpeak is not installed")
+    Path("t.gputap").unlink(missing_ok=True)
+    checked(tool, "record", "-o", "t.gputap", "--", "clpeak", "-p", "0", "-d", "0", "--kernel-latency")
+    page = checked(tool, "report", "t.gputap")
+    assert "nothing lost" in page and re.search(r"20,002 .* global_bandwidth_v1_local_offset", page), page
 
 
 @functools.cache

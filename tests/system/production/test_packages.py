@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, IS_LONG, ROOT, gputap, program, run, unsanitized
+from wheels import assert_records_clpeak
 
 pytestmark = unsanitized
 from_a_clone = pytest.mark.skipif(not IS_LONG, reason="it builds for minutes; GPUTAP_TEST_LONG=1 runs it")
@@ -17,13 +18,6 @@ def shell(command):
     done = subprocess.run(["bash", "-ec", command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert done.returncode == 0, done.stdout
     return done.stdout
-
-
-def assert_records_clpeak(tool):
-    if not shutil.which("clpeak"):
-        pytest.skip("clpeak is not installed")
-    page = shell(f"rm -f t.gputap; '{tool}' record -o t.gputap -- clpeak -p 0 -d 0 --kernel-latency; '{tool}' report t.gputap")
-    assert "nothing lost" in page and re.search(r"20,002 .* global_bandwidth_v1_local_offset", page), page
 
 
 def assert_both_packages_work(folder):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from harness import IS_LONG, ROOT, counts, gputap, report, run, script, unsanitized
 from traces import FIXTURES, query
-from wheels import checked, dataframes_python, install, wheel
+from wheels import assert_records_clpeak, checked, dataframes_python, install, wheel
 
 pytestmark = unsanitized
 RANKS = FIXTURES / "ranks/slow_kernel.gputap"
@@ -29,14 +29,6 @@ def python(site):
         program = "import sys, gputap\n" + textwrap.dedent(text)
         return eval(checked(interpreter or dataframes_python(), "-c", program, *arguments, env=site))
     return evaluate
-
-
-def assert_records_clpeak(tool):
-    if not shutil.which("clpeak"):
-        pytest.skip("clpeak is not installed")
-    checked(tool, "record", "-o", "t.gputap", "--", "clpeak", "-p", "0", "-d", "0", "--kernel-latency")
-    page = checked(tool, "report", "t.gputap")
-    assert "nothing lost" in page and re.search(r"20,002 .* global_bandwidth_v1_local_offset", page), page
 
 
 def test_in_a_fresh_environment_it_records_and_leaves_the_job_as_it_is():
