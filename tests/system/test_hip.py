@@ -119,7 +119,9 @@ def test_an_error_that_was_never_fetched_changes_no_later_result(rocm):
 def test_a_polling_loop_is_one_call(rocm, what):
     recording = rocm.record("hip_app", f"launch:1 sync times:3{{ slow }} poll:{what} poll:{what}").whole()
     queries = [row for row in recording.tables["call"] if "Query" in row["name"]]
-    loop, = (row for row in queries if row["polls"])
+    loop, *later = (row for row in queries if row["polls"])
+    # On a busy machine the idle stream's event takes a while too, and two answers of "not yet" are a loop.
+    assert len(later) <= (int(recording.lines[1]) > 2)
     assert (loop["name"], loop["result"]) == (f"hip{what.title()}Query", 0)
     # A query that submits a barrier is recorded on its own.
     assert loop["polls"] + sum(row["begin"] < loop["begin"] for row in queries) == int(recording.lines[0])
