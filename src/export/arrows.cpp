@@ -8,9 +8,13 @@ namespace {
 
 constexpr size_t kKeyCells = 2;
 
+std::pair<uint64_t, uint64_t> key_of(const trace::JoinKey& call) {
+  return {uint64_t{call.process} << 8 | static_cast<uint8_t>(call.backend), call.id};
+}
+
 std::array<uint64_t, kKeyCells + 1> cells_of(const auto& record) {
-  return {uint64_t{record.process} << 8 | static_cast<uint8_t>(record.backend), record.correlation,
-          record.begin.value};
+  const auto [owner, correlation] = key_of(trace::call_key(record));
+  return {owner, correlation, record.begin.value};
 }
 
 }  // namespace
@@ -24,15 +28,20 @@ Arrows::Arrows(const EventStream& events)
   // A file at a time, since a call's work lies in its own.
   for (uint32_t file = 0; file < trace.files().size(); ++file) {
     if (trace.chunks(file, trace::kTableId<Call>).empty()) continue;
-    trace::scan<Dispatch, Copy, Fill, Barrier>(trace, {.files = {file}}, add,
-                                               [&](double /*done*/) { events.note_preparing(); });
+    trace::Cursor cursor(trace,
+                         std::array{trace::kTableId<Dispatch>, trace::kTableId<Copy>, trace::kTableId<Fill>,
+                                    trace::kTableId<Barrier>},
+                         {.files = {file}}, [&](double /*done*/) { events.note_preparing(); });
+    cursor.read_ahead();
+    while (const std::byte* row = cursor.next())
+      trace::visit_row<Dispatch, Copy, Fill, Barrier>(cursor.table(), row, add);
   }
   work_.finish();
 }
 
 void Arrows::start(const Call& call, Placed& placed) {
   // Of calls that share an id, the outermost is the program's own.
-  if (call.correlation == 0 || pending_.contains(trace::call_key(call))) return;
+  if (call.correlation == 0 || pending_.contains(key_of(trace::call_key(call)))) return;
   const auto wanted = cells_of(call);
   const auto is_own = [&](const uint64_t* work) {
     return std::equal(work, work + kKeyCells, wanted.begin());
@@ -47,11 +56,11 @@ void Arrows::start(const Call& call, Placed& placed) {
   if (pending.work_left == 0) return;
   placed.flow.first = pending.next.first;
   arrow_count_ += placed.flow.index;
-  pending_.emplace(trace::call_key(call), pending);
+  pending_.emplace(key_of(trace::call_key(call)), pending);
 }
 
 void Arrows::end(const trace::JoinKey& call, Placed& work) {
-  const auto found = pending_.find(call);
+  const auto found = pending_.find(key_of(call));
   if (found == pending_.end()) return;
   PendingCall& pending = found->second;
   work.operation = pending.operation;

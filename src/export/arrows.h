@@ -2,7 +2,7 @@
 // seen, so the work is listed first.
 #pragma once
 
-#include <map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "export/layout.h"
 #include "tables/sorted_rows.h"
@@ -31,7 +31,7 @@ class Arrows {
   tables::SortedRows work_;
   tables::SortedRows::Reader reader_{work_};
   // Those with work still to come.
-  std::map<trace::JoinKey, PendingCall> pending_;
+  boost::unordered_flat_map<std::pair<uint64_t, uint64_t>, PendingCall> pending_;
   uint64_t arrow_count_ = 0;
 };
 

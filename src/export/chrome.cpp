@@ -43,19 +43,25 @@ class ChromeWriter final : public Viewer {
   }
 
   void add_track(const Track& track) override {
+    rows_.push_back({&file_of(track.process), fmt::format(R"(","pid":{},"tid":{})", track.pid, track.tid)});
     if (track.kind == Track::Kind::kCounter) return;
     const bool is_process = track.tid == 0;
-    start_event(track, "M") << R"(,"name":")" << (is_process ? "process_name" : "thread_name")
+    start_event(track, 'M') << R"(,"name":")" << (is_process ? "process_name" : "thread_name")
                             << R"(","args":{"name":)" << JsonString{track.name} << "}}";
   }
 
   void add(const Placed& placed) override {
     const Track& track = *placed.track;
-    const std::string_view name = placed.name(texts_);
     const auto* call = std::get_if<Call>(&placed.event);
-    Sink& out = start_event(track, placed.is_instant ? "i" : "X");
-    out << R"(,"cat":")" << (call != nullptr && is_driver_call(name) ? "cuda_driver" : placed.category())
-        << R"(","name":)" << JsonString{name} << R"(,"ts":)" << Microseconds{placed.begin - origin_ns_};
+    const auto word_name = [&](Sink& words) {
+      const std::string_view name = placed.name(texts_);
+      words << R"(,"cat":")" << (call != nullptr && is_driver_call(name) ? "cuda_driver" : placed.category())
+            << R"(","name":)" << JsonString{name} << R"(,"ts":)";
+    };
+    Sink& out = start_event(track, placed.is_instant ? 'i' : 'X');
+    time_.clear();
+    time_ << Microseconds{placed.begin - origin_ns_};
+    out << names_.of(job_.events.likeness(), word_name) << time_.text();
     placed.is_instant ? out << R"(,"s":"t")" : out << R"(,"dur":)" << Microseconds{placed.end - placed.begin};
     arguments_.write(out << R"(,"args":)", placed);
     out << '}';
@@ -63,13 +69,13 @@ class ChromeWriter final : public Viewer {
     // A file for each rank would hold only one end of each.
     if (!job_.out.is_folder()) add_collective_flows(placed);
     if (placed.flow.first == 0) return;
-    if (call == nullptr) return add_flow(placed, placed.flow, "f");
+    if (call == nullptr) return add_flow(placed, placed.flow, 'f');
     for (uint64_t index = 0; index < placed.flow.index; ++index)
-      add_flow(placed, {placed.flow.first, index}, "s");
+      add_flow(placed, {placed.flow.first, index}, 's');
   }
 
   void add_sample(const Track& counter, uint64_t time, double value) override {
-    Sink& out = start_event(counter, "C");
+    Sink& out = start_event(counter, 'C');
     out << R"(,"name":)" << JsonString{counter.name} << R"(,"ts":)" << Microseconds{time - origin_ns_}
         << R"(,"args":{"value":)" << (std::isfinite(value) ? value : 0) << "}}";
   }
@@ -87,33 +93,38 @@ class ChromeWriter final : public Viewer {
     bool has_one_runtime = false;
   };
 
-  Sink& start_event(const Track& track, std::string_view phase) {
-    File& file = file_of(track.process);
-    return *file.out << (std::exchange(file.has_events, true) ? ",\n" : "\n") << R"({"ph":")" << phase
-                     << R"(","pid":)" << track.pid << R"(,"tid":)" << track.tid;
+  struct Row {
+    File* file = nullptr;
+    std::string ids;
+  };
+
+  Sink& start_event(const Track& track, char phase) {
+    const auto& [file, ids] = rows_[track.id - 1];
+    return *file->out << (std::exchange(file->has_events, true) ? ",\n" : "\n") << R"({"ph":")" << phase
+                      << ids;
   }
 
   // TraceLens takes a flow's id for the correlation id. Perfetto needs one for each arrow of a graph.
-  void add_flow(const Placed& placed, Flow flow, std::string_view phase) {
+  void add_flow(const Placed& placed, Flow flow, char phase) {
     const auto correlation = [](const auto& record) -> uint64_t {
       if constexpr (requires { record.correlation; }) return record.correlation;
       return 0;
     };
-    const bool is_by_correlation = flow.index == 0 && file_of(placed.track->process).has_one_runtime;
+    const bool is_by_correlation = flow.index == 0 && rows_[placed.track->id - 1].file->has_one_runtime;
     start_event(*placed.track, phase)
         << R"(,"cat":"ac2g","name":"ac2g","id":)"
         << (is_by_correlation ? std::visit(correlation, placed.event) : kOwnFlowIds + flow.id())
-        << R"(,"ts":)" << Microseconds{placed.begin - origin_ns_} << (phase == "f" ? R"(,"bp":"e"})" : "}");
+        << R"(,"ts":)" << time_.text() << (phase == 'f' ? R"(,"bp":"e"})" : "}");
   }
 
   void add_collective_flows(const Placed& placed) {
     for (const PlacedCollective& each : placed.collectives) {
       if (each.arrows == 0) continue;
-      start_event(*placed.track, each.is_first  ? "s"
-                                 : each.is_last ? "f"
-                                                : "t")
-          << R"(,"cat":"collective","name":"collective","id":)" << each.arrows << R"(,"ts":)"
-          << Microseconds{placed.begin - origin_ns_} << (each.is_last ? R"(,"bp":"e"})" : "}");
+      start_event(*placed.track, each.is_first  ? 's'
+                                 : each.is_last ? 'f'
+                                                : 't')
+          << R"(,"cat":"collective","name":"collective","id":)" << each.arrows << R"(,"ts":)" << time_.text()
+          << (each.is_last ? R"(,"bp":"e"})" : "}");
     }
   }
 
@@ -125,7 +136,7 @@ class ChromeWriter final : public Viewer {
     const Process process = trace_.process(number);
     const std::string name =
         process.rank ? fmt::format("rank-{}", *process.rank) : fmt::format("process-{}", process.pid);
-    file.out = &job_.out.open(job_.out.is_folder() ? names_.claim(name, process) + ".json" : "");
+    file.out = &job_.out.open(job_.out.is_folder() ? file_names_.claim(name, process) + ".json" : "");
     file.has_one_runtime = backends_[only].size() == 1;
     write_heading(*file.out, only,
                   job_.out.is_folder() || trace_.all<Process>().size() == 1 ? process.rank : Maybe32());
@@ -187,7 +198,12 @@ class ChromeWriter final : public Viewer {
   uint64_t origin_ns_ = 0;
   std::map<uint32_t, File> files_;
   std::map<uint32_t, std::set<std::pair<uint32_t, Backend>>> backends_;
-  UniqueNames names_;
+  UniqueNames file_names_;
+  // By track.
+  std::vector<Row> rows_;
+  Phrases names_;
+  // The begin of the event that is being added.
+  Sink time_;
 };
 
 }  // namespace

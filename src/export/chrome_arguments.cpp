@@ -25,13 +25,32 @@ bool has_kineto_key(const FlatTable& table, const FlatColumn& column) {
 }
 
 bool is_zero(const Value& value, const FlatColumn& column) {
+  const std::string_view name = column.name;
   return value.type == GPUTAP_VALUE_ABSENT ||
-         (column.name == "timing" && value.as.text == name_of(Timing::kOrdinary)) ||
-         (column.name == "start" && value.as.text == name_of(Start::kInOrder)) ||
-         (column.name == "migration" && value.as.text == name_of(Migration::kNone)) ||
-         ((column.name == "graph_node" || column.name == "result" || column.name == "depth" ||
-           column.name == "frame" || column.name == "captured_ranges" || column.name == "signature") &&
+         (name == "timing" && value.as.text == name_of(Timing::kOrdinary)) ||
+         (name == "start" && value.as.text == name_of(Start::kInOrder)) ||
+         (name == "migration" && value.as.text == name_of(Migration::kNone)) ||
+         ((name == "graph_node" || name == "result" || name == "depth" || name == "frame" ||
+           name == "captured_ranges" || name == "signature") &&
           value.as.unsigned_number == 0);
+}
+
+std::array<uint64_t, 3> grid_of(const Dispatch& kernel) {
+  return {kernel.grid_x, kernel.grid_y, kernel.grid_z};
+}
+
+// Zeros where they are not all known.
+std::array<uint64_t, 3> block_of(const Dispatch& kernel) {
+  const std::array<uint64_t, 3> block{kernel.workgroup_x.value_or(0), kernel.workgroup_y.value_or(0),
+                                      kernel.workgroup_z.value_or(0)};
+  return std::ranges::count(block, 0) == 0 ? block : std::array<uint64_t, 3>{};
+}
+
+// Then Kineto's grid and block say all of its shape.
+bool has_whole_workgroups(const Dispatch& kernel) {
+  return std::ranges::equal(grid_of(kernel), block_of(kernel), [](uint64_t items, uint64_t size) {
+    return size != 0 && items % size == 0 && items / size < UINT32_MAX;
+  });
 }
 
 }  // namespace
@@ -41,7 +60,8 @@ ChromeArguments::ChromeArguments(EventStream& events)
   for (const FlatTable& table : flat_tables()) {
     auto& own = own_columns_.emplace_back();
     for (const FlatColumn& column : table.columns) {
-      if (!has_kineto_key(table, column)) own.push_back(&column);
+      if (!has_kineto_key(table, column))
+        (&column < steady_columns(table).data() ? own.varying : own.steady).push_back(&column);
     }
   }
 }
@@ -89,21 +109,33 @@ void ChromeArguments::add_collectives(const Placed& placed) {
   *out_ << ']';
 }
 
-void ChromeArguments::add_standard(const Dispatch& kernel, const Placed& placed) {
-  add_work(kernel, placed);
+void ChromeArguments::add_phrase(Phrases& phrases, const auto& add_all) {
+  const std::string_view phrase = phrases.of(events_.likeness(), [&](Sink& words) {
+    Sink* const out = std::exchange(out_, &words);
+    const char separator = std::exchange(separator_, ',');
+    add_all();
+    out_ = out;
+    separator_ = separator;
+  });
+  if (!phrase.empty()) *out_ << std::exchange(separator_, ',') << phrase.substr(1);
+}
+
+void ChromeArguments::add_shape(const Dispatch& kernel) {
   add("registers per thread", kernel.vector_registers);
   add("shared memory", kernel.lds_bytes);
-  const std::array<uint64_t, 3> grid{kernel.grid_x, kernel.grid_y, kernel.grid_z};
-  const std::array block{kernel.workgroup_x, kernel.workgroup_y, kernel.workgroup_z};
-  if (std::ranges::all_of(block, [](Maybe32 size) { return size && *size != 0; })) {
-    const auto blocks = [&](size_t axis) { return (grid[axis] + *block[axis] - 1) / *block[axis]; };
+  const auto grid = grid_of(kernel);
+  const auto block = block_of(kernel);
+  if (block[0] != 0) {
+    const auto blocks = [&](size_t axis) { return (grid[axis] + block[axis] - 1) / block[axis]; };
     (key("grid") << '[').cells(blocks(0), blocks(1), blocks(2)) << ']';
-    (key("block") << '[').cells(*block[0], *block[1], *block[2]) << ']';
-    has_whole_workgroups_ = std::ranges::all_of(std::array<size_t, 3>{0, 1, 2}, [&](size_t axis) {
-      return grid[axis] % *block[axis] == 0 && blocks(axis) < UINT32_MAX;
-    });
+    (key("block") << '[').cells(block[0], block[1], block[2]) << ']';
   }
   add_details(kernel.details);
+}
+
+void ChromeArguments::add_standard(const Dispatch& kernel, const Placed& placed) {
+  add_work(kernel, placed);
+  add_phrase(shapes_, [&] { add_shape(kernel); });
   add_collectives(placed);
   for (const auto& [name, field] :
        {std::pair("counters", &Counter::value), {"counter weights", &Counter::weight}}) {
@@ -168,24 +200,31 @@ void ChromeArguments::add_standard(const auto& record, const Placed& placed) {
   }
 }
 
-void ChromeArguments::add_own(const Placed& placed) {
-  const FlatRow row = flat_row(placed.event);
-  key("gputap");
-  separator_ = '{';
-  for (const FlatColumn* column : own_columns_[row.table.index]) {
-    if (has_whole_workgroups_ &&
-        (column->name.starts_with("grid_") || column->name.starts_with("workgroup_")))
-      continue;
+void ChromeArguments::add_columns(const FlatRow& row, std::span<const FlatColumn* const> columns,
+                                  bool has_shape) {
+  for (const FlatColumn* column : columns) {
+    if (has_shape && (column->name.starts_with("grid_") || column->name.starts_with("workgroup_"))) continue;
     const Value value = row.value(*column, texts_);
     if (!is_zero(value, *column)) write_json(key(column->name), value);
   }
+}
+
+void ChromeArguments::add_own(const Placed& placed) {
+  const FlatRow row = flat_row(placed.event);
+  const OwnColumns& own = own_columns_[row.table.index];
+  key("gputap");
+  separator_ = '{';
+  add_columns(row, own.varying, false);
+  add_phrase(own_, [&] {
+    const auto* kernel = std::get_if<Dispatch>(&placed.event);
+    add_columns(row, own.steady, kernel != nullptr && has_whole_workgroups(*kernel));
+  });
   *out_ << '}';
 }
 
 void ChromeArguments::write(Sink& out, const Placed& placed) {
   out_ = &out;
   separator_ = '{';
-  has_whole_workgroups_ = false;
   std::visit([&](const auto& record) { add_standard(record, placed); }, placed.event);
   labels_.for_each(placed.event,
                    [&](std::string_view name, const Value& value) { write_json(key(name), value); });

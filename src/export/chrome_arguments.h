@@ -30,6 +30,10 @@ class ChromeArguments {
   void add_collectives(const Placed& placed);
   void add_work(const auto& work, const Placed& placed);
 
+  void add_shape(const Dispatch& kernel);
+  // What `add_all` adds, which may read only steady columns.
+  void add_phrase(Phrases& phrases, const auto& add_all);
+
   void add_standard(const Dispatch& kernel, const Placed& placed);
   void add_standard(const Call& call, const Placed& placed);
   void add_standard(const Operator& operation, const Placed& placed);
@@ -38,16 +42,22 @@ class ChromeArguments {
   void add_standard(const Allocation& allocation, const Placed& placed);
   void add_standard(const auto& record, const Placed& placed);
   void add_own(const Placed& placed);
+  void add_columns(const FlatRow& row, std::span<const FlatColumn* const> columns, bool has_shape);
 
   EventStream& events_;
   tables::Texts& texts_;
   WorkLabels labels_;
   // For each table, the columns that Kineto has no key for.
-  std::vector<std::vector<const FlatColumn*>> own_columns_;
+  struct OwnColumns {
+    std::vector<const FlatColumn*> varying;
+    std::vector<const FlatColumn*> steady;
+  };
+  std::vector<OwnColumns> own_columns_;
+  Phrases shapes_;
+  Phrases own_;
   // By a string's number: 0 not looked at yet, else its opening bracket, or '-' if it is not JSON.
   std::vector<char> brackets_;
   Sink* out_ = nullptr;
-  bool has_whole_workgroups_ = false;
   char separator_ = '{';
 };
 

@@ -43,8 +43,17 @@ void EventStream::play(const std::function<void(const Event&)>& visit) {
     tables::find_thread(kernel, calls);
     if (const StringId name = name_of_ ? name_of_(kernel) : StringId()) kernel.name = name;
   };
-  trace::Cursor cursor(trace(), played, {}, progress_, {trace::kTableId<Dispatch>, complete});
-  while (const std::byte* row = cursor.next()) give(event_from(Events(), cursor.table(), row));
+  const auto is_incomplete = [&](const std::byte* row) {
+    return name_of_ || trace::row_as<Dispatch>(row).thread == 0;
+  };
+  trace::Cursor cursor(trace(), played, {}, progress_,
+                       {trace::kTableId<Dispatch>, complete, 0, is_incomplete});
+  cursor.read_ahead();
+  while ((unhashed_row_ = cursor.next()) != nullptr) {
+    table_ = cursor.table();
+    give(event_from(Events(), table_, unhashed_row_));
+  }
+  likeness_ = 0;
   for (const Launch& launch : trace().unfinished()) give(launch);
 }
 

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "export/likeness.h"
 #include "tables/flat_row.h"
 #include "trace/scan.h"
 
@@ -51,6 +52,11 @@ class EventStream {
   // Metadata, then events.
   void for_each_row(const tables::RowVisitor& visit);
 
+  // That of the event that is being visited.
+  Likeness likeness() {
+    if (unhashed_row_ != nullptr) likeness_ = likenesses_.of(table_, std::exchange(unhashed_row_, nullptr));
+    return likeness_;
+  }
   // Those of the dispatch that is being visited.
   std::span<const Counter> counters() const { return counters_; }
 
@@ -62,6 +68,10 @@ class EventStream {
   std::function<bool(const Event&)> keeps_;
   std::function<StringId(const Dispatch&)> name_of_;
   std::vector<Counter> counters_;
+  Likenesses likenesses_;
+  trace::TableId table_ = 0;
+  const std::byte* unhashed_row_ = nullptr;
+  Likeness likeness_ = 0;
 };
 
 }  // namespace gputap::formats

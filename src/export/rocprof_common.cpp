@@ -84,8 +84,8 @@ std::vector<std::pair<std::string_view, Statistics::Entry>> Statistics::sorted()
   return all;
 }
 
-Sink& ProcessFiles::open(uint32_t process, std::string_view kind,
-                         const std::function<void(Sink&)>& write_header) {
+Sink& ProcessFiles::find_or_make(uint32_t process, std::string_view kind,
+                                 const std::function<void(Sink&)>& write_header) {
   Sink*& file = files_[{process, kind}];
   if (file != nullptr) return *file;
   std::string& pid = pids_[process];

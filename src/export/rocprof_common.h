@@ -1,6 +1,7 @@
 // What the exports for all three generations of rocprof share.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -82,7 +83,7 @@ class Statistics {
   std::vector<std::pair<std::string_view, Entry>> sorted() const;
 
  private:
-  TextMap<Entry> entries_;
+  boost::unordered_flat_map<std::string, Entry, QuickHash, std::equal_to<>> entries_;
   uint64_t total_ = 0;
 };
 
@@ -92,15 +93,23 @@ class ProcessFiles {
   // `pattern` has {0} for the pid and {1} for the kind.
   ProcessFiles(Export& job, std::string pattern) : job_(job), pattern_(std::move(pattern)) {}
 
-  Sink& open(uint32_t process, std::string_view kind, const std::function<void(Sink&)>& write_header);
+  // `kind` is a literal.
+  Sink& open(uint32_t process, std::string_view kind, const auto& write_header) {
+    Sink*& file = by_literal_[{process, kind.data()}];
+    if (file == nullptr) file = &find_or_make(process, kind, write_header);
+    return *file;
+  }
   bool empty() const { return files_.empty(); }
 
  private:
+  Sink& find_or_make(uint32_t process, std::string_view kind, const std::function<void(Sink&)>& write_header);
+
   Export& job_;
   std::string pattern_;
   UniqueNames names_;
   std::map<uint32_t, std::string> pids_;
   std::map<std::pair<uint32_t, std::string_view>, Sink*> files_;
+  boost::unordered_flat_map<std::pair<uint32_t, const char*>, Sink*> by_literal_;
 };
 
 // All other calls count as HIP's, whichever runtime they are of.

@@ -130,8 +130,18 @@ class RocprofV1Writer final : public Viewer {
                                            kernel.wave_size};
     const std::array times{placed.launched != 0 ? std::min(placed.launched, placed.begin) : placed.begin,
                            placed.begin, placed.end, placed.end, placed.end - placed.begin};
-    results_.cells(kernel_count_++, in_quotes(placed.name(texts_)));
-    for (const uint64_t number : numbers) results_ << ',' << number;
+    const Likeness likeness = job_.events.likeness();
+    const auto word_numbers = [](Sink& out, std::span<const uint64_t> some) {
+      for (const uint64_t number : some) out << ',' << number;
+    };
+    results_.cells(kernel_count_++,
+                   result_names_.of(likeness,
+                                    [&](Sink& out) {
+                                      word_numbers(out << in_quotes(placed.name(texts_)),
+                                                   std::span(numbers).first(2));
+                                    }),
+                   numbers[2])
+        << result_shapes_.of(likeness, [&](Sink& out) { word_numbers(out, std::span(numbers).subspan(3)); });
     counters_.write_values(results_ << ",0x0,0x0", 10, "None");
     for (const uint64_t time : std::span(times).first(time_columns().size())) results_ << ',' << time;
     results_ << '\n';
@@ -161,23 +171,27 @@ class RocprofV1Writer final : public Viewer {
   }
 
   void add_kernel(const Dispatch& dispatch, const Placed& placed) {
-    const RocprofKernel kernel(dispatch);
     const uint32_t node = nodes_.of_work(dispatch);
     const uint32_t lane = kRocprofFirstGpuLane + node;
     start_span(placed, lane, placed.name(texts_), dispatch.process);
     argument("Index", kernel_count_);
-    json_ << R"(,"KernelName":)" << JsonString{placed.name(texts_)};
-    argument("gpu-id", node);
-    argument("queue-id", dispatch.queue);
-    argument("tid", dispatch.thread);
-    argument("grd", kernel.grid);
-    argument("wgr", kernel.workgroup);
-    argument("lds", kernel.lds);
-    argument("scr", kernel.scratch);
-    argument("arch_vgpr", kernel.vector_registers);
-    argument("accum_vgpr", kernel.accumulation_registers);
-    argument("sgpr", kernel.scalar_registers);
-    argument("wave_size", kernel.wave_size);
+    json_ << kernel_arguments_.of(job_.events.likeness(), [&](Sink& out) {
+      const RocprofKernel kernel(dispatch);
+      out << R"(,"KernelName":)" << JsonString{placed.name(texts_)};
+      for (const auto& [key, value] : std::initializer_list<std::pair<std::string_view, uint64_t>>{
+               {"gpu-id", node},
+               {"queue-id", dispatch.queue},
+               {"tid", dispatch.thread},
+               {"grd", kernel.grid},
+               {"wgr", kernel.workgroup},
+               {"lds", kernel.lds},
+               {"scr", kernel.scratch},
+               {"arch_vgpr", kernel.vector_registers},
+               {"accum_vgpr", kernel.accumulation_registers},
+               {"sgpr", kernel.scalar_registers},
+               {"wave_size", kernel.wave_size}})
+        argument(out, key, value);
+    });
     end_span(placed, lane, dispatch.correlation);
     add_result(dispatch, placed);
     kernels_.add(placed.name(texts_), duration_of(dispatch));
@@ -212,7 +226,10 @@ class RocprofV1Writer final : public Viewer {
   }
 
   // rocprof writes all these numbers as strings.
-  void argument(std::string_view key, uint64_t value) { json_ << ",\"" << key << "\":\"" << value << '"'; }
+  [[gnu::always_inline]] static void argument(Sink& out, std::string_view key, uint64_t value) {
+    out << ",\"" << key << "\":\"" << value << '"';
+  }
+  [[gnu::always_inline]] void argument(std::string_view key, uint64_t value) { argument(json_, key, value); }
 
   void start_span(const Placed& placed, uint32_t lane, std::string_view name, uint32_t process) {
     if (named_lanes_.insert(lane).second) {
@@ -222,12 +239,14 @@ class RocprofV1Writer final : public Viewer {
       lane < kNames.size() ? json_ << kNames[lane] : json_ << "GPU" << lane - kRocprofFirstGpuLane;
       json_ << R"("},"ph":"M","pid":)" << lane << R"(,"name":"process_name","sort_index":)" << lane << "}\n";
     }
-    json_ << R"(,{"ph":"X","name":)" << JsonString{name};
+    const std::string_view quoted =
+        json_names_.of(job_.events.likeness(), [&](Sink& out) { out << JsonString{name}; });
+    json_ << R"(,{"ph":"X","name":)" << quoted;
     argument("pid", lane);
     argument("tid", placed.track->tid);
     argument("ts", placed.begin / 1000);
     argument("dur", (placed.end - placed.begin) / 1000);
-    json_ << R"(,"args":{"Name":)" << JsonString{name};
+    json_ << R"(,"args":{"Name":)" << quoted;
     argument("BeginNs", placed.begin);
     argument("EndNs", placed.end);
     argument("DurationNs", placed.end - placed.begin);
@@ -271,6 +290,10 @@ class RocprofV1Writer final : public Viewer {
   uint64_t kernel_count_ = 0;
   std::map<std::tuple<uint32_t, uint32_t, uint32_t>, uint64_t> queue_indices_;
   std::set<uint32_t> named_lanes_;
+  Phrases result_names_;
+  Phrases result_shapes_;
+  Phrases json_names_;
+  Phrases kernel_arguments_;
   Statistics kernels_;
   Statistics copies_;
   Statistics hip_calls_;

@@ -64,32 +64,42 @@ class RocprofV2Writer {
     return trace_file(process, "roctx_trace", "Domain,ROCTX_ID,Message,Timestamp");
   }
 
-  void add(const Dispatch& dispatch) {
-    const RocprofKernel kernel(dispatch);
+  Cell name_of(const Dispatch& dispatch) {
     // Its readers know of no doubled quotes.
     std::ranges::replace(name_ = texts_.demangled(dispatch.name), '"', '\'');
-    const uint32_t pid = trace_.process(dispatch.process).pid;
+    return in_quotes(name_);
+  }
+
+  void write_launch(Sink& out, const Dispatch& dispatch) {
+    const RocprofKernel kernel(dispatch);
+    (out << ',')
+        .cells(trace_.process(dispatch.process).pid, dispatch.thread, kernel.grid, kernel.workgroup,
+               (kernel.lds + kLdsBlock - 1) / kLdsBlock * kLdsBlock, kernel.scratch, kernel.vector_registers,
+               kernel.accumulation_registers, kernel.scalar_registers, kernel.wave_size);
+  }
+
+  void add(const Dispatch& dispatch) {
+    const Likeness likeness = job_.events.likeness();
+    const std::string_view name = names_.of(likeness, [&](Sink& words) { words << name_of(dispatch); });
+    const std::string_view launch =
+        launches_.of(likeness, [&](Sink& words) { write_launch(words, dispatch); });
     const uint32_t node = nodes_.of_work(dispatch);
     const uint64_t begin = begin_of(dispatch);
     const uint64_t end = end_of(dispatch);
     Sink& out = results(dispatch.process);
     if (is_legacy_) {
-      out.cells(dispatch.id, in_quotes(name_), node, dispatch.queue,
-                queue_indices_[{dispatch.process, node, dispatch.queue}]++);
+      out.cells(dispatch.id, name, node, dispatch.queue,
+                queue_indices_[{dispatch.process, node, dispatch.queue}]++)
+          << launch;
     } else {
-      out.cells(dispatch.id, node, dispatch.queue);
+      (out.cells(dispatch.id, node, dispatch.queue) << launch << ',')
+          .cells(name, begin, end, dispatch.correlation);
     }
-    (out << ',')
-        .cells(pid, dispatch.thread, kernel.grid, kernel.workgroup,
-               (kernel.lds + kLdsBlock - 1) / kLdsBlock * kLdsBlock, kernel.scratch, kernel.vector_registers,
-               kernel.accumulation_registers, kernel.scalar_registers, kernel.wave_size);
-    if (!is_legacy_) (out << ',').cells(in_quotes(name_), begin, end, dispatch.correlation);
     counters_.write_values(out, 6, "");
     is_legacy_ ? (out << ',').row(0, begin, end, 0) : void(out << '\n');
     if (dispatch.begin)
       operations(dispatch.process)
-          .row("HIP_OPS_DOMAIN", in_quotes("KernelExecution"), in_quotes(name_), begin, end,
-               dispatch.correlation);
+          .row(R"(HIP_OPS_DOMAIN,"KernelExecution")", name, begin, end, dispatch.correlation);
   }
 
   void add_operation(const auto& work, std::string_view name) {
@@ -109,10 +119,12 @@ class RocprofV2Writer {
 
   void add(const Call& call) {
     const std::string& name = texts_.text(call.name);
+    const auto word = [&](Sink& out) {
+      out.cells(is_hsa_call(name) ? "HSA_API_DOMAIN" : "HIP_API_DOMAIN", in_quotes(name));
+    };
     trace_file(call.process, is_hsa_call(name) ? "hsa_api_trace" : "hip_api_trace",
                "Domain,Function,Start_Timestamp,End_Timestamp,Correlation_ID")
-        .row(is_hsa_call(name) ? "HSA_API_DOMAIN" : "HIP_API_DOMAIN", in_quotes(name), begin_of(call),
-             end_of(call), call.correlation);
+        .row(names_.of(job_.events.likeness(), word), begin_of(call), end_of(call), call.correlation);
   }
 
   // A range has a row for its start, and one with the same id and no message for its end. A mark has id 0.
@@ -144,6 +156,8 @@ class RocprofV2Writer {
   NodeNumbers nodes_;
   CounterColumns counters_;
   std::string name_;
+  Phrases names_;
+  Phrases launches_;
   std::map<std::tuple<uint32_t, uint32_t, uint32_t>, uint64_t> queue_indices_;
   uint64_t range_count_ = 0;
   std::priority_queue<RangeEnd, std::vector<RangeEnd>, std::greater<>> range_ends_;

@@ -80,16 +80,27 @@ class V3CsvWriter : public V3Writer {
     return {agent.is_host ? "CPU" : "GPU", agent.device.index};
   }
 
+  static void write_shape(Sink& out, const V3Kernel& kernel) {
+    const auto& [dispatch, sizes, node, id, marker] = kernel;
+    out.cells(sizes.lds, sizes.scratch, sizes.vector_registers, sizes.accumulation_registers,
+              sizes.scalar_registers, dispatch.workgroup_x.value_or(0), dispatch.workgroup_y.value_or(0),
+              dispatch.workgroup_z.value_or(0), dispatch.grid_x, dispatch.grid_y, dispatch.grid_z);
+  }
+
   void write_kernel(const V3Event& event, const V3Kernel& kernel) override {
     const auto& [dispatch, sizes, node, id, marker] = kernel;
     const AgentId agent = agent_id(event, node);
     if (options().has_kernel_trace) {
+      const Likeness likeness = job().events.likeness();
+      const auto word_place = [&](Sink& out) {
+        out.cells(in_quotes(event.kind), agent, kernel.dispatch.queue, kernel.dispatch.queue);
+      };
+      // Under --kernel-rename the name is no steady column.
+      const auto word_name = [&](Sink& out) { out.cells(kernel.id, in_quotes(event.name)); };
       file(event, kKernelColumns)
-          .row(in_quotes(event.kind), agent, dispatch.queue, dispatch.queue, event.thread, dispatch.id, id,
-               in_quotes(event.name), event.correlation, event.begin, event.end, sizes.lds, sizes.scratch,
-               sizes.vector_registers, sizes.accumulation_registers, sizes.scalar_registers,
-               dispatch.workgroup_x.value_or(0), dispatch.workgroup_y.value_or(0),
-               dispatch.workgroup_z.value_or(0), dispatch.grid_x, dispatch.grid_y, dispatch.grid_z);
+          .row(starts_.of(likeness, word_place), event.thread, dispatch.id,
+               names_.of(marker ? 0 : likeness, word_name), event.correlation, event.begin, event.end,
+               shapes_.of(likeness, [&](Sink& out) { write_shape(out, kernel); }));
     }
     for (const Counter& counter : job().events.counters()) {
       file(event.process, "counter_collection", kCounterColumns)
@@ -115,9 +126,12 @@ class V3CsvWriter : public V3Writer {
   }
 
   void write_call(const V3Event& event) override {
+    const auto word = [&](Sink& out) {
+      out.cells(in_quotes(event.kind), in_quotes(event.name), trace().process(event.process).pid);
+    };
     file(event, kCallColumns)
-        .row(in_quotes(event.kind), in_quotes(event.name), trace().process(event.process).pid, event.thread,
-             event.correlation, event.begin, event.end);
+        .row(starts_.of(job().events.likeness(), word), event.thread, event.correlation, event.begin,
+             event.end);
   }
 
   void write_statistics(uint32_t process, std::string_view kind, const Statistics& statistics) {
@@ -145,6 +159,9 @@ class V3CsvWriter : public V3Writer {
   }
 
   ProcessFiles files_;
+  Phrases starts_;
+  Phrases names_;
+  Phrases shapes_;
 };
 
 }  // namespace

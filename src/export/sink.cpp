@@ -1,17 +1,33 @@
 #include "export/sink.h"
 
+#include <sys/stat.h>
 #include <zlib.h>
+
+#include <atomic>
 
 #include "base/system.h"
 #include "import/formula_guard.h"
 #include "import/json_text.h"
 
 namespace gputap::formats {
+namespace {
 
-Sink::Sink(UniqueFd file, std::string name)
-    : name_(std::move(name)),
-      file_(gzdopen(file.release(), name_.ends_with(".gz") ? "wb1" : "wbT"), gzclose) {
+constexpr size_t kBusyBufferBytes = size_t{2} << 20;
+// An export can have files for a thousand ranks.
+constexpr int kMaxBusySinks = 6;
+std::atomic<int> busy_sinks{0};
+
+}  // namespace
+
+Sink::Sink(UniqueFd file, std::string name) : name_(std::move(name)) {
+  struct stat status {};
+  is_regular_file_ = fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode);
+  file_ = {gzdopen(file.release(), name_.ends_with(".gz") ? "wb1" : "wbT"), gzclose};
   if (!file_) throw_errno("cannot write " + name_);
+}
+
+Sink::~Sink() {
+  if (!outgoing_.empty()) --busy_sinks;
 }
 
 Sink& Sink::operator<<(Cell cell) {
@@ -35,16 +51,34 @@ Sink& Sink::operator<<(JsonString string) {
   return *this << json_;
 }
 
-Sink& Sink::write_through(std::string_view text) {
-  for (const std::string_view part : {std::string_view(buffer_.data(), std::exchange(used_, 0)), text}) {
-    if (!part.empty() && gzfwrite(part.data(), part.size(), 1, file_.get()) != 1)
-      throw_errno("cannot write " + name_);
+void Sink::make_room(size_t bytes) {
+  // A write to a pipe stays on this thread, where a signal can interrupt it.
+  if (is_regular_file_ && outgoing_.empty() && busy_sinks < kMaxBusySinks) {
+    ++busy_sinks;
+    outgoing_.resize(kBusyBufferBytes);
+    buffer_.resize(std::max(buffer_.size(), kBusyBufferBytes));
+  } else if (file_) {
+    flush();
   }
-  return *this;
+  if (bytes > buffer_.size() - used_) buffer_.resize(2 * (used_ + bytes));
+}
+
+void Sink::flush() {
+  const size_t size = std::exchange(used_, 0);
+  if (outgoing_.empty()) return write({buffer_.data(), size});
+  if (writing_.valid()) writing_.get();
+  buffer_.swap(outgoing_);
+  writing_ = std::async([this, size] { write({outgoing_.data(), size}); });
+}
+
+void Sink::write(std::string_view text) {
+  if (!text.empty() && gzfwrite(text.data(), text.size(), 1, file_.get()) != 1)
+    throw_errno("cannot write " + name_);
 }
 
 void Sink::close() {
-  write_through({});
+  flush();
+  if (writing_.valid()) writing_.get();
   if (gzclose(file_.release()) != Z_OK) throw_errno("cannot write " + name_);
 }
 

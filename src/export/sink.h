@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <concepts>
+#include <future>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -36,15 +37,25 @@ struct Decimals {
 class Sink {
  public:
   Sink(UniqueFd file, std::string name);
+  // With no file, it keeps what it is given.
+  Sink() = default;
+  Sink(const Sink&) = delete;
+  Sink& operator=(const Sink&) = delete;
+  ~Sink();
 
-  Sink& operator<<(std::string_view text) {
-    if (text.size() > buffer_.size() - used_) [[unlikely]]
-      return write_through(text);
-    std::copy_n(text.data(), text.size(), buffer_.data() + used_);
-    used_ += text.size();
+  // `fill(at)` stores at most that many bytes, and gives their end.
+  [[gnu::always_inline]] Sink& put(size_t max_bytes, const auto& fill) {
+    if (buffer_.size() - used_ < max_bytes) [[unlikely]]
+      make_room(max_bytes);
+    char* const begin = buffer_.data();
+    used_ = static_cast<size_t>(fill(begin + used_) - begin);
     return *this;
   }
-  Sink& operator<<(char letter) { return *this << std::string_view(&letter, 1); }
+
+  [[gnu::always_inline]] Sink& operator<<(std::string_view text) {
+    return put(text.size(), [&](char* at) { return std::copy_n(text.data(), text.size(), at); });
+  }
+  [[gnu::always_inline]] Sink& operator<<(char letter) { return *this << std::string_view(&letter, 1); }
   // With the fewest digits that give it back.
   Sink& operator<<(double number) { return put_number(number); }
   template <std::integral Number>
@@ -65,23 +76,31 @@ class Sink {
 
   void close();
 
+  // These two are for one with no file.
+  std::string_view text() const { return {buffer_.data(), used_}; }
+  void clear() { used_ = 0; }
+
  private:
   static constexpr size_t kBufferBytes = size_t{32} << 10;
   static constexpr size_t kMaxNumberBytes = 400;
 
   Sink& put_number(auto number, auto... format) {
-    if (buffer_.size() - used_ < kMaxNumberBytes) write_through({});
-    char* at = buffer_.data() + used_;
-    used_ += static_cast<size_t>(std::to_chars(at, at + kMaxNumberBytes, number, format...).ptr - at);
-    return *this;
+    return put(kMaxNumberBytes,
+               [&](char* at) { return std::to_chars(at, at + kMaxNumberBytes, number, format...).ptr; });
   }
-  Sink& write_through(std::string_view text);
+  void make_room(size_t bytes);
+  void flush();
+  void write(std::string_view text);
 
   std::string name_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_{nullptr, nullptr};
+  bool is_regular_file_ = false;
   std::vector<char> buffer_ = std::vector<char>(kBufferBytes);
   size_t used_ = 0;
   std::string json_;
+  // A busy sink has a second buffer, which another thread writes meanwhile.
+  std::vector<char> outgoing_;
+  std::future<void> writing_;
 };
 
 }  // namespace gputap::formats

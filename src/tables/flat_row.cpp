@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 namespace gputap::tables {
 namespace {
@@ -29,14 +28,6 @@ Value field_value(const Column& field, uint64_t bits, Texts& texts) {
 }
 
 }  // namespace
-
-uint64_t FlatRow::bits_of(const Column& field) const {
-  const auto load = [&](auto bits) {
-    std::memcpy(&bits, record + field.offset, sizeof bits);
-    return uint64_t{bits};
-  };
-  return field.size == 8 ? load(uint64_t{}) : field.size == 4 ? load(uint32_t{}) : load(uint8_t{});
-}
 
 Value FlatRow::value(const FlatColumn& column, Texts& texts) const {
   using Use = FlatColumn::Use;

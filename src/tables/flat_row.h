@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <functional>
 #include <span>
 
@@ -23,7 +24,13 @@ struct FlatRow {
   // Text lasts as that of `texts` does.
   Value value(const FlatColumn& column, Texts& texts) const;
   // As it is stored.
-  uint64_t bits_of(const Column& field) const;
+  uint64_t bits_of(const Column& field) const {
+    const auto load = [&](auto bits) {
+      std::memcpy(&bits, record + field.offset, sizeof bits);
+      return uint64_t{bits};
+    };
+    return field.size == 8 ? load(uint64_t{}) : field.size == 4 ? load(uint32_t{}) : load(uint8_t{});
+  }
 
   const FlatTable& table;
   const std::byte* record;

@@ -166,6 +166,11 @@ void SortedRows::Reader::seek(Cells cells) {
     return rows_.compare(row, cells.data(), cells.size()) < 0;
   };
   const size_t width = rows_.width_;
+  // Most often it is the row at which the last search stopped reading.
+  if (at_ >= 2 * width && is_before(&cells_[at_ - 2 * width]) && !is_before(&cells_[at_ - width])) {
+    at_ -= width;
+    return;
+  }
   // Searches mostly come in order, and then stay in a page for long.
   if (cells_.empty() || !is_before(cells_.data()) || is_before(&cells_[cells_.size() - width])) {
     const size_t after = first_not(rows_.page_count(), [&](size_t page) {

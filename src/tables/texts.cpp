@@ -10,8 +10,10 @@ constexpr size_t kCachedTextOverhead = 80;
 
 }  // namespace
 
-const std::string& Texts::cached(StringId id, bool is_demangled) {
-  const auto [entry, is_new] = texts_.try_emplace(uint64_t{id.id} * 2 + (is_demangled ? 1 : 0));
+const std::string& Texts::find_or_make(uint64_t key) {
+  const StringId id{static_cast<uint32_t>(key / 2)};
+  const bool is_demangled = key % 2 != 0;
+  const auto [entry, is_new] = texts_.try_emplace(key);
   std::string& text = entry->second;
   if (!is_new) return text;
   text = is_demangled ? valid_text(demangle(trace_.string(id))) : valid_text(trace_.string(id));
@@ -23,6 +25,7 @@ const std::string& Texts::cached(StringId id, bool is_demangled) {
 void Texts::trim() {
   if (bytes_ <= kMaxCachedTextBytes) return;
   texts_.clear();
+  recent_ = {};
   bytes_ = 0;
 }
 

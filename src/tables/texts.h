@@ -1,8 +1,10 @@
 // A trace's strings as users see them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 
 #include "trace/trace.h"
@@ -26,11 +28,18 @@ class Texts {
   void trim();
 
  private:
-  const std::string& cached(StringId id, bool is_demangled);
+  const std::string& cached(StringId id, bool is_demangled) {
+    const uint64_t key = uint64_t{id.id} * 2 + (is_demangled ? 1 : 0);
+    auto& [recent_key, text] = recent_[key % recent_.size()];
+    if (text == nullptr || recent_key != key) std::tie(recent_key, text) = std::pair(key, &find_or_make(key));
+    return *text;
+  }
+  const std::string& find_or_make(uint64_t key);
 
   const trace::Trace& trace_;
   KernelNames kernel_names_;
   std::unordered_map<uint64_t, std::string> texts_;
+  std::array<std::pair<uint64_t, const std::string*>, 512> recent_{};
   size_t bytes_ = 0;
 };
 

@@ -9,6 +9,8 @@ namespace gputap::trace {
 namespace {
 
 constexpr size_t kSpilledRowsAtOnce = 64;
+// The tables of one block begin together, so one would not do.
+constexpr size_t kChunksAhead = 2;
 
 }  // namespace
 
@@ -92,13 +94,26 @@ std::shared_ptr<const Rows> Cursor::rewritten(const Rows& rows) const {
   return copy;
 }
 
+std::shared_ptr<const Rows> Cursor::next_rows() {
+  std::shared_ptr<const Rows> rows = ahead_.empty() ? trace_.rows(*chunks_[opened_]) : ahead_.front().get();
+  if (!ahead_.empty()) ahead_.pop_front();
+  ++opened_;
+  while (reads_ahead_ && ahead_.size() < kChunksAhead && opened_ + ahead_.size() < chunks_.size()) {
+    ahead_.push_back(std::async(
+        [&trace = trace_, chunk = chunks_[opened_ + ahead_.size()]] { return trace.rows(*chunk); }));
+  }
+  return rows;
+}
+
 void Cursor::open_next() {
   const Chunk& chunk = *chunks_[opened_];
-  auto run =
-      std::make_unique<Run>(Run{.table = chunk.table, .number = opened_++, .rows = trace_.rows(chunk)});
+  auto run = std::make_unique<Run>(Run{.table = chunk.table, .number = opened_, .rows = next_rows()});
   if (progress_) progress_(static_cast<double>(opened_) / static_cast<double>(chunks_.size()));
   if (run->rows->sorted.empty()) return;
-  if (rewrites(chunk.table)) run->rows = rewritten(*run->rows);
+  if (rewrites(chunk.table) &&
+      (!rewriting_.needs_change ||
+       std::ranges::any_of(run->rows->sorted, std::cref(rewriting_.needs_change), &Rows::Entry::row)))
+    run->rows = rewritten(*run->rows);
   run->at = run->rows->sorted.data();
   run->end = run->at + run->rows->sorted.size();
   if (held_bytes_ > trace_.budget_bytes() && run->rows->sorted.size() > kSpilledRowsAtOnce) {

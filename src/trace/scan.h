@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <functional>
+#include <future>
 #include <memory>
 #include <span>
 #include <vector>
@@ -28,6 +30,8 @@ struct Rewriting {
   TableId table = 0;
   std::function<void(std::byte* row)> change;
   size_t extra_bytes = 0;
+  // Where it is given, a chunk that has no such row is not copied.
+  std::function<bool(const std::byte* row)> needs_change;
 };
 
 // For one thread.
@@ -35,6 +39,9 @@ class Cursor {
  public:
   Cursor(const Trace& trace, std::span<const TableId> tables, const Extent& extent, Progress progress = {},
          Rewriting rewriting = {});
+
+  // Has other threads decode the next few chunks, for a reader that leaves a core free.
+  void read_ahead() { reads_ahead_ = true; }
 
   // Moves to the next row, which stays valid until the next call. Null at the end.
   const std::byte* next();
@@ -59,6 +66,7 @@ class Cursor {
   static bool precedes(const Run& a, const Run& b);
   const std::byte* advance();
   void open_next();
+  std::shared_ptr<const Rows> next_rows();
   bool rewrites(TableId table) const { return rewriting_.change && table == rewriting_.table; }
   size_t row_size(TableId table) const;
   std::shared_ptr<const Rows> rewritten(const Rows& rows) const;
@@ -78,6 +86,9 @@ class Cursor {
   std::vector<std::unique_ptr<Run>> open_;
   size_t held_bytes_ = 0;
   ScratchFile scratch_;
+  bool reads_ahead_ = false;
+  // The rows of the chunks from `opened_` on.
+  std::deque<std::future<std::shared_ptr<const Rows>>> ahead_;
 };
 
 // Calls `visit(record)` if it is of one of those tables.

@@ -123,10 +123,12 @@ Database Database::inspect(const std::string& path) {
   return result;
 }
 
-Statement Database::inserter(std::string_view table, size_t columns) const {
+Statement Database::inserter(std::string_view table, size_t columns, size_t rows) const {
   std::string marks = "?";
   for (size_t column = 1; column < columns; ++column) marks += ", ?";
-  return prepare("insert into " + std::string(table) + " values (" + marks + ")");
+  std::string sql = "insert into " + std::string(table) + " values (" + marks + ")";
+  for (size_t row = 1; row < rows; ++row) sql += ", (" + marks + ")";
+  return prepare(sql);
 }
 
 Statement Database::prepare_next(std::string_view& sql) const {

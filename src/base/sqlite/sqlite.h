@@ -46,8 +46,8 @@ class Database {
   // Takes the first statement off `sql`. It is false where only blanks and comments were left.
   Statement prepare_next(std::string_view& sql) const;
   Statement prepare(std::string_view sql) const { return prepare_next(sql); }
-  // Of one row, whose values are to be bound.
-  Statement inserter(std::string_view table, size_t columns) const;
+  // The values are to be bound, row after row.
+  Statement inserter(std::string_view table, size_t columns, size_t rows = 1) const;
   void execute(std::string_view sql) const;
   bool has_table(const std::string& name) const;
   sqlite3* handle() const { return database_.get(); }
