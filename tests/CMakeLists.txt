@@ -121,7 +121,7 @@ if(GPUTAP_HAS_CUDA)
     test_program(xla_ranges TYPE MODULE SOURCES stand_ins/xla_ranges.cpp USES gputap_cuda_headers ${CMAKE_DL_LIBS})
   endif()
 
-  test_program(stand_in_cuda TYPE SHARED SOURCES stand_ins/libcuda.cpp USES gputap_cuda_headers
+  test_program(stand_in_cuda TYPE SHARED SOURCES stand_ins/libcuda.cpp stand_ins/driver_entries.cpp USES gputap_cuda_headers
     FOLDER driver NAME cuda SOVERSION 1)
   test_program(stand_in_cupti TYPE SHARED SOURCES stand_ins/libcupti.cpp stand_ins/cupti_profiler.cpp
     stand_ins/cupti_pc_sampling.cpp USES gputap_cuda_headers stand_in_cuda FOLDER cupti NAME cupti SOVERSION 13)

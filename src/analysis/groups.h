@@ -61,6 +61,11 @@ struct Group {
   // Of kernels.
   uint64_t untimed = 0;
   uint64_t serialized = 0;
+  // At the light depth, where the total is an estimate.
+  bool is_sampled = false;
+  uint64_t estimated = 0;
+  uint64_t total_low_ns = 0;
+  uint64_t total_high_ns = 0;
   CounterTotals counters;
   // Of ranges. Absent for one of the numbered ranges that mark steps, which are booked
   // together.

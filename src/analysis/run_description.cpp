@@ -179,6 +179,11 @@ std::vector<std::string> RunDescription::remarks() const {
   return rest;
 }
 
+bool RunDescription::is_light() const {
+  return std::ranges::any_of(
+      processes, [](const ProcessSummary& each) { return each.properties.contains(kLightProperty); });
+}
+
 uint64_t RunDescription::lost_events() const {
   return std::accumulate(losses.begin(), losses.end(), uint64_t{0},
                          [](uint64_t sum, const auto& loss) { return sum + loss.second; });

@@ -40,6 +40,8 @@ struct RunDescription {
   // The notices that are not among the problems too.
   std::vector<std::string> remarks() const;
   uint64_t lost_events() const;
+  // Whether some process was recorded at the light depth.
+  bool is_light() const;
 
   std::vector<TraceSummary> traces;
   // Each such as "rank 3 exited with status 1". Empty where the job ended well.

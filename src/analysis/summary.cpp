@@ -187,6 +187,11 @@ Summary summarise(const model::Model& model, const trace::Progress& progress) {
   add_gpu_times(model, summary);
   rank_findings(model, summary);
   Answers& answers = summary.answers;
+  if (std::ranges::any_of(summary.kernels, &Group::estimated)) {
+    for (Finding& finding : answers.findings) {
+      if (finding.has_cost()) finding.evidence = model::Evidence::kInferred;
+    }
+  }
   answers.framework = describe_framework(
       model,
       {answers.costs, work.host_costs, work.signatures, summary.operators,

@@ -1,5 +1,6 @@
 #include "analysis/work_totals.h"
 
+#include "analysis/kernel_estimates.h"
 #include "trace/scan.h"
 
 namespace gputap::analysis {
@@ -8,7 +9,11 @@ namespace {
 void add_timed(Group& group, const model::Activity& activity) {
   const uint64_t ns = activity.time.end - activity.own_begin;
   group.durations.add(ns);
-  group.serialized += activity.is_serialized ? 1 : 0;
+  if (activity.timing != Timing::kOrdinary) [[unlikely]] {
+    group.serialized += activity.timing == Timing::kSerialized ? 1 : 0;
+    group.estimated += activity.timing == Timing::kEstimated ? 1 : 0;
+    group.is_sampled = group.is_sampled || is_of_light_depth(activity.timing);
+  }
   if (!activity.bytes) return;
   group.has_bytes = true;
   group.bytes += *activity.bytes;
@@ -33,7 +38,9 @@ WorkTotals WorkTotaller::finish() {
   trace::for_each_row<Counter>(model_.trace(), [&](const Counter& counter) {
     add_counter(kernels_.find(names, names.of(counter.kernel)).counters, names, counter);
   });
-  return {kernels_.take_sorted(), copies_.take_sorted(), fills_.take_sorted()};
+  WorkTotals totals{kernels_.take_sorted(), copies_.take_sorted(), fills_.take_sorted()};
+  add_estimates(model_, totals.kernels);
+  return totals;
 }
 
 }  // namespace gputap::analysis

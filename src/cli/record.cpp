@@ -54,11 +54,12 @@ void print_summary(const record::RecordResult& result, const std::string& path) 
 void check_control(const RecordArguments& arguments) {
   const record::RecordOptions& options = arguments.options;
   const bool leaves_out = options.control.windows != record::WindowPlan() ||
-                          options.control.flight_bytes != 0 || options.graphs == wire::Graphs::kWhole;
+                          options.control.flight_bytes != 0 || options.light_period != 0 ||
+                          options.graphs == wire::Graphs::kWhole;
   if (leaves_out && arguments.counters.needs_every_launch()) {
     throw std::invalid_argument(
-        "counters and looks inside kernels need every launch, so they go with no window, --flight-recorder "
-        "or --graphs whole; choose kernels with --kernel, --launch or --dispatch");
+        "counters and looks inside kernels need every launch, so they go with no window, --light, "
+        "--flight-recorder or --graphs whole; choose kernels with --kernel, --launch or --dispatch");
   }
 }
 

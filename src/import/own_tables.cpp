@@ -23,12 +23,20 @@ const FlatColumn* column_named(const FlatTable& table, std::string_view name) {
 
 // Files of the first release lack these.
 bool was_added_later(const FlatTable& table, const FlatColumn& column) {
-  static const std::map<std::string_view, std::string_view> first_added{
-      {"kernels", "timing"},         {"counters", "weight"},  {"calls", "frame"},
-      {"unfinished", "frame"},       {"agents", "dies"},      {"counter_samples", "dispatch"},
-      {"run_end", "ending"},         {"copies", "migration"}, {"ranges", "details"},
-      {"notices", "kind"},           {"operators", "frame"},  {"frames", "layer"},
-      {"allocations", "total_bytes"}};
+  static const std::map<std::string_view, std::string_view> first_added{{"kernels", "timing"},
+                                                                        {"counters", "weight"},
+                                                                        {"calls", "frame"},
+                                                                        {"unfinished", "frame"},
+                                                                        {"agents", "dies"},
+                                                                        {"counter_samples", "dispatch"},
+                                                                        {"run_end", "ending"},
+                                                                        {"copies", "migration"},
+                                                                        {"ranges", "details"},
+                                                                        {"notices", "kind"},
+                                                                        {"operators", "frame"},
+                                                                        {"frames", "layer"},
+                                                                        {"allocations", "total_bytes"},
+                                                                        {"fills", "timing"}};
   const FlatColumn* first =
       first_added.contains(table.name) ? column_named(table, first_added.at(table.name)) : nullptr;
   return first != nullptr && &column >= first;

@@ -80,7 +80,7 @@ void ActivityReader::describe_kernel(const auto& kernel, Activity& activity) {
 
 void ActivityReader::describe(const Dispatch& kernel, Activity& activity) {
   describe_kernel(kernel, activity);
-  activity.is_serialized = kernel.timing == Timing::kSerialized;
+  activity.timing = kernel.timing;
   if (kernel.captured_ranges != 0) {
     activity.context.captured_ranges = model_.contexts().captured_ranges_of(kernel);
     activity.context = model_.contexts().merged(activity.context);

@@ -52,7 +52,7 @@ struct Activity {
   bool is_migration = false;
   // It communicates with one other rank, and so says nothing of the rest.
   bool is_point_to_point = false;
-  bool is_serialized = false;
+  Timing timing{};
   // Dispatch's, Copy's or Fill's.
   trace::TableId table = 0;
   Maybe64 bytes;

@@ -49,7 +49,7 @@ void add_preload(Environment& environment, const std::filesystem::path& library)
   add_setting(environment, Rule::kLast, "LD_PRELOAD", has_space ? library.filename() : library);
 }
 
-void add_cuda(Injection& injection, const std::string& agent) {
+void add_cupti(Injection& injection, const std::string& agent) {
   constexpr const char* kCudaVariable = "CUDA_INJECTION64_PATH";
   if (const std::string own = users_value(kCudaVariable);
       wire::Setting{Rule::kChain, kCudaVariable, agent}.chains_to(own)) {
@@ -57,6 +57,16 @@ void add_cuda(Injection& injection, const std::string& agent) {
     injection.notices.push_back(fmt::format("{} is set; {} is started after gputap", kCudaVariable, own));
   }
   add_setting(injection.environment, Rule::kChain, kCudaVariable, agent);
+}
+
+// It leaves the driver's place for a tool to whoever wants it, such as Nsight.
+void add_driver_hooks(Environment& environment) {
+  add_setting(environment, Rule::kSet, wire::kLightVariable, "1");
+  add_preload(environment, library_folder() / "libgputap-driver.so");
+}
+
+void add_cuda(Injection& injection, const std::string& agent, bool is_light) {
+  is_light ? add_driver_hooks(injection.environment) : add_cupti(injection, agent);
   constexpr const char* kNvtxVariable = "NVTX_INJECTION64_PATH";
   if (const std::string own = users_value(kNvtxVariable); own.empty() || own == agent) {
     add_setting(injection.environment, Rule::kSole, kNvtxVariable, agent);
@@ -84,7 +94,8 @@ bool has_hsa_backend() { return GPUTAP_HAS_HSA != 0; }
 
 bool has_warp_patches() { return GPUTAP_HAS_PATCHES != 0; }
 
-Injection plan_injection(const std::string& socket_name, bool follows_roctracer, wire::Operators operators) {
+Injection plan_injection(const std::string& socket_name, bool follows_roctracer, wire::Operators operators,
+                         bool is_light) {
   const std::string agent = agent_library();
   if (agent.find(':') != std::string::npos) {
     throw std::runtime_error("the dynamic linker cannot load " + agent +
@@ -115,7 +126,7 @@ Injection plan_injection(const std::string& socket_name, bool follows_roctracer,
     add_setting(environment, Rule::kSet, kHsaKeepToolsVariable, "1");
     add_setting(environment, Rule::kOffer, kSdkInterpositionVariable, "0");
   }
-  if (has_cuda_backend()) add_cuda(injection, agent);
+  if (has_cuda_backend()) add_cuda(injection, agent, is_light);
   return injection;
 }
 

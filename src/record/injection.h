@@ -30,7 +30,8 @@ struct Injection {
 
 // Adds the agent to the variables that load tools, and keeps what the user has in them. The agent does the
 // same for each program that the command starts.
-Injection plan_injection(const std::string& socket_name, bool follows_roctracer, wire::Operators operators);
+Injection plan_injection(const std::string& socket_name, bool follows_roctracer, wire::Operators operators,
+                         bool is_light);
 // `variables` has a PluginJob, and what its plugin reads.
 void add_plugin_host(Injection& injection, const Environment& variables);
 

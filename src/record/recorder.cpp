@@ -71,7 +71,8 @@ Recorder::Recorder(RecordOptions options, Messenger warn, Messenger remark)
     : options_(std::move(options)),
       warn_(std::move(warn)),
       remark_(std::move(remark)),
-      injection_(plan_injection(acceptor_.name(), options_.follows_roctracer, options_.operators)) {
+      injection_(plan_injection(acceptor_.name(), options_.follows_roctracer, options_.operators,
+                                options_.light_period != 0)) {
   if (options_.environment.contains(kPluginJobVariable)) add_plugin_host(injection_, options_.environment);
   if (has_any_child()) {
     for (const ProcessStatus& child : live_children_of(getpid())) inherited_children_.push_back(child.pid);
@@ -95,11 +96,11 @@ void Recorder::hold_command(size_t run) {
 
 void Recorder::start_command() {
   auto& [trace, flight, out, counters, inspections, clients] = *recording_;
-  clients.emplace(
-      wire::Settings{best_clock_source(), options_.api, options_.stacks, options_.graphs, options_.faults},
-      out,
-      Consumers{counters ? &*counters : nullptr, inspections ? &*inspections : nullptr,
-                native_frames_ ? &*native_frames_ : nullptr});
+  clients.emplace(wire::Settings{best_clock_source(), options_.api, options_.stacks, options_.graphs,
+                                 options_.faults, options_.light_period},
+                  out,
+                  Consumers{counters ? &*counters : nullptr, inspections ? &*inspections : nullptr,
+                            native_frames_ ? &*native_frames_ : nullptr});
   wait_status_.reset();
   has_children_ = true;
   trace.flush();
@@ -112,6 +113,9 @@ void Recorder::start(UniqueFd file, const std::filesystem::path& path) {
   auto& [trace, flight, out, counters, inspections, clients] =
       recording_.emplace(std::move(file), path, options_.control.flight_bytes, warn_);
   options_.control.can_pause = options_.plans == nullptr && !options_.inspection;
+  // Its windows are those of full tracing, and it has none unless they are asked for.
+  if (options_.light_period != 0 && options_.control.windows == WindowPlan())
+    options_.control.windows.starts_paused = true;
   recording_control_.emplace(options_.control, acceptor_.name(), path, trace, out, warn_);
   unrecorded_.emplace(acceptor_.name(), options_.command, command_pid(), out);
   is_probe_ = path.empty();
@@ -194,7 +198,7 @@ RecordResult Recorder::finish() {
   auto& [trace, flight, out, counters, inspections, clients] = *recording_;
   finish_run();
   recording_control_->finish();
-  if (options_.control.windows != WindowPlan() && out.totals().processes != 0 &&
+  if (options_.control.windows != WindowPlan() && options_.light_period == 0 && out.totals().processes != 0 &&
       out.totals().kernels + out.totals().calls + out.totals().ranges == 0)
     out.add_notice(0, "nothing was launched in a window; check the options that say when to record");
   if (telemetry_) telemetry_->end(out);

@@ -30,6 +30,8 @@ struct RecordOptions {
   wire::Graphs graphs = wire::Graphs::kNodes;
   wire::Faults faults = wire::Faults::kCandidates;
   wire::Operators operators = wire::Operators::kLearned;
+  // 0 is the full depth.
+  uint32_t light_period = 0;
   ControlPlan control;
   // Whether roctracer_start and roctracer_stop resume and pause, as they do under rocprof.
   bool follows_roctracer = false;

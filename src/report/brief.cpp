@@ -41,6 +41,7 @@ class Brief {
 
   Json json() const {
     Json brief{{"complete", report_["complete"]}, {"opening", sentences(report_["opening"], 2)}};
+    if (report_.contains("light")) brief["light"] = sentences(report_["light"], 2);
     brief["problems"] = sentences(report_["problems"], std::min<size_t>(room_.rows, 2));
     brief["lost_events"] = report_["lost_events"];
     brief["gpu"] = report_["gpu"];
@@ -129,6 +130,8 @@ std::string brief_finding(const Json& finding, size_t number, const char* of) {
 std::string brief_head(const Json& brief) {
   std::string text;
   for (const Json& sentence : brief["opening"]) text += sentence.get<std::string>() + "\n";
+  for (const Json& sentence : brief.value("light", Json::array()))
+    text += "Light: " + sentence.get<std::string>() + "\n";
   if (brief["complete"] == false)
     text += fmt::format("The trace is incomplete, with {} lost.\n", counted(brief["lost_events"], "event"));
   for (const Json& problem : brief["problems"]) text += "Incomplete: " + problem.get<std::string>() + "\n";

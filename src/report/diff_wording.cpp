@@ -82,6 +82,9 @@ void add_warnings(const RunCosts& run, const Comparison& comparison, std::vector
   }
   if (run.has_serialized_kernels)
     warnings.push_back(run.name + " has kernels that were serialised for counters, which changes their pace");
+  if (run.has_estimated_kernels)
+    warnings.push_back(run.name +
+                       " is a light recording, so its kernels' times are less sure than their intervals say");
   if (run.is_excerpt) {
     warnings.push_back(
         run.name + " holds only part of its run, so " +

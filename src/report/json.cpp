@@ -43,6 +43,11 @@ Json kernel(const Group& group, uint64_t all_kernels_ns) {
       timing_with(group, "share", ratio(static_cast<double>(group.durations.total()), all_kernels_ns));
   if (group.untimed != 0) json["untimed"] = group.untimed;
   if (group.serialized != 0) json["serialized"] = group.serialized;
+  if (group.is_sampled) {
+    json["timed"] = group.durations.count() - group.estimated;
+    json["total_low_ns"] = group.total_low_ns;
+    json["total_high_ns"] = group.total_high_ns;
+  }
   for (const auto& [name, total] : group.counters) {
     json["counters"][name] = overall(total);
     json["counter_means"][name] = total.mean();
@@ -246,6 +251,7 @@ Json summary_json(const analysis::Summary& summary) {
   json["complete"] = summary.is_complete() && summary.lost_events() == 0;
   json["lost_events"] = summary.lost_events();
   json["opening"] = opening_sentences(summary);
+  if (summary.is_light()) json["light"] = light_sentences(summary);
   json["failures"] = summary.failures;
   json["problems"] = summary.problems;
   json["losses"] = list_of(summary.losses, [](const auto& loss) {

@@ -47,10 +47,20 @@ Row timing_row(const Group& group, std::string name) {
 TextTable kernel_table(std::span<const Group> kernels, size_t top) {
   const uint64_t all_ns = count_and_time(kernels).second;
   const bool has_serialized = std::ranges::any_of(kernels, &Group::serialized);
-  TextTable table({"share", "total", "count", "mean", "median", "p99", "name"});
+  // Estimates have no percentiles worth the name.
+  const bool is_sampled = std::ranges::any_of(kernels, &Group::is_sampled);
+  TextTable table({"share", "total", "count", "mean", is_sampled ? "timed" : "median",
+                   is_sampled ? "within" : "p99", "name"});
   for (const Group& group : kernels.first(std::min(kernels.size(), top))) {
     Row row = timing_row(group, group.name);
     row.insert(row.begin(), percent_text(group.durations.total(), all_ns));
+    if (is_sampled) {
+      const uint64_t total = group.durations.total();
+      row[4] = count_text(group.durations.count() - group.estimated);
+      row[5] = group.is_sampled
+                   ? percent_text(std::max(group.total_high_ns - total, total - group.total_low_ns), total)
+                   : "-";
+    }
     if (has_serialized) row[1] += group.serialized != 0 ? "*" : " ";
     table.add(std::move(row));
   }
@@ -147,8 +157,10 @@ class Page {
 
   void add_warnings() {
     const std::vector<std::string> parts = part_sentences(summary_);
-    if (!summary_.problems.empty() || !summary_.losses.empty() || !summary_.notices.empty() || !parts.empty())
+    if (summary_.is_light() || !summary_.problems.empty() || !summary_.losses.empty() ||
+        !summary_.notices.empty() || !parts.empty())
       text_ += "\n";
+    add_messages("Light: ", light_sentences(summary_));
     add_messages("Part: ", parts);
     add_messages("Incomplete: ", summary_.problems);
     for (const auto& [cause, count] : summary_.losses) {

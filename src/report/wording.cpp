@@ -236,6 +236,28 @@ std::string difference_text(const analysis::SlowStep::Difference& difference, co
                      difference.place ? ", at " + place_text(difference.place) : "");
 }
 
+std::vector<std::string> light_sentences(const analysis::Summary& summary) {
+  if (!summary.is_light()) return {};
+  uint64_t all = 0;
+  uint64_t estimated = 0;
+  for (const analysis::Group& kernel : summary.kernels) {
+    all += kernel.count();
+    estimated += kernel.estimated;
+  }
+  std::vector<std::string> sentences{fmt::format(
+      "{} of {} {} timed{}; outside windows of full tracing, a graph is one kernel and no page migration is "
+      "seen",
+      count_text(all - estimated), counted(all, "kernel"), all - estimated == 1 ? "was" : "were",
+      estimated != 0 ? ", and the times of the rest, with the idle time between them, are estimates" : "")};
+  if (summary.unfinished.size() > 1) {
+    sentences.push_back(fmt::format(
+        "a stream's progress is seen about every {} launches, so of its unfinished ones, that many "
+        "may be the one that ran, and those before it had ended",
+        kLightMarkEvery));
+  }
+  return sentences;
+}
+
 std::vector<std::string> part_sentences(const analysis::Summary& summary) {
   std::vector<std::string> sentences;
   const auto snapshot = std::ranges::find_if(

@@ -55,6 +55,9 @@ std::string site_text(const model::Site& site);
 std::string who_text(const analysis::ProcessRef& who);
 std::string difference_text(const analysis::SlowStep::Difference& difference, const ShortNames& names);
 
+// What a light recording does not know. Empty for any other.
+std::vector<std::string> light_sentences(const analysis::Summary& summary);
+
 // What part of the run the traces hold. None where that is all of it.
 std::vector<std::string> part_sentences(const analysis::Summary& summary);
 

@@ -48,7 +48,16 @@ enum class HostMemory : uint8_t { kUnknown = 0, kPinned = 1, kPageable = 2 };
 enum class WaitScope : uint8_t { kDevice = 0, kQueue = 1, kEvent = 2 };
 
 // A serialised kernel had its device to itself, because it was counted or its threads were traced.
-enum class Timing : uint8_t { kOrdinary = 0, kSerialized = 1 };
+// At the light depth, work is timed by sample with events around it, and the rest has estimated times.
+enum class Timing : uint8_t { kOrdinary = 0, kSerialized = 1, kSampled = 2, kEstimated = 3 };
+inline bool is_of_light_depth(Timing timing) {
+  return timing == Timing::kSampled || timing == Timing::kEstimated;
+}
+
+// The property of a process that was recorded at the light depth. Its value is the period of the samples.
+inline constexpr const char* kLightProperty = "light";
+// That depth learns how far a stream has got after about that many launches.
+inline constexpr uint64_t kLightMarkEvery = 32;
 
 // What becomes of a process's work. A sample's windows stand for the time between them, and a flight recorder
 // has let its oldest events go.
@@ -520,8 +529,9 @@ struct Copy {
   Direction direction{};
   Migration migration{};
   HostMemory host_memory{};
+  Timing timing{};
   GPUTAP_RECORD("copy", begin, end, correlation, graph_node, bytes, process, agent, queue, source_agent,
-                destination_agent, name, backend, direction, migration, host_memory)
+                destination_agent, name, backend, direction, migration, host_memory, timing)
 };
 
 struct Fill {
@@ -534,7 +544,8 @@ struct Fill {
   uint32_t agent = 0;
   uint32_t queue = 0;
   Backend backend{};
-  GPUTAP_RECORD("fill", begin, end, correlation, graph_node, bytes, process, agent, queue, backend)
+  Timing timing{};
+  GPUTAP_RECORD("fill", begin, end, correlation, graph_node, bytes, process, agent, queue, backend, timing)
 };
 
 // A packet that held up its queue. The device is not busy meanwhile.

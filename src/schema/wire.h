@@ -26,7 +26,7 @@
 namespace gputap::wire {
 
 // Raise with any change to this file or to the layout of a record. Agent and recorder ship together.
-inline constexpr uint32_t kVersion = 11;
+inline constexpr uint32_t kVersion = 12;
 
 inline constexpr size_t kChunkBytes = size_t{16} << 10;
 inline constexpr size_t kChunkCount = 2048;
@@ -47,6 +47,8 @@ inline constexpr const char* kNextInjectionVariable = "GPUTAP_NEXT_CUDA_INJECTIO
 inline constexpr const char* kFollowRoctracerVariable = "GPUTAP_FOLLOW_ROCTRACER";
 // "auto" or "all", as --operators has it.
 inline constexpr const char* kOperatorsVariable = "GPUTAP_OPERATORS";
+// Set under --light. The driver's functions are looked up before a process has connected.
+inline constexpr const char* kLightVariable = "GPUTAP_LIGHT";
 
 // The `stack` of a framework's own ranges. Those below are the marker libraries'.
 inline constexpr uint32_t kFrameworkStack = 32;
@@ -65,6 +67,8 @@ struct Settings {
   Stacks stacks = Stacks::kNone;
   Graphs graphs = Graphs::kNodes;
   Faults faults = Faults::kCandidates;
+  // One launch in that many is timed. 0 at the full depth.
+  uint32_t light_period = 0;
 };
 
 // Whether to record. It is one word, so that it changes at once.

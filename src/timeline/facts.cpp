@@ -18,6 +18,12 @@ std::string number_text(Maybe32 number) { return number ? std::to_string(*number
 std::string size_text(auto bytes) { return bytes.value_or(0) != 0 ? bytes_text(*bytes) : ""; }
 std::string text_if(bool is_so, std::string_view text) { return std::string(is_so ? text : ""); }
 
+std::string timing_text(Timing timing) {
+  if (timing == Timing::kSerialized) return "serialised, with the GPU to itself";
+  if (timing == Timing::kSampled) return "by events around it";
+  return timing == Timing::kEstimated ? "estimated from its like, since it was not timed" : "";
+}
+
 }  // namespace
 
 Facts facts_of(const trace::Trace& /*trace*/, const Dispatch& kernel) {
@@ -31,11 +37,12 @@ Facts facts_of(const trace::Trace& /*trace*/, const Dispatch& kernel) {
        {"Shared", size_text(kernel.lds_bytes)},
        {"Scratch", size_text(kernel.scratch_bytes)},
        {"Graph", text_if(kernel.graph_node != 0, "it is a graph's node")},
-       {"Timing", text_if(kernel.timing == Timing::kSerialized, "serialised, with the GPU to itself")}});
+       {"Timing", timing_text(kernel.timing)}});
 }
 
 Facts facts_of(const trace::Trace& trace, const Copy& copy) {
   return known({{"Size", size_text(copy.bytes)},
+                {"Timing", timing_text(copy.timing)},
                 {"Kind", std::string(trace.string(copy.name))},
                 {"Host memory", text_if(copy.host_memory != HostMemory::kUnknown, name_of(copy.host_memory))},
                 {"Migration", text_if(copy.migration != Migration::kNone, name_of(copy.migration))}});

@@ -2,6 +2,8 @@
 
 #include "programs/cuda_device.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -13,6 +15,7 @@
 
 #include "base/system.h"
 #include "programs/script.h"
+#include "schema/driver_functions.h"
 #include "stand_ins/cuda_hooks.h"
 
 namespace gputap::test::device {
@@ -21,8 +24,8 @@ namespace {
 using stand_in::tool;
 using stand_in::Work;
 
-std::mutex mutex;
-std::array<std::array<uint64_t, 3>, 2> busy_until{};
+std::mutex& mutex = tool.mutex;
+auto& busy_until = tool.busy_until;
 std::atomic<uint32_t>& current_device = tool.current_device;
 std::atomic<uint32_t> selected_device{0};
 // One bit for each stream.
@@ -75,8 +78,7 @@ void submit(Work work, uint32_t correlation) {
     tool.are_nodes_kernels.push_back(work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     return announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, work.graph_node);
   }
-  uint64_t& free_at = busy_until.at(current_device).at(work.stream);
-  free_at = work.end_ns = std::max(free_at, clock_ns() + 20 * kMicrosecond) + work.duration_ns;
+  work.end_ns = stand_in::occupy(stand_in::stream_handle(work.stream, current_device), work.duration_ns);
   work.device = current_device;
   work.correlation = correlation;
   if (work.fault != CUDA_SUCCESS && coming_fault.exchange(work.fault) == CUDA_SUCCESS)
@@ -91,10 +93,48 @@ struct Function {
   const char* driver_name;
 };
 
+// STAND_IN_LOOKUP says how the runtime finds the driver's functions. Without it, it calls them only
+// under --light.
+std::string_view lookup() {
+  static const std::string_view way = environment_value("STAND_IN_LOOKUP");
+  static const bool is_light = !environment_value("GPUTAP_LIGHT").empty();
+  return way.empty() && is_light ? "address" : way;
+}
+
+DriverEntry entry_of(std::string_view symbol) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+  void* found = nullptr;
+  if (lookup() == "linked" || lookup() == "dlsym") {
+    found = dlsym(lookup() == "dlsym" ? driver : RTLD_DEFAULT, std::string(symbol).c_str());
+  } else {
+    static const auto get =
+        reinterpret_cast<decltype(&cuGetProcAddress)>(dlsym(driver, "cuGetProcAddress_v2"));
+    const bool is_per_thread = lookup() == "per-thread" && symbol == "cuLaunchKernel";
+    get(std::string(symbol.substr(0, symbol.find('_'))).c_str(), &found, 12000,
+        is_per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM : CU_GET_PROC_ADDRESS_DEFAULT, nullptr);
+  }
+  expect(found != nullptr, "the driver has " + std::string(symbol));
+  return reinterpret_cast<DriverEntry>(found);
+}
+
+// The driver's parameters.
+using Words = std::array<uint64_t, 11>;
+
+Words words_of(auto... parameters) {
+  const auto word = []<class Parameter>(Parameter parameter) {
+    if constexpr (std::is_pointer_v<Parameter>) {
+      return std::bit_cast<uint64_t>(parameter);
+    } else {
+      return static_cast<uint64_t>(parameter);
+    }
+  };
+  return {word(parameters)...};
+}
+
 // A runtime call, with the driver call inside it.
 template <class Body>
 void call(const Function& function, const char* symbol, int32_t result, Body&& body,
-          const void* parameters = nullptr) {
+          const void* parameters = nullptr, const Words& words = {}) {
   CUpti_CallbackData data{.functionParams = parameters,
                           .functionReturnValue = &result,
                           .symbolName = symbol,
@@ -107,10 +147,20 @@ void call(const Function& function, const char* symbol, int32_t result, Body&& b
                   in_driver ? function.driver_id : function.runtime_id, &data);
   };
   report(CUPTI_API_ENTER, false);
-  report(CUPTI_API_ENTER, true);
-  if (result == 0 && known_fault == CUDA_SUCCESS) body(data.correlationId);
-  if (result == 0) result = known_fault;
-  report(CUPTI_API_EXIT, true);
+  const std::function<CUresult()> in_driver = [&] {
+    report(CUPTI_API_ENTER, true);
+    if (result == 0 && known_fault == CUDA_SUCCESS) body(data.correlationId);
+    if (result == 0) result = known_fault;
+    report(CUPTI_API_EXIT, true);
+    return static_cast<CUresult>(result);
+  };
+  if (lookup().empty() || function.driver_id == CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount) {
+    in_driver();
+  } else {
+    stand_in::announce({function.driver_name, words[0], &in_driver});
+    const int returned = std::apply(entry_of(function.driver_name), words);
+    expect(returned == result, "the driver's result reaches the program");
+  }
   report(CUPTI_API_EXIT, false);
 }
 
@@ -119,21 +169,28 @@ void launch(const Work& work, int32_t result = 0) {
   cuLaunchKernel_params shape = work.is_shaped ? cuLaunchKernel_params{function, 2, 3, 4, 8, 4, 2, 1024}
                                                : cuLaunchKernel_params{function, 1, 1, 1, 32, 1, 1};
   shape.hStream = handle_of(static_cast<int>(work.stream));
+  const bool is_on_default = work.stream == 0 && lookup() == "per-thread";
   call(
       {CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, "cudaLaunchKernel",
        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
       work.name, result,
       [&](uint32_t correlation) {
         static const bool blocks = environment_value("CUDA_LAUNCH_BLOCKING") == "1";
+        // As one does that must first grow the device's stacks.
+        static const bool waits = environment_value("STAND_IN_FAULT") == "launches-wait";
+        if (waits) tool.synchronize();
         submit(work, correlation);
         if (blocks) tool.synchronize();
       },
-      &shape);
+      &shape,
+      words_of(shape.f, shape.gridDimX, shape.gridDimY, shape.gridDimZ, shape.blockDimX, shape.blockDimY,
+               shape.blockDimZ, shape.sharedMemBytes, is_on_default ? nullptr : shape.hStream));
 }
 
 void wait_until(uint64_t end) {
   expect(capturing == 0, "nothing synchronises during a capture");
-  while (clock_ns() < std::min<uint64_t>(end, tool.fault_ns)) sleep_ns(100 * kMicrosecond);
+  while (clock_ns() < std::min<uint64_t>(end, tool.fault_ns) || locked([] { return tool.gate.is_closed(); }))
+    sleep_ns(100 * kMicrosecond);
   if (end < tool.fault_ns) return;
   known_fault = coming_fault.load();
   if (known_fault == CUDA_ERROR_ASSERT) stand_in::print_assertion("void checked(int *)");
@@ -146,7 +203,8 @@ void wait_until_idle() {
 bool has_ended(const Function& query, const void* handle, uint64_t end) {
   const bool is_done = end <= clock_ns();
   call(
-      query, nullptr, is_done ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY, [](uint32_t) {}, &handle);
+      query, nullptr, is_done ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY, [](uint32_t) {}, &handle,
+      words_of(handle));
   return is_done;
 }
 
@@ -159,7 +217,7 @@ void make_stream_wait(int stream, int32_t result) {
   };
   call({CUPTI_RUNTIME_TRACE_CBID_cudaStreamWaitEvent_v3020, "cudaStreamWaitEvent",
         CUPTI_DRIVER_TRACE_CBID_cuStreamWaitEvent, "cuStreamWaitEvent"},
-       nullptr, result, wait, &arguments);
+       nullptr, result, wait, &arguments, words_of(arguments.hStream, arguments.hEvent));
 }
 
 constexpr Function kAllocate{CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, "cudaMalloc",
@@ -167,10 +225,31 @@ constexpr Function kAllocate{CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020, "cudaMal
 constexpr Function kCopy{CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020, "cudaMemcpy",
                          CUPTI_DRIVER_TRACE_CBID_cuMemcpy, "cuMemcpy"};
 
-// One whose runtime call gputap takes no notice of.
-void call_driver(CUpti_CallbackId id, const char* name, const auto& body, const void* parameters = nullptr) {
+// Addresses, as the driver's stand-in reads them.
+constexpr uint64_t kPageable = 8;
+constexpr uint64_t kPinned = uint64_t{CU_MEMORYTYPE_HOST} << 32;
+constexpr uint64_t kOnDevice = uint64_t{CU_MEMORYTYPE_DEVICE} << 32;
+
+void add_transfer(const Function& function, const Work& work, const Words& words) {
   call(
-      {CUPTI_RUNTIME_TRACE_CBID_INVALID, "", id, name}, nullptr, 0, [&](uint32_t) { body(); }, parameters);
+      function, nullptr, 0, [&](uint32_t correlation) { submit(work, correlation); }, nullptr, words);
+}
+
+void copy(uint8_t way, uint64_t to, uint64_t from, uint64_t bytes) {
+  add_transfer(kCopy,
+               {.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                .bytes = bytes,
+                .detail = way,
+                .is_pinned = to == kPinned || from == kPinned},
+               words_of(to, from, bytes));
+}
+
+// One whose runtime call gputap takes no notice of.
+void call_driver(CUpti_CallbackId id, const char* name, const auto& body, const void* parameters = nullptr,
+                 const Words& words = {}) {
+  call(
+      {CUPTI_RUNTIME_TRACE_CBID_INVALID, "", id, name}, nullptr, 0, [&](uint32_t) { body(); }, parameters,
+      words);
 }
 
 }  // namespace
@@ -217,7 +296,7 @@ void meet_fault() { synchronize(); }
 void fail_to_allocate(size_t bytes) {
   const cudaMalloc_v3020_params arguments{nullptr, bytes};
   call(
-      kAllocate, nullptr, CUDA_ERROR_OUT_OF_MEMORY, [](uint32_t) {}, &arguments);
+      kAllocate, nullptr, CUDA_ERROR_OUT_OF_MEMORY, [](uint32_t) {}, &arguments, words_of(0, bytes));
 }
 
 void fail() { launch({.name = "_Z4tickv"}, CUDA_ERROR_INVALID_VALUE); }
@@ -227,34 +306,35 @@ void transfer() {
                            CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2, "cuMemsetD8_v2"};
   constexpr Function kFree{CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020, "cudaFree",
                            CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, "cuMemFree_v2"};
-  const auto add = [](const Function& function, CUpti_ActivityKind kind, uint64_t bytes, int detail) {
-    call(function, nullptr, 0, [&](uint32_t correlation) {
-      submit({.kind = kind, .bytes = bytes, .detail = static_cast<uint8_t>(detail)}, correlation);
-    });
-  };
-  add(kAllocate, CUPTI_ACTIVITY_KIND_MEMORY2, 1 << 20, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION);
-  add(kCopy, CUPTI_ACTIVITY_KIND_MEMCPY, 1000, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD);
-  add(kCopy, CUPTI_ACTIVITY_KIND_MEMCPY, 2000, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD);
-  add(kFill, CUPTI_ACTIVITY_KIND_MEMSET, 4000, 0);
-  add(kCopy, CUPTI_ACTIVITY_KIND_MEMCPY, 3000, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH);
-  add(kFree, CUPTI_ACTIVITY_KIND_MEMORY2, 1 << 20, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE);
+  constexpr uint64_t kBytes = 1 << 20;
+  CUdeviceptr memory = kOnDevice;
+  add_transfer(kAllocate,
+               {.kind = CUPTI_ACTIVITY_KIND_MEMORY2,
+                .bytes = kBytes,
+                .detail = CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION},
+               words_of(&memory, kBytes));
+  copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, kOnDevice, kPageable, 1000);
+  copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, kOnDevice, kOnDevice, 2000);
+  add_transfer(kFill, {.kind = CUPTI_ACTIVITY_KIND_MEMSET, .bytes = 4000}, words_of(memory, 'x', 4000));
+  copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, kPageable, kOnDevice, 3000);
+  add_transfer(kFree,
+               {.kind = CUPTI_ACTIVITY_KIND_MEMORY2,
+                .bytes = kBytes,
+                .detail = CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE},
+               words_of(memory));
 }
 
 void transfer_pinned() {
-  for (const uint8_t way :
-       std::array<uint8_t, 2>{CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH}) {
-    call(kCopy, nullptr, 0, [&](uint32_t correlation) {
-      submit({.kind = CUPTI_ACTIVITY_KIND_MEMCPY, .bytes = 500, .detail = way, .is_pinned = true},
-             correlation);
-    });
-  }
+  copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, kOnDevice, kPinned, 500);
+  copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, kPinned, kOnDevice, 500);
 }
 
 void begin_capture() {
   graph.clear();
   tool.are_nodes_kernels.clear();
-  call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, "cuStreamBeginCapture_v2",
-              [] { capturing = 1; });
+  call_driver(
+      CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, "cuStreamBeginCapture_v2", [] { capturing = 1; },
+      nullptr, words_of(handle_of(0)));
 }
 
 void end_capture() {
@@ -268,8 +348,8 @@ void end_capture() {
       announce_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, node.graph_node, original);
     }
   };
-  call_driver(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate_v2, "cuGraphInstantiate_v2", instantiate,
-              &arguments);
+  call_driver(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiate_v2, "cuGraphInstantiate_v2", instantiate, &arguments,
+              words_of(arguments.phGraphExec, arguments.hGraph));
 }
 
 void replay() {
@@ -289,7 +369,7 @@ void replay() {
         for (const Work& node : graph) whole.duration_ns += node.duration_ns;
         submit(whole, correlation);
       },
-      &arguments);
+      &arguments, words_of(executable(), handle_of(0)));
 }
 
 void profile(bool is_on) {
@@ -313,7 +393,8 @@ void renew_event() {
   CUevent made = event_handle();
   const cuEventCreate_params arguments{&made};
   call_driver(
-      CUPTI_DRIVER_TRACE_CBID_cuEventCreate, "cuEventCreate", [] { locked([] { event = {}; }); }, &arguments);
+      CUPTI_DRIVER_TRACE_CBID_cuEventCreate, "cuEventCreate", [] { locked([] { event = {}; }); }, &arguments,
+      words_of(&made));
 }
 
 void record_event(int stream) {
@@ -324,7 +405,7 @@ void record_event(int stream) {
   };
   call({CUPTI_RUNTIME_TRACE_CBID_cudaEventRecord_v3020, "cudaEventRecord",
         CUPTI_DRIVER_TRACE_CBID_cuEventRecord, "cuEventRecord"},
-       nullptr, 0, record, &arguments);
+       nullptr, 0, record, &arguments, words_of(arguments.hEvent, arguments.hStream));
 }
 
 void wait_for_event(int stream) { make_stream_wait(stream, CUDA_SUCCESS); }
@@ -336,7 +417,8 @@ void synchronize_event() {
   call(
       {CUPTI_RUNTIME_TRACE_CBID_cudaEventSynchronize_v3020, "cudaEventSynchronize",
        CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize, "cuEventSynchronize"},
-      nullptr, 0, [](uint32_t) { wait_until(locked([] { return event.end_ns; })); }, &arguments);
+      nullptr, 0, [](uint32_t) { wait_until(locked([] { return event.end_ns; })); }, &arguments,
+      words_of(event_handle()));
 }
 
 void synchronize_stream(int stream) {
@@ -344,7 +426,8 @@ void synchronize_stream(int stream) {
   call(
       {CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020, "cudaStreamSynchronize",
        CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, "cuStreamSynchronize"},
-      nullptr, 0, [=](uint32_t) { wait_until(locked([=] { return end_of(stream); })); }, &arguments);
+      nullptr, 0, [=](uint32_t) { wait_until(locked([=] { return end_of(stream); })); }, &arguments,
+      words_of(arguments.hStream));
 }
 
 void synchronize() {

@@ -4,9 +4,15 @@
 
 #include <cupti.h>
 
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 namespace stand_in {
@@ -30,7 +36,30 @@ struct Work {
   CUresult fault = CUDA_SUCCESS;
 };
 
+// From a call to an idle device, and what an event takes of its stream.
+inline constexpr uint64_t kLatencyNs = 20'000;
+inline constexpr uint64_t kEventNs = 3'000;
+
+// The latest wait of a stream for a word in the host's memory.
+struct Gate {
+  bool is_closed() const { return word != nullptr && std::atomic_ref(*word).load() < value; }
+
+  uint32_t* word = nullptr;
+  uint32_t value = 0;
+  const uint64_t* free_at = nullptr;
+  uint64_t opens_ns = 0;
+  std::vector<uint64_t*> events;
+};
+
 struct Tool {
+  // Guards these three.
+  std::mutex mutex;
+  // By device and stream.
+  std::array<std::array<uint64_t, 3>, 2> busy_until{};
+  Gate gate;
+  // When each of a tool's completes.
+  std::deque<uint64_t> events;
+
   void (*callback)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = nullptr;
   void (*submit)(const Work& work) = nullptr;
   void (*synchronize)() = nullptr;
@@ -61,10 +90,24 @@ inline CUcontext context_handle(uint32_t device) {
 // In libcupti's range profiler. A traced kernel runs more instructions.
 void count_kernel(const Work& work, bool is_traced);
 
+// The call that the runtime is about to make of the driver. Any other is a tool's.
+struct ProgramsCall {
+  std::string_view name;
+  uint64_t first = 0;
+  const std::function<CUresult()>* body = nullptr;
+};
+
 // In libcuda.
+void announce(const ProgramsCall& call);
+std::optional<CUresult> serve_program(std::string_view name, uint64_t first);
+CUcontext& pushed_context();
+// These three need the mutex. The last gives the end of what it adds.
+uint64_t& free_at(CUstream stream);
+bool is_behind_gate(CUstream stream);
+uint64_t occupy(CUstream stream, uint64_t duration_ns);
 void print_assertion(const char* function);
 
 // Defined in libcuda, and filled in when libcupti is loaded.
-extern Tool tool;
+extern Tool& tool;
 
 }  // namespace stand_in

@@ -10,7 +10,8 @@
 
 #include "stand_ins/cuda_hooks.h"
 
-stand_in::Tool stand_in::tool;
+// Never destroyed, since a tool calls the driver during exit.
+stand_in::Tool& stand_in::tool = *new stand_in::Tool;
 
 namespace {
 
@@ -88,11 +89,15 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) {
-  return answer(device, static_cast<CUdevice>(stand_in::tool.current_device));
+  CUcontext context = nullptr;
+  cuCtxGetCurrent(&context);
+  return answer(device, static_cast<CUdevice>(stand_in::device_of(context)));
 }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
-  return answer(context, stand_in::context_handle(stand_in::tool.current_device));
+  CUcontext pushed = stand_in::pushed_context();
+  return answer(context,
+                pushed != nullptr ? pushed : stand_in::context_handle(stand_in::tool.current_device));
 }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
@@ -105,6 +110,7 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
 }
 
 CUresult cuCtxSynchronize() {
+  if (const auto result = stand_in::serve_program("cuCtxSynchronize", 0)) return *result;
   stand_in::tool.synchronize();
   return CUDA_SUCCESS;
 }
@@ -122,15 +128,19 @@ CUresult cuFuncGetModule(CUmodule* module, CUfunction /*function*/) {
 }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  if (const auto result = stand_in::serve_program("cuMemAlloc_v2", std::bit_cast<uint64_t>(address)))
+    return *result;
   return answer(address, reinterpret_cast<CUdeviceptr>(std::malloc(bytes)));
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
+  if (const auto result = stand_in::serve_program("cuMemFree_v2", address)) return *result;
   std::free(on_host(address));
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t bytes) {
+  if (const auto result = stand_in::serve_program("cuMemsetD8_v2", address)) return *result;
   std::memset(on_host(address), value, bytes);
   return CUDA_SUCCESS;
 }

@@ -1,9 +1,10 @@
 """What the build promises about its libraries and its layers."""
 import graphlib
 import re
+from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, run, unsanitized
+from harness import BUILD, PROGRAMS, ROOT, program, run, unsanitized
 
 ROCTX = {"roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA", "roctxRangeStop"}
 ROCTX_SDK = {"roctxNameOsThread", "roctxNameHsaAgent", "roctxNameHipDevice", "roctxNameHipStream",
@@ -29,7 +30,7 @@ NCCL = {"nccl" + name for name in (
     "Scatter Send Recv").split()}
 LIBRARIES = ["lib/libgputap-agent.so", "lib/compat/libroctx64.so.4", "lib/compat/librocprofiler-sdk-roctx.so.1",
              "lib/libgputap.so.1", "lib/compat/libroctracer64.so.4", "lib/compat/librocprofiler64.so.2",
-             "lib/compat/librocprofiler64.so.1"]
+             "lib/compat/librocprofiler64.so.1", "lib/libgputap-driver.so"]
 MODULES = [*(f"lib/gputap/telemetry/{name}.so" for name in ("host", "amd", "nvidia", "counters/amd-profiling")),
            "lib/compat/librdc_rocp.so"]
 
@@ -45,6 +46,17 @@ def test_the_agent_exports_a_fixed_list():
     expected |= TORCH_ALLOCATOR | TORCH_GROUPS | NCCL
     expected |= {"rocprofiler_register_library_api_table"} if (BUILD / LIBRARIES[4]).exists() else set()
     assert exports(LIBRARIES[0]) == expected | FOLLOWING | (CUDA if (PROGRAMS / "cuda_app_stand_in").exists() else set())
+
+
+def test_the_drivers_symbols_are_those_that_the_light_depth_hooks():
+    program("cuda_app_stand_in")
+    table = (ROOT / "src/schema/driver_functions.h").read_text()
+    listed = re.findall(r"^  (?:PLAIN|STREAMED)\((cu\w+), \d+, \w+(?:, (\w+))?", table, re.M)
+    hooked = {name + twin for name, ending in listed for twin in ("", ending)}
+    assert exports("lib/libgputap-driver.so") == hooked and "cuLaunchKernel_ptsz" in hooked
+    # The toolkit's stub of the driver has every symbol of its release.
+    for stub in Path("/usr/local").glob("cuda-13*/lib64/stubs/libcuda.so"):
+        assert hooked <= exports(stub)
 
 
 def test_the_roctx_libraries_have_amds_symbols_and_versions():

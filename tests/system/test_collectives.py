@@ -65,6 +65,15 @@ def test_nccls_calls_are_joined_to_their_kernels(start_nccl, case):
     assert calls_of(start_nccl(CASES[case][0] + " sync")) == CASES[case][1]
 
 
+@pytest.mark.parametrize("case", sorted(set(CASES) - {"pauses"}))
+def test_the_light_depth_has_the_same_calls(start_nccl, case):
+    """A graph is one kernel there, and stands for no collective."""
+    expected = CASES[case][1]
+    if case == "graphs":
+        expected = [(*row[:-1], kernel) for row, kernel in zip(expected, (1, 0, 0, 0, 0, 2))]
+    assert calls_of(start_nccl(CASES[case][0] + " sync", "--light")) == expected
+
+
 def test_rccls_calls_are_joined_to_their_kernels(start_rccl):
     jobs = {case: start_rccl(text + " sync") for case, (text, _) in CASES.items()}
     assert {case: calls_of(job) for case, job in jobs.items()} == {case: calls for case, (_, calls) in CASES.items()}
@@ -123,7 +132,8 @@ def test_a_program_finds_nccl_only_where_it_has_one(record):
         "False False", "True True False True True False", "mine"]
 
 
-@pytest.mark.parametrize("how, flags", [("stuck", []), ("blocked", []), ("stuck", ["--flight-recorder", "4M"])])
+@pytest.mark.parametrize("how, flags", [("stuck", []), ("blocked", []), ("stuck", ["--flight-recorder", "4M"]),
+                                        ("stuck", ["--light", "--flight-recorder", "4M"])])
 def test_a_hang_is_named_while_it_lasts_and_once_it_is_killed(start_nccl, how, flags):
     """The flight recorder has let go of the time at which it began."""
     noise = "sleep:600" + " noisy-marks:60000" * bool(flags)

@@ -150,6 +150,7 @@ RunCosts read_costs(const model::Model& model, const std::function<void(double)>
       .problem = summary.is_complete() ? "" : summary.problems[0],
       .lost_events = summary.lost_events(),
       .has_serialized_kernels = std::ranges::any_of(summary.kernels, &Group::serialized),
+      .has_estimated_kernels = std::ranges::any_of(summary.kernels, &Group::estimated),
       .is_excerpt = summary.windows || std::ranges::any_of(model.trace().files(), &trace::File::is_snapshot)};
   add_devices(summary, run);
   add_rows(model, summary.answers, run);

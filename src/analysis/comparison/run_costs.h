@@ -100,6 +100,7 @@ struct RunCosts {
   std::string problem;
   uint64_t lost_events = 0;
   bool has_serialized_kernels = false;
+  bool has_estimated_kernels = false;
   // Through pauses, a flight recorder or a snapshot, it holds only part of the run.
   bool is_excerpt = false;
   // For its findings. It has nothing that needs the model.

@@ -45,6 +45,8 @@ inline Time now() { return {wire::read_ticks(detail::settings.clock)}; }
 inline wire::ClockSource clock_source() { return detail::settings.clock; }
 inline wire::ApiLevel api_level() { return detail::settings.api; }
 inline wire::Graphs graph_detail() { return detail::settings.graphs; }
+// 0 at the full depth.
+inline uint32_t light_period() { return detail::settings.light_period; }
 inline wire::Faults fault_detail() { return detail::settings.faults; }
 
 // The kernel's id for this thread, or 0 where nothing is recorded.

@@ -44,6 +44,7 @@ class CollectorThread {
   void collect_before_exit();
   void collect_now();
   void resume() { phase_.store(Phase::kRunning); }
+  bool is_exiting() const { return phase_.load() == Phase::kExiting; }
   bool is_in_this_process() const { return pid_ == getpid(); }
 
  private:
@@ -176,6 +177,8 @@ void collect_now() noexcept {
     thread->collect_now();
   }
 }
+
+bool is_exiting() { return per_process<CollectorThread>().is_exiting(); }
 
 void resume_collecting() noexcept {
   if (CollectorThread* thread = own_thread()) thread->resume();

@@ -67,6 +67,9 @@ void collect_before_exit() noexcept;
 // Returns once a whole round has run, or at once where none will.
 void collect_now() noexcept;
 
+// Whether the rounds are those by which the process gives its last work a moment to finish.
+bool is_exiting();
+
 // After an exec that failed.
 void resume_collecting() noexcept;
 

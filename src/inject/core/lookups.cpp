@@ -6,6 +6,7 @@
 
 #include <string_view>
 
+#include "inject/core/driver_hooks.h"
 #include "inject/core/framework_hooks.h"
 #include "inject/core/host.h"
 #include "inject/core/libraries.h"
@@ -80,6 +81,12 @@ void* look_up_nccl(void* handle, const char* name) {
   return is_own ? found : real;
 }
 
+void* look_up_driver(void* handle, const char* name) {
+  void* found = __atomic_load_n(&next_lookup, __ATOMIC_RELAXED)(handle, name);
+  if (found != nullptr) guarded([&] { found = hook_driver_function(name, found); });
+  return found;
+}
+
 // For a module such as torch._C. Python has loaded its libraries, and is about to start it.
 void* look_up_torch_module(void* handle, const char* name) {
   guarded(look_for_frameworks);
@@ -111,6 +118,7 @@ extern "C" __attribute__((used, no_sanitize("address", "thread", "undefined"))) 
   if (handle == RTLD_NEXT || (caller >= &__ehdr_start && caller < &__etext)) return next;
   if (starts_word(name, "nccl")) return look_up_nccl;
   if (handle == RTLD_DEFAULT) return next;
+  if (starts_word(name, "cu") && hook_driver_function != nullptr) return look_up_driver;
   if (starts_word(name, "PyInit__")) return look_up_torch_module;
   return starts_word(name, "cupti") || starts_word(name, "roctx") || starts_word(name, "cl")
              ? look_up_interposed

@@ -58,6 +58,8 @@ void write_overhead() {
   const Time time = now();
   const Time since = std::exchange(samples.since, time);
   const uint64_t since_ns = std::exchange(samples.since_ns, clock_ns());
+  // The light depth has no estimate, and what it took is not a later window's.
+  if (light_period() != 0 && samples.launches == 0) samples.own_ticks = samples.ns = 0;
   if (!since || time.value <= since.value || samples.launches == 0) return;
   const double ns_per_tick =
       static_cast<double>(samples.since_ns - since_ns) / static_cast<double>(time.value - since.value);

@@ -45,6 +45,11 @@ void settle(Window& window) {
   }
   window.now = {.time = now(), .coverage = coverage};
   ++detail::coverage_changes;
+  if (light_period() != 0) {
+    window.written = coverage;
+    detail::is_light = pauses;
+    return;
+  }
   set_recorder_demand(!pauses);
   detail::is_paused = pauses;
 }
@@ -76,6 +81,7 @@ void attach_window(wire::Pool& pool) {
 void detach_window() {
   detail::unattended_order = nullptr;
   detail::is_paused = false;
+  detail::is_light = false;
   // So that the child's first call reaches the code that links it.
   set_recorder_demand(true);
 }
@@ -120,13 +126,13 @@ void hold_window(Holder holder, bool holds) {
 void call_before_windows(void (*open)()) {
   auto& window = per_process<Window>();
   const std::lock_guard lock(window.mutex);
-  if (!is_paused()) open();
+  if (!is_outside_window()) open();
   window.open = open;
 }
 
-void call_if_paused(void (*rest)()) {
+void call_outside_window(void (*rest)()) {
   const std::lock_guard lock(per_process<Window>().mutex);
-  if (is_paused()) rest();
+  if (is_outside_window()) rest();
 }
 
 }  // namespace gputap::inject

@@ -11,6 +11,7 @@ namespace gputap::inject {
 namespace detail {
 
 inline std::atomic<bool> is_paused{false};
+inline std::atomic<bool> is_light{false};
 inline std::atomic<uint32_t> coverage_changes{0};
 // Null in a process without a recorder, and once the collector thread follows the orders.
 inline std::atomic<const std::atomic<uint32_t>*> unattended_order{nullptr};
@@ -21,7 +22,9 @@ void follow_order_if_free() noexcept;
 }  // namespace detail
 
 inline bool is_paused() { return detail::is_paused.load(); }
-// Rises at the start and at the end of each pause.
+// A light recording never pauses. Its windows are those in which CUDA is traced in full.
+inline bool is_outside_window() { return is_paused() || detail::is_light.load(); }
+// Rises at the start and at the end of each window.
 inline uint32_t coverage_changes() { return detail::coverage_changes.load(); }
 
 // For markers, which a process can make without ever having a collector thread. Hold no Writer.
@@ -48,8 +51,8 @@ enum class Holder : uint8_t { kSessions = 1, kCuptiProxy = 2, kCounters = 4 };
 void hold_window(Holder holder, bool holds);
 
 // For a back end that switches its vendor's tracing off. `open` is called ahead of each window, and at once
-// where one is open. `rest` is called only in a pause. The two never run together.
+// where one is open. `rest` is called only outside them. The two never run together.
 void call_before_windows(void (*open)());
-void call_if_paused(void (*rest)());
+void call_outside_window(void (*rest)());
 
 }  // namespace gputap::inject

@@ -45,15 +45,6 @@ HostMemory host_memory_of(const CUpti_ActivityMemcpy5& copy) {
   return has(CUPTI_ACTIVITY_MEMORY_KIND_PINNED) ? HostMemory::kPinned : HostMemory::kUnknown;
 }
 
-// Only a copy with pageable memory gets a name, which is the one that Kineto gives it.
-const char* pageable_name(const CUpti_ActivityMemcpy5& copy) {
-  if (copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD && copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
-    return "Memcpy HtoD (Pageable -> Device)";
-  if (copy.copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH && copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
-    return "Memcpy DtoH (Device -> Pageable)";
-  return nullptr;
-}
-
 // Counts the work as lost where it has no usable times.
 template <class Activity>
 bool check_times(const Activity& activity) {
@@ -154,8 +145,8 @@ void record_transfer(const CUpti_Activity& any, bool is_exiting) {
   inject::Writer out;
   if (!out) return;
   if constexpr (std::is_same_v<Activity, CUpti_ActivityMemcpy5>) {
-    record.name = out.text(pageable_name(activity));
     record.host_memory = host_memory_of(activity);
+    record.name = out.text(pageable_copy_name(record));
   }
   out.write(record);
 }
@@ -212,6 +203,12 @@ void record_decompression(const Decompression& work, bool is_exiting) {
 }
 
 }  // namespace
+
+const char* pageable_copy_name(const Copy& copy) {
+  if (copy.host_memory != HostMemory::kPageable) return nullptr;
+  if (copy.direction == Direction::kHostToDevice) return "Memcpy HtoD (Pageable -> Device)";
+  return copy.direction == Direction::kDeviceToHost ? "Memcpy DtoH (Device -> Pageable)" : nullptr;
+}
 
 void record_activity(const CUpti_Activity& activity, bool is_exiting) {
   // Either way, what has no end by now never gets one.

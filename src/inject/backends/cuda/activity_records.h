@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "schema/records.h"
+
 namespace gputap::cuda {
 
 // CONCURRENT_KERNEL, because plain KERNEL would serialise the GPU.
@@ -20,6 +22,9 @@ inline constexpr std::array kMigrationCounters{
     CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
     CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
     CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD};
+
+// The one that Kineto gives it. Null for any other copy.
+const char* pageable_copy_name(const Copy& copy);
 
 // Work without times is unfinished where the process `is_exiting`, and otherwise a loss. One thread at a
 // time.

@@ -223,7 +223,9 @@ void* start_backend(void* library) noexcept {
         start_cupti(library);
         is_running = true;
       } catch (const std::runtime_error& error) {
-        inject::report_gap(std::string("CUDA is not recorded: ") + error.what());
+        inject::light_period() != 0
+            ? inject::notice(std::string("CUDA stays at the light depth: ") + error.what())
+            : inject::report_gap(std::string("CUDA is not recorded: ") + error.what());
       }
     }
     if (is_running) in_use = cupti.library;
@@ -252,7 +254,8 @@ std::optional<uint64_t> queue_of_stream(void* stream) noexcept {
 // starts only once it has: a process that has not started CUDA, or a child forked after that, must not flush.
 GPUTAP_EXPORT int InitializeInjection() {
   using namespace gputap;
-  if (cuda::start_backend(nullptr) != nullptr) {
+  const bool is_light = inject::has_recorder() && inject::light_period() != 0;
+  if (!is_light && cuda::start_backend(nullptr) != nullptr) {
     inject::guarded([] {
       cuda::allow_device_graphs();
       cuda::listen_for_assertions();

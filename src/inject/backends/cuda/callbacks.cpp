@@ -3,7 +3,6 @@
 #include <array>
 #include <atomic>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "base/mix.h"
@@ -78,12 +77,7 @@ inject::WorkOrigin calling_origin() {
 
 inject::Work work_of(const CUpti_CallbackData& call, const Function& function) {
   if (!function.has_launch_shape || !inject::has_operators()) return {};
-  const cuLaunchKernel_params launch = launch_parameters(function.has_launch_config, call.functionParams);
-  return {mix(reinterpret_cast<uintptr_t>(launch.f),
-              uint64_t{launch.gridDimX} << 32 | launch.gridDimY << 16 | launch.gridDimZ,
-              uint64_t{launch.sharedMemBytes} << 32 | launch.blockDimX << 20 | launch.blockDimY << 8 |
-                  launch.blockDimZ),
-          true};
+  return {key_of_launch(launch_parameters(function.has_launch_config, call.functionParams)), true};
 }
 
 inject::WorkOrigin origin_of_launch(const CUpti_CallbackData& call, const Function& function) {
@@ -98,24 +92,15 @@ inject::Work transfer_of(const CUpti_CallbackData& call, const Function& functio
   return {mix(key, function.has_byte_count && given != nullptr ? given->count : 0)};
 }
 
-Start start_of(const CUpti_CallbackData& call) {
-  const CUlaunchConfig* config = static_cast<const cuLaunchKernelEx_params*>(call.functionParams)->config;
-  if (config == nullptr || config->attrs == nullptr) return Start::kInOrder;
-  for (const CUlaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
-        attribute.value.programmaticStreamSerializationAllowed != 0)
-      return Start::kEarly;
-  }
-  return Start::kInOrder;
-}
-
 void begin_launch(const CUpti_CallbackData& call, const Function& function, Time time) {
   const bool is_graph = function.role == Role::kLaunchesGraph;
   if (is_graph) note_graph_launch(correlations.widen(call.correlationId));
   inject::note_launching_thread();
   calls.is_launching = !is_graph;
   calls.made_graph_node = false;
-  calls.start = function.has_launch_config ? start_of(call) : Start::kInOrder;
+  calls.start = function.has_launch_config
+                    ? start_of(static_cast<const cuLaunchKernelEx_params*>(call.functionParams)->config)
+                    : Start::kInOrder;
   calls.symbol = call.symbolName;
   calls.stream.reset();
   if (nccl::awaits_kernel() && function.has_launch_shape)
@@ -231,7 +216,9 @@ void on_call(const CUpti_CallbackData& call, CUpti_CallbackDomain domain, CUpti_
   }
   // It was entered with its callback off, or before gputap was there, as the call that started CUDA is.
   if (calls.nesting == 0 || calls.entered[calls.nesting - 1] != key) return;
-  if (function.role == Role::kPolls && calls.nesting == 1) on_query(call, function, api_of(domain));
+  const bool is_light = calls.is_in_pause && inject::light_period() != 0;
+  if (function.role == Role::kPolls && calls.nesting == 1 && !is_light)
+    on_query(call, function, api_of(domain));
   if (calls.is_in_pause) {
     --calls.nesting;
     return inject::guarded([&] { leave_in_pause(domain, id); });
@@ -332,6 +319,13 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
     if (const Function& function = function_at(domain, id); function.effect != Effect::kNone)
       inject::guarded([&] { follow_effect(call, function); });
   }
+}
+
+ClaimedCall::ClaimedCall()
+    : is_outermost_(calls.nesting == 0), is_cuptis_(is_outermost_ ? claim_call() : !calls.is_in_pause) {}
+
+ClaimedCall::~ClaimedCall() {
+  if (is_outermost_) release_claim();
 }
 
 RecentLaunches take_recent_launches() {

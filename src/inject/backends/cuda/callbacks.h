@@ -11,6 +11,23 @@ void enable_lasting_callbacks();
 bool needs_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 
+// At the light depth, around a hooked call of the driver. Windows open and close at any moment, and exactly
+// one of the hook and CUPTI must record it.
+class ClaimedCall {
+ public:
+  ClaimedCall();
+  ClaimedCall(const ClaimedCall&) = delete;
+  ClaimedCall& operator=(const ClaimedCall&) = delete;
+  ~ClaimedCall();
+
+  bool is_cuptis() const { return is_cuptis_; }
+
+ private:
+  // CUPTI has not seen a call of the runtime around it.
+  bool is_outermost_;
+  bool is_cuptis_;
+};
+
 // What has been launched since the last call. For the collector thread.
 struct RecentLaunches {
   bool kernels = false;

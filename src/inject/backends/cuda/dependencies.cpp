@@ -36,7 +36,6 @@ constexpr auto kKnownDependencies = std::to_array<KnownDependency>({
 });
 
 struct CudaEvents : inject::EventRecords {};
-inject::EventRecords& events() { return inject::per_process<CudaEvents>(); }
 
 template <class Handle>
 Handle handle_at(const CUpti_CallbackData& call, std::optional<uint8_t> place) {
@@ -77,11 +76,11 @@ void write_rows(const CUpti_CallbackData& call, const DependencyFunction& functi
     case Action::kRecordsInStream:
       if (const std::optional<StreamNumbers> in = running_stream(stream)) {
         write(EventRecord{.agent = in->agent, .queue = in->queue});
-        return events().note(event, ended.correlation);
+        return event_records().note(event, ended.correlation);
       }
-      return events().forget(event);
+      return event_records().forget(event);
     case Action::kRecordsInContext:
-      return events().forget(event);
+      return event_records().forget(event);
     case Action::kStreamBatch:
       if (!has_wait(*static_cast<const cuStreamBatchMemOp_v2_params*>(call.functionParams))) return;
       [[fallthrough]];
@@ -107,6 +106,8 @@ void write_rows(const CUpti_CallbackData& call, const DependencyFunction& functi
 
 }  // namespace
 
+inject::EventRecords& event_records() { return inject::per_process<CudaEvents>(); }
+
 DependencyFunction dependency_function(std::string_view name) {
   if (!inject::are_dependencies_wanted()) return {};
   if (name == "cuCtxSynchronize_v2") return {Action::kAwaitsContext, 0};
@@ -120,7 +121,7 @@ DependencyFunction dependency_function(std::string_view name) {
 uint64_t awaited_by(const CUpti_CallbackData& call, const DependencyFunction& function) noexcept {
   uint64_t awaited = 0;
   if (function.event_at && function.action >= Action::kStreamWaits)
-    inject::guarded([&] { awaited = events().latest(handle_at<CUevent>(call, function.event_at)); });
+    inject::guarded([&] { awaited = event_records().latest(handle_at<CUevent>(call, function.event_at)); });
   return awaited;
 }
 
@@ -131,7 +132,7 @@ void write_dependency(const CUpti_CallbackData& call, const DependencyFunction& 
 }
 
 void note_new_event(const CUpti_CallbackData& call) noexcept {
-  inject::guarded([&] { events().forget(*handle_at<CUevent*>(call, 0)); });
+  inject::guarded([&] { event_records().forget(*handle_at<CUevent*>(call, 0)); });
 }
 
 }  // namespace gputap::cuda

@@ -34,6 +34,8 @@ struct DependencyFunction {
   bool is_per_thread = false;
 };
 
+inject::EventRecords& event_records();
+
 DependencyFunction dependency_function(std::string_view name);
 
 // The correlation of the record that the call waits for, or 0. Ask as the call is entered, since the event

@@ -24,9 +24,7 @@ std::atomic<bool> has_fault{false};
 std::atomic<bool> has_stamps_on_host{false};
 
 void note_fault(FaultKind kind) {
-  if (has_fault.exchange(true)) return;
-  if (inject::Writer out; out)
-    out.write(Fault{.time = inject::now(), .backend = Backend::kCuda, .kind = kind});
+  if (!record_fault(kind)) return;
   // Only this brings the records of what did not end, and the program may abort before the next round.
   const OwnCalls own;
   cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
@@ -60,6 +58,13 @@ void choose_fault_detail() {
   has_stamps_on_host = inject::fault_detail() == wire::Faults::kExact &&
                        cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED,
                                                        &size, &on_host) == CUPTI_SUCCESS;
+}
+
+bool record_fault(FaultKind kind) {
+  if (has_fault.exchange(true)) return false;
+  if (inject::Writer out; out)
+    out.write(Fault{.time = inject::now(), .backend = Backend::kCuda, .kind = kind});
+  return true;
 }
 
 void note_failed_call(const CUpti_CallbackData& call, int32_t status) {

@@ -12,6 +12,9 @@ namespace gputap::cuda {
 // Before CUPTI has its buffers.
 void choose_fault_detail();
 
+// Says whether it is the first.
+bool record_fault(FaultKind kind);
+
 // At the end of the call that the program made.
 void note_failed_call(const CUpti_CallbackData& call, int32_t status);
 

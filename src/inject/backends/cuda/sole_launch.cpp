@@ -14,8 +14,7 @@ GPUTAP_THREAD_LOCAL Held held_by_this_thread = Held::kNothing;
 
 void Captures::after(TurningPoint point, const void* returned) {
   const CUresult result = *static_cast<const CUresult*>(returned);
-  // A capture also ends where it has failed.
-  const bool has_ended = point == TurningPoint::kEndsCapture && result != CUDA_ERROR_ILLEGAL_STATE && any();
+  const bool has_ended = point == TurningPoint::kEndsCapture && has_ended_capture(result) && any();
   if (has_ended || (point == TurningPoint::kBeginsCapture && result != CUDA_SUCCESS)) --open_;
 }
 

@@ -29,6 +29,9 @@ class OwnCalls {
   bool was_in_ = std::exchange(is_in_own_call, true);
 };
 
+// By what cuStreamEndCapture gave. A capture also ends where it has failed.
+inline bool has_ended_capture(CUresult result) { return result != CUDA_ERROR_ILLEGAL_STATE; }
+
 // Of streams into graphs. A synchronisation would spoil one on any thread.
 class Captures {
  public:

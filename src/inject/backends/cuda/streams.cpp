@@ -9,18 +9,18 @@
 namespace gputap::cuda {
 namespace {
 
-CUcontext current_context() {
-  static constinit DriverFunction<CUcontext*> get_current("cuCtxGetCurrent");
-  CUcontext context = nullptr;
-  return get_current(&context) ? context : nullptr;
-}
-
 Maybe32 device_of_context(CUcontext context) {
   uint32_t device = 0;
   return cupti.cuptiGetDeviceId(context, &device) == CUPTI_SUCCESS ? Maybe32(device) : Maybe32();
 }
 
 }  // namespace
+
+CUcontext current_context() {
+  static constinit DriverFunction<CUcontext*> get_current("cuCtxGetCurrent");
+  CUcontext context = nullptr;
+  return get_current(&context) ? context : nullptr;
+}
 
 bool is_capturing(CUstream stream) {
   static constinit DriverFunction<CUstream, CUstreamCaptureStatus*> get_status("cuStreamIsCapturing");

@@ -12,6 +12,9 @@ inline CUstream explicit_stream(CUstream stream, bool is_per_thread) {
   return stream == nullptr && is_per_thread ? CU_STREAM_PER_THREAD : stream;
 }
 
+// Null where the thread has none.
+CUcontext current_context();
+
 // These call the driver, so hold OwnCalls. A default stream, and a null context, are the current context's.
 bool is_capturing(CUstream stream);
 Maybe32 queue_of(CUstream stream);

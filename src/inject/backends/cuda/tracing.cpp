@@ -32,6 +32,8 @@ std::atomic<bool> has_device_graphs{false};
 std::atomic<bool> has_managed_memory{false};
 
 std::atomic<uint32_t> admitted_calls{0};
+enum class Claim : uint8_t { kNone, kInWindow, kOutside };
+GPUTAP_THREAD_LOCAL Claim claim = Claim::kNone;
 // Each id has the place of its low bits. One that is pushed out before its record comes is only recorded.
 std::array<std::atomic<uint64_t>, size_t{1} << 18> unwanted_ids;
 std::atomic<bool> has_unwanted_ids{false};
@@ -152,7 +154,7 @@ bool is_own_kind(CUpti_ActivityKind kind) {
 bool admit_call(uint32_t correlation) {
   // Counted before the look, so the collector cannot see both a pause and no call.
   ++admitted_calls;
-  if (!inject::is_paused()) [[likely]] {
+  if (claim == Claim::kNone ? !inject::is_outside_window() : claim == Claim::kInWindow) [[likely]] {
     return true;
   }
   --admitted_calls;
@@ -164,6 +166,18 @@ bool admit_call(uint32_t correlation) {
 
 void dismiss_call() { --admitted_calls; }
 
+bool claim_call() {
+  claim = Claim::kOutside;
+  if (!is_tracing) return false;
+  ++admitted_calls;
+  inject::is_outside_window() ? void(--admitted_calls) : void(claim = Claim::kInWindow);
+  return claim == Claim::kInWindow;
+}
+
+void release_claim() {
+  if (std::exchange(claim, Claim::kNone) == Claim::kInWindow) --admitted_calls;
+}
+
 bool is_unwanted(uint32_t correlation) {
   return has_unwanted_ids.load(std::memory_order_acquire) && correlation != 0 &&
          unwanted_ids[correlation % unwanted_ids.size()].load(std::memory_order_relaxed) ==
@@ -172,15 +186,15 @@ bool is_unwanted(uint32_t correlation) {
 
 bool is_unwanted_work(uint32_t correlation) {
   if (!is_unwanted(correlation)) return false;
-  if (inject::is_paused()) has_seen_unwanted.store(true, std::memory_order_relaxed);
+  if (inject::is_outside_window()) has_seen_unwanted.store(true, std::memory_order_relaxed);
   return true;
 }
 
-bool is_ready_to_rest() { return is_tracing && inject::is_paused() && admitted_calls == 0; }
+bool is_ready_to_rest() { return is_tracing && inject::is_outside_window() && admitted_calls == 0; }
 
 void rest(bool holds_records) {
   if (holds_records && !has_seen_unwanted) return;
-  inject::call_if_paused([] {
+  inject::call_outside_window([] {
     const std::lock_guard lock(inject::per_process<TracingLock>().mutex);
     if (admitted_calls != 0) return;
     disable_all();

@@ -28,6 +28,10 @@ bool is_own_kind(CUpti_ActivityKind kind);
 // Around a thread's outermost call. Where the first gives false, the call is in a pause.
 bool admit_call(uint32_t correlation);
 void dismiss_call();
+// Around a hooked call that CUPTI is yet to see: says whether it is in a window, and holds `admit_call` to
+// that.
+bool claim_call();
+void release_claim();
 // Any thread. The second is for each record of a kernel, copy or fill.
 bool is_unwanted(uint32_t correlation);
 bool is_unwanted_work(uint32_t correlation);

@@ -1,0 +1,140 @@
+// One of the program's streams, as the threads that give it work see it.
+//
+// A mark is an event of gputap's own in it, which says that all work ahead has ended, and when. Marks go only
+// beside a call that the program makes on that stream: anywhere else, one in the legacy stream would order
+// work that was free to overlap.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "inject/backends/cuda/light/context.h"
+#include "inject/backends/cuda/light/sampling.h"
+#include "schema/records.h"
+
+namespace gputap::cuda::light {
+
+struct Work {
+  std::variant<Dispatch, Copy, Fill> record;
+  // Lives as long as the process. Null for none.
+  const char* name = nullptr;
+  // Equal for work that should take equally long.
+  uint64_t key = 0;
+  // As in Placement.
+  uint64_t called_ns = 0;
+  uint64_t queued_ns = 0;
+  // Its call may return only when it has ended.
+  bool may_block = false;
+};
+
+struct Mark {
+  // What lies between it and the mark before.
+  enum class Follows : uint8_t { kAnything, kObstacle, kNothing, kTimedWork, kGatedWork };
+
+  CUevent event = nullptr;
+  // How many pieces of work lie ahead of it.
+  uint64_t covers = 0;
+  // The host's times between which it completes.
+  uint64_t recorded_ns = 0;
+  uint64_t over_by_ns = UINT64_MAX;
+  Follows follows{};
+};
+
+// A wait for the whole stream has returned.
+struct Drained {
+  uint64_t marks = 0;
+  uint64_t ns = 0;
+};
+
+// What the launching threads leave for the one that polls.
+struct Backlog {
+  std::vector<Work> work;
+  std::vector<Mark> marks;
+  std::vector<Drained> drains;
+};
+
+// Any thread. No lock is held while the driver is called, so no thread ever waits for another's call.
+class Stream {
+ public:
+  enum class Handling : uint8_t {
+    kUsual,
+    // It is always timed, with no gate: a collective, or a launch that may load its code.
+    kAlwaysTimed,
+    // It may wait for the device or for other kernels, or it copies.
+    kNoGate,
+    // It may overlap the kernel before it, which a mark would prevent.
+    kStartsEarly,
+  };
+
+  // From before a piece of work's call to after it.
+  struct Ticket {
+    uint64_t key = 0;
+    uint64_t changes = 0;
+    bool is_timed = false;
+    bool is_gated = false;
+  };
+
+  Stream(CUstream handle, std::shared_ptr<Context> context, uint32_t queue, bool is_blocking, uint32_t period)
+      : handle_(handle),
+        context_(std::move(context)),
+        queue_(queue),
+        is_blocking_(is_blocking),
+        sampling_(period) {}
+
+  CUstream handle() const { return handle_; }
+  Context& context() const { return *context_; }
+  uint32_t queue() const { return queue_; }
+  // It and the legacy stream wait for each other.
+  bool is_blocking() const { return is_blocking_; }
+
+  Ticket begin_work(uint64_t key, Handling handling);
+  // Null where the call failed.
+  void end_work(const Ticket& ticket, const Work* work);
+
+  // Marks the work that has no mark behind it yet. Gives the number of marks, for `note_drained`.
+  uint64_t mark_tail();
+  void note_drained(uint64_t marks);
+  // What comes next may have to wait, so it gets a mark ahead of it.
+  void note_obstacle();
+
+  // These two are for the thread that polls. `empty` comes back full.
+  void take_backlog(Backlog& empty);
+  void note_duration(uint64_t key, uint64_t ns);
+
+ private:
+  struct Known {
+    Sampling::Tally tally;
+    bool has_blocked = false;
+  };
+
+  // It follows timed work, or nothing, only where nothing else was added since `changes`. Gives the new
+  // `changes`, or 0 where there is no mark.
+  uint64_t mark(Mark::Follows follows = {}, uint64_t changes = 0);
+
+  // Rises with the work that this stream waits for unasked.
+  uint64_t others_work() const;
+
+  const CUstream handle_;
+  const std::shared_ptr<Context> context_;
+  const uint32_t queue_;
+  const bool is_blocking_;
+
+  std::mutex mutex_;
+  Sampling sampling_;
+  std::unordered_map<uint64_t, Known> known_;
+  Backlog backlog_;
+  uint64_t pieces_ = 0;
+  uint64_t marked_pieces_ = 0;
+  uint64_t marks_ = 0;
+  // Rises with each piece that begins and each mark.
+  uint64_t changes_ = 0;
+  uint64_t timed_ = 0;
+  bool has_obstacle_ = false;
+  // As of its latest work.
+  uint64_t others_work_ = 0;
+};
+
+}  // namespace gputap::cuda::light

@@ -1,0 +1,80 @@
+// How far one stream has got, for the thread that polls. It writes the work that has ended.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "inject/backends/cuda/light/placement.h"
+#include "inject/backends/cuda/light/stream.h"
+
+namespace gputap::cuda::light {
+
+// How long work with each key takes, by the latest samples.
+class UsualDurations {
+ public:
+  // Gives the new mean.
+  uint64_t add(uint64_t key, uint64_t ns);
+  // 0 where none was timed.
+  uint64_t of(uint64_t key) const;
+
+ private:
+  struct Mean {
+    double ns = 0;
+    uint32_t samples = 0;
+  };
+
+  std::unordered_map<uint64_t, Mean> newer_;
+  std::unordered_map<uint64_t, Mean> older_;
+};
+
+class StreamProgress {
+ public:
+  // Whether the driver may be asked about the work behind the last mark.
+  enum class Tail : uint8_t { kNever, kIfQuiet, kAlways };
+
+  explicit StreamProgress(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
+
+  Stream& stream() const { return *stream_; }
+  // No thread has it at hand.
+  bool is_abandoned() const { return stream_.use_count() == 1; }
+  // It had been given work since the poll before the last.
+  bool was_active() const { return !backlog_.work.empty(); }
+  bool has_open_work() const { return !work_.empty() || !marks_.empty(); }
+
+  // Hold OwnCalls.
+  void poll(UsualDurations& durations, Tail tail);
+  // Its context is gone, and its events with it.
+  void conclude(const UsualDurations& durations);
+
+ private:
+  struct Reached {
+    Mark mark;
+    int64_t own_ns = 0;
+    // Of the one piece of work that it timed, else 0.
+    uint64_t duration_ns = 0;
+  };
+
+  void take_backlog();
+  void read_marks();
+  void learn(Reached& reached, int64_t before_ns, UsualDurations& durations);
+  void write_up_to(const Reached& reached, const UsualDurations& durations);
+  void write_estimated(size_t count, Stretch stretch, const UsualDurations& durations);
+  void write_first(uint64_t begin_ns, uint64_t end_ns, Timing timing);
+
+  std::shared_ptr<Stream> stream_;
+  Backlog backlog_;
+  std::deque<Work> work_;
+  std::deque<Mark> marks_;
+  // How many came before those.
+  uint64_t written_ = 0;
+  uint64_t marks_read_ = 0;
+  std::vector<Reached> reached_;
+  std::vector<Placement> placements_;
+  // Of the latest mark that was read.
+  int64_t mark_own_ns_ = 0;
+  uint64_t free_from_ns_ = 0;
+};
+
+}  // namespace gputap::cuda::light
