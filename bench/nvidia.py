@@ -76,7 +76,7 @@ def torch_step(scratch: Path, rounds: int) -> None:
         expect_count(total(report, "lines"), report["devices"][0]["operations"])
         bytes_each.append(trace.stat().st_size / total(report, "kernels"))
     added = {name: statistics.median(each) - statistics.median(steps["untraced"]) for name, each in steps.items()}
-    for peer, at_most in (("Nsight Systems", 0.45), ("torch.profiler", 0.25), ("Proton", 0.5)):
+    for peer, at_most in (("Nsight Systems", 0.35), ("torch.profiler", 0.25), ("Proton", 0.5)):
         target(f"time added over that of {peer}", added["gputap"] / added[peer], at_most)
     target("bytes of trace for each kernel", max(bytes_each), 24)
     check_overhead(traces, added["gputap"])

@@ -56,3 +56,12 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "GPU {{ $labels.gpu }} on {{ $labels.instance }} has held memory for an hour and run nothing"
+      # It needs `gputap serve --jobs`. Ranks wait for each other, so a job has one alert.
+      - alert: JobSlowedDown
+        expr: >
+          max by (job_id) (quantile_over_time(0.5, gputap_job_step_seconds[10m])
+            / quantile_over_time(0.5, gputap_job_step_seconds[3h] offset 10m)) > 1.2
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The steps of the job {{ $labels.job_id }} take {{ $value | humanizePercentage }} of their earlier time"

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, GPUTAP, HAS_GPU, PROGRAMS, TIMEOUT, gputap, options_for, program
 
+JOB_METRICS = {f"gputap_job_{name}" for name in ("step_seconds", "utilization_ratio", "collective_ratio", "tensor_memory_bytes")}
 without_gpu = pytest.mark.skipif(HAS_GPU or os.path.exists("/dev/kfd"),
                                  reason="this machine's GPUs would join those that the test brings")
 

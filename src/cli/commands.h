@@ -42,6 +42,8 @@ struct RecordArguments {
   record::CounterArguments counters;
   bool has_telemetry = false;
   record::TelemetryPlan telemetry;
+  // Of the usual step. 0 does not watch.
+  double slow_step_factor = 0;
   // The trace is only a step, and this process goes on to export it.
   bool is_followed = false;
 };
@@ -100,6 +102,7 @@ struct QueryArguments {
 struct ServeArguments {
   telemetry::Address address;
   telemetry::ScrapeOptions options;
+  std::vector<std::string> job_folders;
   std::vector<std::string> module_files;
 };
 

@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/record_plugins.h"
+#include "cli/slow_steps.h"
 #include "record/setup/counter_setup.h"
 #include "record/setup/diagnosis.h"
 #include "record/trace_destination.h"
@@ -19,6 +20,8 @@ namespace {
 
 void check_output(const RecordArguments& arguments, const std::filesystem::path& path) {
   std::error_code ignored;
+  if (arguments.slow_step_factor != 0 && std::filesystem::is_other(path, ignored))
+    throw std::invalid_argument("--slow-step reads the trace as it grows, so it needs a regular file for -o");
   check_not_an_input(path, inputs_of(arguments.options.command, arguments.counters, arguments.plugins));
   // Most plugins take it for the file to write.
   if (const std::string& other = arguments.plugins.argument;
@@ -89,7 +92,11 @@ int record_planned(const RecordArguments& arguments, std::string& trace) {
   }
   if (!destination.remark().empty()) tell(destination.remark());
 
+  std::optional<SlowStepWatch> watch;
+  if (arguments.slow_step_factor != 0)
+    watch.emplace(std::filesystem::absolute(destination.path()), arguments.slow_step_factor);
   const record::RecordResult result = recorder.finish();
+  watch.reset();
   if (result.totals.processes == 0) {
     for (const std::string& line : record::why_nothing_attached(arguments.options.command)) tell(line);
   }

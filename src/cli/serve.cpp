@@ -3,6 +3,7 @@
 #include "base/text/counts.h"
 #include "base/text/output/terminal.h"
 #include "cli/commands.h"
+#include "cli/running_jobs.h"
 
 namespace gputap::cli {
 
@@ -12,14 +13,17 @@ int run_serve(const ServeArguments& arguments) {
   (void)std::signal(SIGPIPE, SIG_IGN);
   // As a container's first process, it inherits the modules' processes.
   (void)std::signal(SIGCHLD, SIG_IGN);
+  RunningJobs jobs(arguments.job_folders, arguments.options.interval_ns);
   const telemetry::Selection& selection = arguments.options.selection;
   telemetry::Sampler sampler({record::library_folder(), arguments.module_files, selection.needs_counters()},
                              tell);
   sampler.check(selection);
-  telemetry::serve(arguments.address, sampler, arguments.options, [&](const std::string& address) {
-    tell(fmt::format("serving the host and {} at http://{}/metrics",
-                     counted(sampler.modules().gpus().size(), "GPU"), address));
-  });
+  telemetry::serve(
+      arguments.address, sampler, arguments.options, [&] { return jobs.latest(); },
+      [&](const std::string& address) {
+        tell(fmt::format("serving the host and {} at http://{}/metrics",
+                         counted(sampler.modules().gpus().size(), "GPU"), address));
+      });
   return 0;
 }
 

@@ -77,6 +77,19 @@ class Page {
     }
   }
 
+  // `value_of` gives an optional.
+  void add_jobs(std::span<const JobState> jobs, const std::string& metric, std::string_view help,
+                const auto& value_of) {
+    for (const JobState& job : jobs) {
+      std::string labels;
+      // Prometheus keeps the label "job" for the target.
+      add_label(labels, "job_id", job.job);
+      add_label(labels, "rank", job.rank ? std::to_string(*job.rank) : "");
+      add_label(labels, "pid", std::to_string(job.pid));
+      if (const std::optional<double> value = value_of(job)) add(metric, help, false, labels, *value);
+    }
+  }
+
   std::string take() { return std::move(text_); }
 
  private:
@@ -109,6 +122,23 @@ class Page {
 std::string command_of(uint64_t pid) {
   const UniqueFd file(open(fmt::format("/proc/{}/comm", pid).c_str(), O_RDONLY | O_CLOEXEC));
   return std::string(trimmed(read_at(file.get(), 0, 64)));
+}
+
+std::string exposition(std::span<const JobState> jobs, const Modules& modules) {
+  const auto scaled = [](Maybe64 value, double unit) {
+    return value ? std::optional(static_cast<double>(*value) / unit) : std::nullopt;
+  };
+  Page page(modules, false);
+  page.add_jobs(jobs, "gputap_job_step_seconds", "The median of its latest steps",
+                [&](const JobState& job) { return scaled(job.step_ns, 1e9); });
+  page.add_jobs(jobs, "gputap_job_utilization_ratio", "Share of the time in which its GPUs ran its work",
+                [](const JobState& job) { return job.busy_share; });
+  page.add_jobs(jobs, "gputap_job_collective_ratio",
+                "Share of the time in which its GPUs ran only its collectives, waiting or moving data",
+                [](const JobState& job) { return job.communication_share; });
+  page.add_jobs(jobs, "gputap_job_tensor_memory_bytes", "The most that its tensors took of one GPU",
+                [&](const JobState& job) { return scaled(job.tensor_bytes, 1); });
+  return page.take();
 }
 
 std::string exposition(const Round& round, const Selection& selection, const Modules& modules,

@@ -18,7 +18,8 @@ timeval to_timeval(uint64_t ns) {
 
 class Server {
  public:
-  Server(Sampler& sampler, const ScrapeOptions& options) : sampler_(sampler), scrapes_(sampler, options) {
+  Server(Sampler& sampler, const ScrapeOptions& options, const JobSource& jobs)
+      : sampler_(sampler), scrapes_(sampler, options), jobs_(jobs) {
     if (!signals_) throw std::runtime_error("cannot set up the server");
   }
 
@@ -64,9 +65,10 @@ class Server {
       return reply(request, path == "/" ? HTTP_OK : HTTP_NOTFOUND, "gputap serves /metrics and /health\n");
     try {
       const http::Query query = http::query_of(request);
+      const std::string jobs = query.contains("fields") ? "" : exposition(jobs_(), sampler_.modules());
       scrapes_.ask(query.contains("fields") ? query.at("fields").c_str() : nullptr,
-                   [request](const std::string& page) {
-                     reply(request, HTTP_OK, page, "text/plain; version=0.0.4; charset=utf-8");
+                   [request, jobs](const std::string& page) {
+                     reply(request, HTTP_OK, page + jobs, "text/plain; version=0.0.4; charset=utf-8");
                    });
     } catch (const std::invalid_argument& error) {
       reply(request, HTTP_BADREQUEST, error.what() + std::string("\n"));
@@ -88,6 +90,7 @@ class Server {
 
   Sampler& sampler_;
   Scrapes scrapes_;
+  const JobSource& jobs_;
   sigset_t stopping_ = stopping_signals();
   UniqueFd signals_{signalfd(-1, &stopping_, SFD_CLOEXEC)};
   http::Server http_{0, [this](evhttp_request* request) { route(request); }};
@@ -118,9 +121,9 @@ sigset_t stopping_signals() {
   return set;
 }
 
-void serve(const Address& address, Sampler& sampler, const ScrapeOptions& options,
+void serve(const Address& address, Sampler& sampler, const ScrapeOptions& options, const JobSource& jobs,
            const std::function<void(const std::string&)>& announce) {
-  Server server(sampler, options);
+  Server server(sampler, options, jobs);
   announce(http::authority(address.host, server.listen(address)));
   server.run();
 }

@@ -81,6 +81,16 @@ def product_and_triton():
     print(hashlib.sha256(product.cpu().view(torch.int16).numpy()).hexdigest(), torch.equal(doubled.cpu(), 2 * product.cpu()))
 
 
+def compiled():
+    import torch
+
+    step = torch.compile(lambda values: (values.sin() * 2).cos())
+    values = torch.ones(4096, device="cuda")
+    for _ in range(20):
+        values = step(values)
+    print(values[0].item())
+
+
 def jax_steps():
     import jax
     import jax.numpy as jnp

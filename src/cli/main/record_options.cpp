@@ -129,19 +129,29 @@ void add_flight_options(CLI::App& record, record::ControlPlan& plan) {
       ->group(group);
 }
 
-void add_light_option(CLI::App& record, uint32_t& period) {
+void add_light_options(CLI::App& record, RecordArguments& arguments) {
+  uint32_t& period = arguments.options.light_period;
   const auto take_period = [&period](const std::string& given) {
     if (given.starts_with('-') || !CLI::detail::lexical_cast(given, period) || period < 1 ||
         period > 1'000'000)
       throw CLI::ValidationError("--light", "\"" + given + "\" is not a number from 1 to 1000000");
   };
   // A flag, so that it never takes the command for its number.
-  record.add_flag("--light{100}")
-      ->description(
-          "On NVIDIA, load no CUPTI: record every launch, and time one in N (default: 100). Windows "
-          "are then those of full tracing")
-      ->each(take_period)
-      ->option_text("[=N]")
+  CLI::Option* light =
+      record.add_flag("--light{100}")
+          ->description(
+              "On NVIDIA, load no CUPTI: record every launch, and time one in N (default: 100). Windows "
+              "are then those of full tracing")
+          ->each(take_period)
+          ->option_text("[=N]")
+          ->group("Leaving it on");
+  const auto take_percent = [&arguments](double percent) {
+    if (percent < 1) throw CLI::ValidationError("--slow-step", "it must be at least 1");
+    arguments.slow_step_factor = 1 + percent / 100;
+  };
+  add_percent_option(record, "--slow-step", take_percent,
+                     "Trace in full for a while after a step that is this much slower than usual")
+      ->needs(light)
       ->group("Leaving it on");
 }
 
@@ -212,7 +222,7 @@ CLI::App* add_record(CLI::App& app, RecordArguments& arguments) {
       *record, "--linger", arguments.options.linger_ns,
       "How long to wait for processes that outlive COMMAND and have not used a device yet (default: 5s)");
   add_window_options(*record, arguments.options.control.windows);
-  add_light_option(*record, arguments.options.light_period);
+  add_light_options(*record, arguments);
   add_flight_options(*record, arguments.options.control);
   add_counter_options(*record, arguments.counters);
   add_inspection_options(*record, arguments.counters.inspection);

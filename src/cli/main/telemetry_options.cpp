@@ -88,6 +88,10 @@ CLI::App* add_serve(CLI::App& app, ServeArguments& arguments) {
                       "Scrapes this close share a sample (default: 1s)");
   add_interval_option(*command, "--idle", options.idle_ns,
                       "Stop watching after this long without a scrape (default: 5m)");
+  add_repeatable(
+      *command, "--jobs", [&](const std::string& folder) { arguments.job_folders.push_back(folder); },
+      "Also serve the steps of the jobs that are being recorded into this folder; can be repeated")
+      ->type_name("FOLDER");
   command->add_flag("--rdc-names", options.has_rdc_names,
                     "Use the names, labels and units of RDC's exporter");
   add_module_option(*command, arguments.module_files);

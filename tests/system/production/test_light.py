@@ -17,8 +17,8 @@ def by_name(recording):
 
 
 def durations(recording, name, timing):
-    return [ns for ns, in query(f"select duration_ns from kernels where name like '{name}%' and timing = '{timing}'",
-                                 recording.path)]
+    rows = query(f"select duration_ns from kernels where name like '{name}%' and timing = '{timing}'", recording.path)
+    return [ns for ns, in rows]
 
 
 def timings(recording):
@@ -112,7 +112,8 @@ def test_a_copy_is_not_charged_for_the_stream_that_it_waits_for_unasked(stand_in
 
 
 def test_work_behind_an_event_begins_after_it(cuda):
-    recording = cuda("launch:200 launch-beside:200 sync times:10{ spin:20 record:0 stream-wait:1 launch-beside:1 sync }", "--light")
+    text = "launch:200 launch-beside:200 sync times:10{ spin:20 record:0 stream-wait:1 launch-beside:1 sync }"
+    recording = cuda(text, "--light")
     kernels = sorted(recording.whole().tables["dispatch"], key=lambda row: row["correlation"])[400:]
     for spin, tick in zip(kernels[::2], kernels[1::2]):
         assert tick["begin"] > spin["end"] - 1e5 and tick["end"] - tick["begin"] < 1e6
@@ -176,7 +177,8 @@ def test_an_assertion_names_its_kernel(cuda):
 
 
 def test_the_program_opens_a_window_of_full_tracing(cuda):
-    recording = cuda("launch:100 profiler-start launch:10 sync profiler-stop launch:20 sleep:200 launch:5 sync", "--light").whole()
+    text = "launch:100 profiler-start launch:10 sync profiler-stop launch:20 sleep:200 launch:5 sync"
+    recording = cuda(text, "--light").whole()
     assert [timing == "ordinary" for timing in timings(recording)] == [False] * 100 + [True] * 10 + [False] * 25
     assert "windows" not in recording.report
 
@@ -198,6 +200,22 @@ def test_threads_lose_and_repeat_no_launch_as_windows_come_and_go(cuda):
 def test_duty_has_the_light_depth_between_its_windows(cuda):
     recording = cuda("times:150{ launch:10 sync sleep:10 }", "--light", "--duty", "50").whole()
     assert recording.counts() == {"tick()": 1500} and {"ordinary", "estimated"} <= set(timings(recording))
+
+
+def test_a_slow_step_opens_a_window_where_that_is_asked_for(start_light, tmp_path):
+    job = start_light("times:250{ launch:20 shaped sync sleep:10 } times:60{ launch:20 shaped spin:400 sync say:slow } say:over",
+                      "--light", "--slow-step", "900")
+    while job.line() == "slow" and not query("select 1 from kernels where timing = 'ordinary' limit 1", job.path):
+        pass
+    os.killpg(job.pid, signal.SIGTERM)
+    recording = job.finish()
+    assert "is usual; tracing in full for a while" in recording.stderr
+    assert "ordinary" in timings(recording) and "ordinary" not in timings(recording)[:100]
+
+
+def test_even_steps_open_none(cuda):
+    recording = cuda("times:250{ launch:20 shaped sync sleep:10 }", "--light", "--slow-step", "100000").whole()
+    assert "ordinary" not in timings(recording) and "usual" not in recording.stderr
 
 
 def test_a_profiler_in_the_program_gets_its_records(stand_in):
@@ -242,9 +260,9 @@ def test_the_timing_of_each_row_reaches_sql_and_survives_an_export(stand_in, tmp
         assert query(counted, tmp_path / "tables") == query(counted, recording.path)
 
 
-@pytest.mark.parametrize("flags, message", [(["--light=0"], "is not a number from 1"), (["--light=-3"], "is not a number from 1"),
-                                            (["--light=ten"], "is not a number from 1"), (["--light=4294967297"], "is not a number"),
-                                            (["--light", "--counters", "memory"], "need every launch")])
+@pytest.mark.parametrize("flags, message", [
+    *(([f"--light={given}"], "is not a number from 1") for given in (0, -3, "ten", 4294967297)),
+    (["--slow-step", "20"], "requires --light"), (["--light", "--counters", "memory"], "need every launch")])
 def test_what_it_refuses(tmp_path, flags, message):
     done = gputap("record", "-o", tmp_path / "t.gputap", *flags, "--", program("marker_app"))
     assert done.returncode == 2 and message in done.stderr and not list(tmp_path.iterdir())

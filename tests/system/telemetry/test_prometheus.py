@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 import pytest
 from harness import ROOT, TIMEOUT, gputap, run, wait_until
-from watching import module, nvml, without_gpu
+from watching import JOB_METRICS, module, nvml, without_gpu
 
 TOOLS, DEPLOY = ROOT / "build-prometheus/usr/bin", ROOT / "deploy"
 pytestmark = [without_gpu, pytest.mark.skipif(not TOOLS.exists(), reason="Prometheus is not here; ./dev prometheus fetches it")]
@@ -65,8 +65,8 @@ def test_prometheus_scrapes_two_servers_and_answers_across_both(serve, prometheu
     assert {labels["model"] for labels, _ in ask("gputap_gpu_info")} == {"NVIDIA stand-in", 'odd "name" \\ \ufffd\n\x1b[31m'}
     answered = [query for query in dashboard_queries()
                 if ask(re.sub(r"\$__\w+", "1m", query).replace("$instance", ".*").replace("$gpu", ".*"))]
-    # The two have no clocks, links or ECC.
-    assert [query for query in dashboard_queries() if not re.search("_(clock|link|ecc)_", query)] == answered
+    # The two have no clocks, links, ECC or jobs.
+    assert [query for query in dashboard_queries() if not re.search("_(clock|link|ecc|job)_", query)] == answered
 
 
 def test_promtool_accepts_the_metrics(serve):
@@ -85,10 +85,12 @@ def test_promtool_accepts_the_configuration_and_the_alerts_fire():
                             ("throttled_hardware_ratio", "1x70", "0x70"), ("memory_used_bytes", "50x70", "50x70"),
                             ("memory_total_bytes", "80x70", "80x70"), ("utilization_ratio", "0x70", "0x30 1 0x40")]:
         series.update({f"gputap_gpu_{name}{gpu % 0}": bad, f"gputap_gpu_{name}{gpu % 1}": good})
+    series.update({'gputap_job_step_seconds{job_id="slowed",rank="0"}': "1x55 1.5x15",
+                   'gputap_job_step_seconds{job_id="steady",rank="0"}': "1x60 9 1x10"})
     alerts = re.findall(r"alert: (\w+)", (DEPLOY / "alerts.yml").read_text())
     checks = [{"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "70m",
                "exp_samples": [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in alerts]},
-              {"expr": 'ALERTS{gpu="1",alertstate="firing"}', "eval_time": "70m", "exp_samples": []}]
+              {"expr": 'ALERTS{gpu="1",alertstate="firing"} or ALERTS{job_id="steady"}', "eval_time": "70m", "exp_samples": []}]
     Path("cases.yml").write_text(json.dumps({"rule_files": [str(DEPLOY / "alerts.yml")], "tests": [{
         "interval": "1m", "input_series": [{"series": name, "values": values} for name, values in series.items()],
         "promql_expr_test": checks}]}))
@@ -97,6 +99,7 @@ def test_promtool_accepts_the_configuration_and_the_alerts_fire():
 
 def test_every_metric_that_the_dashboard_and_the_alerts_name_exists():
     names = set(re.findall(r"gputap_\w+", " ".join(dashboard_queries()) + (DEPLOY / "alerts.yml").read_text()))
-    fields = names - {"gputap_gpu_info", "gputap_gpu_failing_fields", "gputap_module_up"}
+    assert {name for name in names if "_job_" in name} == JOB_METRICS
+    fields = names - {"gputap_gpu_info", "gputap_gpu_failing_fields", "gputap_module_up"} - JOB_METRICS
     done = gputap("monitor", "-c", "1", "-e", ",".join(fields))
     assert done.returncode == 0 and len(fields) > 20, done.stderr
