@@ -2,6 +2,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
+#include <utility>
 
 #include "base/mix.h"
 #include "model/model.h"
@@ -16,22 +17,40 @@ constexpr double kBiasNs = 500;
 constexpr double kLeastSpread = 0.05;
 constexpr double kUnknownSpread = 0.5;
 
+// Weighted sums of durations.
+struct Spread {
+  void add(double ns, double weight) {
+    weights += weight;
+    squared_weights += weight * weight;
+    sum += weight * ns;
+    squares += weight * ns * ns;
+  }
+  double mean() const { return sum / weights; }
+  double squares_around(double ns) const { return std::max(0.0, squares - 2 * ns * sum + weights * ns * ns); }
+  // As many of equal weight would tell as much.
+  double effective_count() const { return weights * weights / squared_weights; }
+
+  double weights = 0;
+  double squared_weights = 0;
+  double sum = 0;
+  double squares = 0;
+};
+
 // The launches of one kernel with one shape and one operator.
 struct Stratum {
-  double mean() const { return timed_ns / timed; }
   // Of one launch. Few samples widen it about as Student's t does.
   double variance() const {
-    const double least = (timed > 1 ? kLeastSpread : kUnknownSpread) * mean();
-    const double seen = timed > 1 ? (squares - timed_ns * mean()) / (timed - 1) : 0;
-    return std::max(seen * (1 + 4 / timed), least * least);
+    const double least = (samples > 1 ? kLeastSpread : kUnknownSpread) * timed.mean();
+    return std::max(timed.squares_around(timed.mean()) / timed.weights * (1 + 4 / timed.effective_count()),
+                    least * least);
   }
 
   model::NameId name = 0;
-  double timed = 0;
-  double timed_ns = 0;
-  double squares = 0;
-  double untimed = 0;
-  double untimed_ns = 0;
+  double samples = 0;
+  // Each stands for the launches since the one before, as the first few are timed far more often.
+  Spread timed;
+  double since_timed = 0;
+  Spread untimed;
 };
 
 struct Doubt {
@@ -56,26 +75,26 @@ void add_estimates(const model::Model& model, std::span<Group> kernels) {
                    kernel.workgroup_x.value_or(0), kernel.lds_bytes.value_or(0))];
     stratum.name = name;
     const auto ns = static_cast<double>(duration_of(kernel));
-    if (kernel.timing == Timing::kEstimated) {
-      ++stratum.untimed;
-      stratum.untimed_ns += ns;
-    } else {
-      ++stratum.timed;
-      stratum.timed_ns += ns;
-      stratum.squares += ns * ns;
-    }
+    ++stratum.since_timed;
+    if (kernel.timing == Timing::kEstimated) return stratum.untimed.add(ns, 1);
+    ++stratum.samples;
+    stratum.timed.add(ns, std::exchange(stratum.since_timed, 0));
   });
 
   boost::unordered_flat_map<model::NameId, Doubt> doubts;
   for (const auto& [key, each] : strata) {
     Doubt& doubt = doubts[each.name];
-    doubt.launches += each.timed + each.untimed;
-    if (each.timed == 0) {
-      doubt.guessed_ns += each.untimed_ns;
+    const double untimed = each.untimed.weights;
+    doubt.launches += each.samples + untimed;
+    if (each.samples == 0) {
+      doubt.guessed_ns += each.untimed.sum;
       continue;
     }
-    doubt.shift_ns += each.untimed * each.mean() - each.untimed_ns;
-    doubt.variance += each.variance() * each.untimed * (1 + each.untimed / each.timed);
+    doubt.shift_ns += untimed * each.timed.mean() - each.untimed.sum;
+    doubt.variance += each.variance() * untimed * (1 + untimed / each.timed.effective_count());
+    // Where a stream took longer than its work usually does, all of that work was stretched. One piece may
+    // have been the cause.
+    if (untimed != 0) doubt.variance += kLightMarkEvery * each.untimed.squares_around(each.untimed.mean());
   }
   for (Group& group : kernels) {
     if (!group.is_sampled) continue;

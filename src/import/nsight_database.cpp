@@ -238,6 +238,7 @@ void import_nsight_database(const Database& database, TraceBuilder& trace, const
   import_nsight_ranges(file);
   reach(0.8);
   import_nsight_dependencies(file);
+  import_nsight_collectives(file);
   note_other_tables(file);
   if (trace.event_count() == 0 && !trace.has_losses())
     throw std::runtime_error(

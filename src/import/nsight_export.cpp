@@ -3,8 +3,8 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <boost/algorithm/string/replace.hpp>
+#include <vector>
 
 #include "base/text/names.h"
 #include "base/whole_file.h"
@@ -15,15 +15,16 @@ namespace gputap::formats {
 namespace {
 
 // Gives nothing where it worked, and otherwise why not.
-std::string run_nsys(const std::string& report, const std::string& output) {
+std::string run_nsys(const std::string& report, const std::string& output, bool has_payloads) {
   const UniqueFd log = temporary_file();
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, log.get(), STDERR_FILENO);
-  const std::array<const char*, 8> words{"nsys",     "export",       "--type",      "sqlite",
-                                         "--output", output.c_str(), report.c_str()};
+  std::vector<const char*> words{"nsys", "export", "--type", "sqlite", "--output", output.c_str()};
+  if (has_payloads) words.insert(words.end(), {"--include-blobs", "true"});
+  words.insert(words.end(), {report.c_str(), nullptr});
   pid_t child = 0;
   const int error =
       posix_spawnp(&child, words[0], &actions, nullptr, const_cast<char* const*>(words.data()), environ);
@@ -43,7 +44,10 @@ NsightExport::NsightExport(const std::filesystem::path& report) {
   std::string folder = std::filesystem::temp_directory_path() / "gputap-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) throw_errno("cannot make a folder in TMPDIR");
   folder_ = folder;
-  const std::string why_not = run_nsys(absolute(report), path());
+  if (run_nsys(absolute(report), path(), true).empty()) return;
+  // Older releases do not know that option.
+  std::filesystem::remove(path());
+  const std::string why_not = run_nsys(absolute(report), path(), false);
   if (why_not.empty()) return;
   std::filesystem::remove_all(folder_);
   throw std::runtime_error(fmt::format(

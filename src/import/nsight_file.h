@@ -58,6 +58,7 @@ class NsightFile {
 // The parts of the import, in their order.
 void import_nsight_ranges(NsightFile& file);
 void import_nsight_dependencies(NsightFile& file);
+void import_nsight_collectives(NsightFile& file);
 void import_nsight_descriptions(NsightFile& file);
 
 }  // namespace gputap::formats

@@ -5,6 +5,7 @@
 
 #include "inject/backends/cuda/light/placement.h"
 #include "inject/backends/cuda/light/sampling.h"
+#include "inject/backends/cuda/light/usual_durations.h"
 
 namespace gputap::cuda::light {
 namespace {
@@ -58,6 +59,19 @@ TEST(LightSampling, ItKeepsStepWithNoLoop) {
     by_place[launch % 100] += sampling.takes(tally) ? 1 : 0;
   EXPECT_GT(std::ranges::min(by_place), 50);
   EXPECT_LT(std::ranges::max(by_place), 150);
+}
+
+TEST(LightDurations, ASampleCountsForTheLaunchesThatItStandsFor) {
+  UsualDurations durations;
+  for (int early = 0; early < 3; ++early) durations.add(1, 5000, 1);
+  EXPECT_EQ(durations.add(1, 3000, 97), 3060);
+  EXPECT_EQ(durations.of(2), 0);
+}
+
+TEST(LightDurations, OneThatWasHeldUpCountsForTwiceTheMedian) {
+  UsualDurations durations;
+  for (const uint64_t ns : {1000U, 1000U, 900'000U, 1000U}) durations.add(1, ns, 10);
+  EXPECT_EQ(durations.of(1), 1250);
 }
 
 uint64_t ns_of(const Placement& work) { return work.end_ns - work.begin_ns; }

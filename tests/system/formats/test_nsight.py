@@ -2,6 +2,7 @@
 import os
 import shutil
 import sqlite3
+import struct
 from contextlib import closing
 from pathlib import Path
 
@@ -41,6 +42,65 @@ def test_work_has_its_calls_ranges_operators_and_dependencies():
         ("request", "mine", "start and stop"), ("now", None, "mark")]
     assert query("select correlation, awaited, queue from stream_waits", trace) == [(4, 3, 13)]
     assert query("select correlation, scope, queue from synchronizations", trace) == [(6, "queue", 13)]
+
+
+def nccl_job(has_init=True, damage=lambda blob: blob):
+    """Two ranks of three steps: an all-reduce, to which rank 1 comes 300 us late, and a group. The schemas are a real file's."""
+    changes = """alter table NVTX_EVENTS add textId; alter table NVTX_EVENTS add binaryData;
+        insert into StringIds values (20, 'ncclDevKernel_Generic(ncclDevKernelArgsStorage<4096ul>)'), (21, 'ncclAllReduce');
+        create table NVTX_PAYLOAD_SCHEMA_ENTRIES (domainId, schemaId, idx, name, offset);
+        insert into NVTX_PAYLOAD_SCHEMA_ENTRIES values (1, 1, 0, 'NCCL communicator ID', null), (1, 1, 1, 'No. of ranks', 8),
+          (1, 1, 2, 'Rank', 12), (1, 2, 0, 'NCCL communicator ID', null), (1, 2, 1, 'Message size [bytes]', 8),
+          (1, 2, 2, 'Peer rank', 16);"""
+    for rank in (0, 1):
+        thread, rows = (200 + rank) << 24 | 9, []
+
+        def add_range(begin, name, schema=None, *fields):
+            data = struct.pack("<QII" if schema == 1 else "<QQI", 0xfeedfacecafebeef, *fields) if schema else b""
+            blob = damage(struct.pack("<4Q", 1, schema or 0, len(data), 32 + len(data)) + data)
+            title = "null, 21" if name == "ncclAllReduce" else f"'{name}', null"
+            rows.append("insert into NVTX_EVENTS (start, end, eventType, globalTid, text, textId, binaryData) values "
+                        f"({begin}, {begin + 900}, 59, {thread}, {title}, {f'x{blob.hex()!r}' if schema else 'null'});")
+
+        def launch(begin, end):
+            rows.append(f"insert into CUPTI_ACTIVITY_KIND_RUNTIME values ({begin}, {begin + 50}, {thread}, {begin}, 1, 0);"
+                        "insert into CUPTI_ACTIVITY_KIND_KERNEL (start, end, deviceId, streamId, correlationId, globalPid, "
+                        f"demangledName) values ({begin + 100}, {end}, {rank}, 7, {begin}, {thread >> 24 << 24}, 20);")
+
+        if has_init:
+            add_range(20_000, "ncclCommInitRankConfig", 1, 2, rank)
+        for step in (1_000_000, 2_000_000, 3_000_000):
+            add_range(step + 300_000 * rank, "ncclAllReduce", 2, 4096, 0)
+            launch(step + 300_000 * rank + 100, step + 400_200)
+            for at, call in enumerate([("ncclGroupStart",), ("ncclAllGather", 2, 100, 0),
+                                       ("ncclRecv" if rank else "ncclSend", 2, 64, 1 - rank), ("ncclGroupEnd",)]):
+                add_range(step + 500_000 + 1000 * at, *call)
+            launch(step + 503_100, step + 600_000)
+        changes += "".join(rows)
+    return database(changes)
+
+
+def test_nccls_payloads_give_communicators_sizes_and_waiting():
+    trace = nccl_job()
+    assert query("select pid, name, sequence, bytes, peer from collectives where time_ns between 2e6 and 3e6 order by 1, 2",
+                 trace) == [(200, "allgather", 4, 200, None), (200, "allreduce", 3, 4096, None), (200, "send", 2, 64, 1),
+                            (201, "allgather", 4, 200, None), (201, "allreduce", 3, 4096, None), (201, "recv", 2, 64, 0)]
+    group, = report(trace)["communicators"]
+    reduce, = (each for each in group["collectives"] if each["name"] == "allreduce")
+    assert (reduce["count"], reduce["transfer_ns"], reduce["waited_ns"]) == (3, 300_000, 450_000)
+
+
+def test_a_capture_that_began_after_the_communicator_claims_no_sequence_or_size():
+    trace = nccl_job(has_init=False)
+    assert query("select name, count(*), max(sequence), max(bytes) from collectives where name like 'all%' group by 1",
+                 trace) == [("allgather", 6, None, None), ("allreduce", 6, None, 4096)]
+    assert report(trace)["hang"] is None
+
+
+@pytest.mark.parametrize("size", [0, 31, 39])
+def test_an_export_without_whole_payloads_says_how_to_get_them(size):
+    trace = nccl_job(damage=lambda blob: blob[:size])
+    assert query("select count(*) from collectives", trace) == [(0,)] and "--include-blobs" in str(report(trace)["notices"])
 
 
 def test_of_the_environment_only_the_listed_variables_are_kept():

@@ -55,6 +55,8 @@ Stream::Ticket Stream::begin_work(uint64_t key, Handling handling) {
   Known& known = known_[key];
   Ticket ticket{.key = key, .changes = ++changes_};
   ticket.is_timed = sampling_.takes(known.tally) || handling == Handling::kAlwaysTimed;
+  ticket.stands_for = ++known.since_timed;
+  if (ticket.is_timed) known.since_timed = 0;
   const bool is_due =
       pieces_ - marked_pieces_ >= kLightMarkEvery * (handling == Handling::kStartsEarly ? kEarlyFactor : 1);
   if (handle_ == CU_STREAM_LEGACY || is_blocking_)
@@ -65,7 +67,11 @@ Stream::Ticket Stream::begin_work(uint64_t key, Handling handling) {
   if (!has_obstacle && !is_due && !ticket.is_timed) [[likely]] {
     return ticket;
   }
-  const bool wants_gate = ticket.is_timed && handling == Handling::kUsual && !known.has_blocked;
+  bool wants_gate = ticket.is_timed && handling == Handling::kUsual;
+  if (wants_gate && known.ungated_left != 0) {
+    --known.ungated_left;
+    wants_gate = false;
+  }
   const bool calibrates = wants_gate && is_calibration_due(++timed_);
   lock.unlock();
 
@@ -80,11 +86,24 @@ Stream::Ticket Stream::begin_work(uint64_t key, Handling handling) {
   return ticket;
 }
 
+void Stream::end_gate(uint64_t key) {
+  const bool was_in_time = open_gate();
+  const std::lock_guard lock(mutex_);
+  Known& known = known_[key];
+  // Once may be the scheduler's doing.
+  known.blocks = was_in_time ? 0 : std::min(known.blocks + 1, 8U);
+  if (was_in_time) return;
+  known.ungated_left = (1U << 4 * (known.blocks - 1)) - 1;
+  // The host's lateness is in its time after all.
+  if (!backlog_.marks.empty() && backlog_.marks.back().follows == Mark::Follows::kGatedWork)
+    backlog_.marks.back().follows = Mark::Follows::kObstacle;
+}
+
 void Stream::end_work(const Ticket& ticket, const Work* work) {
   std::unique_lock lock(mutex_);
   const bool is_lost = work != nullptr && backlog_.work.size() >= kMaxBacklog;
   if (work != nullptr && !is_lost) {
-    backlog_.work.push_back(*work);
+    backlog_.work.emplace_back(*work).stands_for = ticket.stands_for;
     ++pieces_;
   }
   lock.unlock();
@@ -93,14 +112,7 @@ void Stream::end_work(const Ticket& ticket, const Work* work) {
     using enum Mark::Follows;
     mark(!ticket.is_timed || is_lost ? kAnything : ticket.is_gated ? kGatedWork : kTimedWork, ticket.changes);
   }
-  if (ticket.is_gated && !open_gate()) {
-    lock.lock();
-    known_[ticket.key].has_blocked = true;
-    // The host's lateness is in its time after all.
-    if (!backlog_.marks.empty() && backlog_.marks.back().follows == Mark::Follows::kGatedWork)
-      backlog_.marks.back().follows = Mark::Follows::kAnything;
-    lock.unlock();
-  }
+  if (ticket.is_gated) end_gate(ticket.key);
   if (!is_lost) return;
   inject::report_loss(LossCause::kNoTimes, 1);
   if (const auto* kernel = std::get_if<Dispatch>(&work->record)) {

@@ -28,6 +28,8 @@ struct Work {
   uint64_t queued_ns = 0;
   // Its call may return only when it has ended.
   bool may_block = false;
+  // Where it is timed: how many of its like have come since the last that was.
+  uint32_t stands_for = 0;
 };
 
 struct Mark {
@@ -73,6 +75,7 @@ class Stream {
   struct Ticket {
     uint64_t key = 0;
     uint64_t changes = 0;
+    uint32_t stands_for = 0;
     bool is_timed = false;
     bool is_gated = false;
   };
@@ -107,13 +110,17 @@ class Stream {
  private:
   struct Known {
     Sampling::Tally tally;
-    bool has_blocked = false;
+    uint32_t since_timed = 0;
+    // Gates in a row that the watchdog had to open, and the samples that go without one for that.
+    uint32_t blocks = 0;
+    uint32_t ungated_left = 0;
   };
 
   // It follows timed work, or nothing, only where nothing else was added since `changes`. Gives the new
   // `changes`, or 0 where there is no mark.
   uint64_t mark(Mark::Follows follows = {}, uint64_t changes = 0);
 
+  void end_gate(uint64_t key);
   // Rises with the work that this stream waits for unasked.
   uint64_t others_work() const;
 

@@ -14,29 +14,10 @@ namespace {
 // A mark that completes this long after its call has waited for work. An idle stream takes a few
 // microseconds.
 constexpr uint64_t kSurelyQueuedNs = 30'000;
-constexpr uint32_t kSamplesInMean = 32;
-constexpr size_t kKeptMeans = size_t{1} << 15;
 
 uint64_t less(uint64_t from, uint64_t amount) { return from - std::min(from, amount); }
 
 }  // namespace
-
-uint64_t UsualDurations::add(uint64_t key, uint64_t ns) {
-  if (newer_.size() >= kKeptMeans) older_ = std::exchange(newer_, {});
-  const auto old = older_.find(key);
-  Mean& mean = newer_.try_emplace(key, old != older_.end() ? old->second : Mean()).first->second;
-  mean.samples = std::min(mean.samples + 1, kSamplesInMean);
-  mean.ns += (static_cast<double>(ns) - mean.ns) / mean.samples;
-  return static_cast<uint64_t>(mean.ns);
-}
-
-uint64_t UsualDurations::of(uint64_t key) const {
-  for (const auto* means : {&newer_, &older_}) {
-    if (const auto found = means->find(key); found != means->end())
-      return static_cast<uint64_t>(found->second.ns);
-  }
-  return 0;
-}
 
 void StreamProgress::take_backlog() {
   backlog_.work.clear();
@@ -76,9 +57,11 @@ void StreamProgress::learn(Reached& reached, int64_t before_ns, UsualDurations& 
   if (mark.follows == kTimedWork) {
     const bool has_waited = work.may_block || end > mark.recorded_ns + kSurelyQueuedNs;
     begin = std::max(begin, has_waited ? work.queued_ns : mark.recorded_ns);
+    // It had ended before the mark was made.
+    if (!has_waited && end <= begin + detail::kShortestNs) return;
   }
   reached.duration_ns = std::max(less(end, begin), detail::kShortestNs / 2);
-  stream_->note_duration(work.key, durations.add(work.key, reached.duration_ns));
+  stream_->note_duration(work.key, durations.add(work.key, reached.duration_ns, work.stands_for));
 }
 
 void StreamProgress::write_first(uint64_t begin_ns, uint64_t end_ns, Timing timing) {

@@ -3,31 +3,13 @@
 
 #include <deque>
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "inject/backends/cuda/light/placement.h"
 #include "inject/backends/cuda/light/stream.h"
+#include "inject/backends/cuda/light/usual_durations.h"
 
 namespace gputap::cuda::light {
-
-// How long work with each key takes, by the latest samples.
-class UsualDurations {
- public:
-  // Gives the new mean.
-  uint64_t add(uint64_t key, uint64_t ns);
-  // 0 where none was timed.
-  uint64_t of(uint64_t key) const;
-
- private:
-  struct Mean {
-    double ns = 0;
-    uint32_t samples = 0;
-  };
-
-  std::unordered_map<uint64_t, Mean> newer_;
-  std::unordered_map<uint64_t, Mean> older_;
-};
 
 class StreamProgress {
  public:
