@@ -189,8 +189,11 @@ class NsightTable {
 }  // namespace
 
 bool is_nsight_trace_header(const std::vector<std::string>& cells) {
-  return has_columns(cells, {"strm", "start", "duration", "name"}) ||
-         has_columns(cells, {"grdx", "start", "duration", "name"});
+  constexpr auto kColumns = std::to_array<std::string_view>(
+      {"start", "duration", "name", "strm", "grdx", "grdy", "grdz", "corrid", "regtrd", "srcmemkd"});
+  return (has_columns(cells, {"strm"}) || has_columns(cells, {"grdx"})) &&
+         std::ranges::count_if(kColumns, [&](std::string_view name) { return has_columns(cells, {name}); }) >=
+             3;
 }
 
 bool is_nsight_summary_header(const std::vector<std::string>& cells) {
@@ -200,6 +203,11 @@ bool is_nsight_summary_header(const std::vector<std::string>& cells) {
 
 void import_nsight_csv(Rows& rows, TraceBuilder& trace) {
   if (!is_nsight_trace_header(rows.header())) throw std::runtime_error("it has no header of Nsight's table");
+  for (const char* name : {"Start", "Duration", "Name"}) {
+    if (!has_columns(rows.header(), {lower_case(name)}))
+      throw std::runtime_error(
+          fmt::format("it is Nsight's table without the column {}, which is needed", name));
+  }
   NsightTable table(rows, trace);
   for_each_of(rows, trace, [&] { table.add_row(); });
   if (rows.is_cut_short()) trace.mark_cut_short();

@@ -1,4 +1,5 @@
 """Nsight Systems' files."""
+import csv
 import os
 import shutil
 import sqlite3
@@ -166,3 +167,12 @@ def test_other_units_and_one_that_is_unknown():
     assert query("select begin_ns, duration_ns, bytes from copies", "old.csv") == [(500_000_000, 2000, 64)]
     Path("odd.csv").write_text("Start (min),Duration (ns),Strm,Name\n1,2000,7,k\n")
     assert "unit of the column Start (min)" in gputap("report", "odd.csv").stderr
+
+
+@pytest.mark.parametrize("column", ["Start", "Duration", "Name"])
+def test_a_table_that_lost_a_needed_column_names_it(column):
+    rows = list(csv.reader((OTHERS / "nsight.csv").read_text().splitlines()))
+    with open("less.csv", "w", newline="") as file:
+        csv.writer(file).writerows([cell for cell, head in zip(row, rows[0]) if not head.startswith(column)] for row in rows)
+    done = gputap("report", "less.csv")
+    assert done.returncode == 1 and f"without the column {column}" in done.stderr
