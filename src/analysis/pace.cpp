@@ -31,29 +31,34 @@ double share_within(trace::Interval work, trace::Interval span) {
   return static_cast<double>(end - begin) / static_cast<double>(std::max<uint64_t>(work.ns(), 1));
 }
 
+void add_tensor_peaks(const trace::Trace& trace, std::map<uint32_t, Pace>& paces) {
+  trace::for_each_row<Allocation>(trace, [&](const Allocation& each) {
+    const auto pace =
+        each.kind == MemoryKind::kTensor && each.total_bytes ? paces.find(each.process) : paces.end();
+    if (pace != paces.end())
+      pace->second.tensor_bytes = std::max(pace->second.tensor_bytes.value_or(0), *each.total_bytes);
+  });
+}
+
 std::map<uint32_t, Pace> paces_in(const trace::Trace& trace, trace::Interval span) {
   const model::Model model(trace);
   CostTable costs;
   DeviceTime time(model, costs);
   StepTimes steps(model);
   std::map<uint32_t, DeviceUse> uses;
-  model::scan_activities(model, {},
-                         [&](std::span<const model::Activity> batch) {
-                           for (const model::Activity& activity : batch) {
-                             if (activity.time.begin == 0) continue;
-                             uses[activity.process()].devices.insert(activity.device);
-                             for (const Booking& booking : time.add(activity)) {
-                               const TimeCategory category = costs.rows[booking.row].cause.category;
-                               const double ns = static_cast<double>(booking.amount.exposed_ns) *
-                                                 share_within(activity.time, span);
-                               if (!is_idle(category)) uses[booking.process].busy_ns += ns;
-                               if (category == TimeCategory::kCommunication)
-                                 uses[booking.process].communication_ns += ns;
-                             }
-                             steps.add(activity, time.idle_from());
-                           }
-                         },
-                         {});
+  const auto add = [&](const model::Activity& activity) {
+    if (activity.time.begin == 0) return;
+    uses[activity.process()].devices.insert(activity.device);
+    for (const Booking& booking : time.add(activity)) {
+      const TimeCategory category = costs.rows[booking.row].cause.category;
+      const double ns = static_cast<double>(booking.amount.exposed_ns) * share_within(activity.time, span);
+      if (!is_idle(category)) uses[booking.process].busy_ns += ns;
+      if (category == TimeCategory::kCommunication) uses[booking.process].communication_ns += ns;
+    }
+    steps.add(activity, time.idle_from());
+  };
+  model::scan_activities(
+      model, {}, [&](std::span<const model::Activity> batch) { std::ranges::for_each(batch, add); }, {});
 
   std::map<uint32_t, Pace> paces;
   for (const Device& device : trace.all<Device>()) {
@@ -72,12 +77,7 @@ std::map<uint32_t, Pace> paces_in(const trace::Trace& trace, trace::Interval spa
     pace.median_step_ns = log.median_ns;
     pace.steps = std::move(log.whole);
   }
-  trace::for_each_row<Allocation>(trace, [&](const Allocation& each) {
-    const auto pace =
-        each.kind == MemoryKind::kTensor && each.total_bytes ? paces.find(each.process) : paces.end();
-    if (pace != paces.end())
-      pace->second.tensor_bytes = std::max(pace->second.tensor_bytes.value_or(0), *each.total_bytes);
-  });
+  add_tensor_peaks(trace, paces);
   return paces;
 }
 

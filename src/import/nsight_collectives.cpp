@@ -38,10 +38,10 @@ class NsightPayload {
  public:
   NsightPayload(std::string_view hex, const std::map<uint64_t, PayloadOffsets>& schemas) {
     PayloadHeader header;
-    if (hex.size() % 2 != 0 || hex.size() < 2 * sizeof header ||
-        hex.find_first_not_of("0123456789ABCDEFabcdef") != std::string_view::npos)
+    if (hex.size() % 2 != 0 || hex.find_first_not_of("0123456789ABCDEFabcdef") != std::string_view::npos)
       return;
     boost::algorithm::unhex(hex, std::back_inserter(bytes_));
+    if (bytes_.size() < sizeof header) return;
     std::memcpy(static_cast<void*>(&header), bytes_.data(), sizeof header);
     bytes_ = bytes_.substr(sizeof header, header.bytes);
     if (const auto schema = schemas.find(header.schema); schema != schemas.end()) offsets_ = &schema->second;
