@@ -16,8 +16,9 @@ add_executable(unit_tests ../src/inject/core/chunk_writer.cpp ../src/inject/core
 if(GPUTAP_SANITIZE STREQUAL thread)
   # These cover all that has threads.
   target_sources(unit_tests PRIVATE unit/pool_test.cpp unit/native_frames_test.cpp unit/trace_test.cpp
-    unit/timeline_test.cpp)
-  target_link_libraries(unit_tests PRIVATE gputap_record gputap_timeline GTest::gmock_main)
+    unit/timeline_test.cpp unit/sink_test.cpp ../src/export/sink.cpp ../src/import/json_text.cpp)
+  target_link_libraries(unit_tests PRIVATE gputap_record gputap_timeline ${GPUTAP_ZLIB} GTest::gmock_main)
+  target_include_directories(unit_tests SYSTEM PRIVATE ${GPUTAP_RAPIDJSON_INCLUDE})
 else()
   file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
   target_sources(unit_tests PRIVATE ${unit_sources})

@@ -38,6 +38,24 @@ TEST(Scan, GivesEachRowOnceAndInOrder) {
   }
 }
 
+TEST(Scan, ThreadsThatReadAheadChangeNothing) {
+  const TraceBuilder builder = two_processes(1400);
+  for (const Layout& layout : kLayouts) {
+    const auto built = builder.build(layout);
+    const auto key_of = [](const Dispatch& row) { return std::pair(row.process, row.begin.value); };
+    std::vector<std::pair<uint32_t, uint64_t>> ahead;
+    std::vector<std::pair<uint32_t, uint64_t>> plain;
+    trace::Cursor cursor(built->trace, std::array{trace::kTableId<Dispatch>}, {});
+    cursor.read_ahead();
+    while (const std::byte* row = cursor.next())
+      trace::visit_row<Dispatch>(cursor.table(), row,
+                                 [&](const Dispatch& each) { ahead.push_back(key_of(each)); });
+    trace::scan<Dispatch>(built->trace, {}, [&](const Dispatch& each) { plain.push_back(key_of(each)); });
+    EXPECT_EQ(ahead.size(), 2 * (1400 + 200));
+    EXPECT_EQ(ahead, plain);
+  }
+}
+
 TEST(Scan, SeeksToWhatTouchesAnInterval) {
   TraceBuilder builder;
   builder.rank().launch("long", 1000 * kUs, 0, 1);
