@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/median.h"
 #include "base/text/output/quantities.h"
 #include "base/text/output/terminal.h"
 #include "record/control.h"
@@ -32,9 +33,8 @@ void ask_own_recorder(record::Request request) {
 }
 
 uint64_t middle_of(const std::deque<uint64_t>& values) {
-  std::vector<uint64_t> sorted(values.begin(), values.end());
-  std::ranges::sort(sorted);
-  return sorted[sorted.size() / 2];
+  std::vector<uint64_t> copy(values.begin(), values.end());
+  return upper_median(copy);
 }
 
 }  // namespace

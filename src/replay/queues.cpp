@@ -4,6 +4,8 @@
 #include <array>
 #include <set>
 
+#include "base/median.h"
+
 namespace gputap::replay {
 namespace {
 
@@ -22,10 +24,7 @@ constexpr size_t kMostQueues = 128;
 constexpr size_t kMostAwaited = 8;
 
 double median_or(std::vector<double>& values, double otherwise) {
-  if (values.empty()) return otherwise;
-  const auto middle = values.begin() + static_cast<ptrdiff_t>(values.size() / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
+  return values.empty() ? otherwise : upper_median(values);
 }
 
 double excess(uint64_t time, uint64_t over) { return static_cast<double>(time - std::min(time, over)); }

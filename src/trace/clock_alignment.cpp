@@ -8,6 +8,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/median.h"
 #include "base/parallel.h"
 #include "store/block_reader.h"
 #include "trace/channels.h"
@@ -120,17 +121,12 @@ std::vector<Members> members_across_clocks(std::span<const store::TraceFile> fil
 
 // By how much one clock's ends lie after another's.
 struct Differences {
-  static int64_t median_of(std::vector<int64_t>& values) {
-    std::ranges::sort(values);
-    return values[values.size() / 2];
-  }
-
   // 0 where the clocks agree as well as it can be told.
   int64_t offset() {
     if (!together.empty()) {
-      const int64_t median = median_of(together);
+      const int64_t median = upper_median(together);
       for (int64_t& each : together) each = std::abs(each - median);
-      return std::abs(median) > std::max(3 * median_of(together), kLeastCorrectionNs) ? median : 0;
+      return std::abs(median) > std::max(3 * upper_median(together), kLeastCorrectionNs) ? median : 0;
     }
     // A receive ends no sooner than its send, which only bounds it.
     if (at_least > kLeastCorrectionNs || at_most < -kLeastCorrectionNs)

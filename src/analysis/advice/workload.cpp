@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/median.h"
+
 namespace gputap::analysis {
 namespace {
 
@@ -14,10 +16,7 @@ double usual_launch_ns(const replay::Graph& graph) {
     if (each.kind == replay::HostKind::kLaunch) times.push_back(ns);
     if (each.is_call()) ns = 0;
   }
-  if (times.empty()) return 0;
-  const auto middle = times.begin() + std::ssize(times) / 2;
-  std::ranges::nth_element(times, middle);
-  return *middle;
+  return times.empty() ? 0 : upper_median(times);
 }
 
 }  // namespace

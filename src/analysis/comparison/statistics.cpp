@@ -5,15 +5,10 @@
 #include <numeric>
 
 #include "analysis/comparison/student.h"
+#include "base/median.h"
 
 namespace gputap::analysis {
 namespace {
-
-double median(std::vector<double>& values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 // The sum of the products of each value's distance from the mean with that of the one `lag` places on.
 double sum_of_products(std::span<const double> values, size_t lag = 0) {
@@ -40,9 +35,9 @@ double midmean(std::vector<double> values) {
 double robust_deviation(std::vector<double> values) {
   constexpr double kOfNormalDistribution = 1.4826;
   if (values.empty()) return 0;
-  const double centre = median(values);
+  const double centre = upper_median(values);
   for (double& value : values) value = std::abs(value - centre);
-  return kOfNormalDistribution * median(values);
+  return kOfNormalDistribution * upper_median(values);
 }
 
 double welch_margin(double first_deviation, size_t first_count, double second_deviation, size_t second_count,

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "analysis/findings.h"
+#include "base/median.h"
 
 namespace gputap::analysis {
 namespace {
@@ -21,12 +22,8 @@ constexpr size_t kLeastRoundsOfChange = 4;
 
 double real(uint64_t number) { return static_cast<double>(number); }
 
-// The lower one, so that of two ranks it is the quicker.
-double median_of(std::vector<double> values) {
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
+// The lower one, so that of two ranks it is the quicker. A copy, since sums follow the order.
+double median_of(std::vector<double> values) { return lower_median(values); }
 
 // To be late once is a pause, so the greatest counts as the second. Gives what that took off.
 double cap_greatest(std::vector<double>& values) {

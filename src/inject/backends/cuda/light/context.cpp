@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/median.h"
 #include "inject/backends/cuda/driver.h"
 #include "inject/backends/cuda/streams.h"
 
@@ -111,9 +112,8 @@ void Context::bound_clock(int64_t own_ns, uint64_t earliest_ns, uint64_t latest_
 void Context::add_calibration(int64_t ns) {
   calibrations_.push_back(std::max<int64_t>(ns, 0));
   if (calibrations_.size() > kKeptCalibrations) calibrations_.pop_front();
-  std::vector<int64_t> sorted(calibrations_.begin(), calibrations_.end());
-  std::ranges::sort(sorted);
-  event_cost_ns_ = static_cast<uint64_t>(sorted[(sorted.size() - 1) / 2]);
+  std::vector<int64_t> copy(calibrations_.begin(), calibrations_.end());
+  event_cost_ns_ = static_cast<uint64_t>(lower_median(copy));
 }
 
 }  // namespace gputap::cuda::light
