@@ -172,4 +172,13 @@ JOBS = {
          ("dataset=rows", f'dataset=rows, callbacks=[type("Clock", (TrainerCallback,), dict(on_step_begin={TICK}))]')],
         {"sdpa": SDPA, "compile": compiled([("bf16=True", "bf16=True, torch_compile=True")], "torch_compile=True")},
         gibibytes=12),
+    "bert": Job(
+        "jobs/bert.py", "torch transformers", loop(20),
+        {"tf32": tf32(), "bf16": autocast("loss = model("), "sdpa": SDPA, "compile": compiled()}, gibibytes=8),
+    "unet": Job(
+        "jobs/unet.py", "torch", loop(20),
+        {"channels_last": channels_last("for step in", "model", "images"), "compile": compiled()}, gibibytes=5),
+    "timm_mixer": Job(
+        "jobs/timm_mixer.py", "torch", loop(20),
+        {"tf32": tf32(), "bf16": autocast("loss = torch.nn"), "compile": compiled()}, gibibytes=6),
 }

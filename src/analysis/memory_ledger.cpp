@@ -24,7 +24,14 @@ std::vector<std::pair<Key, uint64_t>> greatest_of(const std::map<Key, uint64_t>&
 }  // namespace
 
 MemoryLedger::MemoryLedger(const model::Model& model, uint32_t process, Maybe32 device, bool is_allocators)
-    : model_(model), process_(process), device_(device), is_allocators_(is_allocators) {}
+    : model_(model),
+      process_(process),
+      device_(device),
+      is_allocators_(is_allocators),
+      lacks_small_tensors_(
+          is_allocators && std::ranges::any_of(model.trace().all<Property>(), [&](const Property& each) {
+            return each.process == process && model.trace().string(each.key) == kTensorsProperty;
+          })) {}
 
 void MemoryLedger::pass_steps(uint64_t time) {
   const std::vector<trace::Interval>& spans = model_.steps(process_).spans;
@@ -101,7 +108,12 @@ void MemoryLedger::note_peak(uint64_t time, model::Phase phase, uint64_t more) {
 HeldMemory MemoryLedger::held(bool is_at_peak) const {
   const model::Modules& modules = model_.modules();
   const uint64_t all = is_at_peak ? peak_bytes_ : bytes_;
-  HeldMemory held{ProcessRef::of(model_.trace(), process_),           device_, is_allocators_, all, all,
+  HeldMemory held{ProcessRef::of(model_.trace(), process_),
+                  device_,
+                  is_allocators_,
+                  all,
+                  all,
+                  lacks_small_tensors_,
                   is_at_peak ? most_reserved_bytes_ : reserved_bytes_};
   std::map<std::pair<uint32_t, model::NameId>, uint64_t> by_line;
   std::map<std::string, uint64_t> by_path;

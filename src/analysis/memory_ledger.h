@@ -71,6 +71,7 @@ class MemoryLedger {
   uint32_t process_;
   Maybe32 device_;
   bool is_allocators_;
+  bool lacks_small_tensors_;
   bool has_total_ = false;
   uint64_t bytes_ = 0;
   Maybe64 reserved_bytes_;

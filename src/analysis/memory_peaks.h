@@ -24,6 +24,8 @@ struct HeldMemory {
   uint64_t bytes = 0;
   // Of those, what was allocated while nothing was recorded, or before the slice.
   uint64_t held_before_bytes = 0;
+  // The light depth left out small tensors, which count there too.
+  bool lacks_small_tensors = false;
   // What the allocator had taken from the driver. For a peak, the most that it ever had.
   Maybe64 reserved_bytes;
   // The ten greatest of the rest, the greatest first.

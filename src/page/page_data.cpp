@@ -158,7 +158,7 @@ Json chart_json(const timeline::MemoryChart& chart) {
       const std::string text = report::site_text(site);
       add(text.empty() ? "(no stack)" : text, bytes);
     }
-    add("(before the trace began)", held.held_before_bytes);
+    add(report::unseen_holder_text(held), held.held_before_bytes);
   };
   const auto modules = [](const HeldMemory& held, const auto& add) {
     for (const auto& [path, bytes] : held.modules) add(path, bytes);

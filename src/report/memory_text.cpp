@@ -59,7 +59,7 @@ std::string holders_table(const MemoryPeak& peak, size_t width, size_t top) {
     add(bytes, place.empty() ? "(no stack)" : place);
   }
   add(rest - peak.held_before_bytes, "(elsewhere)");
-  add(peak.held_before_bytes, "(before the trace began)");
+  add(peak.held_before_bytes, unseen_holder_text(peak));
   return has_sites || peak.held_before_bytes != 0 ? table.render(width, keep_end) : "";
 }
 

@@ -236,6 +236,11 @@ std::string difference_text(const analysis::SlowStep::Difference& difference, co
                      difference.place ? ", at " + place_text(difference.place) : "");
 }
 
+const char* unseen_holder_text(const analysis::HeldMemory& held) {
+  return held.lacks_small_tensors ? "(tensors under 16 MiB that were not followed)"
+                                  : "(before the trace began)";
+}
+
 std::vector<std::string> light_sentences(const analysis::Summary& summary) {
   if (!summary.is_light()) return {};
   uint64_t all = 0;

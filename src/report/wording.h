@@ -55,6 +55,9 @@ std::string site_text(const model::Site& site);
 std::string who_text(const analysis::ProcessRef& who);
 std::string difference_text(const analysis::SlowStep::Difference& difference, const ShortNames& names);
 
+// Stands for its `held_before_bytes` among the holders.
+const char* unseen_holder_text(const analysis::HeldMemory& held);
+
 // What a light recording does not know. Empty for any other.
 std::vector<std::string> light_sentences(const analysis::Summary& summary);
 

@@ -19,7 +19,7 @@
   STREAMED(cuMemcpyDtoD_v2, 3020, kCopy, _ptds, -1)                        \
   STREAMED(cuMemcpyHtoDAsync_v2, 3020, kCopy, _ptsz, 3)                    \
   STREAMED(cuMemcpyDtoHAsync_v2, 3020, kCopy, _ptsz, 3)                    \
-  STREAMED(cuMemcpyDtoDAsync_v2, 3020, kCopy, _ptsz, 3)                    \
+  STREAMED(cuMemcpyDtoDAsync_v2, 3020, kCopyOnDevice, _ptsz, 3)            \
   STREAMED(cuMemcpyPeer, 4000, kCopyToPeer, _ptds, -1)                     \
   STREAMED(cuMemcpyPeerAsync, 4000, kCopyToPeer, _ptsz, 5)                 \
   STREAMED(cuMemcpy2D_v2, 3020, kCopy2d, _ptds, -1)                        \

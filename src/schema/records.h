@@ -56,6 +56,8 @@ inline bool is_of_light_depth(Timing timing) {
 
 // The property of a process that was recorded at the light depth. Its value is the period of the samples.
 inline constexpr const char* kLightProperty = "light";
+// A process has it once the light depth has left out a tensor.
+inline constexpr const char* kTensorsProperty = "tensors";
 // That depth learns how far a stream has got after about that many launches.
 inline constexpr uint64_t kLightMarkEvery = 32;
 

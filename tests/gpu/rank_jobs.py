@@ -23,13 +23,17 @@ JOBS = {
 }
 
 
-def record_jobs(folder, names=JOBS):
+def sizes_of(summary):
+    return {(row["name"], row["bytes"]): row["count"] for group in summary["communicators"] for row in group["collectives"]}
+
+
+def record_jobs(folder, names=JOBS, flags=()):
     def record(name):
         ranks, seconds, job, env = JOBS[name]
         (folder / name).mkdir()
         program, *arguments = job.split()
         command = [sys.executable, FOLDER / "launch.py", str(ranks), str(seconds), FOLDER / program, *arguments]
-        return Job(folder / name / "trace.gputap", command, cwd=folder / name, env=env).finish()
+        return Job(folder / name / "trace.gputap", command, flags, cwd=folder / name, env=env).finish()
 
     with ThreadPoolExecutor(3) as pool:
         return dict(zip(names, pool.map(record, names)))

@@ -1,15 +1,20 @@
 """`record --light` on real frameworks. tests/system/production/test_light.py also runs here, on the static runtime."""
 import sys
+from pathlib import Path
 
 import pytest
-from harness import needs_gpu
+from harness import needs_gpu, script
+from rank_answers import assert_even, assert_named
+from rank_jobs import record_jobs, sizes_of
 from test_frameworks import STEP, WORKLOADS, kineto_kernels, needs
 
 pytestmark = needs_gpu
 PROGRAMS = [pytest.param([*STEP, "5"], marks=needs("torch"), id="eager"),
             pytest.param([sys.executable, WORKLOADS, "triton_and_graph"], marks=needs("triton"), id="triton and a graph"),
             pytest.param([sys.executable, WORKLOADS, "compiled"], marks=needs("triton"), id="compiled"),
-            pytest.param([sys.executable, WORKLOADS, "jax_steps"], marks=needs("jax"), id="jax")]
+            pytest.param([sys.executable, WORKLOADS, "jax_steps"], marks=needs("jax"), id="jax"),
+            pytest.param([sys.executable, WORKLOADS, "driver_api"], id="driver API")]
+JOBS = Path(__file__).with_name("jobs")
 
 
 def launches(recording):
@@ -28,10 +33,40 @@ def test_launch_counts_are_cuptis(record, command):
 
 
 @needs("triton")
-@pytest.mark.parametrize("workload", ["triton_and_graph", "product_and_triton"])
+@pytest.mark.parametrize("workload", ["triton_and_graph", "product_and_triton", "seeded_training", "side_streams"])
 def test_timing_every_launch_changes_no_result(record, workload):
     command = [sys.executable, WORKLOADS, workload]
     assert record(command, "--light=1").whole().stdout == record(command).whole().stdout != ""
+
+
+@pytest.mark.parametrize("feature", ["early-start", "mapped", "pool", "managed", "graph-update", "device-graph", "device-loop",
+                                     "green", "default-streams", "driver-waits", "value-waits", "green-waits"])
+def test_timing_every_launch_holds_up_no_feature_of_cuda(record, feature):
+    command = script("cuda_features", feature + " tick")
+    full, light = (record(command, *flags).whole() for flags in (["--graphs", "whole"], ["--light=1"]))
+    assert launches(light)[1] == launches(full)[1] != {}
+
+
+@needs("torch")
+@pytest.mark.parametrize("name, depth", [("ddp", "--light=1"), ("fsdp2", "--light")])
+def test_nccls_launches_and_collectives_are_cuptis(tmp_path_factory, name, depth):
+    full, light = (record_jobs(tmp_path_factory.mktemp("ranks"), [name], flags)[name] for flags in ([], [depth]))
+    assert launches(light) == launches(full) and sizes_of(light.report) == sizes_of(full.report) != {}
+
+
+@needs("torch")
+@pytest.mark.parametrize("name", ["skipped", "slow_loader", "slow_kernel", "even0"])
+def test_a_rank_is_named_from_a_flight_recording(tmp_path, name):
+    summary = record_jobs(tmp_path, [name], ["--light", "--flight-recorder", "64M"])[name].report
+    assert_even(summary) if name == "even0" else assert_named(name, summary)
+
+
+@needs("torch")
+def test_a_lack_of_memory_has_its_line_after_a_kill(record):
+    kills = "import os, runpy, sys\ntry: runpy.run_path(sys.argv[1])\nfinally: os.kill(os.getpid(), 9)"
+    command = [sys.executable, "-c", kills, JOBS / "out_of_memory.py"]
+    first = record(command, "--light", "--flight-recorder", "64M").report["findings"][0]
+    assert (first["kind"], first["line"]) == ("out_of_memory", 11)
 
 
 @needs("torch")

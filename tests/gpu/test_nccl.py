@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from harness import needs_gpu, report
 from rank_answers import EXPECTED, assert_even, assert_named
-from rank_jobs import EVEN, record_jobs
+from rank_jobs import EVEN, record_jobs, sizes_of
 from traces import query
 
 pytestmark = [needs_gpu, pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="torch is not installed")]
@@ -15,10 +15,6 @@ pytestmark = [needs_gpu, pytest.mark.skipif(not importlib.util.find_spec("torch"
 @pytest.fixture(scope="module")
 def jobs(tmp_path_factory):
     return record_jobs(tmp_path_factory.mktemp("ranks"))
-
-
-def sizes_of(summary):
-    return {(row["name"], row["bytes"]): row["count"] for group in summary["communicators"] for row in group["collectives"]}
 
 
 @pytest.mark.parametrize("fault", EXPECTED)

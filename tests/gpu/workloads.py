@@ -14,6 +14,37 @@ def late_import():
         print(*{line.split()[-1] for line in maps if "libcupti" in line}, sep="\n")
 
 
+def driver_api():
+    """Launches a kernel of its own with no runtime, and prints what that counted."""
+    driver = ctypes.CDLL("libcuda.so.1")
+    context, module, kernel, word = (ctypes.c_void_p() for _ in range(4))
+    source = b""".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry count(.param .u64 word) {
+        .reg .u64 %at; ld.param.u64 %at, [word]; red.global.add.u32 [%at], 1; ret; }"""
+    counted, at = ctypes.c_uint32(), ctypes.byref
+    calls = [("cuInit", 0), ("cuDevicePrimaryCtxRetain", at(context), 0), ("cuCtxSetCurrent", context),
+             ("cuModuleLoadData", at(module), source), ("cuModuleGetFunction", at(kernel), module, b"count"),
+             ("cuMemAlloc_v2", at(word), 4), ("cuMemsetD32_v2", word, 0, 1),
+             *[("cuLaunchKernel", kernel, 1, 1, 1, 1, 1, 1, 0, None, at(ctypes.pointer(word)), None)] * 1000,
+             ("cuMemcpyDtoH_v2", at(counted), word, 4)]
+    for name, *arguments in calls:
+        assert getattr(driver, name)(*arguments) == 0, name
+    print(counted.value)
+
+
+def seeded_training():
+    import torch
+
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(256, 1024), torch.nn.GELU(), torch.nn.Linear(1024, 256)).cuda()
+    optimizer = torch.optim.AdamW(model.parameters())
+    for _ in range(200):
+        optimizer.zero_grad()
+        loss = model(torch.randn(64, 256).pin_memory().cuda(non_blocking=True)).square().mean()
+        loss.backward()
+        optimizer.step()
+    print(loss.item().hex())
+
+
 def profile_twice():
     import torch
 

@@ -2,10 +2,11 @@
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
-#include <vector>
 
 #include "base/system.h"
 
@@ -51,24 +52,19 @@ struct RecordFunctionCallback {
 namespace {
 
 std::mutex mutex;
-// By handle, and whether each is on.
-std::vector<std::pair<RecordFunctionCallback, bool>> callbacks;
+std::map<uint64_t, RecordFunctionCallback> callbacks;
+uint64_t last_handle = 0;
 std::atomic<uint64_t> observed{0};
-
-void set_on(uint64_t handle, bool is_on) {
-  const std::lock_guard lock(mutex);
-  callbacks.at(handle).second = is_on;
-}
 
 void run(const RecordFunction& record, size_t scope, const std::function<void()>& body) {
   std::unique_lock lock(mutex);
   auto active = callbacks;
   lock.unlock();
-  std::erase_if(active, [&](const auto& each) { return !each.second || !each.first.scopes.at(scope); });
+  std::erase_if(active, [&](const auto& each) { return !each.second.scopes.at(scope); });
   observed += active.empty() ? 0 : 1;
-  for (const auto& [callback, is_on] : active) callback.start(record);
+  for (const auto& [handle, callback] : active) callback.start(record);
   body();
-  for (const auto& [callback, is_on] : active) {
+  for (const auto& [handle, callback] : active) {
     if (callback.end != nullptr) callback.end(record, nullptr);
   }
 }
@@ -92,13 +88,14 @@ uint64_t RecordFunction::currentThreadId() {
 
 uint64_t addGlobalCallback(RecordFunctionCallback callback) {
   const std::lock_guard lock(mutex);
-  callbacks.emplace_back(callback, true);
-  return callbacks.size() - 1;
+  callbacks.emplace(++last_handle, callback);
+  return last_handle;
 }
 uint64_t addThreadLocalCallback(RecordFunctionCallback callback) { return addGlobalCallback(callback); }
-void removeCallback(uint64_t handle) { set_on(handle, false); }
-void disableCallback(uint64_t handle) { set_on(handle, false); }
-void reenableCallback(uint64_t handle) { set_on(handle, true); }
+void removeCallback(uint64_t handle) {
+  const std::lock_guard lock(mutex);
+  if (callbacks.erase(handle) == 0) std::abort();
+}
 
 // STAND_IN_TORCH names the part whose layout is another.
 extern "C" int32_t aoti_torch_empty_strided(int64_t /*rank*/, const int64_t* sizes,

@@ -1,11 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <memory>
 #include <random>
 #include <vector>
 
 #include "inject/backends/cuda/light/placement.h"
 #include "inject/backends/cuda/light/sampling.h"
 #include "inject/backends/cuda/light/usual_durations.h"
+#include "inject/frameworks/tensor_choice.h"
 
 namespace gputap::cuda::light {
 namespace {
@@ -36,7 +38,7 @@ TEST(LightSampling, LongWorkIsTimedMoreOftenAtOnce) {
   timed_of(sampling, tally, 1000);
   sampling.note(tally, 5'000'000);
   EXPECT_EQ(timed_of(sampling, tally, 100), 100);
-  sampling.note(tally, 400'000);
+  sampling.note(tally, 100'000);
   EXPECT_NEAR(static_cast<double>(timed_of(sampling, tally, 90'000)), 10'000, 300);
 }
 
@@ -59,6 +61,39 @@ TEST(LightSampling, ItKeepsStepWithNoLoop) {
     by_place[launch % 100] += sampling.takes(tally) ? 1 : 0;
   EXPECT_GT(std::ranges::min(by_place), 50);
   EXPECT_LT(std::ranges::max(by_place), 150);
+}
+
+TEST(LightSampling, ASampleThatIsDueOutlastsPiecesThatPass) {
+  Sampling sampling(100);
+  Sampling::Tally tally;
+  timed_of(sampling, tally, 1000);
+  for (int piece = 0; piece < 1000; ++piece) sampling.pass(tally);
+  EXPECT_EQ(timed_of(sampling, tally, 1), 1);
+}
+
+TEST(LightTensors, InASteadyJobTheSmallOnesAreRationedAndEachKeepsItsFree) {
+  using inject::torch::TensorChoice;
+  const auto choice = std::make_unique<TensorChoice>();
+  constexpr uint64_t kCount = 200'000;
+  uint64_t taken = 0;
+  for (uint64_t number = 1; number <= kCount; ++number) {
+    const uint64_t ticks = number * TensorChoice::kTicksForOne / 100;
+    const TensorChoice::Tensor small{512 * (number % 300 + 1), 512};
+    const bool is_taken = choice->takes_allocation(small, 0, 512, ticks);
+    ASSERT_EQ(choice->takes_free(small), is_taken);
+    taken += is_taken ? 1 : 0;
+  }
+  EXPECT_NEAR(static_cast<double>(taken), TensorChoice::kMostInARow + kCount / 100, 5);
+  const TensorChoice::Tensor large{512, TensorChoice::kLargeBytes};
+  EXPECT_TRUE(choice->takes_allocation(large, 0, 512, 0) && choice->takes_free(large));
+}
+
+TEST(LightTensors, WhileThePeakRisesAllAreTakenAlsoPastTheTablesRoom) {
+  const auto choice = std::make_unique<inject::torch::TensorChoice>();
+  for (uint64_t bytes = 512; bytes < 200'000 * 512; bytes += 512)
+    ASSERT_TRUE(choice->takes_allocation({bytes, 512}, 1, bytes, 0));
+  for (uint64_t bytes = 512; bytes < 200'000 * 512; bytes += 512)
+    ASSERT_TRUE(choice->takes_free({bytes, 512}));
 }
 
 TEST(LightDurations, ASampleCountsForTheLaunchesThatItStandsFor) {

@@ -138,9 +138,9 @@ void add_light_options(CLI::App& record, RecordArguments& arguments) {
   };
   // A flag, so that it never takes the command for its number.
   CLI::Option* light =
-      record.add_flag("--light{100}")
+      record.add_flag("--light{400}")
           ->description(
-              "On NVIDIA, load no CUPTI: record every launch, and time one in N (default: 100). Windows "
+              "On NVIDIA, load no CUPTI: record every launch, and time one in N (default: 400). Windows "
               "are then those of full tracing")
           ->each(take_period)
           ->option_text("[=N]")

@@ -55,7 +55,7 @@ void Hub::enter(inject::ApiCall& call) noexcept {
 void Hub::leave(const inject::ApiCall& call, Time end, int32_t result) noexcept {
   if (call.sessions == 0) return;
   gputap_call_t record = to_public(call);
-  const HostClock::Converter to_ns = clock_.converter();
+  const auto to_ns = clock_.converter();
   record.header.thread = inject::this_thread();
   record.header.external_id = top_external_id();
   record.header.begin_ns = to_ns(call.begin);
@@ -89,7 +89,7 @@ void Hub::take(const Work& work, uint8_t flags, const Texts& texts) {
       return;
   }
   auto record = to_public(work, texts);
-  const HostClock::Converter from_ticks = clock_.converter();
+  const auto from_ticks = clock_.converter();
   const auto to_ns = [&](Time time) {
     if constexpr (DeviceWork<Work>) {
       if ((flags & wire::MessageHeader::kDeviceTimes) != 0) {
@@ -148,7 +148,7 @@ void Hub::take(const wire::CounterReading& reading, uint8_t /*flags*/, const Tex
 }
 
 void Hub::take(const wire::SampleEnd& sample, uint8_t flags, const Texts& /*texts*/) {
-  const HostClock::Converter from_ticks = clock_.converter();
+  const auto from_ticks = clock_.converter();
   const auto to_ns = [&](Time time) {
     return (flags & wire::MessageHeader::kSystemTimes) != 0 ? time.value : from_ticks(time);
   };
@@ -166,7 +166,7 @@ OpenRange Hub::open_range(Time begin, StringId name, StringId domain, const Text
 }
 
 void Hub::offer_range(const OpenRange& range, Time end) {
-  const HostClock::Converter to_ns = clock_.converter();
+  const auto to_ns = clock_.converter();
   gputap_range_t record{{.size = sizeof(gputap_range_t),
                          .kind = GPUTAP_KIND_RANGE,
                          .agent = GPUTAP_ABSENT32,
@@ -215,7 +215,7 @@ void Hub::take(const Range& mark, uint8_t /*flags*/, const Texts& texts) {
 }
 
 void Hub::take(const wire::DeviceClock& sample, uint8_t /*flags*/, const Texts& /*texts*/) {
-  const HostClock::Converter to_ns = clock_.converter();
+  const auto to_ns = clock_.converter();
   wire::DeviceClock converted = sample;
   for (Time* time : {&converted.call_begin, &converted.call_end, &converted.seen_finished})
     time->value = to_ns(*time);

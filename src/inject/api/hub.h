@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "counters/readings.h"
-#include "inject/api/host_clock.h"
 #include "inject/api/origins.h"
 #include "inject/api/sessions.h"
+#include "inject/core/host_clock.h"
 #include "inject/core/record_sink.h"
 #include "schema/device_clocks.h"
 
@@ -70,7 +70,7 @@ class Hub final : public inject::RecordSink {
   void take(const Loss& loss, uint8_t flags, const Texts& texts);
 
   Sessions sessions_;
-  HostClock clock_;
+  inject::HostClock clock_;
   std::array<Origins, 4> origins_;
   // Guards the two below.
   std::mutex mutex_;

@@ -21,10 +21,14 @@ LearnedWork::Lesson& LearnedWork::find(uint32_t frame, Work work, bool begins_ca
   const uint64_t key = mix(work.key, uint64_t{before.frame} << 32 | before.signature,
                            uint64_t{frame} << 32 | latest_kernels_signature_);
   if (begins_call) before_call_ = latest_;
-  if (latest_ == nullptr) return lessons_.try_emplace(key, Lesson{key, work.is_kernel}).first->second;
+  const auto look_up = [&] {
+    const Lesson fresh{
+        .key = key, .is_kernel = work.is_kernel, .latest_kernels_signature = latest_kernels_signature_};
+    return &lessons_.try_emplace(key, fresh).first->second;
+  };
+  if (latest_ == nullptr) return *look_up();
   if (begins_call && latest_->wary != 0) --latest_->wary;
-  if (latest_->next == nullptr || latest_->next->key != key)
-    latest_->next = &lessons_.try_emplace(key, Lesson{key, work.is_kernel}).first->second;
+  if (latest_->next == nullptr || latest_->next->key != key) latest_->next = look_up();
   return *latest_->next;
 }
 
@@ -51,6 +55,13 @@ void LearnedWork::learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signat
     if (before_call_ != nullptr && before_call_->wary != 0) renew_wariness();
   }
   latest_ = &lesson;
+}
+
+void LearnedWork::return_to(const LearnedPlace& place) {
+  if (place.table != table_) return;
+  latest_ = static_cast<Lesson*>(place.latest);
+  before_call_ = static_cast<Lesson*>(place.before_call);
+  latest_kernels_signature_ = latest_->latest_kernels_signature;
 }
 
 void LearnedWork::miss() {

@@ -26,6 +26,8 @@ class LearnedWork {
     // For so many more times, the call that follows it is to be observed.
     uint8_t wary = 0;
     Lesson* next = nullptr;
+    // As the member of that name was when it was found.
+    uint32_t latest_kernels_signature = 0;
   };
 
   // Of the next piece of work. Follow it with one of the three below.
@@ -36,6 +38,9 @@ class LearnedWork {
   // Its origin was not seen, or only in part.
   void miss();
 
+  LearnedPlace place() const { return {.latest = latest_, .before_call = before_call_, .table = table_}; }
+  void return_to(const LearnedPlace& place);
+
   // Whether what is likely to come next is not known, or has lately been a surprise.
   bool is_wary() const {
     return latest_ != nullptr &&
@@ -45,6 +50,8 @@ class LearnedWork {
  private:
   void renew_wariness();
 
+  // A new table is a change of all answers.
+  uint64_t table_ = ++detail::lesson_epoch;
   std::unordered_map<uint64_t, Lesson> lessons_;
   // Null after a miss.
   Lesson* latest_ = nullptr;

@@ -10,11 +10,11 @@ namespace gputap::inject::torch {
 // Any thread. Threads that race lose a count, which moves the end of an observation by as much.
 class ObservationPlan {
  public:
-  void note_work() {
-    const uint64_t work = get(work_) + 1;
+  void note_work(uint64_t pieces = 1) {
+    const uint64_t work = get(work_) + pieces;
     set(work_, work);
     // Shapes can change under an equal grid.
-    if (work % kWorkBetweenChecks == 0) note_doubt(get(passes_) != 0, kFirstWork);
+    if (work % kWorkBetweenChecks < pieces) note_doubt(get(passes_) != 0, kFirstWork);
   }
 
   // Of work whose origin was observed.

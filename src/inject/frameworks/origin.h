@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 namespace gputap::inject {
 
@@ -20,9 +21,19 @@ struct Work {
   bool is_kernel = false;
 };
 
+// Where a thread stands among the work that it has learned. It is only handed back.
+struct LearnedPlace {
+  void* latest = nullptr;
+  void* before_call = nullptr;
+  uint64_t call = 0;
+  // Of the table that those two lie in.
+  uint64_t table = 0;
+};
+
 namespace detail {
 
 inline std::atomic<bool> is_observing{false};
+inline std::atomic<uint32_t> lesson_epoch{0};
 WorkOrigin observed_origin(uint32_t frame, Work work) noexcept;
 
 }  // namespace detail
@@ -33,5 +44,15 @@ inline bool has_operators() { return detail::is_observing.load(std::memory_order
 inline WorkOrigin origin_of(uint32_t frame, Work work) {
   return has_operators() ? detail::observed_origin(frame, work) : WorkOrigin{frame};
 }
+
+// A back end that knows a piece of work to follow the same as before, from the same stack, need not ask
+// again.
+
+// Rises when the answers so far may no longer hold.
+inline uint32_t lesson_epoch() { return detail::lesson_epoch.load(std::memory_order_relaxed); }
+// After `origin_of`. Absent where its answer was not a settled one.
+std::optional<LearnedPlace> settled_place() noexcept;
+// Before the next `origin_of`: that many pieces have gone unasked, and the last led there.
+void skip_to(const LearnedPlace& place, uint64_t pieces) noexcept;
 
 }  // namespace gputap::inject

@@ -63,11 +63,9 @@ size_t rank_in(uintptr_t tensor) {
 
 std::optional<Layout> check_layout(void* handle, const Library& library) {
   uint64_t (*add_for_thread)(Callback) = nullptr;
-  void (*remove)(uint64_t) = nullptr;
   int32_t (*make)(int64_t, const int64_t*, const int64_t*, int32_t, int32_t, int32_t, void**) = nullptr;
   int32_t (*release)(void*) = nullptr;
   if (!find_function(handle, "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE", add_for_thread) ||
-      !find_function(handle, "_ZN2at14removeCallbackEm", remove) ||
       !find_function(handle, "aoti_torch_empty_strided", make) ||
       !find_function(handle, "aoti_torch_delete_tensor_object", release))
     return std::nullopt;
@@ -76,7 +74,7 @@ std::optional<Layout> check_layout(void* handle, const Library& library) {
   void* tensor = nullptr;
   const bool is_made = make(kProbeSizes.size(), kProbeSizes.data(), kProbeStrides.data(), kBfloat16,
                             kMetaDevice, -1, &tensor) == 0;
-  remove(callback);
+  library.remove_callback(callback);
   if (!is_made) return std::nullopt;
   probe.found.rank = rank_in(read_safely(reinterpret_cast<uintptr_t>(tensor)));
   release(tensor);
@@ -89,8 +87,7 @@ std::optional<Library> open_library(void* handle) {
   Library library;
   if (!find_function(handle, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE",
                      library.add_callback) ||
-      !find_function(handle, "_ZN2at15disableCallbackEm", library.disable_callback) ||
-      !find_function(handle, "_ZN2at16reenableCallbackEm", library.enable_callback) ||
+      !find_function(handle, "_ZN2at14removeCallbackEm", library.remove_callback) ||
       !find_function(handle, "_ZNK2at14RecordFunction4nameEv", library.name) ||
       !find_function(handle, "_ZNK2at14RecordFunction7isAsyncEv", library.is_async) ||
       !find_function(handle, "_ZN2at14RecordFunction15currentThreadIdEv", library.this_thread) ||

@@ -85,8 +85,7 @@ Field field_at(const void* object, size_t offset) {
 
 struct Library {
   uint64_t (*add_callback)(Callback) = nullptr;
-  void (*disable_callback)(uint64_t) = nullptr;
-  void (*enable_callback)(uint64_t) = nullptr;
+  void (*remove_callback)(uint64_t) = nullptr;
   const char* (*name)(const Record*) = nullptr;
   bool (*is_async)(const Record*) = nullptr;
   // PyTorch's own number for it.

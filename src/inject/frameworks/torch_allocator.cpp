@@ -10,6 +10,7 @@
 #include "inject/core/libraries.h"
 #include "inject/core/overhead.h"
 #include "inject/core/window.h"
+#include "inject/frameworks/tensor_choice.h"
 #include "inject/frameworks/torch_settings.h"
 #include "inject/stacks/stacks.h"
 
@@ -29,11 +30,33 @@ struct TorchDevice {
 
 namespace {
 
+bool is_followed(TorchDevice device) {
+  return device.is_gpu() && wanted_operators() != wire::Operators::kNone && has_recorder() && !is_paused();
+}
+
+struct LightTensors {
+  std::atomic<bool> has_left_out{false};
+  torch::TensorChoice choice;
+};
+
+// A negative size is that of a free.
+bool is_left_out(const void* address, int64_t bytes, size_t total, TorchDevice device) {
+  if (light_period() == 0) return false;
+  auto& [has_left_out, choice] = per_process<LightTensors>();
+  const torch::TensorChoice::Tensor tensor{reinterpret_cast<uintptr_t>(address),
+                                           static_cast<uint64_t>(std::abs(bytes))};
+  if (bytes < 0 ? choice.takes_free(tensor)
+                : choice.takes_allocation(tensor, static_cast<uint8_t>(device.index), total, now().value))
+    return false;
+  if (!has_left_out.load(std::memory_order_relaxed) && !has_left_out.exchange(true)) [[unlikely]] {
+    set_property(kTensorsProperty, "some");
+  }
+  return true;
+}
+
 // The allocator holds its lock, so a device's times are in the order of its totals.
-void record_tensor(MemoryAction action, const void* address, int64_t bytes, size_t total, size_t reserved,
-                   TorchDevice device) {
-  if (!device.is_gpu() || wanted_operators() == wire::Operators::kNone || !has_recorder() || is_paused())
-    return;
+[[gnu::noinline]] void record_tensor(MemoryAction action, const void* address, int64_t bytes, size_t total,
+                                     size_t reserved, TorchDevice device) {
   Time time;
   const uint32_t frame = action != MemoryAction::kFree ? current_stack(time) : 0;
   static GPUTAP_THREAD_LOCAL SampleTurn turn;
@@ -69,8 +92,11 @@ __attribute__((visibility("default"))) void report_out_of_memory(
     int64_t bytes, size_t total, size_t reserved, TorchDevice device) asm(GPUTAP_REPORT_FAILURE);
 
 void report_usage(void* address, int64_t bytes, size_t total, size_t reserved, TorchDevice device) {
-  record_tensor(bytes < 0 ? MemoryAction::kFree : MemoryAction::kAllocate, address, bytes, total, reserved,
-                device);
+  guarded([&] {
+    if (is_followed(device) && !is_left_out(address, bytes, total, device))
+      record_tensor(bytes < 0 ? MemoryAction::kFree : MemoryAction::kAllocate, address, bytes, total,
+                    reserved, device);
+  });
   static std::atomic<void*> real{nullptr};
   if (const auto next =
           shadowed<decltype(&report_usage)>(real, GPUTAP_REPORT_USAGE, __builtin_return_address(0)))
@@ -78,7 +104,7 @@ void report_usage(void* address, int64_t bytes, size_t total, size_t reserved, T
 }
 
 void report_out_of_memory(int64_t bytes, size_t total, size_t reserved, TorchDevice device) {
-  record_tensor(MemoryAction::kFail, nullptr, bytes, total, reserved, device);
+  if (is_followed(device)) record_tensor(MemoryAction::kFail, nullptr, bytes, total, reserved, device);
   static std::atomic<void*> real{nullptr};
   if (const auto next =
           shadowed<decltype(&report_out_of_memory)>(real, GPUTAP_REPORT_FAILURE, __builtin_return_address(0)))

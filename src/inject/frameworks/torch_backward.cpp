@@ -1,6 +1,8 @@
 // PyTorch's backward pass launches its kernels from threads of its own, while the caller waits in
 // torch::autograd::Engine::execute. Standing in front of that function tells whose work they are.
 
+#include "inject/frameworks/torch_backward.h"
+
 #include <atomic>
 
 #include "inject/core/host.h"
@@ -33,8 +35,10 @@ Tensors execute_backward(void* engine, const void* roots, const void* inputs, bo
   static std::atomic<void*> real{nullptr};
   if (real == nullptr) real = find_shadowed(GPUTAP_EXECUTE, __builtin_return_address(0));
   const uint32_t frame = begin_handover();
+  torch::begin_backward_pass();
   Tensors result = reinterpret_cast<decltype(&execute_backward)>(real.load())(
       engine, roots, inputs, keeps_graph, creates_graph, accumulates, outputs);
+  torch::end_backward_pass();
   end_handover(frame);
   // The copy constructor has no definition, so this links only where the result is built in place.
   return result;

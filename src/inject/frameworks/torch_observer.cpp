@@ -15,6 +15,8 @@
 #include "inject/frameworks/learned_work.h"
 #include "inject/frameworks/observation_plan.h"
 #include "inject/frameworks/open_operators.h"
+#include "inject/frameworks/torch_backward.h"
+#include "inject/frameworks/torch_callbacks.h"
 #include "inject/frameworks/torch_ranges.h"
 #include "inject/frameworks/torch_settings.h"
 #include "inject/stacks/stacks.h"
@@ -31,7 +33,8 @@ constexpr uint32_t kMostWorkOfInnerOperators = 8;
 
 // These are written once, before the callbacks are added. The child of a fork keeps them.
 Library library;
-std::array<uint64_t, 2> switched_callbacks{};
+CallbackSet* operator_callbacks = nullptr;
+CallbackSet* range_callbacks = nullptr;
 bool has_no_gpu = false;
 uint32_t first_generation = 0;
 // What the user should know, once the process is linked to the recorder.
@@ -41,18 +44,30 @@ std::atomic<bool> are_callbacks_on{true};
 // Rises each time that they come on.
 std::atomic<uint32_t> observations{0};
 
+std::atomic<bool> is_in_backward_pass{false};
+// One has begun during such a pass, on any thread.
+std::atomic<bool> has_ranges_in_backward{false};
+
 void switch_callbacks(bool on) {
   if (are_callbacks_on.load(std::memory_order_relaxed) == on || !has_operators()) return;
-  struct Switch : std::mutex {};
-  const std::lock_guard lock(per_process<Switch>());
+  const std::lock_guard lock(per_process<CallbackSet::Lock>());
   if (are_callbacks_on == on) return;
   if (on) {
     ++observations;
+    ++detail::lesson_epoch;
     per_process<ObservationPlan>().note_start_of_observation();
+    range_callbacks->list(true);
   }
-  for (const uint64_t callback : switched_callbacks)
-    (on ? library.enable_callback : library.disable_callback)(callback);
+  operator_callbacks->list(on);
   are_callbacks_on = on;
+}
+
+// At the light depth, a backward pass that has never had a range runs with no callback at all.
+void note_backward_pass(bool has_begun) {
+  if (light_period() == 0 || !has_operators() || range_callbacks == nullptr) return;
+  is_in_backward_pass = has_begun;
+  const std::lock_guard lock(per_process<CallbackSet::Lock>());
+  range_callbacks->list(!has_begun || are_callbacks_on || has_ranges_in_backward);
 }
 
 void complain() {
@@ -92,6 +107,7 @@ class ThreadObserver {
     idle_operators_ = 0;
     auto& plan = per_process<ObservationPlan>();
     plan.note_work();
+    is_settled_ = false;
     if (is_always_on()) return open_.give_work(frame, work.is_kernel, false).origin;
 
     const uint64_t call = latest_instruction() != 0 ? mix(latest_instruction(), frame) : 0;
@@ -115,7 +131,20 @@ class ThreadObserver {
     if (!was_trusted || !lesson.is_trusted()) plan.note_doubt(open_.is_in_backward());
     has_given_work_ = !open_.is_empty();
     if (!has_given_work_) switch_callbacks(wants_observation());
+    is_settled_ = !is_on && was_trusted;
     return origin;
+  }
+
+  std::optional<LearnedPlace> settled_place() const {
+    LearnedPlace place = learned_.place();
+    place.call = latest_call_;
+    return is_settled_ && !are_callbacks_on ? std::optional(place) : std::nullopt;
+  }
+
+  void skip_to(const LearnedPlace& place, uint64_t pieces) {
+    per_process<ObservationPlan>().note_work(pieces);
+    learned_.return_to(place);
+    latest_call_ = place.call;
   }
 
  private:
@@ -140,6 +169,8 @@ class ThreadObserver {
   uint32_t idle_operators_ = 0;
   // Inside the operators that are open.
   bool has_given_work_ = false;
+  // The latest work was taken to be as learned.
+  bool is_settled_ = false;
   uint32_t observation_ = 0;
   uint32_t blind_work_ = 0;
   uint64_t latest_call_ = 0;
@@ -165,6 +196,7 @@ NoContext on_start(const Record* record) {
     if (scope != Scope::kUser) {
       if (ThreadObserver* observer = this_observer()) observer->start(record, scope);
     } else if (wants_rows() || per_process<ObservationPlan>().has_had_work()) {
+      if (is_in_backward_pass.load(std::memory_order_relaxed)) has_ranges_in_backward = true;
       start_range(record, library.name(record));
     }
   });
@@ -197,14 +229,31 @@ void observe(void* handle) {
                                     [](const char* path) { return access(path, F_OK) == 0; });
   first_generation = fork_generation;
   ask_about_gradients(library.are_gradients_on);
-  library.add_callback({Scope::kUser, on_start<Scope::kUser>, on_range_end, false});
-  switched_callbacks = {
-      library.add_callback(
-          {Scope::kOperator, on_start<Scope::kOperator>, on_end, library.layout.has_value()}),
-      library.add_callback({Scope::kBackwardNode, on_start<Scope::kBackwardNode>, on_end, false})};
+  // Never destroyed, as PyTorch's threads run on during the exit.
+  range_callbacks = new CallbackSet(library, {{Scope::kUser, on_start<Scope::kUser>, on_range_end, false}});
+  operator_callbacks = new CallbackSet(
+      library, {{Scope::kOperator, on_start<Scope::kOperator>, on_end, library.layout.has_value()},
+                {Scope::kBackwardNode, on_start<Scope::kBackwardNode>, on_end, false}});
+  const std::lock_guard lock(per_process<CallbackSet::Lock>());
+  range_callbacks->list(true);
+  operator_callbacks->list(true);
+}
+
+// Null where PyTorch's work has no operators.
+ThreadObserver* observer_of_work() {
+  return has_operators() && library.name != nullptr ? this_observer() : nullptr;
 }
 
 }  // namespace
+
+void begin_backward_pass() noexcept {
+  guarded([] { note_backward_pass(true); });
+}
+
+void end_backward_pass() noexcept {
+  guarded([] { note_backward_pass(false); });
+}
+
 }  // namespace torch
 
 void look_for_frameworks() {
@@ -215,6 +264,18 @@ void look_for_frameworks() {
   if (library.handle() == nullptr || is_found.exchange(true)) return;
   torch::observe(library.handle());
   detail::is_observing.store(true, std::memory_order_release);
+  ++detail::lesson_epoch;
+}
+
+std::optional<LearnedPlace> settled_place() noexcept {
+  const torch::ThreadObserver* observer = torch::observer_of_work();
+  return observer != nullptr ? observer->settled_place() : LearnedPlace();
+}
+
+void skip_to(const LearnedPlace& place, uint64_t pieces) noexcept {
+  guarded([&] {
+    if (torch::ThreadObserver* observer = torch::observer_of_work()) observer->skip_to(place, pieces);
+  });
 }
 
 WorkOrigin detail::observed_origin(uint32_t frame, Work work) noexcept {
@@ -224,7 +285,7 @@ WorkOrigin detail::observed_origin(uint32_t frame, Work work) noexcept {
   const TimedOverhead timed(turn);
   guarded([&] {
     torch::complain();
-    if (torch::ThreadObserver* observer = torch::library.name != nullptr ? torch::this_observer() : nullptr)
+    if (torch::ThreadObserver* observer = torch::observer_of_work())
       origin = observer->origin_of(frame, work);
   });
   return origin;

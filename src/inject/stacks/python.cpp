@@ -30,15 +30,20 @@ uintptr_t thread_bytecode(uintptr_t code, const Layout& layout, uint32_t index) 
 }
 
 template <Owner owner>
+uintptr_t innermost_frame(const Layout& layout, uintptr_t thread_state) {
+  return follow<owner>(
+      layout.thread.cframe != 0 ? follow<owner>(thread_state, layout.thread.cframe) : thread_state,
+      layout.thread.current_frame);
+}
+
+template <Owner owner>
 size_t walk_frames(const Layout& layout, uintptr_t code_type, uintptr_t thread_state,
                    std::span<RawFrame> frames) {
   const Layout::Frame at = layout.frame;
   const size_t type = layout.type;
   const size_t code_size = layout.code.size;
   const uintptr_t module_call = module_call_code.load(std::memory_order_relaxed);
-  uintptr_t next = follow<owner>(
-      layout.thread.cframe != 0 ? follow<owner>(thread_state, layout.thread.cframe) : thread_state,
-      layout.thread.current_frame);
+  uintptr_t next = innermost_frame<owner>(layout, thread_state);
   RawFrame* out = frames.data();
   RawFrame* const end = out + frames.size();
   // Frames that change meanwhile can form a circle.
@@ -134,6 +139,28 @@ size_t Interpreter::walk(uintptr_t thread_state, Owner owner, std::span<RawFrame
                                      [&](const RawFrame& frame) { return frame.stamp - before - 1 < freed; });
   return static_cast<size_t>(std::shift_left(frames.begin(), frames.end(), frames.rend() - returned) -
                              frames.begin());
+}
+
+[[gnu::hot]] Fingerprint Interpreter::fingerprint(uintptr_t thread_state) const {
+  using enum Owner;
+  const Layout::Frame at = layout_.frame;
+  const uintptr_t module_call = module_call_code.load(std::memory_order_relaxed);
+  uint64_t hash = 0;
+  uintptr_t innermost_module = 0;
+  uintptr_t next = innermost_frame<kThisThread>(layout_, thread_state);
+  for (size_t steps = 3 * kMaxStackDepth; next != 0 && steps != 0; --steps) {
+    const Object<kThisThread> frame(next, 0);
+    next = frame.word(at.previous);
+    if (at.owner != 0 && frame.as(at.owner, uint8_t{}) >= kOwnedByInterpreter) continue;
+    const uintptr_t code = frame.word(at.code) & ~kReferenceFlags;
+    hash = mix(hash, code + (uint64_t{frame.as(at.instruction, uint32_t{})} << 32));
+    if (code != module_call) continue;
+    const uintptr_t module = frame.word(at.locals) & ~kReferenceFlags;
+    hash = mix(hash, module);
+    if (innermost_module == 0) innermost_module = module;
+  }
+  if (innermost_module == 0) return {hash};
+  return {mix(hash, module_at<kThisThread>(innermost_module, layout_).stamp), true};
 }
 
 std::optional<FrameText> Interpreter::describe(const RawFrame& frame, Owner owner, LongTables& tables) const {

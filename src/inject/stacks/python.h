@@ -42,6 +42,12 @@ struct LongTables {
 // module.
 inline std::atomic<uintptr_t> module_call_code{0};
 
+struct Fingerprint {
+  // 0 for no frames. It holds only until a code object is freed.
+  uint64_t hash = 0;
+  bool has_module = false;
+};
+
 // One loaded CPython, with all its subinterpreters. Any thread.
 class Interpreter {
  public:
@@ -54,6 +60,8 @@ class Interpreter {
   }
   // Innermost first. Gives how many, which is 0 where the frames made no sense.
   size_t walk(uintptr_t thread_state, Owner owner, std::span<RawFrame> frames) const;
+  // Of this thread's frames and their modules. It reads the frames alone, which Python keeps in the cache.
+  Fingerprint fingerprint(uintptr_t thread_state) const;
   // Absent where it cannot be read. A frame of the interpreter's own has no line.
   std::optional<FrameText> describe(const RawFrame& frame, Owner owner, LongTables& tables) const;
 

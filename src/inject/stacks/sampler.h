@@ -17,8 +17,9 @@ class WatchedThread {
   void note_call(const python::Interpreter* interpreter, uintptr_t thread_state) {
     interpreter_.store(interpreter, std::memory_order_release);
     thread_state_.store(thread_state, std::memory_order_relaxed);
-    called_at_.store(now().value, std::memory_order_relaxed);
+    note_call(now());
   }
+  void note_call(Time time) { called_at_.store(time.value, std::memory_order_relaxed); }
 
   // On the collector thread.
   void sample();

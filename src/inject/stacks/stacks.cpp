@@ -9,6 +9,7 @@
 #include "inject/core/agent.h"
 #include "inject/core/collector.h"
 #include "inject/core/overhead.h"
+#include "inject/stacks/code_stamps.h"
 #include "inject/stacks/frame_tree.h"
 #include "inject/stacks/interpreters.h"
 #include "inject/stacks/native.h"
@@ -52,6 +53,21 @@ class ThreadStack {
     return python::module_call_code.load(std::memory_order_relaxed) == module_call ? frame : walk();
   }
 
+  uint64_t fingerprint(Time time) {
+    if (generation_ != fork_generation || detail::settings.stacks == wire::Stacks::kNative) return 0;
+    if (watch_ != nullptr) watch_->note_call(time);
+    python::Fingerprint own;
+    for (const python::Interpreter* interpreter : python::interpreters()) {
+      if (const uintptr_t state = interpreter->this_thread_state()) own = interpreter->fingerprint(state);
+      if (own.hash != 0) break;
+    }
+    const auto are_on = detail::are_gradients_on.load(std::memory_order_relaxed);
+    const uint32_t root =
+        is_helper_ || own.hash == 0 ? per_process<Handover>().frame.load(std::memory_order_relaxed) : 0;
+    return mix(own.hash + (own.has_module && are_on != nullptr && are_on() ? 1 : 0),
+               uint64_t{FrameTree::epoch()} << 32 | root, python::code_stamps.latest());
+  }
+
  private:
   uint32_t walk() {
     if (std::exchange(generation_, fork_generation) != fork_generation) {
@@ -93,8 +109,8 @@ class ThreadStack {
 
   uint32_t generation_ = fork_generation;
   bool is_helper_ = is_autograd_thread();
-  StackPath path_;
   std::shared_ptr<WatchedThread> watch_;
+  StackPath path_;
   std::array<RawFrame, kMaxStackDepth> frames_;
 };
 
@@ -129,6 +145,11 @@ uint32_t detail::take_stack() noexcept {
   }
   is_taking_stack = false;
   return frame;
+}
+
+[[gnu::hot]] uint64_t detail::fingerprint_stack(Time time) noexcept {
+  auto* const stack = per_thread<ThreadStack>();
+  return stack != nullptr ? stack->fingerprint(time) : 0;
 }
 
 uint32_t backward_frame(uint32_t parent, const char* node, uint32_t forward, const char* forward_operator) {

@@ -23,6 +23,7 @@ inline bool is_search_due() {
   return due != kNoSearch && now().value >= due;
 }
 uint32_t take_stack() noexcept;
+uint64_t fingerprint_stack(Time time) noexcept;
 
 }  // namespace detail
 
@@ -43,6 +44,13 @@ inline uint32_t current_stack(Time& after) {
   const uint32_t frame = detail::take_stack();
   after = now();
   return frame;
+}
+
+// For a call at that time. Where two of a thread's are equal, so would `current_stack` be, which costs
+// several times as much. 0 where only that can tell.
+inline uint64_t stack_fingerprint(Time time) {
+  if (time.value >= detail::next_search.load(std::memory_order_acquire)) return 0;
+  return detail::has_stacks.load(std::memory_order_acquire) ? detail::fingerprint_stack(time) : 1;
 }
 
 // Stands for the Python instruction at which this thread's latest stack was taken, since one line can have

@@ -115,9 +115,10 @@ def test_operators_are_those_of_torch_profiler_and_the_job_is_unchanged(record, 
 
 
 @unsanitized
-def test_what_is_learned_is_what_would_have_been_observed(record, torch_python):
+@pytest.mark.parametrize("depth", [[], ["--light"]])
+def test_what_is_learned_is_what_would_have_been_observed(record, torch_python, depth):
     job = Program(TRAINING, "libcuda_module_stand_in.so", python=torch_python)
-    found = origins(record(job.command, env={**job.env, **STAND_IN}).whole())[1:]
+    found = origins(record(job.command, *depth, env={**job.env, **STAND_IN}).whole())[1:]
 
     def step(length):
         shape = f"[[{length}]]"
@@ -131,6 +132,22 @@ def test_what_is_learned_is_what_would_have_been_observed(record, torch_python):
     assert all(each[3] for each in found[4200:5000]) and not any(each[3] for each in found[5000:5040])
     # The first of a step has become a doubtful one, and is watched.
     assert not found[-20][3] and all(each[3] for each in found[-15:])
+
+
+@unsanitized
+@pytest.mark.parametrize("in_backward", [False, True])
+def test_the_light_depth_keeps_ranges_around_and_in_backward_passes(record, torch_python, in_backward):
+    job = Program(TRAINING[:TRAINING.index("    for step")] + f"""\
+    batch = torch.ones(4, requires_grad=True)
+    if {in_backward}:
+        batch.register_hook(torch.profiler.record_function("inside")(lambda _: None))
+    for step in range(280):
+        with torch.profiler.record_function("around"):
+            model(batch).sum().backward()
+    run(*words("sync"))
+""", "libcuda_module_stand_in.so", python=torch_python)
+    counts = record(job.command, "--light", env={**job.env, **STAND_IN}).whole().counts("ranges")
+    assert (counts["around"], counts.get("inside", 0)) == (280, 280 * in_backward)
 
 
 @unsanitized

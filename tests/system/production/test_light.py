@@ -54,14 +54,14 @@ def test_cupti_is_never_loaded(start_light):
     with open(f"/proc/{job.line()}/maps") as maps:
         assert "libcupti" not in maps.read()
     job.resume()
-    assert job.finish().whole().report["processes"][0]["properties"]["light"] == "100"
+    assert job.finish().whole().report["processes"][0]["properties"]["light"] == "400"
 
 
 def test_totals_are_estimates_whose_intervals_hold_the_full_traces(cuda):
     light = cuda(STEPS, "--light").whole()
     kernels, full = by_name(light), by_name(cuda(STEPS).whole())
     assert {name: each["count"] for name, each in kernels.items()} == {name: each["count"] for name, each in full.items()}
-    assert 20 < kernels["tick()"]["timed"] < 200 and "timed" not in full["tick()"]
+    assert 10 < kernels["tick()"]["timed"] < 100 and "timed" not in full["tick()"]
     for name, kernel in kernels.items():
         assert kernel["total_low_ns"] <= kernel["total_ns"] <= kernel["total_high_ns"]
         assert kernel["share"] == pytest.approx(full[name]["share"], abs=0.02)

@@ -4,13 +4,13 @@
 #include <cuda.h>
 
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "base/relaxed.h"
 #include "schema/field.h"
 
 namespace gputap::cuda::light {
@@ -35,7 +35,7 @@ class Context {
 
   // The legacy stream and the blocking ones wait for each other with no call that says so. Each kind counts
   // its work here.
-  std::atomic<uint64_t>& work_count(bool is_legacy) { return work_counts_[is_legacy ? 1 : 0]; }
+  Relaxed<uint64_t>& work_count(bool is_legacy) { return work_counts_[is_legacy ? 1 : 0]; }
 
   // These are for the thread that polls.
 
@@ -55,7 +55,7 @@ class Context {
   CUcontext handle_;
   Maybe32 device_;
   bool is_primary_ = false;
-  std::array<std::atomic<uint64_t>, 2> work_counts_{};
+  std::array<Relaxed<uint64_t>, 2> work_counts_;
   std::mutex mutex_;
   std::vector<CUevent> spare_;
   std::once_flag asked_for_word_;

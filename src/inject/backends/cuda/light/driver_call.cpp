@@ -1,7 +1,5 @@
 #include "inject/backends/cuda/light/driver_call.h"
 
-#include <atomic>
-
 #include "inject/backends/common/api_call.h"
 #include "inject/backends/cuda/failures.h"
 #include "schema/failures.h"
@@ -9,24 +7,42 @@
 namespace gputap::cuda::light {
 
 inject::ApiCall begin_call(const DriverCall& call) noexcept {
-  // Far above CUPTI's, whose windows lie in the same trace.
-  static std::atomic<uint64_t> last_correlation{uint64_t{1} << 44};
   if (!call.is_recorded) return {};
   inject::ApiCall begun{
       .name = call.function.symbol,
-      .correlation = last_correlation.fetch_add(1, std::memory_order_relaxed) + 1,
+      .correlation = next_correlation(),
       .api = inject::Api::kCudaDriver,
       .matters = call.function.action != Action::kQueryStream && call.function.action != Action::kQueryEvent};
   if (begun.matters || inject::is_call_wanted(begun.api, false)) inject::enter_call(begun);
   return begun;
 }
 
-Time end_call(const DriverCall& call, const inject::ApiCall& begun, CUresult result) noexcept {
+[[gnu::hot]] Time end_call(const DriverCall& call, const inject::ApiCall& begun, CUresult result) noexcept {
   if (!call.is_recorded) return {};
   const Time end = inject::now();
   if (begun.begin) inject::leave_call(begun, end, result);
+  if (result == CUDA_SUCCESS) return end;
   if (const std::optional<FaultKind> fault = fault_of(Backend::kCuda, result)) record_fault(*fault);
   return end;
+}
+
+[[gnu::hot]] void write_launch(const inject::ApiCall& begun, const char* name, uint32_t frame, Start start) {
+  inject::note_launching_thread();
+  if (inject::Writer out; out) {
+    out.write_detail(Launch{.time = begun.begin,
+                            .correlation = begun.correlation,
+                            .name = out.literal(name),
+                            .backend = Backend::kCuda,
+                            .frame = frame,
+                            .start = start,
+                            .signature = begun.signature});
+  }
+}
+
+void write_refusal(const inject::ApiCall& begun, CUresult result) {
+  if (has_run_into_fault(result)) return;
+  if (inject::Writer out; out)
+    out.write_detail(LaunchEnd{.correlation = begun.correlation, .backend = Backend::kCuda});
 }
 
 }  // namespace gputap::cuda::light

@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <tuple>
@@ -21,6 +22,7 @@ enum class Action : uint8_t {
   kLaunchCooperative,
   kLaunchGraph,
   kCopy,
+  kCopyOnDevice,
   kCopyToPeer,
   kCopy2d,
   kCopy3d,
@@ -100,14 +102,24 @@ struct DriverCall {
   const HookedFunction& function;
   DriverEntry real = nullptr;
   bool is_per_thread = false;
-  std::array<uint64_t, 11> words{};
+  const std::array<uint64_t, 11>& words;
   // False where CUPTI records it, in a window of full tracing.
   bool is_recorded = true;
 };
 
+inline uint64_t next_correlation() {
+  // Far above CUPTI's, whose windows lie in the same trace.
+  static constinit std::atomic<uint64_t> last{uint64_t{1} << 44};
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
 // The two ends of a call in the trace. Both do nothing for one that CUPTI records.
 inject::ApiCall begin_call(const DriverCall& call) noexcept;
 Time end_call(const DriverCall& call, const inject::ApiCall& begun, CUresult result) noexcept;
+
+// Of a kernel or a graph: ahead of its call, and after one that failed. `name` lives as long as the process.
+void write_launch(const inject::ApiCall& begun, const char* name, uint32_t frame, Start start);
+void write_refusal(const inject::ApiCall& begun, CUresult result);
 
 // Each passes the call on.
 CUresult give_work(const DriverCall& call);

@@ -26,8 +26,6 @@ struct Functions {
   std::map<const void*, const char*> graphs;
   uint64_t graph_count = 0;
 };
-// Rises when kernels are forgotten.
-std::atomic<uint64_t> kernel_generation{1};
 
 // A thread's own copies of the loaded ones, which spare it the lock.
 struct RecentKernel {
@@ -67,7 +65,7 @@ KernelFacts facts_of(CUfunction function, const Context& context) {
   auto* const all = inject::per_thread<RecentKernels>();
   if (all == nullptr) return shared_facts_of(key);
   RecentKernel& recent = (*all)[mix(0, std::bit_cast<uintptr_t>(function)) % all->size()];
-  const uint64_t generation = kernel_generation.load(std::memory_order_acquire);
+  const uint64_t generation = kernel_generation();
   if (recent.key != key || recent.generation != generation || !recent.facts.is_loaded) [[unlikely]] {
     recent = {key, generation, shared_facts_of(key)};
   }
@@ -91,7 +89,7 @@ void forget_kernels() {
   auto& functions = inject::per_process<Functions>();
   const std::lock_guard lock(functions.mutex);
   functions.kernels.clear();
-  kernel_generation.fetch_add(1, std::memory_order_release);
+  detail::kernel_generation.fetch_add(1, std::memory_order_release);
 }
 
 const char* name_of_graph(CUgraphExec graph) {

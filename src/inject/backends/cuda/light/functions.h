@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <atomic>
 #include <cstdint>
 
 #include "inject/backends/cuda/light/context.h"
@@ -20,12 +21,20 @@ struct KernelFacts {
   bool is_loaded = false;
 };
 
+namespace detail {
+
+inline std::atomic<uint64_t> kernel_generation{1};
+
+}  // namespace detail
+
 // `function` is a CUfunction or a CUkernel.
 KernelFacts facts_of(CUfunction function, const Context& context);
 // After its first launch. Asking for its resources any earlier would load it.
 KernelFacts note_loaded(CUfunction function, const Context& context);
 // Their handles may now be given to others.
 void forget_kernels();
+// Rises with that.
+inline uint64_t kernel_generation() { return detail::kernel_generation.load(std::memory_order_acquire); }
 
 // Lives as long as the process.
 const char* name_of_graph(CUgraphExec graph);

@@ -68,7 +68,7 @@ CUresult look_up(const DriverCall& call) {
   return result;
 }
 
-[[gnu::noinline]] int intercept(const Hook& hook, const std::array<uint64_t, 11>& words) {
+[[gnu::noinline, gnu::hot]] int intercept(const Hook& hook, const std::array<uint64_t, 11>& words) {
   const DriverEntry real = hook.real.load(std::memory_order_acquire);
   DriverCall call{*hook.function, real, hook.is_per_thread, words};
   const Action action = call.function.action;

@@ -32,7 +32,7 @@ bool poll(inject::Round round) {
 // Not among the registered ones, since the C API has no light depth.
 constexpr inject::Collector kLightCollector{.backend = Backend::kCuda, .poll = poll};
 
-void begin_following() {
+[[gnu::cold]] void begin_following() {
   const OwnCalls own;
   // A program may make its first calls before it starts the driver.
   if (!describe_devices() || inject::per_process<Following>().has_begun.exchange(true)) return;
@@ -47,7 +47,7 @@ void begin_following() {
 
 }  // namespace
 
-bool start_following() noexcept {
+[[gnu::hot]] bool start_following() noexcept {
   if (!inject::has_recorder() || inject::light_period() == 0) return false;
   bool has_begun = false;
   inject::guarded([&] {

@@ -13,6 +13,8 @@ class Sampling {
  public:
   // Of the work that has one key.
   struct Tally {
+    bool is_due() const { return until_next == 1; }
+
     uint32_t seen = 0;
     uint32_t until_next = 1;
     // 0 until one has been timed.
@@ -21,12 +23,17 @@ class Sampling {
 
   explicit Sampling(uint32_t period) : period_(period) {}
 
-  bool takes(Tally& tally) {
+  // For a piece that is not timed. A sample that was due stays so.
+  void pass(Tally& tally) {
     credit_ = std::min(credit_ + kExtraShare, kMostExtras * period_);
     tally.seen += tally.seen < UINT32_MAX ? 1 : 0;
-    if (--tally.until_next != 0) [[likely]] {
-      return false;
-    }
+    tally.until_next -= tally.is_due() ? 0 : 1;
+  }
+
+  bool takes(Tally& tally) {
+    const bool is_due = tally.is_due();
+    pass(tally);
+    if (!is_due) return false;
     const uint64_t usual_gap = usual_gap_of(tally);
     const uint64_t gap = std::min<uint64_t>(tally.seen / 2 + 1, usual_gap);
     // Random, so that it does not keep step with a program's loops.
@@ -47,7 +54,7 @@ class Sampling {
 
  private:
   // Work that is longer is timed more often in proportion, which holds the cost to one share of its time.
-  static constexpr uint64_t kLongNs = 40'000;
+  static constexpr uint64_t kLongNs = 10'000;
   // New work gets at most that many samples for each usual one, after a first supply.
   static constexpr uint64_t kExtraShare = 2;
   static constexpr uint64_t kMostExtras = 4096;

@@ -12,20 +12,23 @@
 namespace gputap::cuda::light {
 namespace {
 
-// Among kernels that start early, marks are this much rarer.
-constexpr uint64_t kEarlyFactor = 8;
-constexpr size_t kMaxKnown = size_t{1} << 16;
+constexpr size_t kMaxKinds = size_t{1} << 16;
+// Of those, the ones that last. A kind must have come that often to be one.
+constexpr size_t kMaxPatterns = size_t{1} << 14;
+constexpr uint32_t kLeastSeenForPattern = 4;
 // Seconds of the fastest launches, which pile up only where the driver holds the polling thread.
 constexpr size_t kMaxBacklog = size_t{1} << 20;
+
+void report_lost(const Work& work, uint64_t correlation) {
+  inject::report_loss(LossCause::kNoTimes, 1);
+  if (!std::holds_alternative<Dispatch>(work.record)) return;
+  if (inject::Writer out; out)
+    out.write_detail(LaunchEnd{.correlation = correlation, .backend = Backend::kCuda});
+}
 
 bool is_calibration_due(uint64_t timed) { return timed <= 16 || timed % 64 == 0; }
 
 }  // namespace
-
-uint64_t Stream::others_work() const {
-  const bool is_legacy = handle_ == CU_STREAM_LEGACY;
-  return is_legacy || is_blocking_ ? context_->work_count(!is_legacy).load(std::memory_order_relaxed) : 0;
-}
 
 uint64_t Stream::mark(Mark::Follows follows, uint64_t changes) {
   static constinit DriverFunction<CUevent, CUstream> record("cuEventRecord");
@@ -45,24 +48,41 @@ uint64_t Stream::mark(Mark::Follows follows, uint64_t changes) {
   if (others_work() != others_work_) mark.follows = Mark::Follows::kObstacle;
   backlog_.marks.push_back(mark);
   ++marks_;
-  marked_pieces_ = std::max(marked_pieces_, mark.covers);
+  marked_pieces_ = std::max<uint64_t>(marked_pieces_, mark.covers);
   return ++changes_;
+}
+
+Stream::Kind& Stream::kind_of(uint64_t key) {
+  if (kinds_.size() >= kMaxKinds)
+    std::erase_if(kinds_, [](const auto& each) { return !each.second.pattern; });
+  return kinds_[key];
+}
+
+Stream::Kind* Stream::keep_pattern(const Work& work) {
+  Kind& kind = kind_of(work.key);
+  if (!kind.pattern && kind.tally.seen >= kLeastSeenForPattern && patterns_ < kMaxPatterns) {
+    kind.pattern = std::make_unique<const Work>(work);
+    ++patterns_;
+  }
+  return kind.pattern ? &kind : nullptr;
 }
 
 Stream::Ticket Stream::begin_work(uint64_t key, Handling handling) {
   std::unique_lock lock(mutex_);
-  if (known_.size() >= kMaxKnown) known_.clear();
-  Known& known = known_[key];
-  Ticket ticket{.key = key, .changes = ++changes_};
+  Kind& known = kind_of(key);
+  Ticket ticket{.key = key, .changes = ++changes_, .may_repeat = handling != Handling::kAlwaysTimed};
   ticket.is_timed = sampling_.takes(known.tally) || handling == Handling::kAlwaysTimed;
+  known.may_repeat = !known.tally.is_due();
   ticket.stands_for = ++known.since_timed;
-  if (ticket.is_timed) known.since_timed = 0;
-  const bool is_due =
-      pieces_ - marked_pieces_ >= kLightMarkEvery * (handling == Handling::kStartsEarly ? kEarlyFactor : 1);
-  if (handle_ == CU_STREAM_LEGACY || is_blocking_)
-    context_->work_count(!is_blocking_).fetch_add(1, std::memory_order_relaxed);
+  if (ticket.is_timed) {
+    known.since_timed = 0;
+    open_timings_ += 1;
+  }
+  const bool is_due = is_mark_due(handling == Handling::kStartsEarly);
+  count_for_others();
   const uint64_t others = others_work();
-  const bool has_obstacle = std::exchange(others_work_, others) != others || has_obstacle_;
+  const bool has_obstacle = others_work_ != others || has_obstacle_;
+  others_work_ = others;
   has_obstacle_ = false;
   if (!has_obstacle && !is_due && !ticket.is_timed) [[likely]] {
     return ticket;
@@ -89,7 +109,7 @@ Stream::Ticket Stream::begin_work(uint64_t key, Handling handling) {
 void Stream::end_gate(uint64_t key) {
   const bool was_in_time = open_gate();
   const std::lock_guard lock(mutex_);
-  Known& known = known_[key];
+  Kind& known = kind_of(key);
   // Once may be the scheduler's doing.
   known.blocks = was_in_time ? 0 : std::min(known.blocks + 1, 8U);
   if (was_in_time) return;
@@ -99,13 +119,15 @@ void Stream::end_gate(uint64_t key) {
     backlog_.marks.back().follows = Mark::Follows::kObstacle;
 }
 
-void Stream::end_work(const Ticket& ticket, const Work* work) {
+Stream::Kind* Stream::end_work(const Ticket& ticket, const Work* work) {
   std::unique_lock lock(mutex_);
-  const bool is_lost = work != nullptr && backlog_.work.size() >= kMaxBacklog;
+  const bool is_lost = work != nullptr && backlog_.pieces.size() >= kMaxBacklog;
   if (work != nullptr && !is_lost) {
     backlog_.work.emplace_back(*work).stands_for = ticket.stands_for;
-    ++pieces_;
+    backlog_.pieces.emplace_back();
+    pieces_ += 1;
   }
+  Kind* const kind = work != nullptr && ticket.may_repeat && !work->may_block ? keep_pattern(*work) : nullptr;
   lock.unlock();
   // No other thread can ask how far such a stream has got.
   if (work != nullptr && (ticket.is_timed || handle_ == CU_STREAM_PER_THREAD)) {
@@ -113,12 +135,30 @@ void Stream::end_work(const Ticket& ticket, const Work* work) {
     mark(!ticket.is_timed || is_lost ? kAnything : ticket.is_gated ? kGatedWork : kTimedWork, ticket.changes);
   }
   if (ticket.is_gated) end_gate(ticket.key);
-  if (!is_lost) return;
-  inject::report_loss(LossCause::kNoTimes, 1);
-  if (const auto* kernel = std::get_if<Dispatch>(&work->record)) {
-    if (inject::Writer out; out)
-      out.write_detail(LaunchEnd{.correlation = kernel->correlation, .backend = Backend::kCuda});
+  if (ticket.is_timed) {
+    lock.lock();
+    open_timings_ -= 1;
+    lock.unlock();
   }
+  if (is_lost)
+    report_lost(*work, std::visit([](const auto& record) { return record.correlation; }, work->record));
+  return kind;
+}
+
+[[gnu::hot]] void Stream::end_repeat(Kind& kind, Repeat repeat) {
+  std::unique_lock lock(mutex_);
+  ++changes_;
+  ++kind.since_timed;
+  sampling_.pass(kind.tally);
+  kind.may_repeat = !kind.tally.is_due();
+  if (backlog_.pieces.size() >= kMaxBacklog) [[unlikely]] {
+    lock.unlock();
+    return report_lost(*kind.pattern, repeat.correlation);
+  }
+  repeat.like = kind.pattern.get();
+  // The thread that polls has had it in its own cache.
+  __builtin_prefetch(&backlog_.pieces.emplace_back(repeat) + 4, 1);
+  pieces_ += 1;
 }
 
 uint64_t Stream::mark_tail() {
@@ -150,7 +190,11 @@ void Stream::take_backlog(Backlog& empty) {
 
 void Stream::note_duration(uint64_t key, uint64_t ns) {
   const std::lock_guard lock(mutex_);
-  if (const auto known = known_.find(key); known != known_.end()) sampling_.note(known->second.tally, ns);
+  const auto found = kinds_.find(key);
+  if (found == kinds_.end()) return;
+  Kind& kind = found->second;
+  sampling_.note(kind.tally, ns);
+  kind.may_repeat = !kind.tally.is_due();
 }
 
 }  // namespace gputap::cuda::light

@@ -13,6 +13,7 @@
 
 #include "inject/backends/cuda/light/context.h"
 #include "inject/backends/cuda/light/sampling.h"
+#include "inject/core/host.h"
 #include "schema/records.h"
 
 namespace gputap::cuda::light {
@@ -51,8 +52,18 @@ struct Drained {
   uint64_t ns = 0;
 };
 
+// All that tells a piece of work from its like.
+struct Repeat {
+  uint64_t correlation = 0;
+  Time called;
+  Time queued;
+  // Null for the next of the backlog's `work`. It lives as long as the stream.
+  const Work* like = nullptr;
+};
+
 // What the launching threads leave for the one that polls.
 struct Backlog {
+  std::vector<Repeat> pieces;
   std::vector<Work> work;
   std::vector<Mark> marks;
   std::vector<Drained> drains;
@@ -71,6 +82,19 @@ class Stream {
     kStartsEarly,
   };
 
+  // The work that has one key. It is the stream's own.
+  struct alignas(64) Kind {
+    // Whether the next may go untimed. It is read without the lock.
+    Relaxed<bool> may_repeat;
+    uint32_t since_timed = 0;
+    Sampling::Tally tally;
+    // Gates in a row that the watchdog had to open, and the samples that go without one for that.
+    uint32_t blocks = 0;
+    uint32_t ungated_left = 0;
+    // With it, the kind lasts as long as the stream.
+    std::unique_ptr<const Work> pattern;
+  };
+
   // From before a piece of work's call to after it.
   struct Ticket {
     uint64_t key = 0;
@@ -78,6 +102,7 @@ class Stream {
     uint32_t stands_for = 0;
     bool is_timed = false;
     bool is_gated = false;
+    bool may_repeat = false;
   };
 
   Stream(CUstream handle, std::shared_ptr<Context> context, uint32_t queue, bool is_blocking, uint32_t period)
@@ -94,8 +119,20 @@ class Stream {
   bool is_blocking() const { return is_blocking_; }
 
   Ticket begin_work(uint64_t key, Handling handling);
-  // Null where the call failed.
-  void end_work(const Ticket& ticket, const Work* work);
+  // `work` is null where the call failed. Gives its kind, where its like may go by the next two.
+  Kind* end_work(const Ticket& ticket, const Work* work);
+
+  // For a piece that needs no timing. False where it must go by the two above.
+  bool begin_repeat(const Kind& kind, bool starts_early) {
+    if (!kind.may_repeat || has_obstacle_ || open_timings_ != 0 || others_work() != others_work_)
+      return false;
+    if (is_mark_due(starts_early)) [[unlikely]] {
+      inject::guarded([&] { mark(); });
+    }
+    count_for_others();
+    return true;
+  }
+  void end_repeat(Kind& kind, Repeat repeat);
 
   // Marks the work that has no mark behind it yet. Gives the number of marks, for `note_drained`.
   uint64_t mark_tail();
@@ -108,40 +145,50 @@ class Stream {
   void note_duration(uint64_t key, uint64_t ns);
 
  private:
-  struct Known {
-    Sampling::Tally tally;
-    uint32_t since_timed = 0;
-    // Gates in a row that the watchdog had to open, and the samples that go without one for that.
-    uint32_t blocks = 0;
-    uint32_t ungated_left = 0;
-  };
-
   // It follows timed work, or nothing, only where nothing else was added since `changes`. Gives the new
   // `changes`, or 0 where there is no mark.
   uint64_t mark(Mark::Follows follows = {}, uint64_t changes = 0);
 
   void end_gate(uint64_t key);
   // Rises with the work that this stream waits for unasked.
-  uint64_t others_work() const;
+  uint64_t others_work() const {
+    const bool is_legacy = handle_ == CU_STREAM_LEGACY;
+    return is_legacy || is_blocking_ ? uint64_t{context_->work_count(!is_legacy)} : 0;
+  }
+  void count_for_others() {
+    if (handle_ == CU_STREAM_LEGACY || is_blocking_) context_->work_count(!is_blocking_) += 1;
+  }
+  bool is_mark_due(bool starts_early) const {
+    // Among kernels that start early, marks are this much rarer.
+    constexpr uint64_t kEarlyFactor = 8;
+    return pieces_ >= marked_pieces_ + kLightMarkEvery * (starts_early ? kEarlyFactor : 1);
+  }
+  // These need the lock.
+  Kind& kind_of(uint64_t key);
+  Kind* keep_pattern(const Work& work);
 
   const CUstream handle_;
   const std::shared_ptr<Context> context_;
   const uint32_t queue_;
   const bool is_blocking_;
 
+  // It guards all below, though the relaxed ones are also read without it.
   std::mutex mutex_;
-  Sampling sampling_;
-  std::unordered_map<uint64_t, Known> known_;
-  Backlog backlog_;
-  uint64_t pieces_ = 0;
-  uint64_t marked_pieces_ = 0;
-  uint64_t marks_ = 0;
-  // Rises with each piece that begins and each mark.
-  uint64_t changes_ = 0;
-  uint64_t timed_ = 0;
-  bool has_obstacle_ = false;
+  Relaxed<bool> has_obstacle_;
+  // Pieces that are between their marks.
+  Relaxed<uint32_t> open_timings_;
+  Relaxed<uint64_t> pieces_;
+  Relaxed<uint64_t> marked_pieces_;
   // As of its latest work.
-  uint64_t others_work_ = 0;
+  Relaxed<uint64_t> others_work_;
+  // Rises with each piece and each mark.
+  uint64_t changes_ = 0;
+  Sampling sampling_;
+  Backlog backlog_;
+  std::unordered_map<uint64_t, Kind> kinds_;
+  size_t patterns_ = 0;
+  uint64_t marks_ = 0;
+  uint64_t timed_ = 0;
 };
 
 }  // namespace gputap::cuda::light

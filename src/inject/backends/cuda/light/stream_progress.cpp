@@ -15,16 +15,28 @@ namespace {
 // microseconds.
 constexpr uint64_t kSurelyQueuedNs = 30'000;
 
+// The recorder converts the call's own times a little differently, and no work may precede its call.
+constexpr uint64_t kClockSlackNs = 500;
+
 uint64_t less(uint64_t from, uint64_t amount) { return from - std::min(from, amount); }
 
 }  // namespace
 
 void StreamProgress::take_backlog() {
+  backlog_.pieces.clear();
   backlog_.work.clear();
   backlog_.marks.clear();
   backlog_.drains.clear();
   stream_->take_backlog(backlog_);
-  work_.insert(work_.end(), backlog_.work.begin(), backlog_.work.end());
+  const auto to_ns = clock_.converter();
+  auto whole = backlog_.work.begin();
+  for (const Repeat& piece : backlog_.pieces) {
+    Work& work = work_.emplace_back(piece.like != nullptr ? *piece.like : *whole++);
+    if (piece.like == nullptr) continue;
+    std::visit([&](auto& record) { record.correlation = piece.correlation; }, work.record);
+    work.queued_ns = to_ns(piece.queued);
+    work.called_ns = std::min(to_ns(piece.called) + kClockSlackNs, work.queued_ns);
+  }
   marks_.insert(marks_.end(), backlog_.marks.begin(), backlog_.marks.end());
   for (const auto& [marks, ns] : backlog_.drains) {
     if (marks > marks_read_) marks_[marks - marks_read_ - 1].over_by_ns = ns;

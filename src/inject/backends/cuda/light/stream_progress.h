@@ -8,6 +8,7 @@
 #include "inject/backends/cuda/light/placement.h"
 #include "inject/backends/cuda/light/stream.h"
 #include "inject/backends/cuda/light/usual_durations.h"
+#include "inject/core/host_clock.h"
 
 namespace gputap::cuda::light {
 
@@ -22,7 +23,7 @@ class StreamProgress {
   // No thread has it at hand.
   bool is_abandoned() const { return stream_.use_count() == 1; }
   // It had been given work since the poll before the last.
-  bool was_active() const { return !backlog_.work.empty(); }
+  bool was_active() const { return !backlog_.pieces.empty(); }
   bool has_open_work() const { return !work_.empty() || !marks_.empty(); }
 
   // Hold OwnCalls.
@@ -46,6 +47,7 @@ class StreamProgress {
   void write_first(uint64_t begin_ns, uint64_t end_ns, Timing timing);
 
   std::shared_ptr<Stream> stream_;
+  inject::HostClock clock_;
   Backlog backlog_;
   std::deque<Work> work_;
   std::deque<Mark> marks_;

@@ -31,7 +31,7 @@ Stream* Streams::find(CUstream handle) {
   if (recent == nullptr) return nullptr;
   const Key key{handle, is_default(handle) ? current_context() : nullptr,
                 handle == CU_STREAM_PER_THREAD ? inject::this_thread() : 0};
-  const uint64_t generation = generation_.load(std::memory_order_acquire);
+  const uint64_t generation = this->generation();
   if (recent->key != key || recent->generation != generation || recent->owner != this || !recent->stream)
       [[unlikely]] {
     *recent = {this, key, generation, find_or_add(key)};

@@ -22,6 +22,9 @@ class Streams {
   // Ahead of a wait for the whole context. Gives the streams that it marked, each with what `mark_tail` gave.
   std::vector<std::pair<std::shared_ptr<Stream>, uint64_t>> mark_all_in(CUcontext context);
 
+  // Rises when a handle may come to mean another stream.
+  uint64_t generation() const { return generation_.load(std::memory_order_acquire); }
+
   // Whether a stream is being captured into a graph.
   bool has_captures() const { return captures_.load(std::memory_order_relaxed) != 0; }
   // Returns once no poll is under way, since asking about a stream would spoil its capture.
@@ -58,7 +61,6 @@ class Streams {
   std::map<Key, std::shared_ptr<Stream>> entries_;
   std::map<CUcontext, std::shared_ptr<Context>> contexts_;
   std::list<Polled> new_;
-  // Rises when a handle may come to mean another stream.
   std::atomic<uint64_t> generation_{0};
   std::atomic<uint32_t> captures_{0};
 

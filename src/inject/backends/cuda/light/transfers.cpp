@@ -58,6 +58,8 @@ Copy copy_of(const DriverCall& call) {
     case Action::kCopy:
       return copy_between(contains(name, "Dto") ? Side::kDevice : side_at(call.words[1]),
                           contains(name, "toD") ? Side::kDevice : side_at(call.words[0]), call.words[2]);
+    case Action::kCopyOnDevice:
+      return copy_between(Side::kDevice, Side::kDevice, call.words[2]);
     case Action::kCopyToPeer:
       return {.bytes = call.words[4], .direction = Direction::kPeerToPeer};
     case Action::kCopy2d:

@@ -6,9 +6,9 @@
 #include "base/system.h"
 #include "inject/backends/common/api_call.h"
 #include "inject/backends/cuda/driver.h"
-#include "inject/backends/cuda/failures.h"
 #include "inject/backends/cuda/launch_shape.h"
 #include "inject/backends/cuda/light/functions.h"
+#include "inject/backends/cuda/light/repeated_work.h"
 #include "inject/backends/cuda/light/streams.h"
 #include "inject/backends/cuda/light/transfers.h"
 #include "inject/backends/cuda/sole_launch.h"
@@ -47,6 +47,7 @@ class WorkCall {
 
   void begin();
   void end(CUresult result);
+  void note_in(Routine& routine, uint64_t cue) const;
 
  private:
   bool is_kernel() const { return call_.function.action < Action::kLaunchGraph; }
@@ -68,6 +69,7 @@ class WorkCall {
   inject::ApiCall begun_;
   Work work_;
   std::optional<Stream::Ticket> ticket_;
+  Stream::Kind* kind_ = nullptr;
 };
 
 void WorkCall::read_launch() {
@@ -108,20 +110,10 @@ Stream::Handling WorkCall::describe() {
 
 void WorkCall::announce() {
   if (!is_graph()) inject::attribute_call(begun_, {work_.key, is_kernel()});
-  // One kernel and grid can serve products of different depths.
-  work_.key = mix(work_.key, begun_.signature);
-  if (!is_kernel() && !is_graph()) return;
-  inject::note_launching_thread();
-  const uint32_t frame = nvtx::stack_of_kernel(begun_.frame);
-  if (inject::Writer out; out) {
-    out.write_detail(Launch{.time = begun_.begin,
-                            .correlation = begun_.correlation,
-                            .name = out.literal(work_.name),
-                            .backend = Backend::kCuda,
-                            .frame = frame,
-                            .start = start_,
-                            .signature = begun_.signature});
-  }
+  // One kernel and grid can serve products of different depths, and a handle can pass to another kernel.
+  work_.key = mix(work_.key, begun_.signature, std::bit_cast<uintptr_t>(work_.name));
+  if (is_kernel() || is_graph())
+    write_launch(begun_, work_.name, nvtx::stack_of_kernel(begun_.frame), start_);
 }
 
 void WorkCall::begin() {
@@ -176,22 +168,49 @@ void WorkCall::end(CUresult result) {
     kernel.scratch_bytes = facts_.local_bytes;
     kernel.vector_registers = facts_.registers;
   }
-  if (ticket_) stream_->end_work(*ticket_, has_run ? &work_ : nullptr);
+  if (ticket_) kind_ = stream_->end_work(*ticket_, has_run ? &work_ : nullptr);
   if (result == CUDA_SUCCESS) note_collectives();
-  if (!has_run && stream_ != nullptr && (is_kernel() || is_graph()) && !has_run_into_fault(result)) {
-    if (inject::Writer out; out)
-      out.write_detail(LaunchEnd{.correlation = begun_.correlation, .backend = Backend::kCuda});
-  }
+  if (!has_run && stream_ != nullptr && (is_kernel() || is_graph())) write_refusal(begun_, result);
   end_call(call_, begun_, result);
+}
+
+void WorkCall::note_in(Routine& routine, uint64_t cue) const {
+  const std::optional<inject::LearnedPlace> place = ticket_ ? inject::settled_place() : std::nullopt;
+  if (!place) return routine.lose_track();
+  routine.note(cue, {.stream = stream_,
+                     .kind = kind_,
+                     .kernel = is_kernel() ? work_.name : nullptr,
+                     .origin = {begun_.frame, begun_.signature},
+                     .start = start_,
+                     .place = *place});
+}
+
+[[gnu::noinline]] CUresult give_new_work(const DriverCall& call, Routine* routine, uint64_t cue) {
+  if (routine != nullptr) routine->catch_up();
+  WorkCall work(call);
+  inject::guarded([&] { work.begin(); });
+  const CUresult result = call.pass_on();
+  inject::guarded([&] {
+    work.end(result);
+    if (routine != nullptr) work.note_in(*routine, cue);
+  });
+  return result;
 }
 
 }  // namespace
 
-CUresult give_work(const DriverCall& call) {
-  WorkCall work(call);
-  inject::guarded([&] { work.begin(); });
-  const CUresult result = call.pass_on();
-  inject::guarded([&] { work.end(result); });
+[[gnu::hot]] CUresult give_work(const DriverCall& call) {
+  auto* const routine = inject::per_thread<Routine>();
+  const Time time = inject::now();
+  const uint64_t cue = cue_of(call, time);
+  const Routine::Entry* entry = routine != nullptr ? routine->expected(cue) : nullptr;
+  if (entry == nullptr || !entry->stream->begin_repeat(*entry->kind, entry->start == Start::kEarly))
+      [[unlikely]] {
+    return give_new_work(call, routine, cue);
+  }
+  routine->advance();
+  const CUresult result = repeat_work(call, time, *entry);
+  routine->prefetch_kind();
   return result;
 }
 

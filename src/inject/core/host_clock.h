@@ -5,7 +5,7 @@
 
 #include "inject/core/agent.h"
 
-namespace gputap::api {
+namespace gputap::inject {
 
 // Under a recorder, the agent reads the cycle counter. Records are converted soon after their event, so each
 // is dated back from a fresh reading of both clocks, at the average rate so far.
@@ -34,8 +34,8 @@ class HostClock {
 
   Converter converter() const {
     if (first_.ticks == 0) return {{}, 1};
-    const Reading now = read();
-    return {now, static_cast<double>(now.ns - first_.ns) / static_cast<double>(now.ticks - first_.ticks)};
+    const Reading last = read();
+    return {last, static_cast<double>(last.ns - first_.ns) / static_cast<double>(last.ticks - first_.ticks)};
   }
 
  private:
@@ -43,16 +43,14 @@ class HostClock {
   static Reading read() {
     constexpr uint64_t kMaxGapTicks = 2000;
     for (int tries = 1;; ++tries) {
-      const uint64_t before = inject::now().value;
+      const uint64_t before = now().value;
       const uint64_t ns = clock_ns();
-      const uint64_t gap = inject::now().value - before;
+      const uint64_t gap = now().value - before;
       if (gap < kMaxGapTicks || tries == 4) return {before + gap / 2, ns};
     }
   }
 
-  Reading first_ = inject::has_recorder() && inject::clock_source() == wire::ClockSource::kCycleCounter
-                       ? read()
-                       : Reading{};
+  Reading first_ = has_recorder() && clock_source() == wire::ClockSource::kCycleCounter ? read() : Reading{};
 };
 
-}  // namespace gputap::api
+}  // namespace gputap::inject

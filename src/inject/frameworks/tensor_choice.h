@@ -1,0 +1,70 @@
+// Chooses the tensors that the light depth records: the large ones, all while the peak rises, and of the rest
+// as many as cost a thousandth of the time. So a peak is exact, and so is what a leak holds.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "base/mix.h"
+#include "base/relaxed.h"
+
+namespace gputap::inject::torch {
+
+// Any thread. A race may change which are chosen, and never parts an allocation from its free.
+class TensorChoice {
+ public:
+  static constexpr uint64_t kLargeBytes = uint64_t{16} << 20;
+  // After a new peak. A large model's step makes fewer.
+  static constexpr uint64_t kMostInARow = 16384;
+  // 0.2 to 0.5 ms, on either clock.
+  static constexpr uint64_t kTicksForOne = uint64_t{1} << 19;
+
+  struct Tensor {
+    uint64_t address = 0;
+    uint64_t bytes = 0;
+  };
+
+  // `total` is what its device holds with it.
+  bool takes_allocation(Tensor tensor, uint8_t device, uint64_t total, uint64_t ticks) {
+    const bool is_peak = total > peaks_[device];
+    if (is_peak) peaks_[device] = total;
+    const uint64_t due = is_peak ? ticks : std::max<uint64_t>(ticks, due_);
+    if (due >= ticks + kMostInARow * kTicksForOne) return tensor.bytes >= kLargeBytes;
+    due_ = due + kTicksForOne;
+    if (tensor.bytes < kLargeBytes && !bucket_of(tensor).replace(0, tensor.address))
+      bucket_of(tensor).has_overflowed = true;
+    return true;
+  }
+
+  bool takes_free(Tensor tensor) {
+    return tensor.bytes >= kLargeBytes || bucket_of(tensor).replace(tensor.address, 0) ||
+           bucket_of(tensor).has_overflowed;
+  }
+
+ private:
+  // One line of the cache.
+  struct alignas(64) Bucket {
+    bool replace(uint64_t old, uint64_t with) {
+      return std::ranges::any_of(addresses, [&](std::atomic<uint64_t>& slot) {
+        uint64_t seen = slot.load(std::memory_order_relaxed);
+        return seen == old && slot.compare_exchange_strong(seen, with, std::memory_order_relaxed);
+      });
+    }
+
+    std::array<std::atomic<uint64_t>, 7> addresses{};
+    // All its frees are taken from then on, since one too many does no harm.
+    Relaxed<bool> has_overflowed;
+  };
+
+  Bucket& bucket_of(Tensor tensor) { return chosen_[mix(0, tensor.address) % chosen_.size()]; }
+
+  // Each that is taken moves it on, and it may run ahead of the clock by as many as may come in a row.
+  Relaxed<uint64_t> due_;
+  std::array<Relaxed<uint64_t>, 128> peaks_;
+  // The addresses of the small ones that are alive.
+  std::array<Bucket, 8192> chosen_{};
+};
+
+}  // namespace gputap::inject::torch
