@@ -1,8 +1,7 @@
-"""Holds the report to its advice. ADVICE_JOBS names some of the jobs, and GPUTAP_KEEP_TRACES a folder for their traces."""
+"""Holds the report to its advice. ADVICE_JOBS names some of the jobs."""
 import json
 import os
 import re
-import shutil
 import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -140,23 +139,19 @@ def advice(scratch: Path, rounds: int) -> None:
     need_torch()
     names = os.environ.get("ADVICE_JOBS", "").split() or list(JOBS)
     print(" ", run("nvidia-smi", "--query-gpu=name", "--format=csv,noheader").strip())
-    try:
-        with ThreadPoolExecutor(len(names)) as threads, SharedGpu(scratch) as gpu:
-            runs = Runs(scratch, gpu)
-            trials = [Trial(runs, name) for name in names]
-            for trial in trials:
-                trial.start()
-            failures = {kind: runs.start_failing(name) for name, kind in FAILING_JOBS.items()}
-            outcomes = dict(zip(names, threads.map(Trial.run, trials)))
-            faults = []
-            for kind, (trace, output) in failures.items():
-                output.result()
-                if [each["kind"] for each in json.loads(run(GPUTAP, "report", "--json", trace))["findings"][:1]] != [kind]:
-                    faults.append(f"{trace.stem}'s first finding is not {kind}")
-        show_targets(outcomes, faults)
-    finally:
-        for trace in scratch.glob("*.gputap") if "GPUTAP_KEEP_TRACES" in os.environ else []:
-            shutil.copy(trace, os.environ["GPUTAP_KEEP_TRACES"])
+    with ThreadPoolExecutor(len(names)) as threads, SharedGpu(scratch) as gpu:
+        runs = Runs(scratch, gpu)
+        trials = [Trial(runs, name) for name in names]
+        for trial in trials:
+            trial.start()
+        failures = {kind: runs.start_failing(name) for name, kind in FAILING_JOBS.items()}
+        outcomes = dict(zip(names, threads.map(Trial.run, trials)))
+        faults = []
+        for kind, (trace, output) in failures.items():
+            output.result()
+            if [each["kind"] for each in json.loads(run(GPUTAP, "report", "--json", trace))["findings"][:1]] != [kind]:
+                faults.append(f"{trace.stem}'s first finding is not {kind}")
+    show_targets(outcomes, faults)
 
 
 def rates(scratch: Path, rounds: int) -> None:

@@ -42,7 +42,7 @@ def light_answers(scratch: Path, rounds: int) -> None:
     held = []
     for job in ("llama_trainer", "resnet", "generate"):
         command = (sys.executable, ROOT / f"tests/gpu/jobs/{job}.py")
-        full, sampled = (_recorded(scratch / "job.gputap", flags, *command)[1] for flags in ((), ("--light",)))
+        full, sampled = (_recorded(scratch / f"{job}{flag}.gputap", flag.split(), *command)[1] for flag in ("", "--light"))
         theirs = {kernel["name"]: kernel for kernel in sampled["kernels"]}
         pairs = [(kernel, theirs[kernel["name"]]) for kernel in full["kernels"][:10]]
         held += [ours["total_low_ns"] <= kernel["total_ns"] <= ours["total_high_ns"] for kernel, ours in pairs]

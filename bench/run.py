@@ -1,7 +1,12 @@
-"""Runs gputap and its peers in turns, and prints each result beside its target."""
+"""Runs gputap and its peers in turns, and prints each result beside its target.
+
+GPUTAP_KEEP_TRACES names a folder for the traces that they leave.
+"""
 import argparse
 import importlib
 import inspect
+import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -38,6 +43,9 @@ def main() -> None:
                 BENCHMARKS[name](Path(scratch), arguments.rounds)
             except Unavailable as reason:
                 print(f"  skipped: {reason}")
+            finally:
+                for trace in Path(scratch).glob("*.gputap") if "GPUTAP_KEEP_TRACES" in os.environ else []:
+                    shutil.copy(trace, os.environ["GPUTAP_KEEP_TRACES"])
         sys.stdout.flush()
 
 
