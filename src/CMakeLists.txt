@@ -55,6 +55,8 @@ if(GPUTAP_HAS_CUDA)
   add_library(gputap-driver SHARED compat/driver_symbols.cpp)
   target_include_directories(gputap-driver PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(gputap-driver PRIVATE ${CMAKE_DL_LIBS})
+  # Its functions pass on more words than most callers gave, and a tail call may write those into the caller's frame.
+  target_compile_options(gputap-driver PRIVATE -fno-optimize-sibling-calls)
   gputap_injected_library(gputap-driver ${CMAKE_CURRENT_SOURCE_DIR}/compat/driver_symbols.map)
   add_dependencies(gputap-agent gputap-driver)
   target_compile_definitions(gputap_cuda PRIVATE ${built_backends})

@@ -21,19 +21,32 @@ thread_local ncclComm_t comm = nullptr;
 
 int number_in(const char* variable) { return std::stoi(std::string(gputap::environment_value(variable))); }
 
-// As PyTorch 2.11 does ahead of each collective. The agent passes the call on to none.
-void name_group(const std::string& name, std::string function) {
-  using Names = std::tuple<std::string, std::string>;
+using Names = std::tuple<std::string, std::string>;
+#define GPUTAP_DESCRIBE                                                                                \
+  "_ZN5torch19ParamCommsDebugInfoC1ESt5tupleIJNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES7_" \
+  "EEiOS7_"                                                                                            \
+  "llN3c1010ScalarTypeESt6vectorIlSaIlEESE_iii"
+
+}  // namespace
+
+// PyTorch's own, to which the agent passes the call on.
+extern "C" [[gnu::visibility("default")]] void describe_nothing() asm(GPUTAP_DESCRIBE);
+void describe_nothing() {}
+
+namespace {
+
+// As PyTorch 2.11 does ahead of each collective.
+[[gnu::noinline]] void name_group(const std::string& name, std::string function) {
   using Describe = void (*)(void*, Names, int, std::string&&, int64_t, int64_t, int8_t, std::vector<int64_t>,
                             std::vector<int64_t>, int, int, int);
-  const auto describe =
-      reinterpret_cast<Describe>(dlsym(RTLD_DEFAULT,
-                                       "_ZN5torch19ParamCommsDebugInfoC1ESt5tupleIJNSt7__cxx1112basic_"
-                                       "stringIcSt11char_traitsIcESaIcEEES7_EEiOS7_"
-                                       "llN3c1010ScalarTypeESt6vectorIlSaIlEESE_iii"));
+  const auto describe = reinterpret_cast<Describe>(dlsym(RTLD_DEFAULT, GPUTAP_DESCRIBE));
   int size = 0;
   ncclCommCount(comm, &size);
+  // It lies where a further argument would, which a later PyTorch has.
+  auto* const beyond = static_cast<volatile uint64_t*>(__builtin_alloca(16 * name.size()));
+  *beyond = UINT64_MAX;
   describe(nullptr, {name, "described"}, 0, std::move(function), 0, 0, 0, {}, {}, 0, 1, size);
+  if (*beyond != UINT64_MAX) std::abort();
 }
 
 void change_communicators(const std::string& verb, int number) {

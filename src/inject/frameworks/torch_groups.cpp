@@ -35,20 +35,21 @@ Note take_group_note() {
 }
 
 // The names fix the parameters. Every argument has a register or a word of the stack, so one list passes on
-// counts of either width, and the last argument where there is one.
+// counts of either width. It must have no word too many: a tail call would write that into the caller's
+// frame.
+#define GPUTAP_CONSTRUCTOR(own_name, string_bytes, parameters, ...)                                  \
+  __attribute__((visibility("default"))) void own_name(GPUTAP_PARAMETERS __VA_OPT__(                 \
+      , bool __VA_ARGS__)) asm("_ZN5torch19ParamCommsDebugInfoC1ESt5tupleIJ" parameters);            \
+  void own_name(GPUTAP_PARAMETERS __VA_OPT__(, bool __VA_ARGS__)) {                                  \
+    guarded([&] { note_group(names, string_bytes, function, size); });                               \
+    if (const auto next = reinterpret_cast<decltype(&(own_name))>(shadowed_for(                      \
+            "_ZN5torch19ParamCommsDebugInfoC1ESt5tupleIJ" parameters, __builtin_return_address(0)))) \
+      next(self, names, rank, function, in, out, type, in_splits, out_splits, first_rank, stride,    \
+           size __VA_OPT__(, __VA_ARGS__));                                                          \
+  }
 #define GPUTAP_PARAMETERS                                                                                   \
   void *self, void *names, int rank, void *function, int64_t in, int64_t out, int8_t type, void *in_splits, \
-      void *out_splits, int first_rank, int stride, int size, uint8_t is_asynchronous
-#define GPUTAP_CONSTRUCTOR(own_name, string_bytes, parameters)                                          \
-  __attribute__((visibility("default"))) void own_name(GPUTAP_PARAMETERS) asm(                          \
-      "_ZN5torch19ParamCommsDebugInfoC1ESt5tupleIJ" parameters);                                        \
-  void own_name(GPUTAP_PARAMETERS) {                                                                    \
-    guarded([&] { note_group(names, string_bytes, function, size); });                                  \
-    if (const auto next = reinterpret_cast<decltype(&(own_name))>(shadowed_for(                         \
-            "_ZN5torch19ParamCommsDebugInfoC1ESt5tupleIJ" parameters, __builtin_return_address(0))))    \
-      next(self, names, rank, function, in, out, type, in_splits, out_splits, first_rank, stride, size, \
-           is_asynchronous);                                                                            \
-  }
+      void *out_splits, int first_rank, int stride, int size
 #define GPUTAP_STRINGS "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES7_EEiOS7_"
 #define GPUTAP_SPLITS "N3c1010ScalarTypeESt6vectorIlSaIlEESE_"
 #define GPUTAP_OLD_SPLITS "N3c1010ScalarTypeESt6vectorIlSaIlEES8_"
@@ -56,7 +57,7 @@ Note take_group_note() {
 // Counts became 64 bits wide after 2.4, and wheels before 2.7 have libstdc++'s old strings.
 GPUTAP_CONSTRUCTOR(describe_narrow, 32, GPUTAP_STRINGS "ii" GPUTAP_SPLITS "iii")
 GPUTAP_CONSTRUCTOR(describe_wide, 32, GPUTAP_STRINGS "ll" GPUTAP_SPLITS "iii")
-GPUTAP_CONSTRUCTOR(describe_newest, 32, GPUTAP_STRINGS "ll" GPUTAP_SPLITS "iiib")
+GPUTAP_CONSTRUCTOR(describe_newest, 32, GPUTAP_STRINGS "ll" GPUTAP_SPLITS "iiib", is_asynchronous)
 GPUTAP_CONSTRUCTOR(describe_old_narrow, 8, "SsSsEEiOSsii" GPUTAP_OLD_SPLITS "iii")
 GPUTAP_CONSTRUCTOR(describe_old_wide, 8, "SsSsEEiOSsll" GPUTAP_OLD_SPLITS "iii")
 
