@@ -27,9 +27,17 @@ def launches(recording):
 @pytest.mark.parametrize("command", PROGRAMS)
 def test_launch_counts_are_cuptis(record, command):
     # Tuning launches as often as fits a time.
-    env = {"XLA_FLAGS": "--xla_gpu_autotune_level=0", "TORCHINDUCTOR_AUTOTUNE_POINTWISE": 0}
+    env = {"XLA_FLAGS": "--xla_gpu_autotune_level=0"}
     full, light = (launches(record(command, *flags, env=env)) for flags in (["--graphs", "whole"], ["--light"]))
     assert light == full and light[1]
+
+
+@needs("torch")
+def test_short_kernels_on_an_idle_gpu_keep_their_shares(record):
+    """The device answers late after loading code and behind a gate, and that is no kernel's time."""
+    full, light = (record([*STEP, "100"], *flags).whole().report["kernels"] for flags in ([], ["--light"]))
+    shares = {kernel["name"]: kernel["share"] for kernel in light}
+    assert [shares[kernel["name"]] for kernel in full[:10]] == pytest.approx([kernel["share"] for kernel in full[:10]], abs=0.02)
 
 
 @needs("triton")

@@ -115,7 +115,7 @@ def product_and_triton():
 def compiled():
     import torch
 
-    step = torch.compile(lambda values: (values.sin() * 2).cos())
+    step = torch.compile(lambda values: (values.sin() * 2).cos(), options={"triton.autotune_pointwise": False})
     values = torch.ones(4096, device="cuda")
     for _ in range(20):
         values = step(values)

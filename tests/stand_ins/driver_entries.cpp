@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -80,7 +81,10 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     return *result;
   const std::lock_guard lock(tool.mutex);
   if ((tool.capturing >> stand_in::number_of(stream) & 1) != 0) std::abort();
-  end_of(event) = stand_in::occupy(stream, stand_in::kEventNs);
+  // On an H200, events around a kernel read this much more than CUPTI's time and an empty pair together.
+  static std::map<CUstream, uint64_t> latest_ends;
+  const uint64_t handover_ns = stand_in::free_at(stream) != latest_ends[stream] ? 1000 : 0;
+  latest_ends[stream] = end_of(event) = stand_in::occupy(stream, stand_in::kEventNs + handover_ns);
   if (stand_in::is_behind_gate(stream)) tool.gate.events.push_back(&end_of(event));
   return CUDA_SUCCESS;
 }

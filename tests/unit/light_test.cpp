@@ -77,21 +77,20 @@ TEST(LightTensors, InASteadyJobTheSmallOnesAreRationedAndEachKeepsItsFree) {
   constexpr uint64_t kCount = 200'000;
   uint64_t taken = 0;
   for (uint64_t number = 1; number <= kCount; ++number) {
-    const uint64_t ticks = number * TensorChoice::kTicksForOne / 100;
     const TensorChoice::Tensor small{512 * (number % 300 + 1), 512};
-    const bool is_taken = choice->takes_allocation(small, 0, 512, ticks);
+    const bool is_taken = choice->takes_allocation(small, 0, 512);
     ASSERT_EQ(choice->takes_free(small), is_taken);
     taken += is_taken ? 1 : 0;
   }
-  EXPECT_NEAR(static_cast<double>(taken), TensorChoice::kMostInARow + kCount / 100, 5);
+  EXPECT_NEAR(static_cast<double>(taken), 19'400, 20);
   const TensorChoice::Tensor large{512, TensorChoice::kLargeBytes};
-  EXPECT_TRUE(choice->takes_allocation(large, 0, 512, 0) && choice->takes_free(large));
+  EXPECT_TRUE(choice->takes_allocation(large, 0, 512) && choice->takes_free(large));
 }
 
 TEST(LightTensors, WhileThePeakRisesAllAreTakenAlsoPastTheTablesRoom) {
   const auto choice = std::make_unique<inject::torch::TensorChoice>();
   for (uint64_t bytes = 512; bytes < 200'000 * 512; bytes += 512)
-    ASSERT_TRUE(choice->takes_allocation({bytes, 512}, 1, bytes, 0));
+    ASSERT_TRUE(choice->takes_allocation({bytes, 512}, 1, bytes));
   for (uint64_t bytes = 512; bytes < 200'000 * 512; bytes += 512)
     ASSERT_TRUE(choice->takes_free({bytes, 512}));
 }

@@ -33,6 +33,15 @@ struct StartingEnvironment {
   bool is_read = false;
 } starting;
 
+// Libraries ask for their own variables at each call, as cuBLAS does, so most names must pass at a glance.
+uint64_t marks_of_settings = 0;
+
+uint64_t mark_of(const char* name) {
+  const auto letter = [&](size_t at) { return static_cast<unsigned char>(name[at]); };
+  return letter(0) == 0 || letter(1) == 0 ? 0
+                                          : uint64_t{1} << (letter(0) + 3U * letter(1) + 5U * letter(2)) % 64;
+}
+
 char* (*libc_getenv)(const char*) = nullptr;
 // What getenv last made for each setting.
 std::array<std::atomic<char*>, kMaxSettings> mended_values{};
@@ -74,6 +83,8 @@ void read_starting_environment(char* const* environment) {
   }
   if (starting.count != 0)
     starting.settings[starting.count++] = {wire::Rule::kSet, wire::kInjectionVariable, starting.list};
+  for (const wire::Setting& setting : std::span(starting.settings).first(starting.count))
+    marks_of_settings |= mark_of(setting.name.data()) | mark_of(wire::kNextInjectionVariable);
   if (Dl_info library{}; dladdr(&starting, &library) != 0) starting.agent_path = library.dli_fname;
 }
 
@@ -134,9 +145,10 @@ char* without_entry(char* value, const wire::Setting& setting) {
 // Runtimes look for their tools when they start, which can be after the program has cleared its environment.
 char* value_for_runtimes(const char* name, const void* caller) {
   char* value = libc_getenv(name);
+  if ((mark_of(name) & marks_of_settings) == 0) return value;
   const std::string_view wanted = name;
   // Those are read before the program starts.
-  if (starting.count == 0 || wanted.starts_with("LD_") || wanted.starts_with("ASAN_")) return value;
+  if (wanted.starts_with("LD_") || wanted.starts_with("ASAN_")) return value;
   for (size_t index = 0; index < starting.count; ++index) {
     const wire::Setting& setting = starting.settings[index];
     if (setting.name == wanted)

@@ -1,5 +1,5 @@
-// Chooses the tensors that the light depth records: the large ones, all while the peak rises, and of the rest
-// as many as cost a thousandth of the time. So a peak is exact, and so is what a leak holds.
+// Chooses the tensors that the light depth records: the large ones, all while the peak rises, and a few of
+// the rest, for their totals. So a peak is exact, and so is what a leak holds.
 #pragma once
 
 #include <algorithm>
@@ -18,8 +18,7 @@ class TensorChoice {
   static constexpr uint64_t kLargeBytes = uint64_t{16} << 20;
   // After a new peak. A large model's step makes fewer.
   static constexpr uint64_t kMostInARow = 16384;
-  // 0.2 to 0.5 ms, on either clock.
-  static constexpr uint64_t kTicksForOne = uint64_t{1} << 19;
+  static constexpr uint64_t kPeriod = 61;
 
   struct Tensor {
     uint64_t address = 0;
@@ -27,12 +26,13 @@ class TensorChoice {
   };
 
   // `total` is what its device holds with it.
-  bool takes_allocation(Tensor tensor, uint8_t device, uint64_t total, uint64_t ticks) {
-    const bool is_peak = total > peaks_[device];
-    if (is_peak) peaks_[device] = total;
-    const uint64_t due = is_peak ? ticks : std::max<uint64_t>(ticks, due_);
-    if (due >= ticks + kMostInARow * kTicksForOne) return tensor.bytes >= kLargeBytes;
-    due_ = due + kTicksForOne;
+  bool takes_allocation(Tensor tensor, uint8_t device, uint64_t total) {
+    since_peak_ += 1;
+    if (total > peaks_[device]) {
+      peaks_[device] = total;
+      since_peak_ = 0;
+    }
+    if (since_peak_ >= kMostInARow && since_peak_ % kPeriod != 0) return tensor.bytes >= kLargeBytes;
     if (tensor.bytes < kLargeBytes && !bucket_of(tensor).replace(0, tensor.address))
       bucket_of(tensor).has_overflowed = true;
     return true;
@@ -60,8 +60,7 @@ class TensorChoice {
 
   Bucket& bucket_of(Tensor tensor) { return chosen_[mix(0, tensor.address) % chosen_.size()]; }
 
-  // Each that is taken moves it on, and it may run ahead of the clock by as many as may come in a row.
-  Relaxed<uint64_t> due_;
+  Relaxed<uint64_t> since_peak_;
   std::array<Relaxed<uint64_t>, 128> peaks_;
   // The addresses of the small ones that are alive.
   std::array<Bucket, 8192> chosen_{};

@@ -46,7 +46,7 @@ bool is_left_out(const void* address, int64_t bytes, size_t total, TorchDevice d
   const torch::TensorChoice::Tensor tensor{reinterpret_cast<uintptr_t>(address),
                                            static_cast<uint64_t>(std::abs(bytes))};
   if (bytes < 0 ? choice.takes_free(tensor)
-                : choice.takes_allocation(tensor, static_cast<uint8_t>(device.index), total, now().value))
+                : choice.takes_allocation(tensor, static_cast<uint8_t>(device.index), total))
     return false;
   if (!has_left_out.load(std::memory_order_relaxed) && !has_left_out.exchange(true)) [[unlikely]] {
     set_property(kTensorsProperty, "some");

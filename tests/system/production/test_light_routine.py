@@ -73,7 +73,7 @@ def test_small_tensors_are_left_out_only_below_the_peak(record):
     assert [(each["line"], each["bytes"]) for each in peak["holders"]] == [
         (job.line("large"), 32 << 20), (job.line("leak"), 512000), (job.line("passing"), 5120)]
     actions = Counter(row["action"] for row in recording.tables["allocation"] if row["bytes"] == 1024)
-    assert len(set(actions.values())) == 1 and max(actions.values()) <= 105_000
+    assert len(set(actions.values())) == 1 and max(actions.values()) < 25_000
 
 
 def test_what_holds_memory_unseen_is_not_said_to_be_older_than_the_trace(record):
@@ -88,7 +88,5 @@ def test_what_holds_memory_unseen_is_not_said_to_be_older_than_the_trace(record)
         report_usage(*gpu.new(64 << 20))
     """, "--light")
     peak, = recording.report["peak_memory"]
-    if peak["held_before_bytes"] == 0:
-        pytest.skip("this machine made its tensors so slowly that all were followed")
-    assert peak["bytes"] == (64 << 20) + 100_000 * 512
+    assert peak["bytes"] == (64 << 20) + 100_000 * 512 and peak["held_before_bytes"] > 80_000 * 512
     assert "(tensors under 16 MiB that were not followed)" in gputap("report", recording.path).stdout

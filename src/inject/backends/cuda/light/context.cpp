@@ -6,6 +6,7 @@
 
 #include "base/median.h"
 #include "inject/backends/cuda/driver.h"
+#include "inject/backends/cuda/light/placement.h"
 #include "inject/backends/cuda/streams.h"
 
 namespace gputap::cuda::light {
@@ -78,6 +79,8 @@ uint32_t* Context::gate_word() {
   return gate_word_;
 }
 
+void Context::enter(const std::function<void()>& work) { in_context(handle_, work); }
+
 bool Context::is_idle(CUstream stream) {
   static constinit DriverFunction<CUstream> query("cuStreamQuery");
   bool is_done = false;
@@ -113,7 +116,7 @@ void Context::add_calibration(int64_t ns) {
   calibrations_.push_back(std::max<int64_t>(ns, 0));
   if (calibrations_.size() > kKeptCalibrations) calibrations_.pop_front();
   std::vector<int64_t> copy(calibrations_.begin(), calibrations_.end());
-  event_cost_ns_ = static_cast<uint64_t>(lower_median(copy));
+  event_cost_ns_ = static_cast<uint64_t>(lower_median(copy)) + detail::kHandoverNs;
 }
 
 }  // namespace gputap::cuda::light

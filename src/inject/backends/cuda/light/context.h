@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -39,6 +40,8 @@ class Context {
 
   // These are for the thread that polls.
 
+  // Makes it current for all of `work`, which spares each of the two below that.
+  void enter(const std::function<void()>& work);
   // It adds nothing to the stream.
   bool is_idle(CUstream stream);
   // When the event completed, on a clock of the context's own. It takes the event where it has.
@@ -48,7 +51,8 @@ class Context {
   uint64_t to_host(int64_t own_ns) const { return static_cast<uint64_t>(own_ns + offset_ns_.value_or(0)); }
   // How far apart two events lay that had nothing between them.
   void add_calibration(int64_t ns);
-  // By so much, two events lie further apart than the work between them takes.
+  // By so much, two events lie further apart than the work between them takes: what an empty pair reads, and
+  // the handover to the work.
   uint64_t event_cost_ns() const { return event_cost_ns_; }
 
  private:

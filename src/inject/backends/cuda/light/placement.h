@@ -31,7 +31,7 @@ namespace detail {
 
 // What an H200 takes from one kernel's end to the next one's begin, and for an empty kernel.
 inline constexpr uint64_t kHandoverNs = 1000;
-inline constexpr uint64_t kShortestNs = 1000;
+inline constexpr uint64_t kShortestNs = 500;
 
 // Gives the last one's end.
 uint64_t run_through(std::span<Placement> work, uint64_t free_from_ns, const auto& duration_of) {

@@ -30,10 +30,10 @@ bool is_calibration_due(uint64_t timed) { return timed <= 16 || timed % 64 == 0;
 
 }  // namespace
 
-uint64_t Stream::mark(Mark::Follows follows, uint64_t changes) {
+uint64_t Stream::mark(bool leads_work, Mark::Follows follows, uint64_t changes) {
   static constinit DriverFunction<CUevent, CUstream> record("cuEventRecord");
   const OwnCalls own;
-  Mark mark{.event = context_->take_event()};
+  Mark mark{.event = context_->take_event(), .leads_work = leads_work};
   std::unique_lock lock(mutex_);
   mark.covers = pieces_;
   lock.unlock();
@@ -98,11 +98,11 @@ Stream::Ticket Stream::begin_work(uint64_t key, Handling handling) {
   const OwnCalls own;
   uint32_t* const word = wants_gate && !streams().has_captures() ? context_->gate_word() : nullptr;
   // A mark behind the gate does not tell when the work ahead of it ended.
-  if (word != nullptr && !has_obstacle) mark_tail();
+  if (word != nullptr && !has_obstacle) mark_tail(true);
   ticket.is_gated = word != nullptr && close_gate(handle_, word);
   ticket.changes =
-      mark(ticket.is_gated || has_obstacle ? Mark::Follows::kObstacle : Mark::Follows::kAnything);
-  if (ticket.is_gated && calibrates) ticket.changes = mark(Mark::Follows::kNothing, ticket.changes);
+      mark(true, ticket.is_gated || has_obstacle ? Mark::Follows::kObstacle : Mark::Follows::kAnything);
+  if (ticket.is_gated && calibrates) ticket.changes = mark(true, Mark::Follows::kNothing, ticket.changes);
   return ticket;
 }
 
@@ -132,7 +132,11 @@ Stream::Kind* Stream::end_work(const Ticket& ticket, const Work* work) {
   // No other thread can ask how far such a stream has got.
   if (work != nullptr && (ticket.is_timed || handle_ == CU_STREAM_PER_THREAD)) {
     using enum Mark::Follows;
-    mark(!ticket.is_timed || is_lost ? kAnything : ticket.is_gated ? kGatedWork : kTimedWork, ticket.changes);
+    mark(false,
+         !ticket.is_timed || is_lost ? kAnything
+         : ticket.is_gated           ? kGatedWork
+                                     : kTimedWork,
+         ticket.changes);
   }
   if (ticket.is_gated) end_gate(ticket.key);
   if (ticket.is_timed) {
@@ -161,11 +165,11 @@ Stream::Kind* Stream::end_work(const Ticket& ticket, const Work* work) {
   pieces_ += 1;
 }
 
-uint64_t Stream::mark_tail() {
+uint64_t Stream::mark_tail(bool leads_work) {
   std::unique_lock lock(mutex_);
   if (marked_pieces_ != pieces_) {
     lock.unlock();
-    mark();
+    mark(leads_work);
     lock.lock();
   }
   return marks_;

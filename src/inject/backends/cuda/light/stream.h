@@ -29,6 +29,8 @@ struct Work {
   uint64_t queued_ns = 0;
   // Its call may return only when it has ended.
   bool may_block = false;
+  // A kernel's first launch.
+  bool loads_code = false;
   // Where it is timed: how many of its like have come since the last that was.
   uint32_t stands_for = 0;
 };
@@ -44,6 +46,8 @@ struct Mark {
   uint64_t recorded_ns = 0;
   uint64_t over_by_ns = UINT64_MAX;
   Follows follows{};
+  // It was made in the call of the next piece.
+  bool leads_work = false;
 };
 
 // A wait for the whole stream has returned.
@@ -76,7 +80,7 @@ class Stream {
     kUsual,
     // It is always timed, with no gate: a collective, or a launch that may load its code.
     kAlwaysTimed,
-    // It may wait for the device or for other kernels, or it copies.
+    // It may wait for the device or for other kernels, or it copies from or to the host.
     kNoGate,
     // It may overlap the kernel before it, which a mark would prevent.
     kStartsEarly,
@@ -127,7 +131,7 @@ class Stream {
     if (!kind.may_repeat || has_obstacle_ || open_timings_ != 0 || others_work() != others_work_)
       return false;
     if (is_mark_due(starts_early)) [[unlikely]] {
-      inject::guarded([&] { mark(); });
+      inject::guarded([&] { mark(true); });
     }
     count_for_others();
     return true;
@@ -135,7 +139,7 @@ class Stream {
   void end_repeat(Kind& kind, Repeat repeat);
 
   // Marks the work that has no mark behind it yet. Gives the number of marks, for `note_drained`.
-  uint64_t mark_tail();
+  uint64_t mark_tail(bool leads_work = false);
   void note_drained(uint64_t marks);
   // What comes next may have to wait, so it gets a mark ahead of it.
   void note_obstacle();
@@ -147,7 +151,7 @@ class Stream {
  private:
   // It follows timed work, or nothing, only where nothing else was added since `changes`. Gives the new
   // `changes`, or 0 where there is no mark.
-  uint64_t mark(Mark::Follows follows = {}, uint64_t changes = 0);
+  uint64_t mark(bool leads_work, Mark::Follows follows = {}, uint64_t changes = 0);
 
   void end_gate(uint64_t key);
   // Rises with the work that this stream waits for unasked.

@@ -11,10 +11,10 @@
 namespace gputap::cuda::light {
 namespace {
 
-// A mark that completes this long after its call has waited for work. An idle stream takes a few
-// microseconds.
-constexpr uint64_t kSurelyQueuedNs = 30'000;
-
+// A mark that completes this long after the driver has passed it on has waited for work. An idle H200 takes
+// up to 35 us, and up to 160 where code has just been loaded.
+constexpr uint64_t kSurelyQueuedNs = 50'000;
+constexpr uint64_t kSurelyQueuedAfterLoadNs = 250'000;
 // The recorder converts the call's own times a little differently, and no work may precede its call.
 constexpr uint64_t kClockSlackNs = 500;
 
@@ -45,7 +45,6 @@ void StreamProgress::take_backlog() {
 
 void StreamProgress::read_marks() {
   Context& context = stream_->context();
-  reached_.clear();
   for (; !marks_.empty(); marks_.pop_front(), ++marks_read_) {
     const Mark& mark = marks_.front();
     const std::optional<int64_t> own_ns = context.read(mark.event);
@@ -53,6 +52,15 @@ void StreamProgress::read_marks() {
     context.bound_clock(*own_ns, mark.recorded_ns, std::min(mark.over_by_ns, clock_ns()));
     reached_.push_back({mark, *own_ns});
   }
+}
+
+bool StreamProgress::was_held_up(const Mark& mark, uint64_t end_ns) const {
+  // The driver passes a mark on with the launch that it leads, which may first have to load its code.
+  const uint64_t beside = mark.leads_work ? mark.covers : mark.covers - 1;
+  if (beside < written_ || beside - written_ >= work_.size()) return false;
+  const Work& work = work_[beside - written_];
+  return end_ns > std::max(mark.recorded_ns, work.queued_ns) +
+                      (work.loads_code ? kSurelyQueuedAfterLoadNs : kSurelyQueuedNs);
 }
 
 void StreamProgress::learn(Reached& reached, int64_t before_ns, UsualDurations& durations) {
@@ -67,12 +75,13 @@ void StreamProgress::learn(Reached& reached, int64_t before_ns, UsualDurations& 
   uint64_t begin = context.to_host(before_ns);
   // With no gate, an idle stream's events also hold the time that the host took.
   if (mark.follows == kTimedWork) {
-    const bool has_waited = work.may_block || end > mark.recorded_ns + kSurelyQueuedNs;
+    const bool has_waited = work.may_block || was_held_up(mark, end);
+    if (!has_waited && work.loads_code) return;
     begin = std::max(begin, has_waited ? work.queued_ns : mark.recorded_ns);
     // It had ended before the mark was made.
     if (!has_waited && end <= begin + detail::kShortestNs) return;
   }
-  reached.duration_ns = std::max(less(end, begin), detail::kShortestNs / 2);
+  reached.duration_ns = std::max(less(end, begin), detail::kShortestNs);
   stream_->note_duration(work.key, durations.add(work.key, reached.duration_ns, work.stands_for));
 }
 
@@ -117,14 +126,15 @@ void StreamProgress::write_up_to(const Reached& reached, const UsualDurations& d
     const uint64_t begin = std::max({less(end, reached.duration_ns), free_from_ns_, work_.front().called_ns});
     return write_first(begin, begin + reached.duration_ns, Timing::kSampled);
   }
-  const bool is_exact = end > mark.recorded_ns + kSurelyQueuedNs && mark.follows != Mark::Follows::kObstacle;
+  const bool is_exact = mark.follows != Mark::Follows::kObstacle && was_held_up(mark, end);
   write_estimated(count, {.over_by_ns = end, .ends_exactly = is_exact}, durations);
   free_from_ns_ = std::max(free_from_ns_, end);
 }
 
 void StreamProgress::poll(UsualDurations& durations, Tail tail) {
   take_backlog();
-  read_marks();
+  reached_.clear();
+  if (!marks_.empty()) stream_->context().enter([&] { read_marks(); });
   // All samples first, so that each serves the work before it too.
   for (Reached& reached : reached_) learn(reached, std::exchange(mark_own_ns_, reached.own_ns), durations);
   for (const Reached& reached : reached_) write_up_to(reached, durations);

@@ -41,6 +41,8 @@ class StreamProgress {
 
   void take_backlog();
   void read_marks();
+  // Whether work ahead of it was what kept it until then.
+  bool was_held_up(const Mark& mark, uint64_t end_ns) const;
   void learn(Reached& reached, int64_t before_ns, UsualDurations& durations);
   void write_up_to(const Reached& reached, const UsualDurations& durations);
   void write_estimated(size_t count, Stretch stretch, const UsualDurations& durations);

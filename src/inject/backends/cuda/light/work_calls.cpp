@@ -4,6 +4,7 @@
 
 #include "base/mix.h"
 #include "base/system.h"
+#include "base/words.h"
 #include "inject/backends/common/api_call.h"
 #include "inject/backends/cuda/driver.h"
 #include "inject/backends/cuda/launch_shape.h"
@@ -96,13 +97,17 @@ Stream::Handling WorkCall::describe() {
   }
   if (!is_kernel()) {
     work_ = transfer_of(call_);
-    return kNoGate;
+    const Action action = call_.function.action;
+    const bool stays_on_device = action == Action::kCopyOnDevice || action >= Action::kFill;
+    return stays_on_device && contains(call_.function.symbol, "Async") && !do_launches_block() ? kUsual
+                                                                                               : kNoGate;
   }
   facts_ = facts_of(launch_.f, stream_->context());
   work_ = {.record = dispatch_of_shape(launch_, 0),
            .name = facts_.name,
            .key = key_of_launch(launch_),
-           .may_block = do_launches_block()};
+           .may_block = do_launches_block(),
+           .loads_code = !facts_.is_loaded};
   if (!facts_.is_loaded || facts_.communicates || nccl::is_in_call()) return kAlwaysTimed;
   if (start_ == Start::kEarly) return kStartsEarly;
   return is_cooperative_ || work_.may_block ? kNoGate : kUsual;
