@@ -1,4 +1,5 @@
 """Runs a job of advice_jobs.py with some of its remedies, untraced or recorded, and never twice."""
+import os
 import sys
 import threading
 from concurrent.futures import Future
@@ -17,6 +18,8 @@ LEAST_RECORDED_STEPS = 8
 class Runs:
     def __init__(self, scratch: Path, gpu: SharedGpu) -> None:
         self._scratch, self._gpu, self._lock = scratch, gpu, threading.Lock()
+        # Packages may lie where their bytecode cannot be kept.
+        self._pycache = {"PYTHONPYCACHEPREFIX": os.environ.get("PYTHONPYCACHEPREFIX", str(scratch / "pycache"))}
         self._outputs: dict[tuple[str, Remedies, bool], Future[str]] = {}
 
     def trace(self, name: str, remedies: Remedies) -> Path:
@@ -32,7 +35,7 @@ class Runs:
         """Its trace and its output. It is not timed, and takes no turn."""
         trace = self.trace(name, frozenset())
         words = [GPUTAP, "record", "-o", trace, "--", sys.executable, ROOT / f"tests/gpu/jobs/{name}.py"]
-        return trace, self._gpu.submit(Command(words, {"PYTHONPYCACHEPREFIX": str(self._scratch / "pycache")}), 11, 3)
+        return trace, self._gpu.submit(Command(words, self._pycache), 11, 3)
 
     def _submit(self, name: str, remedies: Remedies, is_recorded: bool) -> Future[str]:
         job, trace = JOBS[name], self.trace(name, remedies)
@@ -47,7 +50,7 @@ class Runs:
             mode = "whole" if job.mode == "whole" else "recorded"
             clock = f"{job.recorded_warm_up} {max(job.least_steps, LEAST_RECORDED_STEPS)} {mode}"
         environment = {
-            "STEP_CLOCK": clock, "PYTHONPATH": str(ROOT / "bench"), "PYTHONPYCACHEPREFIX": str(self._scratch / "pycache"),
+            "STEP_CLOCK": clock, "PYTHONPATH": str(ROOT / "bench"), **self._pycache,
             "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"), "TRITON_CACHE_DIR": str(folder / "triton"),
             # These would each take all the cores, or most of the GPU's memory.
             "TORCHINDUCTOR_COMPILE_THREADS": "1", "OMP_NUM_THREADS": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}

@@ -224,9 +224,10 @@ def test_a_profiler_in_the_program_gets_its_records(stand_in):
     assert light.counts() == {"tick()": 83} and light.lines == stand_in(text).lines != []
 
 
-def test_seeded_stops_and_kills_with_every_launch_timed(start_light):
-    chance = random.Random(21)
-    for _ in range(200 if IS_LONG else 4):
+@pytest.mark.parametrize("seed", range(50 if IS_LONG else 1))
+def test_seeded_stops_and_kills_with_every_launch_timed(start_light, seed):
+    chance = random.Random(seed)
+    for _ in range(4):
         job = start_light("launch:1 pid times:300{ launch:20 launch-beside:3 sync } say:done read", "--light=1")
         pid, is_killed = int(job.line()), chance.random() < 0.5
         for _ in range(chance.randrange(1, 20)):
