@@ -1,33 +1,45 @@
 """What `record --light` costs, and how near its answers are to a full trace's. These need an NVIDIA GPU."""
+import itertools
+import math
+import statistics
 import sys
+import textwrap
 from pathlib import Path
 
 from harness import GPUTAP, ROOT, expect_count, figure, run, target, total, whole_report
 from nvidia import LAUNCH, STEP, kernels_made, need_gpu, need_torch
-from production import MEAN, compare
 from shared_gpu import SharedGpu
-from turns import Command, copies_side_by_side, under_gputap
+from turns import Command, ratios_to_neighbours, under_gputap
 
 # Each with the line at which it waits to have the GPU to itself, and the GiB that it needs.
 REAL_JOBS = {"llama_trainer": ("trainer.train()", 18), "resnet": ("for step in", 15), "generate": ("for request in", 3)}
+
+
+def _hold_ratios(what: str, ratios: list[float], at_most: float) -> None:
+    """By Hodges and Lehmann's estimate for one sample. Six pairs are the fewest for its interval."""
+    count = len(ratios)
+    percents = sorted(50 * (one + other) - 100 for one, other in itertools.combinations_with_replacement(ratios, 2))
+    rank = math.floor(len(percents) / 2 - 1.96 * math.sqrt(count * (count + 1) * (2 * count + 1) / 24))
+    print("          " + " ".join(f"{ratio:.4f}" for ratio in ratios))
+    interval = f" (95%: {percents[rank]:.2f} to {percents[-1 - rank]:.2f})" if rank >= 0 else ""
+    target(f"percent added to {what}{interval}", statistics.median(percents), at_most)
 
 
 def light(scratch: Path, rounds: int) -> None:
     """What --light adds; a round is one more copy of each"""
     need_torch()
     gpu_bound = [sys.executable, ROOT / "bench/gpu_bound.py"]
-    # An 80 GB GPU holds no more than five of the larger two.
-    for name, command, unit, copies, at_most in (("torch_step.py", STEP, "us/step", rounds, 2),
-                                                 ("the GPU-bound step", [*gpu_bound, "train"], MEAN, min(rounds, 5), 0.5),
-                                                 ("decoding", [*gpu_bound, "decode"], MEAN, min(rounds, 5), 0.5),
-                                                 ("an empty launch", [LAUNCH, 100_000, "stream"], "ns/kernel", rounds, 10)):
-        taken = copies_side_by_side(scratch, copies, unit, {
-            "untraced": lambda copy: Command(command),
-            "--light": lambda copy: under_gputap(scratch / f"light{copy}.gputap", "--light", command)})
-        for trace in scratch.glob("light*.gputap"):
+    # An H200 holds no more of the larger two.
+    for name, command, copies, at_most in (("torch_step.py", STEP, rounds, 2),
+                                           ("the GPU-bound step", [*gpu_bound, "train"], min(rounds, 6), 0.5),
+                                           ("decoding", [*gpu_bound, "decode"], min(rounds, 6), 0.5),
+                                           ("an empty launch", [LAUNCH, 100_000, "stream"], rounds, 10)):
+        traces = [scratch / f"light{copy}.gputap" for copy in range(copies)]
+        ratios = ratios_to_neighbours(scratch, Command(command), [under_gputap(trace, "--light", command) for trace in traces])
+        for trace in traces:
             whole_report(trace)
             trace.unlink()
-        compare(f"percent added to {name}", taken["--light"], taken["untraced"], at_most)
+        _hold_ratios(name, ratios, at_most)
 
 
 def _record_real_jobs(scratch: Path) -> None:
@@ -60,11 +72,10 @@ def light_answers(scratch: Path, rounds: int) -> None:
 
 
 def light_memory(scratch: Path, rounds: int) -> None:
-    """Peak memory of the application under --light, once"""
+    """What the application's peak memory gains under --light from 5 to 50 million launches, once"""
     need_gpu()
-    mib = []
-    for count in (5_000_000, 50_000_000):
-        trace = scratch / f"launch{count}.gputap"
-        mib.append(figure(run(GPUTAP, "record", "--light", "-o", trace, "--", LAUNCH, count, "stream"), "MiB"))
-        expect_count(total(whole_report(trace), "kernels"), kernels_made(count, "stream"))
-    target(f"peak at 50 million launches ({mib[1]:.0f} MiB) over that at 5", mib[1] / mib[0], 1.05)
+    count, trace = 50_000_000, scratch / "launch.gputap"
+    output = run(GPUTAP, "record", "--light", "-o", trace, "--", LAUNCH, count, "stream")
+    print(textwrap.indent(output, " " * 10), end="", flush=True)
+    expect_count(total(whole_report(trace), "kernels"), kernels_made(count, "stream"))
+    target("MiB gained", figure(output, "MiB more on the host") + figure(output, "MiB more on the device"), 5)

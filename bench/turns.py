@@ -12,7 +12,9 @@ import contextlib
 import os
 import select
 import signal
+import statistics
 import subprocess
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Mapping, Sequence
@@ -68,21 +70,34 @@ class Player:
             self.process.wait()
 
 
-def side_by_side(scratch: Path, commands: Mapping[str, Command]) -> dict[str, str]:
-    """Each command's output."""
+def _play(scratch: Path, commands: Sequence[Command]) -> list[tuple[str, list[float]]]:
+    """Each one's output, and the seconds of each of its turns."""
     with contextlib.ExitStack() as cleanup:
-        players = [Player(command, scratch / f"player{index}", cleanup) for index, command in enumerate(commands.values())]
+        players = [Player(command, scratch / f"player{index}", cleanup) for index, command in enumerate(commands)]
+        seconds: dict[Player, list[float]] = {player: [] for player in players}
         waiting = [player for player in players if player.wants_a_turn()]
         while waiting:
             for player in list(waiting):
+                begin = time.perf_counter()
                 player.proceed()
                 if not player.wants_a_turn():
                     waiting.remove(player)
+                seconds[player].append(time.perf_counter() - begin)
             waiting = waiting[1:] + waiting[:1]
         for player in players:
             player.proceed()
-        outputs = [player.output() for player in players]
-    return dict(zip(commands, outputs))
+        return [(player.output(), seconds[player]) for player in players]
+
+
+def side_by_side(scratch: Path, commands: Mapping[str, Command]) -> dict[str, str]:
+    """Each command's output."""
+    return {name: output for name, (output, _) in zip(commands, _play(scratch, list(commands.values())))}
+
+
+def ratios_to_neighbours(scratch: Path, peer: Command, ours: Sequence[Command]) -> list[float]:
+    """Each of ours gets a copy of the peer ahead of it. Gives the median ratio of their turns, which drift hardly moves."""
+    seconds = [turns for _, turns in _play(scratch, [each for own in ours for each in (peer, own)])]
+    return [statistics.median(own / theirs for theirs, own in zip(*pair)) for pair in zip(seconds[::2], seconds[1::2])]
 
 
 def copies_side_by_side(scratch: Path, copies: int, unit: str,

@@ -101,7 +101,7 @@ std::string_view lookup() {
   return way.empty() && is_light ? "address" : way;
 }
 
-DriverEntry entry_of(std::string_view symbol) {
+DriverEntry find_entry(std::string_view symbol) {
   static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
   void* found = nullptr;
   if (lookup() == "linked" || lookup() == "dlsym") {
@@ -115,6 +115,12 @@ DriverEntry entry_of(std::string_view symbol) {
   }
   expect(found != nullptr, "the driver has " + std::string(symbol));
   return reinterpret_cast<DriverEntry>(found);
+}
+
+DriverEntry entry_of(const char* symbol) {
+  static thread_local std::pair<const char*, DriverEntry> latest;
+  if (latest.first != symbol) latest = {symbol, find_entry(symbol)};
+  return latest.second;
 }
 
 // The driver's parameters.

@@ -82,7 +82,7 @@ TEST(LightTensors, InASteadyJobTheSmallOnesAreRationedAndEachKeepsItsFree) {
     ASSERT_EQ(choice->takes_free(small), is_taken);
     taken += is_taken ? 1 : 0;
   }
-  EXPECT_NEAR(static_cast<double>(taken), 19'400, 20);
+  EXPECT_NEAR(static_cast<double>(taken), 17'115, 20);
   const TensorChoice::Tensor large{512, TensorChoice::kLargeBytes};
   EXPECT_TRUE(choice->takes_allocation(large, 0, 512) && choice->takes_free(large));
 }

@@ -67,6 +67,14 @@ bool link_once() {
   return connection.has_value();
 }
 
+[[gnu::noinline]] void try_to_link() {
+  const SystemCallScope scope;
+  pthread_mutex_lock(&link_mutex);
+  const bool linked_now = link_once();
+  pthread_mutex_unlock(&link_mutex);
+  if (linked_now) describe_process();
+}
+
 bool is_linked() { return link_state.load(std::memory_order_acquire) == Link::kRecording; }
 
 // The child shares the parent's pool and must not write to it. It connects anew when it first records.
@@ -92,13 +100,9 @@ __attribute__((constructor)) void watch_forks() { pthread_atfork(nullptr, nullpt
 
 }  // namespace
 
-bool has_recorder() noexcept {
+[[gnu::hot]] bool has_recorder() noexcept {
   if (link_state.load(std::memory_order_acquire) == Link::kUntried) [[unlikely]] {
-    const SystemCallScope scope;
-    pthread_mutex_lock(&link_mutex);
-    const bool linked_now = link_once();
-    pthread_mutex_unlock(&link_mutex);
-    if (linked_now) describe_process();
+    try_to_link();
   }
   return is_linked();
 }

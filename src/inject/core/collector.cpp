@@ -184,6 +184,6 @@ void resume_collecting() noexcept {
   if (CollectorThread* thread = own_thread()) thread->resume();
 }
 
-bool on_collector_thread() { return is_collector_thread; }
+[[gnu::hot]] bool on_collector_thread() { return is_collector_thread; }
 
 }  // namespace gputap::inject

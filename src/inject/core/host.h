@@ -53,12 +53,11 @@ void guarded(Work&& work) noexcept {
 
 using gputap::per_process;
 
-// This thread's one T, or null where there is no memory for it. Unlike a thread_local it outlives the main
-// thread's exit handlers, from which vendors are still called.
+namespace detail {
+
 template <class T>
-T* per_thread() noexcept {
-  static GPUTAP_THREAD_LOCAL T* value = nullptr;
-  if (value == nullptr) [[unlikely]] {
+struct ThreadInstance {
+  [[gnu::noinline, gnu::cold]] static T* make() noexcept {
     static const pthread_key_t key = [] {
       pthread_key_t made{};
       pthread_key_create(&made, [](void*) { delete std::exchange(value, nullptr); });
@@ -66,8 +65,20 @@ T* per_thread() noexcept {
     }();
     value = new (std::nothrow) T;
     pthread_setspecific(key, value);
+    return value;
   }
-  return value;
+
+  static inline GPUTAP_THREAD_LOCAL T* value = nullptr;
+};
+
+}  // namespace detail
+
+// This thread's one T, or null where there is no memory for it. Unlike a thread_local it outlives the main
+// thread's exit handlers, from which vendors are still called.
+template <class T>
+[[gnu::always_inline]] inline T* per_thread() noexcept {
+  T* const value = detail::ThreadInstance<T>::value;
+  return value != nullptr ? value : detail::ThreadInstance<T>::make();
 }
 
 }  // namespace gputap::inject

@@ -42,7 +42,7 @@ void LearnedWork::follow(Lesson& trusted) {
   if (trusted.next != nullptr) __builtin_prefetch(trusted.next->next);
 }
 
-void LearnedWork::learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signature) {
+void LearnedWork::learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signature, bool counts) {
   if (lesson.sightings != 0 && lesson.origin != seen) {
     lesson.needed = std::min<uint16_t>(lesson.needed * 4, kMostSightingsNeeded);
     lesson.sightings = 0;
@@ -51,7 +51,7 @@ void LearnedWork::learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signat
   lesson.origin = seen;
   lesson.learned_signature = learned_signature;
   if (!lesson.is_trusted()) {
-    ++lesson.sightings;
+    if (counts) ++lesson.sightings;
     if (before_call_ != nullptr && before_call_->wary != 0) renew_wariness();
   }
   latest_ = &lesson;

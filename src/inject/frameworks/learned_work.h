@@ -34,7 +34,7 @@ class LearnedWork {
   Lesson& find(uint32_t frame, Work work, bool begins_call);
 
   void follow(Lesson& trusted);
-  void learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signature);
+  void learn(Lesson& lesson, WorkOrigin seen, uint32_t learned_signature, bool counts);
   // Its origin was not seen, or only in part.
   void miss();
 
@@ -51,7 +51,7 @@ class LearnedWork {
   void renew_wariness();
 
   // A new table is a change of all answers.
-  uint64_t table_ = ++detail::lesson_epoch;
+  uint64_t table_ = detail::begin_lesson_epoch();
   std::unordered_map<uint64_t, Lesson> lessons_;
   // Null after a miss.
   Lesson* latest_ = nullptr;

@@ -33,7 +33,9 @@ struct LearnedPlace {
 namespace detail {
 
 inline std::atomic<bool> is_observing{false};
-inline std::atomic<uint32_t> lesson_epoch{0};
+// It is odd while operators are observed, and rises by two with each doubt.
+inline std::atomic<uint32_t> lesson_epoch{1};
+inline uint32_t begin_lesson_epoch() { return lesson_epoch += 2; }
 WorkOrigin observed_origin(uint32_t frame, Work work) noexcept;
 
 }  // namespace detail
@@ -48,7 +50,7 @@ inline WorkOrigin origin_of(uint32_t frame, Work work) {
 // A back end that knows a piece of work to follow the same as before, from the same stack, need not ask
 // again.
 
-// Rises when the answers so far may no longer hold.
+// The answers that were settled while it had some value hold whenever it has that value.
 inline uint32_t lesson_epoch() { return detail::lesson_epoch.load(std::memory_order_relaxed); }
 // After `origin_of`. Absent where its answer was not a settled one.
 std::optional<LearnedPlace> settled_place() noexcept;

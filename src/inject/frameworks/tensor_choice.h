@@ -18,7 +18,7 @@ class TensorChoice {
   static constexpr uint64_t kLargeBytes = uint64_t{16} << 20;
   // After a new peak. A large model's step makes fewer.
   static constexpr uint64_t kMostInARow = 16384;
-  static constexpr uint64_t kPeriod = 61;
+  static constexpr uint64_t kPeriod = 251;
 
   struct Tensor {
     uint64_t address = 0;
@@ -33,17 +33,30 @@ class TensorChoice {
       since_peak_ = 0;
     }
     if (since_peak_ >= kMostInARow && since_peak_ % kPeriod != 0) return tensor.bytes >= kLargeBytes;
-    if (tensor.bytes < kLargeBytes && !bucket_of(tensor).replace(0, tensor.address))
-      bucket_of(tensor).has_overflowed = true;
+    if (tensor.bytes >= kLargeBytes) return true;
+    const size_t place = place_of(tensor);
+    if (chosen_[place].replace(0, tensor.address)) {
+      ++counts_[place];
+    } else {
+      counts_[place] |= kOverflowed;
+    }
     return true;
   }
 
   bool takes_free(Tensor tensor) {
-    return tensor.bytes >= kLargeBytes || bucket_of(tensor).replace(tensor.address, 0) ||
-           bucket_of(tensor).has_overflowed;
+    if (tensor.bytes >= kLargeBytes) return true;
+    const size_t place = place_of(tensor);
+    const uint8_t count = counts_[place].load(std::memory_order_relaxed);
+    if (count == 0 || !chosen_[place].replace(tensor.address, 0)) return count >= kOverflowed;
+    --counts_[place];
+    return true;
   }
 
  private:
+  static constexpr size_t kBuckets = 8192;
+  // All of a bucket's frees are taken from then on, since one too many does no harm.
+  static constexpr uint8_t kOverflowed = 128;
+
   // One line of the cache.
   struct alignas(64) Bucket {
     bool replace(uint64_t old, uint64_t with) {
@@ -53,17 +66,17 @@ class TensorChoice {
       });
     }
 
-    std::array<std::atomic<uint64_t>, 7> addresses{};
-    // All its frees are taken from then on, since one too many does no harm.
-    Relaxed<bool> has_overflowed;
+    std::array<std::atomic<uint64_t>, 8> addresses{};
   };
 
-  Bucket& bucket_of(Tensor tensor) { return chosen_[mix(0, tensor.address) % chosen_.size()]; }
+  static size_t place_of(Tensor tensor) { return mix(0, tensor.address) % kBuckets; }
 
   Relaxed<uint64_t> since_peak_;
   std::array<Relaxed<uint64_t>, 128> peaks_;
+  // Of each bucket. Most are empty, and these stay in the cache.
+  std::array<std::atomic<uint8_t>, kBuckets> counts_{};
   // The addresses of the small ones that are alive.
-  std::array<Bucket, 8192> chosen_{};
+  std::array<Bucket, kBuckets> chosen_{};
 };
 
 }  // namespace gputap::inject::torch

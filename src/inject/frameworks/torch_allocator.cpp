@@ -91,7 +91,8 @@ __attribute__((visibility("default"))) void report_usage(void* address, int64_t 
 __attribute__((visibility("default"))) void report_out_of_memory(
     int64_t bytes, size_t total, size_t reserved, TorchDevice device) asm(GPUTAP_REPORT_FAILURE);
 
-void report_usage(void* address, int64_t bytes, size_t total, size_t reserved, TorchDevice device) {
+[[gnu::hot]] void report_usage(void* address, int64_t bytes, size_t total, size_t reserved,
+                               TorchDevice device) {
   guarded([&] {
     if (is_followed(device) && !is_left_out(address, bytes, total, device))
       record_tensor(bytes < 0 ? MemoryAction::kFree : MemoryAction::kAllocate, address, bytes, total,

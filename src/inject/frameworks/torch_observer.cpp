@@ -54,12 +54,12 @@ void switch_callbacks(bool on) {
   if (are_callbacks_on == on) return;
   if (on) {
     ++observations;
-    ++detail::lesson_epoch;
     per_process<ObservationPlan>().note_start_of_observation();
     range_callbacks->list(true);
   }
   operator_callbacks->list(on);
   are_callbacks_on = on;
+  detail::lesson_epoch ^= 1U;
 }
 
 // At the light depth, a backward pass that has never had a range runs with no callback at all.
@@ -121,14 +121,19 @@ class ThreadObserver {
     WorkOrigin origin = seen.origin;
     if (is_seen) plan.note_phase(open_.is_in_backward());
     if (is_seen && (open_.is_linked() || plan.is_pass_whole())) {
-      learned_.learn(lesson, seen.origin, seen.learned_signature);
+      // A node may be linked to an operator inside the one that made it, where that began unseen.
+      const bool counts = lesson.sightings != 0 || !open_.is_in_backward() || plan.is_pass_whole();
+      learned_.learn(lesson, seen.origin, seen.learned_signature, counts);
     } else if (was_trusted) {
       learned_.follow(lesson);
       origin = {lesson.origin.frame, lesson.learned_signature};
     } else {
       learned_.miss();
     }
-    if (!was_trusted || !lesson.is_trusted()) plan.note_doubt(open_.is_in_backward());
+    if (!was_trusted || !lesson.is_trusted()) {
+      plan.note_doubt(open_.is_in_backward());
+      detail::begin_lesson_epoch();
+    }
     has_given_work_ = !open_.is_empty();
     if (!has_given_work_) switch_callbacks(wants_observation());
     is_settled_ = !is_on && was_trusted;
@@ -264,7 +269,7 @@ void look_for_frameworks() {
   if (library.handle() == nullptr || is_found.exchange(true)) return;
   torch::observe(library.handle());
   detail::is_observing.store(true, std::memory_order_release);
-  ++detail::lesson_epoch;
+  detail::begin_lesson_epoch();
 }
 
 std::optional<LearnedPlace> settled_place() noexcept {

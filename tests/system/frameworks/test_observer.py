@@ -135,6 +135,25 @@ def test_what_is_learned_is_what_would_have_been_observed(record, torch_python, 
 
 
 @unsanitized
+def test_a_loop_at_another_line_is_learned_in_a_few_steps(record, torch_python):
+    job = Program(TRAINING[:TRAINING.index("    for step")] + """\
+    library.define("outer(Tensor x) -> Tensor")
+    library.impl("outer", lambda x: (run(*shaped), Scale.apply(x))[1], "CompositeImplicitAutograd")
+    def step():
+        model(torch.ops.own.outer(torch.ones(4, requires_grad=True))).sum().backward()
+    for _ in range(200):
+        step()
+    for _ in range(8):
+        step()
+    run(*words("sync"))
+""", "libcuda_module_stand_in.so", python=torch_python)
+    found = origins(record(job.command, "--light", env={**job.env, **STAND_IN}).whole())
+    last_of_first_loop, last = found[-9 * 23:-8 * 23], found[-23:]
+    assert [each[:3] for each in last] == [each[:3] for each in last_of_first_loop]
+    assert all(each[3] for each in last[2:])
+
+
+@unsanitized
 @pytest.mark.parametrize("in_backward", [False, True])
 def test_the_light_depth_keeps_ranges_around_and_in_backward_passes(record, torch_python, in_backward):
     job = Program(TRAINING[:TRAINING.index("    for step")] + f"""\

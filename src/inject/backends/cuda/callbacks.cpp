@@ -321,10 +321,10 @@ void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* d
   }
 }
 
-ClaimedCall::ClaimedCall()
+[[gnu::hot]] ClaimedCall::ClaimedCall()
     : is_outermost_(calls.nesting == 0), is_cuptis_(is_outermost_ ? claim_call() : !calls.is_in_pause) {}
 
-ClaimedCall::~ClaimedCall() {
+[[gnu::hot]] ClaimedCall::~ClaimedCall() {
   if (is_outermost_) release_claim();
 }
 

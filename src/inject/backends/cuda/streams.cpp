@@ -16,7 +16,7 @@ Maybe32 device_of_context(CUcontext context) {
 
 }  // namespace
 
-CUcontext current_context() {
+[[gnu::hot]] CUcontext current_context() {
   static constinit DriverFunction<CUcontext*> get_current("cuCtxGetCurrent");
   CUcontext context = nullptr;
   return get_current(&context) ? context : nullptr;

@@ -86,7 +86,7 @@ CUresult look_up(const DriverCall& call) {
 }
 
 template <size_t kNumber>
-int enter(GPUTAP_DRIVER_PARAMETERS) {
+[[gnu::hot]] int enter(GPUTAP_DRIVER_PARAMETERS) {
   return intercept(hooks[kNumber], {GPUTAP_DRIVER_ARGUMENTS});
 }
 

@@ -35,7 +35,8 @@ class Sampling {
     pass(tally);
     if (!is_due) return false;
     const uint64_t usual_gap = usual_gap_of(tally);
-    const uint64_t gap = std::min<uint64_t>(tally.seen / 2 + 1, usual_gap);
+    const uint64_t gap =
+        std::min<uint64_t>(tally.seen < kFirstFew ? tally.seen / 2 + 1 : tally.seen, usual_gap);
     // Random, so that it does not keep step with a program's loops.
     tally.until_next = static_cast<uint32_t>(1 + random() % (2 * gap - 1));
     if (gap == usual_gap) return true;
@@ -55,6 +56,8 @@ class Sampling {
  private:
   // Work that is longer is timed more often in proportion, which holds the cost to one share of its time.
   static constexpr uint64_t kLongNs = 10'000;
+  // After so many, the gap between samples doubles with each.
+  static constexpr uint32_t kFirstFew = 8;
   // New work gets at most that many samples for each usual one, after a first supply.
   static constexpr uint64_t kExtraShare = 2;
   static constexpr uint64_t kMostExtras = 4096;
