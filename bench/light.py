@@ -12,7 +12,7 @@ from shared_gpu import SharedGpu
 from turns import Command, ratios_to_neighbours, under_gputap
 
 # Each with the line at which it waits to have the GPU to itself, and the GiB that it needs.
-REAL_JOBS = {"llama_trainer": ("trainer.train()", 18), "resnet": ("for step in", 15), "generate": ("for request in", 3)}
+REAL_JOBS = {"llama_trainer": ("trainer.train()", 18), "resnet": ("for step in", 15), "generate": ("with torch.device", 3)}
 
 
 def _hold_ratios(what: str, ratios: list[float], at_most: float) -> None:

@@ -3,10 +3,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import needs_gpu, script
+from harness import REAL, needs_gpu, script
 from rank_answers import assert_even, assert_named
 from rank_jobs import record_jobs, sizes_of
 from test_frameworks import STEP, WORKLOADS, kineto_kernels, needs
+from traces import query
 
 pytestmark = needs_gpu
 PROGRAMS = [pytest.param([*STEP, "5"], marks=needs("torch"), id="eager"),
@@ -38,6 +39,15 @@ def test_short_kernels_on_an_idle_gpu_keep_their_shares(record):
     full, light = (record([*STEP, "100"], *flags).whole().report["kernels"] for flags in ([], ["--light"]))
     shares = {kernel["name"]: kernel["share"] for kernel in light}
     assert [shares[kernel["name"]] for kernel in full[:10]] == pytest.approx([kernel["share"] for kernel in full[:10]], abs=0.02)
+
+
+@needs("torch")
+def test_kernels_keep_their_time_on_a_gpu_that_another_process_keeps_busy(record, start):
+    other = start(script("cuda_app", "launch:1 sync say:ready times:600{ spin:100 sync }"), env=REAL)
+    assert other.line() == "ready"
+    full, light = (record([*STEP, "200"], *flags).whole() for flags in ([], ["--light"]))
+    later = "select avg(duration_ns) from (select duration_ns from kernels order by begin_ns desc limit 40000)"
+    assert query(later, light.path)[0][0] == pytest.approx(query(later, full.path)[0][0], rel=0.5)
 
 
 @needs("triton")

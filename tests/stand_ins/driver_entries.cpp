@@ -189,7 +189,11 @@ bool stand_in::is_behind_gate(CUstream stream) {
 
 uint64_t stand_in::occupy(CUstream stream, uint64_t duration_ns) {
   uint64_t& free = free_at(stream);
-  const uint64_t reached = gputap::clock_ns() + kLatencyNs;
+  uint64_t reached = gputap::clock_ns() + kLatencyNs;
+  // Another process has the device for all but the start of each slice.
+  static const bool is_shared = gputap::environment_value("STAND_IN_FAULT") == "shared";
+  constexpr uint64_t kSliceNs = 2'000'000;
+  if (is_shared && reached % kSliceNs > kSliceNs / 20) reached += kSliceNs - reached % kSliceNs;
   if (!is_behind_gate(stream)) return free = std::max(free, reached) + duration_ns;
   // The gate opens after the last call behind it, and all that it holds moves with that.
   const uint64_t delay = std::max(reached, tool.gate.opens_ns) - tool.gate.opens_ns;

@@ -99,13 +99,28 @@ TEST(LightDurations, ASampleCountsForTheLaunchesThatItStandsFor) {
   UsualDurations durations;
   for (int early = 0; early < 3; ++early) durations.add(1, 5000, 1);
   EXPECT_EQ(durations.add(1, 3000, 97), 3060);
-  EXPECT_EQ(durations.of(2), 0);
+  EXPECT_EQ(durations.of(2).ns, 0);
 }
 
 TEST(LightDurations, OneThatWasHeldUpCountsForTwiceTheMedian) {
   UsualDurations durations;
   for (const uint64_t ns : {1000U, 1000U, 900'000U, 1000U}) durations.add(1, ns, 10);
-  EXPECT_EQ(durations.of(1), 1250);
+  EXPECT_EQ(durations.of(1).ns, 1250);
+}
+
+TEST(LightDurations, OnlyWorkWhoseSamplesWouldHaveShownItIsClearedOfOverruns) {
+  enum Key : uint8_t { kBystander, kCulprit, kSuspectedOnce };
+  UsualDurations durations;
+  for (int round = 0; round < 200; ++round) {
+    durations.add(kBystander, 5000, 4);
+    durations.add(kCulprit, round % 4 == 3 ? 3'000'000 : 5000, 4);
+    durations.add(kSuspectedOnce, 5000, 4);
+    durations.suspect(kBystander);
+    durations.suspect(kCulprit);
+  }
+  EXPECT_TRUE(durations.suspect(kSuspectedOnce));
+  EXPECT_TRUE(durations.of(kBystander).is_steady);
+  EXPECT_FALSE(durations.of(kCulprit).is_steady || durations.of(kSuspectedOnce).is_steady);
 }
 
 uint64_t ns_of(const Placement& work) { return work.end_ns - work.begin_ns; }
@@ -124,6 +139,18 @@ TEST(LightPlacement, ABusyStreamsTimeIsSharedOutInProportion) {
     EXPECT_NEAR(static_cast<double>(ns_of(work[0])), 100'000 * factor, 200);
     EXPECT_NEAR(static_cast<double>(ns_of(work[1])), 300'000 * factor, 200);
   }
+}
+
+TEST(LightPlacement, AnOverrunGoesToTheWorkThatMayHaveCausedItOrElseToNone) {
+  std::vector<Placement> work{{10, 20, 5000, true}, {30, 40, 3000, false}};
+  EXPECT_TRUE(place(work, {1000, 2'008'000, true}));
+  EXPECT_EQ(ns_of(work[0]), 5000);
+  EXPECT_NEAR(static_cast<double>(ns_of(work[1])), 2e6, 200);
+
+  work[1].is_steady = true;
+  EXPECT_TRUE(place(work, {1000, 2'008'000, true}));
+  EXPECT_EQ(std::tuple(ns_of(work[0]), ns_of(work[1]), work[1].end_ns),
+            std::tuple(5000UL, 3000UL, 2'008'000UL));
 }
 
 TEST(LightPlacement, WorkThatWasNeverTimedGetsTheTimeThatIsLeft) {
@@ -147,7 +174,7 @@ TEST(LightPlacement, AnyWorkIsInOrderAfterItsCallAndInItsStretch) {
     uint64_t now = 1'000'000;
     for (Placement& each : work) {
       now += 100 + random() % 20'000;
-      each = {now, now + random() % 5000, random() % 4 != 0 ? random() % 100'000 : 0};
+      each = {now, now + random() % 5000, random() % 4 != 0 ? random() % 100'000 : 0, round % 3 == 0};
     }
     const Stretch stretch{random() % now, now + 100 + random() % 3'000'000, random() % 2 == 0};
     place(work, stretch);

@@ -90,6 +90,17 @@ def test_a_kernel_that_runs_once_is_timed(cuda):
     assert durations(recording, "spin", "sampled") == [pytest.approx(30e6, rel=0.2)]
 
 
+def test_a_launch_that_once_takes_far_longer_than_its_like_keeps_its_time(cuda):
+    recording = cuda("times:3000{ spin:0 } sync sleep:120 spin:300 times:40{ spin:0 } sync", "--light").whole()
+    assert by_name(recording)["spin(long)"]["total_ns"] == pytest.approx(300e6, rel=0.1)
+
+
+def test_the_time_of_another_process_on_the_device_is_soon_no_kernels(stand_in):
+    recording = stand_in("times:500{ launch:20 shaped sync }", "--light", STAND_IN_FAULT="shared").whole()
+    later = [ns for ns, in query("select duration_ns from kernels order by begin_ns", recording.path)][250 * 21:]
+    assert statistics.mean(later) < 5000
+
+
 def test_a_kernel_has_its_shape(cuda):
     for kernel in cuda("shaped shaped sync", "--light").whole().tables["dispatch"]:
         assert [kernel[f"{size}_{axis}"] for size in ("grid", "workgroup") for axis in "xyz"] == [16, 12, 8, 8, 4, 2]

@@ -14,6 +14,8 @@ struct Placement {
   uint64_t queued_ns = 0;
   // 0 where none of its like has been timed.
   uint64_t usual_ns = 0;
+  // It is known not to be what overruns a stretch.
+  bool is_steady = false;
 
   uint64_t begin_ns = 0;
   uint64_t end_ns = 0;
@@ -26,6 +28,11 @@ struct Stretch {
   // The stream was busy until just then.
   bool ends_exactly = false;
 };
+
+// Processes that share a device have it for a millisecond or more at a time.
+inline bool is_overrun(uint64_t excess_ns, uint64_t usual_ns) {
+  return excess_ns > std::max<uint64_t>(500'000, 2 * usual_ns);
+}
 
 namespace detail {
 
@@ -47,7 +54,7 @@ inline uint64_t expected_ns(const Placement& work) { return std::max(work.usual_
 // Finds the least `amount` up to `most` at which the work lasts until the stretch's end.
 void fill_up(std::span<Placement> work, const Stretch& stretch, double most, const auto& duration_at) {
   double least = 0;
-  for (int step = 0; step < 32; ++step) {
+  for (int step = 0; step < 48; ++step) {
     const double amount = (least + most) / 2;
     const uint64_t end = run_through(work, stretch.free_from_ns,
                                      [&](const Placement& each) { return duration_at(each, amount); });
@@ -56,13 +63,37 @@ void fill_up(std::span<Placement> work, const Stretch& stretch, double most, con
   }
 }
 
-inline void fit(std::span<Placement> work, Stretch stretch) {
+inline uint64_t expected_total_ns(std::span<const Placement> work) {
+  uint64_t total = 0;
+  for (const Placement& each : work) total += kHandoverNs + expected_ns(each);
+  return total;
+}
+
+// Either a piece took many times its usual time, or another process had the device.
+inline void fit_overrun(std::span<Placement> work, const Stretch& stretch) {
+  if (std::ranges::all_of(work, &Placement::is_steady)) {
+    run_through(work, stretch.over_by_ns - expected_total_ns(work), expected_ns);
+    return;
+  }
+  const auto span = static_cast<double>(stretch.over_by_ns - work[0].begin_ns);
+  fill_up(work, stretch, span / kShortestNs, [](const Placement& each, double factor) {
+    return static_cast<uint64_t>((each.is_steady ? 1 : factor) * static_cast<double>(expected_ns(each)));
+  });
+}
+
+// Says whether the stretch is overrun.
+inline bool fit(std::span<Placement> work, Stretch stretch) {
   const auto span = static_cast<double>(stretch.over_by_ns - std::min(stretch.over_by_ns, work[0].called_ns));
   const bool is_short = work.back().end_ns < stretch.over_by_ns;
   if (is_short && !std::ranges::all_of(work, &Placement::usual_ns)) {
-    return fill_up(work, stretch, span, [](const Placement& each, double ns) {
+    fill_up(work, stretch, span, [](const Placement& each, double ns) {
       return each.usual_ns != 0 ? expected_ns(each) : kShortestNs + static_cast<uint64_t>(ns);
     });
+    return false;
+  }
+  if (is_short && is_overrun(stretch.over_by_ns - work.back().end_ns, expected_total_ns(work))) {
+    fit_overrun(work, stretch);
+    return true;
   }
   // Only what ran after the stream last waited for the host moves the end, unless that is far too little.
   size_t first = work.size() - 1;
@@ -75,16 +106,17 @@ inline void fit(std::span<Placement> work, Stretch stretch) {
   fill_up(work, stretch, span / static_cast<double>(longest), [](const Placement& each, double factor) {
     return static_cast<uint64_t>(factor * static_cast<double>(expected_ns(each)));
   });
+  return false;
 }
 
 }  // namespace detail
 
 // Afterwards the work is in order, none of it begins before its call, and where that allows it, all lies in
-// the stretch.
-inline void place(std::span<Placement> work, const Stretch& stretch) {
-  if (work.empty()) return;
+// the stretch. Says whether that took far longer than its work usually does.
+inline bool place(std::span<Placement> work, const Stretch& stretch) {
+  if (work.empty()) return false;
   detail::run_through(work, stretch.free_from_ns, detail::expected_ns);
-  if (stretch.ends_exactly) detail::fit(work, stretch);
+  const bool was_overrun = stretch.ends_exactly && detail::fit(work, stretch);
 
   uint64_t limit = stretch.over_by_ns;
   for (auto each = work.rbegin(); each != work.rend() && each->end_ns > limit; ++each) {
@@ -97,6 +129,7 @@ inline void place(std::span<Placement> work, const Stretch& stretch) {
     each.begin_ns = std::max({each.begin_ns, each.called_ns, free_from});
     free_from = each.end_ns = std::max(each.end_ns, each.begin_ns + 1);
   }
+  return was_overrun;
 }
 
 }  // namespace gputap::cuda::light

@@ -17,6 +17,7 @@ class Sampling {
 
     uint32_t seen = 0;
     uint32_t until_next = 1;
+    uint32_t owed = 0;
     // 0 until one has been timed.
     uint64_t usual_ns = 0;
   };
@@ -34,6 +35,12 @@ class Sampling {
     const bool is_due = tally.is_due();
     pass(tally);
     if (!is_due) return false;
+    if (tally.owed != 0 && credit_ >= period_) {
+      --tally.owed;
+      credit_ -= period_;
+      return true;
+    }
+    tally.owed = 0;
     const uint64_t usual_gap = usual_gap_of(tally);
     const uint64_t gap =
         std::min<uint64_t>(tally.seen < kFirstFew ? tally.seen / 2 + 1 : tally.seen, usual_gap);
@@ -51,6 +58,13 @@ class Sampling {
     tally.usual_ns = usual_ns;
     tally.until_next =
         static_cast<uint32_t>(std::min<uint64_t>(tally.until_next, 2 * usual_gap_of(tally) - 1));
+  }
+
+  // The next so many are timed, while the extra samples last.
+  void hasten(Tally& tally, uint32_t count) const {
+    if (credit_ < period_) return;
+    tally.owed = std::max(tally.owed, count);
+    tally.until_next = 1;
   }
 
  private:

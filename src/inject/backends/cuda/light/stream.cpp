@@ -201,4 +201,11 @@ void Stream::note_duration(uint64_t key, uint64_t ns) {
   kind.may_repeat = !kind.tally.is_due();
 }
 
+void Stream::ask_for_samples(uint64_t key, uint32_t count) {
+  const std::lock_guard lock(mutex_);
+  Kind& kind = kind_of(key);
+  sampling_.hasten(kind.tally, count);
+  kind.may_repeat = !kind.tally.is_due();
+}
+
 }  // namespace gputap::cuda::light

@@ -144,9 +144,10 @@ class Stream {
   // What comes next may have to wait, so it gets a mark ahead of it.
   void note_obstacle();
 
-  // These two are for the thread that polls. `empty` comes back full.
+  // These are for the thread that polls. `empty` comes back full.
   void take_backlog(Backlog& empty);
   void note_duration(uint64_t key, uint64_t ns);
+  void ask_for_samples(uint64_t key, uint32_t count);
 
  private:
   // It follows timed work, or nothing, only where nothing else was added since `changes`. Gives the new

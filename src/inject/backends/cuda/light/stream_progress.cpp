@@ -1,6 +1,7 @@
 #include "inject/backends/cuda/light/stream_progress.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/system.h"
@@ -17,6 +18,8 @@ constexpr uint64_t kSurelyQueuedNs = 50'000;
 constexpr uint64_t kSurelyQueuedAfterLoadNs = 250'000;
 // The recorder converts the call's own times a little differently, and no work may precede its call.
 constexpr uint64_t kClockSlackNs = 500;
+// For each of its launches in a stretch that was overrun.
+constexpr uint32_t kSamplesOfSuspect = 2;
 
 uint64_t less(uint64_t from, uint64_t amount) { return from - std::min(from, amount); }
 
@@ -107,16 +110,24 @@ void StreamProgress::write_first(uint64_t begin_ns, uint64_t end_ns, Timing timi
   free_from_ns_ = end_ns;
 }
 
-void StreamProgress::write_estimated(size_t count, Stretch stretch, const UsualDurations& durations) {
+void StreamProgress::write_estimated(size_t count, Stretch stretch, UsualDurations& durations) {
   placements_.clear();
-  for (size_t at = 0; at < count; ++at)
-    placements_.push_back({work_[at].called_ns, work_[at].queued_ns, durations.of(work_[at].key)});
+  for (size_t at = 0; at < count; ++at) {
+    const auto [usual_ns, is_steady] = durations.of(work_[at].key);
+    placements_.push_back({work_[at].called_ns, work_[at].queued_ns, usual_ns, is_steady});
+  }
   stretch.free_from_ns = free_from_ns_;
-  place(placements_, stretch);
+  if (place(placements_, stretch)) {
+    std::map<uint64_t, uint32_t> launches;
+    for (size_t at = 0; at < count; ++at) ++launches[work_[at].key];
+    for (const auto& [key, number] : launches) {
+      if (durations.suspect(key)) stream_->ask_for_samples(key, kSamplesOfSuspect * number);
+    }
+  }
   for (const Placement& each : placements_) write_first(each.begin_ns, each.end_ns, Timing::kEstimated);
 }
 
-void StreamProgress::write_up_to(const Reached& reached, const UsualDurations& durations) {
+void StreamProgress::write_up_to(const Reached& reached, UsualDurations& durations) {
   const Context& context = stream_->context();
   const Mark& mark = reached.mark;
   const uint64_t mark_ns = std::min(context.to_host(reached.own_ns), mark.over_by_ns);
@@ -145,7 +156,7 @@ void StreamProgress::poll(UsualDurations& durations, Tail tail) {
     write_estimated(work_.size(), {.over_by_ns = clock_ns()}, durations);
 }
 
-void StreamProgress::conclude(const UsualDurations& durations) {
+void StreamProgress::conclude(UsualDurations& durations) {
   take_backlog();
   marks_.clear();
   write_estimated(work_.size(), {.over_by_ns = clock_ns()}, durations);

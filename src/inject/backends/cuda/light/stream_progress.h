@@ -29,7 +29,7 @@ class StreamProgress {
   // Hold OwnCalls.
   void poll(UsualDurations& durations, Tail tail);
   // Its context is gone, and its events with it.
-  void conclude(const UsualDurations& durations);
+  void conclude(UsualDurations& durations);
 
  private:
   struct Reached {
@@ -44,8 +44,8 @@ class StreamProgress {
   // Whether work ahead of it was what kept it until then.
   bool was_held_up(const Mark& mark, uint64_t end_ns) const;
   void learn(Reached& reached, int64_t before_ns, UsualDurations& durations);
-  void write_up_to(const Reached& reached, const UsualDurations& durations);
-  void write_estimated(size_t count, Stretch stretch, const UsualDurations& durations);
+  void write_up_to(const Reached& reached, UsualDurations& durations);
+  void write_estimated(size_t count, Stretch stretch, UsualDurations& durations);
   void write_first(uint64_t begin_ns, uint64_t end_ns, Timing timing);
 
   std::shared_ptr<Stream> stream_;
