@@ -75,7 +75,7 @@ def light_memory(scratch: Path, rounds: int) -> None:
     """What the application's peak memory gains under --light from 5 to 50 million launches, once"""
     need_gpu()
     count, trace = 50_000_000, scratch / "launch.gputap"
-    output = run(GPUTAP, "record", "--light", "-o", trace, "--", LAUNCH, count, "stream")
+    output = run(GPUTAP, "record", "--light", "-o", trace, "--", LAUNCH, count, "stream", 4)
     print(textwrap.indent(output, " " * 10), end="", flush=True)
     expect_count(total(whole_report(trace), "kernels"), kernels_made(count, "stream"))
     target("MiB gained", figure(output, "MiB more on the host") + figure(output, "MiB more on the device"), 5)

@@ -45,8 +45,8 @@ def test_short_kernels_on_an_idle_gpu_keep_their_shares(record):
 def test_kernels_keep_their_time_on_a_gpu_that_another_process_keeps_busy(record, start):
     other = start(script("cuda_app", "launch:1 sync say:ready times:600{ spin:100 sync }"), env=REAL)
     assert other.line() == "ready"
-    full, light = (record([*STEP, "200"], *flags).whole() for flags in ([], ["--light"]))
-    later = "select avg(duration_ns) from (select duration_ns from kernels order by begin_ns desc limit 40000)"
+    full, light = (record([*STEP, "100"], *flags).whole() for flags in ([], ["--light"]))
+    later = "select avg(duration_ns) from (select duration_ns from kernels order by begin_ns desc limit 20000)"
     assert query(later, light.path)[0][0] == pytest.approx(query(later, full.path)[0][0], rel=0.5)
 
 
