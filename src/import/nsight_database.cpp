@@ -60,19 +60,22 @@ class NsightWork {
   void add_kernels() {
     const auto add = [&](const auto& cells) {
       auto kernel = work<Dispatch>(cells);
-      const auto [demangled, brief, registers, fixed_shared, dynamic_shared, local] = part<6>(cells, kCommon);
+      const auto [symbol, demangled, brief, registers, fixed_shared, dynamic_shared, local] =
+          part<7>(cells, kCommon);
       kernel.id = ++kernels_;
-      kernel.name = file_.name_of(demangled ? demangled : brief);
+      // Nsight demangles in a style of its own, which would match no other trace's names.
+      kernel.name = file_.name_of(symbol ? symbol : demangled ? demangled : brief);
       kernel.vector_registers = registers.count32();
       if (fixed_shared) kernel.lds_bytes = fixed_shared.bits32() + dynamic_shared.bits32();
       kernel.scratch_bytes = local.count32();
-      set_launch_shape(kernel, three_counts_at(cells, kCommon + 6), three_counts_at(cells, kCommon + 9));
+      set_launch_shape(kernel, three_counts_at(cells, kCommon + 7), three_counts_at(cells, kCommon + 10));
       trace_.add(kernel);
     };
-    file_.for_each<kCommon + 12>(
+    file_.for_each<kCommon + 13>(
         "CUPTI_ACTIVITY_KIND_KERNEL",
-        columns("demangledName shortName registersPerThread staticSharedMemory dynamicSharedMemory "
-                "localMemoryPerThread gridX gridY gridZ blockX blockY blockZ"),
+        columns(
+            "mangledName demangledName shortName registersPerThread staticSharedMemory dynamicSharedMemory "
+            "localMemoryPerThread gridX gridY gridZ blockX blockY blockZ"),
         add);
   }
 

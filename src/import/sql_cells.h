@@ -26,10 +26,7 @@ class SqlCell {
 
   // 0 where it is absent or empty. Throws Unreadable for anything else but a whole number.
   int64_t whole() const {
-    if (value_.type == GPUTAP_VALUE_SIGNED) return value_.as.signed_number;
-    if (value_.type == GPUTAP_VALUE_REAL || !text().empty())
-      throw Unreadable("it has something else where a whole number belongs");
-    return 0;
+    return value_.type == GPUTAP_VALUE_SIGNED ? value_.as.signed_number : zero_if_empty();
   }
   uint64_t bits() const { return static_cast<uint64_t>(whole()); }
   uint32_t bits32() const { return static_cast<uint32_t>(whole()); }
@@ -43,6 +40,12 @@ class SqlCell {
   std::string_view text() const { return value_.type == GPUTAP_VALUE_TEXT ? value_.as.text : ""; }
 
  private:
+  [[gnu::noinline]] int64_t zero_if_empty() const {
+    if (value_.type == GPUTAP_VALUE_REAL || !text().empty())
+      throw Unreadable("it has something else where a whole number belongs");
+    return 0;
+  }
+
   gputap_value_t value_{};
 };
 

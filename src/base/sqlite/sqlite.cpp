@@ -73,15 +73,17 @@ std::string Statement::declared_type(size_t column) const {
 }
 
 gputap_value_t Statement::value(size_t column) const {
-  sqlite3_stmt* statement = statement_.get();
-  const auto at = static_cast<int>(column);
-  switch (sqlite3_column_type(statement, at)) {
+  // Half as dear as asking the statement twice, and safe since a connection has one thread.
+  sqlite3_value* cell = sqlite3_column_value(statement_.get(), static_cast<int>(column));
+  switch (sqlite3_value_type(cell)) {
+    case SQLITE_NULL:
+      return {};
     case SQLITE_INTEGER:
-      return {GPUTAP_VALUE_SIGNED, {.signed_number = sqlite3_column_int64(statement, at)}};
+      return {GPUTAP_VALUE_SIGNED, {.signed_number = sqlite3_value_int64(cell)}};
     case SQLITE_FLOAT:
-      return {GPUTAP_VALUE_REAL, {.real = sqlite3_column_double(statement, at)}};
+      return {GPUTAP_VALUE_REAL, {.real = sqlite3_value_double(cell)}};
     default: {
-      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, at));
+      const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(cell));
       return text != nullptr ? gputap_value_t{GPUTAP_VALUE_TEXT, {.text = text}} : gputap_value_t{};
     }
   }

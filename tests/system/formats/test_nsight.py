@@ -45,6 +45,13 @@ def test_work_has_its_calls_ranges_operators_and_dependencies():
     assert query("select correlation, scope, queue from synchronizations", trace) == [(6, "queue", 13)]
 
 
+def test_a_kernel_has_the_name_that_a_recording_would_give_it():
+    trace = database("""alter table CUPTI_ACTIVITY_KIND_KERNEL add mangledName;
+        insert into StringIds values (10, '_Z5scaleILi4EfEvPT0_'), (11, 'void scale<(int)4, float>(T2 *)');
+        update CUPTI_ACTIVITY_KIND_KERNEL set mangledName = 10, demangledName = 11;""")
+    assert query("select name from kernels limit 1", trace) == [("void scale<4, float>(float*)",)]
+
+
 def nccl_job(has_init=True, damage=lambda blob: blob):
     """Two ranks of three steps: an all-reduce, to which rank 1 comes 300 us late, and a group. The schemas are a real file's."""
     changes = """alter table NVTX_EVENTS add textId; alter table NVTX_EVENTS add binaryData;

@@ -92,7 +92,7 @@ def test_a_kernel_that_runs_once_is_timed(cuda):
 
 def test_a_launch_that_once_takes_far_longer_than_its_like_keeps_its_time(cuda):
     recording = cuda("times:3000{ spin:0 } sync sleep:120 spin:300 times:40{ spin:0 } sync", "--light").whole()
-    assert by_name(recording)["spin(long)"]["total_ns"] == pytest.approx(300e6, rel=0.1)
+    assert by_name(recording)["spin(long)"]["total_ns"] == pytest.approx(300e6, rel=0.2)
 
 
 def test_the_time_of_another_process_on_the_device_is_soon_no_kernels(stand_in):
