@@ -26,9 +26,7 @@ struct DeviceUse {
 };
 
 double share_within(trace::Interval work, trace::Interval span) {
-  const uint64_t begin = std::max(work.begin, span.begin);
-  const uint64_t end = std::max(begin, std::min(work.end, span.end));
-  return static_cast<double>(end - begin) / static_cast<double>(std::max<uint64_t>(work.ns(), 1));
+  return static_cast<double>(work.shared_ns(span)) / static_cast<double>(std::max<uint64_t>(work.ns(), 1));
 }
 
 void add_tensor_peaks(const trace::Trace& trace, std::map<uint32_t, Pace>& paces) {

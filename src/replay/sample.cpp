@@ -44,8 +44,7 @@ class Density {
     double sum = 0;
     for (const auto& [span, rows] : spans_) {
       if (!span.touches(time)) continue;
-      const uint64_t shared = std::min(span.end, time.end) - std::max(span.begin, time.begin);
-      sum += rows * (static_cast<double>(shared) + 1) / (static_cast<double>(span.ns()) + 1);
+      sum += rows * (static_cast<double>(span.shared_ns(time)) + 1) / (static_cast<double>(span.ns()) + 1);
     }
     return sum;
   }

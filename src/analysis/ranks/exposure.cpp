@@ -8,14 +8,6 @@
 #include "base/mix.h"
 
 namespace gputap::analysis {
-namespace {
-
-uint64_t overlap(trace::Interval a, trace::Interval b) {
-  const uint64_t begin = std::max(a.begin, b.begin);
-  return std::max(std::min(a.end, b.end), begin) - begin;
-}
-
-}  // namespace
 
 Exposures::Exposures(const model::Model& model)
     : model_(model), log_(model), rows_(model.trace()), space_{model.trace().budget_bytes()} {
@@ -48,15 +40,15 @@ void Exposures::add(const model::Activity& activity) {
   if (activity.kind == model::ActivityKind::kCompute) {
     const trace::Interval added{std::max(time.begin, device.computes_until), time.end};
     for (Open& open : device.open) {
-      open.hidden_ns += overlap(added, open.activity.time);
-      open.own_hidden_ns += overlap(added, {open.own_begin, open.activity.time.end});
+      open.hidden_ns += added.shared_ns(open.activity.time);
+      open.own_hidden_ns += added.shared_ns({open.own_begin, open.activity.time.end});
     }
     device.computes_until = std::max(device.computes_until, time.end);
   } else if (activity.kind == model::ActivityKind::kCommunication) {
     const uint64_t own_begin = std::clamp(device.communicates_until, time.begin, time.end);
     const trace::Interval computing{0, device.computes_until};
-    device.open.push_back({activity, own_begin, overlap(computing, time),
-                           overlap(computing, {own_begin, time.end}), std::exchange(device.held_ns, 0)});
+    device.open.push_back({activity, own_begin, computing.shared_ns(time),
+                           computing.shared_ns({own_begin, time.end}), std::exchange(device.held_ns, 0)});
     device.communicates_until = std::max(device.communicates_until, time.end);
   }
 }
@@ -65,7 +57,7 @@ void Exposures::add(const Range& range) {
   ProcessState& process = processes_[range.process];
   const trace::Interval time{begin_of(range), end_of(range)};
   log_.add(range);
-  process.exposures.push_back({time, overlap(time, {process.ranges_until, UINT64_MAX}), 0,
+  process.exposures.push_back({time, time.shared_ns({process.ranges_until, UINT64_MAX}), 0,
                                model_.contexts().range_names.of(range.name),
                                model_.step_at(range.process, time.begin)});
   process.ranges_until = std::max(process.ranges_until, time.end);
