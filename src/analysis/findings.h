@@ -129,6 +129,8 @@ struct Finding {
   // Absent where it cannot be told.
   std::optional<Gain> gain;
   std::optional<Example> example;
+  // It is inferred because its kernels have no operators.
+  bool rests_on_names = false;
   Remedy remedy{};
   std::optional<Alternative> alternative;
   // The size, grid, clock or number of workers that it has, and the one that it should have. 0 is unknown.

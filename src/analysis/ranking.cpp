@@ -57,7 +57,7 @@ void rank_findings(const model::Model& model, Summary& summary) {
   basis.whole_ns = static_cast<double>(answers.basis().total()) / basis.repeats;
   if (!late.empty()) basis.straggler = late[0];
   if (answers.compilations) basis.recompiled_share = recompiled_share(*answers.compilations);
-  basis.has_overhead = answers.overhead_ns.has_value();
+  basis.knows_host_speed = answers.overhead_ns.has_value() || summary.is_light();
   basis.has_failed = std::ranges::any_of(answers.findings, [&](const Finding& finding) {
     return finding.kind == Finding::Kind::kOutOfMemory
                ? answers.memory.failures[0].outcome != OutOfMemory::Outcome::kSurvived

@@ -178,7 +178,7 @@ std::string headline_text(const Finding& finding, const FindingText& text, const
               : fmt::format(". {} {:.0f}%, or {}.", finding.is_of_busy_gpu() ? "That takes" : "It costs",
                             100 * finding.share, cost)) +
          (finding.evidence != model::Evidence::kInferred ? ""
-          : finding.is_of_busy_gpu()                     ? " This is inferred from the kernels' names."
+          : finding.rests_on_names                       ? " This is inferred from the kernels' names."
                                                          : " This is inferred.");
 }
 
@@ -254,6 +254,9 @@ std::vector<std::string> light_sentences(const analysis::Summary& summary) {
       "seen",
       count_text(all - estimated), counted(all, "kernel"), all - estimated == 1 ? "was" : "were",
       estimated != 0 ? ", and the times of the rest, with the idle time between them, are estimates" : "")};
+  if (std::ranges::any_of(summary.processes,
+                          [](const auto& each) { return each.properties.contains(kTensorsProperty); }))
+    sentences.emplace_back("while the peak of memory does not rise, most tensors under 16 MiB are left out");
   if (summary.unfinished.size() > 1) {
     sentences.push_back(fmt::format(
         "a stream's progress is seen about every {} launches, so of its unfinished ones, that many "

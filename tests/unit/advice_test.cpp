@@ -106,9 +106,21 @@ TEST(Advice, WithoutOperatorsItIsInferredFromTheName) {
   AdvisedJob job;
   job.steps([](auto& each) { each.rank.launch(kSgemm, 22 * kMs); });
   const Finding first = job.findings().at(0);
-  EXPECT_EQ(std::tuple(first.kind, first.evidence),
-            std::tuple(AdvisedJob::kSlowPrecision, model::Evidence::kInferred));
+  EXPECT_EQ(std::tuple(first.kind, first.evidence, first.rests_on_names),
+            std::tuple(AdvisedJob::kSlowPrecision, model::Evidence::kInferred, true));
   EXPECT_GT(first_gain(job).high_ns - first_gain(job).low_ns, 3 * kMs);
+}
+
+TEST(Advice, EstimatedTimesMakeItInferredButNotFromNames) {
+  AdvisedJob job;
+  job.steps([](auto& each) { each.product("float", kSgemm, 22 * kMs); });
+  job.rank.add(Dispatch{.begin{kSecond},
+                        .end{kSecond + kUs},
+                        .name = job.builder.string("late"),
+                        .timing = Timing::kEstimated});
+  const Finding first = job.findings().at(0);
+  EXPECT_EQ(std::tuple(first.kind, first.evidence, first.rests_on_names),
+            std::tuple(AdvisedJob::kSlowPrecision, model::Evidence::kInferred, false));
 }
 
 TEST(Advice, ADeviceWithoutTf32IsAdvisedFloat16AndAnUnknownOneNothing) {

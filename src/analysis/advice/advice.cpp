@@ -201,7 +201,7 @@ class Adviser {
   Workload work_;
   replay::Scenario unchanged_;
   double whole_ns_;
-  model::Estimate host_speed_ = basis_.has_overhead ? model::kHostDrift : model::kHostDriftUnderProfiler;
+  model::Estimate host_speed_ = basis_.knows_host_speed ? model::kHostDrift : model::kHostDriftUnderProfiler;
 };
 
 }  // namespace

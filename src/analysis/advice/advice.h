@@ -19,8 +19,8 @@ struct AdviceBasis {
   std::optional<uint32_t> straggler;
   // Of all compilations, the share that were not their line's first.
   double recompiled_share = 0;
-  // The trace says what recording added.
-  bool has_overhead = false;
+  // The trace says what recording added, or that was little.
+  bool knows_host_speed = false;
   // It faulted, ran out of memory or hung, so the speed of its kernels does not matter yet.
   bool has_failed = false;
   // What costs less in the whole trace is left out, whatever its share.

@@ -67,11 +67,11 @@ Finding describe(const Workload& work, const Proposal& proposal, double whole_ns
   Finding finding{proposal.kind, cost_of(ns),
                   std::min(work.time_of(proposal.pieces) / std::max(whole_ns, 1.0), 1.0)};
   // Grids, clocks and an optimizer's ranges are recorded, whatever the kernels are called.
-  const bool rests_on_names =
-      proposal.kind != Finding::Kind::kSmallGrids && proposal.kind != Finding::Kind::kThrottling &&
+  finding.rests_on_names =
+      inferred_ns > ns / 2 && proposal.kind != Finding::Kind::kSmallGrids &&
+      proposal.kind != Finding::Kind::kThrottling &&
       (proposal.kind != Finding::Kind::kUnfusedOptimizer || model.signatures().size() <= 1);
-  finding.evidence =
-      rests_on_names && inferred_ns > ns / 2 ? model::Evidence::kInferred : model::Evidence::kRecorded;
+  finding.evidence = finding.rests_on_names ? model::Evidence::kInferred : model::Evidence::kRecorded;
   finding.count = work.count_of(proposal.pieces);
   if (by_site.empty()) return finding;
   finding.name = model.names()[greatest_of(by_name, std::identity())[0].first];

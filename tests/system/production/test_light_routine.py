@@ -74,6 +74,7 @@ def test_small_tensors_are_left_out_only_below_the_peak(record):
         (job.line("large"), 32 << 20), (job.line("leak"), 512000), (job.line("passing"), 5120)]
     actions = Counter(row["action"] for row in recording.tables["allocation"] if row["bytes"] == 1024)
     assert len(set(actions.values())) == 1 and max(actions.values()) < 25_000
+    assert "most tensors under 16 MiB are left out" in recording.report["light"][1]
 
 
 def test_what_holds_memory_unseen_is_not_said_to_be_older_than_the_trace(record):
