@@ -86,7 +86,8 @@ def _play(scratch: Path, commands: Sequence[Command]) -> list[tuple[str, list[fl
             waiting = waiting[1:] + waiting[:1]
         for player in players:
             player.proceed()
-        return [(player.output(), seconds[player]) for player in players]
+        outputs = [player.output() for player in players]
+    return list(zip(outputs, seconds.values()))
 
 
 def side_by_side(scratch: Path, commands: Mapping[str, Command]) -> dict[str, str]:

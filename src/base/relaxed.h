@@ -10,9 +10,8 @@ class Relaxed {
  public:
   Relaxed() = default;
 
-  operator T() const {
-    return value_.load(std::memory_order_relaxed);
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor): reads as std::atomic does
+  operator T() const { return value_.load(std::memory_order_relaxed); }
   Relaxed& operator=(T value) {
     value_.store(value, std::memory_order_relaxed);
     return *this;

@@ -89,9 +89,9 @@ TEST(LightTensors, InASteadyJobTheSmallOnesAreRationedAndEachKeepsItsFree) {
 
 TEST(LightTensors, WhileThePeakRisesAllAreTakenAlsoPastTheTablesRoom) {
   const auto choice = std::make_unique<inject::torch::TensorChoice>();
-  for (uint64_t bytes = 512; bytes < 200'000 * 512; bytes += 512)
+  for (uint64_t bytes = 512; bytes < 200'000UL * 512; bytes += 512)
     ASSERT_TRUE(choice->takes_allocation({bytes, 512}, 1, bytes));
-  for (uint64_t bytes = 512; bytes < 200'000 * 512; bytes += 512)
+  for (uint64_t bytes = 512; bytes < 200'000UL * 512; bytes += 512)
     ASSERT_TRUE(choice->takes_free({bytes, 512}));
 }
 
