@@ -36,7 +36,10 @@ void Export::leave_out(const Event& event) { ++left_out[flat_row(event).table.na
 
 Sink& Export::open(uint32_t process, std::string_view kind, const std::string& name) {
   if (!rocprof.path_of) return out.open(name);
-  const std::string path = rocprof.path_of(events.trace().process(std::max(process, 1U)).pid, kind);
+  // A file for all processes is named after the first, and a program that used no runtime leaves none.
+  const trace::Trace& trace = events.trace();
+  const uint32_t owner = process == 0 && trace.processes().size() > 1 ? 1 : process;
+  const std::string path = rocprof.path_of(trace.process(owner).pid, kind);
   return out.open(path.empty() ? "/dev/null" : path);
 }
 
