@@ -60,8 +60,9 @@ struct Tool {
   // When each of a tool's completes.
   std::deque<uint64_t> events;
 
-  void (*callback)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) = nullptr;
-  void (*submit)(const Work& work) = nullptr;
+  // A tool can be loaded while other threads launch.
+  std::atomic<void (*)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data)> callback{};
+  std::atomic<void (*)(const Work& work)> submit{};
   void (*synchronize)() = nullptr;
   std::atomic<uint32_t> current_device{0};
   std::atomic<bool> traces_whole_graphs{false};

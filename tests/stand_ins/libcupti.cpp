@@ -190,10 +190,12 @@ void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* dat
   if (state.enabled.at(domain).at(id)) callback(nullptr, domain, id, data);
 }
 
-__attribute__((constructor)) void attach() {
+// A constructor function would run before `state` is made, while other threads can be launching.
+[[maybe_unused]] const bool is_attached = [] {
   stand_in::tool.callback = call_back;
   stand_in::tool.submit = submit;
-}
+  return true;
+}();
 
 template <class Change>
 CUptiResult locked(Change&& change) {
@@ -302,6 +304,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   linger(std::chrono::milliseconds(3));
+  if (has_fault("slow-start")) std::this_thread::sleep_for(std::chrono::milliseconds(20));
   return set_traced(kind, true);
 }
 

@@ -208,6 +208,20 @@ def test_threads_lose_and_repeat_no_launch_as_windows_come_and_go(cuda):
     assert recording.counts() == {"tick()": 6001} and {"ordinary", "estimated"} <= set(timings(recording))
 
 
+def test_launches_stay_light_until_cupti_has_started(start):
+    text = "launch:1 say:light threads:2{ times:1000{ launch:2 sleep:1 } } sync read sleep:300 launch:3 sync"
+    job = start(script("cuda_app_stand_in", text), "--light", env={**STAND_IN, "STAND_IN_FAULT": "slow-start"})
+    assert job.line() == "light" and gputap("resume", job.path).returncode == 0
+    job.resume()
+    recording = job.finish().whole()
+    assert recording.counts() == {"tick()": 4004} and "ordinary" in timings(recording)
+
+
+def test_a_launch_within_which_cupti_starts_is_recorded_once(stand_in):
+    recording = stand_in("spin:900 launch:1 sync launch:3 sync", "--light", "--delay", "400ms", STAND_IN_FAULT="launches-wait")
+    assert recording.whole().counts() == {"spin(long)": 1, "tick()": 4}
+
+
 def test_duty_has_the_light_depth_between_its_windows(cuda):
     recording = cuda("times:150{ launch:10 sync sleep:10 }", "--light", "--duty", "50").whole()
     assert recording.counts() == {"tick()": 1500} and {"ordinary", "estimated"} <= set(timings(recording))

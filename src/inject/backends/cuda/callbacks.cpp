@@ -215,7 +215,8 @@ void on_call(const CUpti_CallbackData& call, CUpti_CallbackDomain domain, CUpti_
     return on_enter(call, function, api_of(domain), key);
   }
   // It was entered with its callback off, or before gputap was there, as the call that started CUDA is.
-  if (calls.nesting == 0 || calls.entered[calls.nesting - 1] != key) return;
+  if (calls.nesting == 0) return note_unentered_call(call.correlationId);
+  if (calls.entered[calls.nesting - 1] != key) return;
   const bool is_light = calls.is_in_pause && inject::light_period() != 0;
   if (function.role == Role::kPolls && calls.nesting == 1 && !is_light)
     on_query(call, function, api_of(domain));

@@ -24,6 +24,8 @@ struct TracingLock {
 };
 // Written under TracingLock, and inherited through fork along with CUPTI's own state.
 std::atomic<bool> is_tracing{false};
+// It follows `is_tracing` once all kinds are enabled, which takes CUPTI milliseconds.
+std::atomic<bool> makes_records{false};
 bool traces_whole_graphs = false;
 bool serves_guest = false;
 bool may_trace_device_graphs = false;
@@ -69,9 +71,21 @@ void choose_migration() {
         "CUPTI cannot follow managed memory on this system, so its page migrations are missing");
 }
 
+// At the light depth CUPTI starts within its first window, while other threads go on launching.
+bool is_in_full_window() {
+  return !inject::is_outside_window() && (makes_records || inject::light_period() == 0);
+}
+
+void mark_unwanted(uint32_t correlation) {
+  unwanted_ids[correlation % unwanted_ids.size()].store(correlations.widen(correlation),
+                                                        std::memory_order_relaxed);
+  has_unwanted_ids.store(true, std::memory_order_release);
+}
+
 // Needs TracingLock.
 void disable_all() {
   is_tracing = false;
+  makes_records = false;
   choose_graph_detail();
   choose_migration();
   for (const CUpti_ActivityKind kind : kActivityKinds) cupti.cuptiActivityDisable(kind);
@@ -94,6 +108,7 @@ void switch_tracing_on() {
     cupti.cuptiActivityEnable(kDecompressionKind);
     choose_graph_detail();
     choose_migration();
+    makes_records = true;
   } catch (...) {
     disable_all();
     throw;
@@ -154,21 +169,23 @@ bool is_own_kind(CUpti_ActivityKind kind) {
 bool admit_call(uint32_t correlation) {
   // Counted before the look, so the collector cannot see both a pause and no call.
   ++admitted_calls;
-  if (claim == Claim::kNone ? !inject::is_outside_window() : claim == Claim::kInWindow) [[likely]] {
+  if (claim == Claim::kNone ? is_in_full_window() : claim == Claim::kInWindow) [[likely]] {
     return true;
   }
   --admitted_calls;
-  unwanted_ids[correlation % unwanted_ids.size()].store(correlations.widen(correlation),
-                                                        std::memory_order_relaxed);
-  has_unwanted_ids.store(true, std::memory_order_release);
+  mark_unwanted(correlation);
   return false;
+}
+
+void note_unentered_call(uint32_t correlation) {
+  if (claim == Claim::kOutside) mark_unwanted(correlation);
 }
 
 void dismiss_call() { --admitted_calls; }
 
 bool claim_call() {
   claim = Claim::kOutside;
-  if (!is_tracing) return false;
+  if (!makes_records) return false;
   ++admitted_calls;
   inject::is_outside_window() ? void(--admitted_calls) : void(claim = Claim::kInWindow);
   return claim == Claim::kInWindow;

@@ -28,6 +28,8 @@ bool is_own_kind(CUpti_ActivityKind kind);
 // Around a thread's outermost call. Where the first gives false, the call is in a pause.
 bool admit_call(uint32_t correlation);
 void dismiss_call();
+// At the exit of a call within which tracing began. The light depth may have recorded its work already.
+void note_unentered_call(uint32_t correlation);
 // Around a hooked call that CUPTI is yet to see: says whether it is in a window, and holds `admit_call` to
 // that.
 bool claim_call();
