@@ -28,6 +28,12 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def no_leak_check(monkeypatch):
+    """For a program that leaks by itself."""
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
+
+
+@pytest.fixture
 def start(tmp_path):
     """Starts `gputap record`. Whatever is left of the job is killed after the test."""
     jobs, numbers = [], itertools.count()

@@ -21,7 +21,8 @@ void step(int64_t length) {
 Verbs make_verbs() {
   Verbs verbs;
   // As Python does it.
-  verbs["import"] = [](auto&) { (void)dlsym(dlopen("libtorch_cpu.so", RTLD_NOW), "PyInit__C"); };
+  // By its soname, as a sanitizer's dlopen does not search the program's run path.
+  verbs["import"] = [](auto&) { (void)dlsym(dlopen("libtorch_cpu.so.2", RTLD_NOW), "PyInit__C"); };
   verbs["start"] = [](auto&) { device::start(); };
   verbs["train"] = repeated([] { step(100); });
   verbs["train-growing"] = repeated([length = 0]() mutable { step(++length); });

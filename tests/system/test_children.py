@@ -59,12 +59,12 @@ def test_every_way_to_start_a_child_without_the_variables(record, way):
     assert record(python(WAYS[way], *script("marker_app", "marks:7"))).whole().counts("marks") == {"mark": 7}
 
 
-def test_a_program_that_clears_its_environment_before_it_starts_a_runtime(start_on_device):
+def test_a_program_that_clears_its_environment_before_it_starts_a_runtime(start_on_device, no_leak_check):
     names = "GPUTAP_SOCKET GPUTAP_INJECTION OPENCL_LAYERS HSA_TOOLS_LIB CUDA_INJECTION64_PATH LD_PRELOAD".split()
     assert ticks(start_on_device(" ".join(f"setenv:{name}" for name in names) + " launch:6 sync").finish().whole().report) == 6
 
 
-def test_clearenv_before_a_runtime_is_opened(record):
+def test_clearenv_before_a_runtime_is_opened(record, no_leak_check):
     code = "libc.clearenv(); cl = ctypes.CDLL('libOpenCL.so.1'); cl.clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint()))"
     program("opencl_app")
     recording = record(python(code, "-"), env={"LD_LIBRARY_PATH": folder_of_layered_loader()}).whole()

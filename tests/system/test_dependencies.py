@@ -102,7 +102,7 @@ def test_without_calls_there_are_no_dependencies(one_rocm, record):
 
 
 @pytest.mark.parametrize("flags", [[], ["--api", "all"]], ids=["default", "all"])
-def test_opencl_gives_a_wait_list_to_its_queue(record, flags):
+def test_opencl_gives_a_wait_list_to_its_queue(record, flags, no_leak_check):
     seen = Dependencies(record(script("opencl_app", "on:a kernel:k marker:m on:b await:m barrier on:c kernel user-event:u "
                                       "on:b await:k await:u kernel sync on:c sync"), *flags))
     a, c, b = places(seen.kernels)
@@ -124,7 +124,7 @@ def test_opencl_says_what_the_host_waited_for(record):
 
 
 @pytest.mark.parametrize("making", ["user-event:e", "pause kernel:e resume", "on:unordered kernel:k await:k marker:e"])
-def test_an_opencl_event_that_stands_for_no_row_is_not_known(record, making):
+def test_an_opencl_event_that_stands_for_no_row_is_not_known(record, making, no_leak_check):
     """Its address may be that of an earlier one."""
     seen = Dependencies(record(script("opencl_app", f"times:20{{ kernel:e sync destroy-event:e }} {making} await:e sync-events")))
     assert seen.syncs[-1]["awaited"] == 0 and seen.names(seen.syncs)[-1] == "clWaitForEvents" and seen.records == []

@@ -7,7 +7,8 @@ import pytest
 from harness import BUILD, folder_of_layered_loader, gputap, needs_gpu, program, run, script, unsanitized
 
 ON_GPU = {"GPUTAP_TEST_OPENCL_GPU": 1}
-WITHOUT_LAYERS = ["env", "-u", "OPENCL_LAYERS", "GPUTAP_INJECTION=off"]
+# Without the injection, the process that LeakSanitizer starts at the exit would be named as not recorded.
+WITHOUT_LAYERS = ["env", "-u", "OPENCL_LAYERS", "GPUTAP_INJECTION=off", "LSAN_OPTIONS=detect_leaks=0"]
 
 
 @pytest.fixture(params=["layer", "preload", pytest.param("gpu", marks=needs_gpu)])

@@ -47,7 +47,7 @@ def test_a_generated_kernel_is_its_own_operator():
         ("aten::_softmax", "aten::amax", "aten::gelu", "aten::mul", "aten::sub")}
 
 
-def test_a_real_pytorchs_compilations_are_counted_with_their_line(record, torch_python):
+def test_a_real_pytorchs_compilations_are_counted_with_their_line(record, torch_python, no_leak_check):
     Path("job.py").write_text("""import torch
 block = torch.compile(lambda x: x.sin() * 2, backend="eager", dynamic=False)
 for step in range(9):

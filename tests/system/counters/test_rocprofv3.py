@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import GPUTAP, counts, gputap, report, run
+from harness import GPUTAP, counts, gputap, report, run, unsanitized
 from traces import bag, rows_of, tables_of
 
 TICK = "tick(int*)"
@@ -176,6 +176,7 @@ def test_a_job_can_list_the_counters_with_or_without_a_program(v3, one_rocm):
     assert "SQ_WAVES" in v3("-L --kernel-trace").stdout and "kernel_trace.csv" in outputs()
 
 
+@unsanitized
 def test_what_surrounds_the_run():
     assert gputap("rocprofv3", "--kernel-trace", "--echo", "--", "touch", "ran").stdout == "command: ['touch', 'ran']\n"
     done = gputap("rocprofv3", "--preload", "libm.so.6", "--log-level", "config", "--kernel-include-regex", "k", "--",
