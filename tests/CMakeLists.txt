@@ -124,8 +124,9 @@ if(GPUTAP_HAS_CUDA)
 
   test_program(stand_in_cuda TYPE SHARED SOURCES stand_ins/libcuda.cpp stand_ins/driver_entries.cpp USES gputap_cuda_headers
     FOLDER driver NAME cuda SOVERSION 1)
-  test_program(stand_in_cupti TYPE SHARED SOURCES stand_ins/libcupti.cpp stand_ins/cupti_profiler.cpp
-    stand_ins/cupti_pc_sampling.cpp USES gputap_cuda_headers stand_in_cuda FOLDER cupti NAME cupti SOVERSION 13)
+  # libcupti.cpp is initialised last, as it attaches to a driver in which threads may be launching.
+  test_program(stand_in_cupti TYPE SHARED SOURCES stand_ins/cupti_profiler.cpp stand_ins/cupti_pc_sampling.cpp
+    stand_ins/libcupti.cpp USES gputap_cuda_headers stand_in_cuda FOLDER cupti NAME cupti SOVERSION 13)
   test_program(cuda_app_stand_in SOURCES programs/cuda_app.cpp stand_ins/cuda_device.cpp
     USES script roctx64 gputap_cuda_headers stand_in_cuda)
   target_link_options(cuda_app_stand_in PRIVATE -Wl,--export-dynamic-symbol=stand_in_*)
