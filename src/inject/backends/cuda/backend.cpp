@@ -13,6 +13,7 @@
 #include "inject/backends/cuda/cupti_proxy.h"
 #include "inject/backends/cuda/devices.h"
 #include "inject/backends/cuda/failures.h"
+#include "inject/backends/cuda/function_table.h"
 #include "inject/backends/cuda/graphs.h"
 #include "inject/backends/cuda/inspection.h"
 #include "inject/backends/cuda/memory_records.h"
@@ -149,6 +150,7 @@ void start_cupti(void* library) {
     choose_fault_detail();
     check(cupti.cuptiActivityRegisterCallbacks(on_buffer_requested, on_buffer_completed),
           "give CUPTI buffers");
+    find_effects();
     inject::call_before_windows(switch_tracing_on);
   } catch (...) {
     cupti.cuptiUnsubscribe(cupti.subscriber);

@@ -71,12 +71,16 @@ const Function& function_at(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   return (domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_functions : runtime_functions)[id];
 }
 
-void enable_effect_callbacks() {
+void find_effects() {
   for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
     const char* name = nullptr;
-    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
-      continue;
-    driver_functions[id].effect = effect_of(name);
+    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS && name != nullptr)
+      driver_functions[id].effect = effect_of(name);
+  }
+}
+
+void enable_effect_callbacks() {
+  for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
     if (driver_functions[id].effect != Effect::kNone)
       cupti.cuptiEnableCallback(1, cupti.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   }

@@ -41,6 +41,8 @@ struct Function {
 // Of the driver's domain or the runtime's.
 const Function& function_at(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
+// Before any callback is enabled, as other threads may be calling.
+void find_effects();
 // Those with an effect, which stay on for good. While the back end starts.
 void enable_effect_callbacks();
 // Those that the chosen API level needs. One thread at a time.
