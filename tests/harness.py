@@ -26,6 +26,7 @@ REAL = {"LD_LIBRARY_PATH": f"{PROGRAMS}:{os.environ.get('LD_LIBRARY_PATH', '')}"
 
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="there is no NVIDIA GPU")
 unsanitized = pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer's runtime changes what this checks")
+needs_speed = pytest.mark.skipif(BUILD.name.endswith("tsan"), reason="under ThreadSanitizer the recorder is too slow for this")
 
 
 def program(name):

@@ -4,7 +4,7 @@ import signal
 import sys
 
 import pytest
-from harness import PROGRAMS, STAND_IN, program, report, run, script, unsanitized, wait_until
+from harness import PROGRAMS, STAND_IN, needs_speed, program, report, run, script, unsanitized, wait_until
 from traces import query
 
 JOINED = """select c.name, c.sequence, c.bytes, c.peer, k.id from collectives c left join kernels k
@@ -134,6 +134,7 @@ def test_a_program_finds_nccl_only_where_it_has_one(record):
 
 @pytest.mark.parametrize("how, flags", [("stuck", []), ("blocked", []), ("stuck", ["--flight-recorder", "4M"]),
                                         ("stuck", ["--light", "--flight-recorder", "4M"])])
+@needs_speed
 def test_a_hang_is_named_while_it_lasts_and_once_it_is_killed(start_nccl, how, flags):
     """The flight recorder has let go of the time at which it began."""
     noise = "sleep:600" + " noisy-marks:60000" * bool(flags)

@@ -189,7 +189,7 @@ def test_a_slow_loader_is_found_on_a_real_runtime(record):
 
 @pytest.mark.parametrize("ending, said", [("exit 3", "exited with status 3"), ("kill -SEGV $$", "was killed by SIGSEGV")])
 def test_a_job_that_failed_is_said_first(record, ending, said):
-    recording = record(["sh", "-c", ending], env={"ASAN_OPTIONS": "handle_segv=0"})
+    recording = record(["sh", "-c", ending], env=dict.fromkeys(("ASAN_OPTIONS", "TSAN_OPTIONS"), "handle_segv=0"))
     assert gputap("report", recording.path).stdout.splitlines()[3].startswith(f"The job failed: the command {said}.")
     assert recording.report["failures"] == [f"the command {said}"]
 

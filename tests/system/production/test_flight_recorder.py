@@ -7,7 +7,7 @@ from bisect import bisect_right
 from pathlib import Path
 
 import pytest
-from harness import Recording, counts, gputap, report, script, ticks, wait_until
+from harness import Recording, counts, gputap, needs_speed, report, script, ticks, wait_until
 
 MIB = 1 << 20
 FLIGHT = ("--flight-recorder", "4M")
@@ -38,6 +38,7 @@ def test_the_latest_events_are_all_there_and_the_size_holds(start):
     assert recording.report["windows"]["forgotten_ns"] > 0
 
 
+@needs_speed
 def test_what_is_needed_to_read_the_latest_events_outlasts_the_old_ones(start):
     job = start(script("opencl_app", f"setenv:RANK=3 launch:5 sync push:epoch hang flush sleep:400 {FILL} say:ready read"),
                 *FLIGHT)
@@ -67,6 +68,7 @@ def assert_begins_at_one_instant(recording, is_snapshot=False):
     assert max(recording.report["steps"]["durations_ns"]) <= max(b[1] - a[0] for a, b in zip(steps, steps[1:]) if b[1] < 1e30)
 
 
+@needs_speed
 def test_every_table_begins_at_one_instant_and_no_step_is_made_up(start_on_device):
     job = start_on_device("times:600{ push:step launch:10 noisy-marks:50 sync pop } "
                           "push:step launch:4 sync sleep:300 say:ready read launch:6 sync pop", *FLIGHT)

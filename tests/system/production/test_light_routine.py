@@ -50,6 +50,7 @@ def test_a_routine_ends_with_its_context_and_at_a_capture(cuda):
     assert cuda(text, "--light").whole().counts() == {"tick()": 1500}
 
 
+@unsanitized
 def test_small_tensors_are_left_out_only_below_the_peak(record):
     job, recording = recorded(record, """
         from allocator import *
@@ -77,6 +78,7 @@ def test_small_tensors_are_left_out_only_below_the_peak(record):
     assert "most tensors under 16 MiB are left out" in recording.report["light"][1]
 
 
+@unsanitized
 def test_what_holds_memory_unseen_is_not_said_to_be_older_than_the_trace(record):
     _, recording = recorded(record, """
         from allocator import *
