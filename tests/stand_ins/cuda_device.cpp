@@ -67,7 +67,7 @@ void announce_node(CUpti_CallbackId what, uint64_t node, uint64_t original = 0) 
                         .originalNode = std::bit_cast<CUgraphNode>(original)};
   nodes.nodeType = CU_GRAPH_NODE_TYPE_KERNEL;
   const CUpti_ResourceData resource{.resourceDescriptor = &nodes};
-  if (tool.callback != nullptr) tool.callback(CUPTI_CB_DOMAIN_RESOURCE, what, &resource);
+  if (tool.callback != nullptr) tool.callback.load()(CUPTI_CB_DOMAIN_RESOURCE, what, &resource);
 }
 
 void submit(Work work, uint32_t correlation) {
@@ -83,7 +83,7 @@ void submit(Work work, uint32_t correlation) {
   work.correlation = correlation;
   if (work.fault != CUDA_SUCCESS && coming_fault.exchange(work.fault) == CUDA_SUCCESS)
     tool.fault_ns = work.end_ns;
-  if (tool.submit != nullptr) tool.submit(work);
+  if (tool.submit != nullptr) tool.submit.load()(work);
 }
 
 struct Function {
@@ -149,8 +149,8 @@ void call(const Function& function, const char* symbol, int32_t result, Body&& b
     data.callbackSite = site;
     data.functionName = in_driver ? function.driver_name : function.runtime_name;
     if (tool.callback == nullptr) return;
-    tool.callback(in_driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API,
-                  in_driver ? function.driver_id : function.runtime_id, &data);
+    tool.callback.load()(in_driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API,
+                         in_driver ? function.driver_id : function.runtime_id, &data);
   };
   report(CUPTI_API_ENTER, false);
   const std::function<CUresult()> in_driver = [&] {

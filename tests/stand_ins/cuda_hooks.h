@@ -61,8 +61,8 @@ struct Tool {
   std::deque<uint64_t> events;
 
   // A tool can be loaded while other threads launch.
-  std::atomic<void (*)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data)> callback{};
-  std::atomic<void (*)(const Work& work)> submit{};
+  std::atomic<void (*)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data)> callback;
+  std::atomic<void (*)(const Work& work)> submit;
   void (*synchronize)() = nullptr;
   std::atomic<uint32_t> current_device{0};
   std::atomic<bool> traces_whole_graphs{false};

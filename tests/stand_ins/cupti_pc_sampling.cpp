@@ -32,7 +32,7 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* /*parameters*/) 
   const std::string cubin(std::istreambuf_iterator<char>(file), {});
   CUpti_ModuleResourceData module{1, cubin.size(), cubin.data()};
   const CUpti_ResourceData resource{.resourceDescriptor = &module};
-  stand_in::tool.callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED, &resource);
+  stand_in::tool.callback.load()(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED, &resource);
   return CUPTI_SUCCESS;
 }
 
