@@ -1,5 +1,4 @@
 """Stacks of a Python that the program loads with dlopen. See programs/python_host.cpp."""
-import os
 from collections import Counter
 from pathlib import Path
 
@@ -88,7 +87,7 @@ def test_an_unknown_python_is_named_and_free_to_go(record):
     assert "Python 3.9." in notice and "is left alone" in notice and stacks_of(recording) == [[], [], []]
 
 
-def test_threads_that_generate_code_and_threads_without_python_keep_their_own_stacks(record):
+def test_threads_that_generate_code_and_threads_without_python_keep_their_own_stacks(record, no_leak_check):
     """A program of its own can be sanitized, and so this is what ThreadSanitizer sees of the stacks."""
     job = Program('''
         import _thread
@@ -103,9 +102,7 @@ def test_threads_that_generate_code_and_threads_without_python_keep_their_own_st
         run("threads:2{ launch:30 }")
         [lock.acquire() for lock in locks], run("sync")
     ''')
-    # Python does not free all that it has.
-    env = {**job.env, "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
     recording = record(script("python_host", f"own:launch:1,sync threads:3{{ own:launch:30 }} {starting('3.12')} file:job.py"),
-                       env=env).whole()
+                       env=job.env).whole()
     assert Counter(tuple(stack[-1]) if stack else None for stack in stacks_of(recording)) == {
         None: 151, **{(f"made{number}.py", number + 1, "<module>"): 30 for number in range(4)}}

@@ -217,6 +217,17 @@ def test_launches_stay_light_until_cupti_has_started(start):
     assert recording.counts() == {"tick()": 4004} and "ordinary" in timings(recording)
 
 
+@pytest.mark.parametrize("attempt", range(10 if IS_LONG else 1))
+def test_threads_lose_and_repeat_no_launch_as_cupti_starts(start_light, attempt):
+    threads = "threads:3{ times:1000{ launch:60 sleep:1 } }"
+    job = start_light(f"launch:1 sync say:light {threads} sync read sleep:300 launch:3 sync", "--light")
+    assert job.line() == "light" and gputap("resume", job.path).returncode == 0
+    job.resume()
+    recording = job.finish().whole()
+    assert query("select count(*), count(distinct correlation), max(timing = 'ordinary') from kernels", recording.path) == [
+        (180_004, 180_004, 1)]
+
+
 def test_a_launch_within_which_cupti_starts_is_recorded_once(stand_in):
     recording = stand_in("spin:900 launch:1 sync launch:3 sync", "--light", "--delay", "400ms", STAND_IN_FAULT="launches-wait")
     assert recording.whole().counts() == {"spin(long)": 1, "tick()": 4}
