@@ -5,6 +5,7 @@ import statistics
 import sys
 import textwrap
 from pathlib import Path
+from typing import Sequence
 
 from harness import GPUTAP, ROOT, expect_count, figure, run, target, total, whole_report
 from nvidia import LAUNCH, STEP, kernels_made, need_gpu, need_torch
@@ -13,33 +14,44 @@ from turns import Command, ratios_to_neighbours, under_gputap
 
 # Each with the line at which it waits to have the GPU to itself, and the GiB that it needs.
 REAL_JOBS = {"llama_trainer": ("trainer.train()", 18), "resnet": ("for step in", 15), "generate": ("with torch.device", 3)}
+# In points.
+WIDEST_INTERVAL = 1.5
 
 
-def _hold_ratios(what: str, ratios: list[float], at_most: float) -> None:
-    """By Hodges and Lehmann's estimate for one sample. Six pairs are the fewest for its interval."""
+def _percent_added(ratios: list[float]) -> tuple[float, float, float]:
+    """Hodges and Lehmann's estimate for one sample, and the ends of its 95% interval. That takes six pairs."""
     count = len(ratios)
     percents = sorted(50 * (one + other) - 100 for one, other in itertools.combinations_with_replacement(ratios, 2))
     rank = math.floor(len(percents) / 2 - 1.96 * math.sqrt(count * (count + 1) * (2 * count + 1) / 24))
-    print("          " + " ".join(f"{ratio:.4f}" for ratio in ratios))
-    interval = f" (95%: {percents[rank]:.2f} to {percents[-1 - rank]:.2f})" if rank >= 0 else ""
-    target(f"percent added to {what}{interval}", statistics.median(percents), at_most)
+    return statistics.median(percents), percents[rank], percents[-1 - rank]
+
+
+def _light_ratios(scratch: Path, command: Sequence[object], copies: int) -> list[float]:
+    traces = [scratch / f"light{copy}.gputap" for copy in range(copies)]
+    ratios = ratios_to_neighbours(scratch, Command(command), [under_gputap(trace, "--light", command) for trace in traces])
+    for trace in traces:
+        whole_report(trace)
+        trace.unlink()
+    print("          " + " ".join(f"{ratio:.4f}" for ratio in ratios), flush=True)
+    return ratios
 
 
 def light(scratch: Path, rounds: int) -> None:
-    """What --light adds; a round is one more copy of each"""
+    """What --light adds; each round has many copies, and the last is the one that leaves the interval narrow"""
     need_torch()
     gpu_bound = [sys.executable, ROOT / "bench/gpu_bound.py"]
     # An H200 holds no more of the larger two.
-    for name, command, copies, at_most in (("torch_step.py", STEP, rounds, 2),
-                                           ("the GPU-bound step", [*gpu_bound, "train"], min(rounds, 6), 0.5),
-                                           ("decoding", [*gpu_bound, "decode"], min(rounds, 6), 0.5),
-                                           ("an empty launch", [LAUNCH, 100_000, "stream"], rounds, 10)):
-        traces = [scratch / f"light{copy}.gputap" for copy in range(copies)]
-        ratios = ratios_to_neighbours(scratch, Command(command), [under_gputap(trace, "--light", command) for trace in traces])
-        for trace in traces:
-            whole_report(trace)
-            trace.unlink()
-        _hold_ratios(name, ratios, at_most)
+    for name, command, copies, at_most in (("torch_step.py", STEP, 20, 2),
+                                           ("the GPU-bound step", [*gpu_bound, "train"], 6, 0.5),
+                                           ("decoding", [*gpu_bound, "decode"], 6, 0.5),
+                                           ("an empty launch", [LAUNCH, 100_000, "stream"], 24, 10)):
+        ratios: list[float] = []
+        for _ in range(rounds):
+            ratios += _light_ratios(scratch, command, copies)
+            added, low, high = _percent_added(ratios)
+            if high - low < WIDEST_INTERVAL:
+                break
+        target(f"percent added to {name} ({len(ratios)} pairs, 95%: {low:.2f} to {high:.2f})", added, at_most)
 
 
 def _record_real_jobs(scratch: Path) -> None:
