@@ -4,6 +4,10 @@
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers)
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # Else a prefetch for writing leaves the line shared with the thread that last read it.
+  add_compile_options(-mprfchw)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 sees overlapping copies in std::string's operator+ (its bug 105329).
   add_compile_options(-Wno-restrict)

@@ -29,7 +29,7 @@ class ThreadStrings {
     return recent.id;
   }
 
-  // For a literal of this library, which cannot change or go away.
+  // For a text that cannot change or go away.
   StringId intern_literal(const char* text, ChunkWriter& out) {
     Entry& recent = recent_of(text);
     if (recent.copy == text) return recent.id;

@@ -38,6 +38,24 @@ def test_equal_launches_keep_their_own_lines_and_callers(record, version):
     assert [[frame["line"] for frame in stack_of(recording, kernel)] for kernel in in_order(recording)[1:]] == expected
 
 
+@unsanitized
+def test_launches_that_follow_each_other_in_any_order_keep_their_kernels_and_lines(record):
+    job, recording = recorded(record, """
+        import random
+        tick, shaped, chance = words("launch:1"), words("shaped"), random.Random(5)
+        for _ in range(3000):
+            line, kernel = chance.choice(["one", "other"]), chance.choice([tick, shaped])
+            print(line, kernel is tick)
+            if line == "one":
+                run(*kernel)  # one
+            else:
+                run(*kernel)  # other
+        run(*words("sync"))
+    """, "--light")
+    expected = [(job.line(line), is_tick == "True") for line, is_tick in map(str.split, recording.lines)]
+    assert [(stack_of(recording, kernel)[-1]["line"], "tick" in kernel["name"]) for kernel in in_order(recording)] == expected
+
+
 def test_a_launch_that_differs_from_the_expected_one_only_in_its_stream(cuda):
     recording = cuda("times:20{ launch:100 launch-beside:1 } sync", "--light").whole()
     queues = [kernel["queue"] for kernel in in_order(recording)]

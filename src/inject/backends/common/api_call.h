@@ -36,7 +36,7 @@ inline void leave_call(const ApiCall& call, Time end, int32_t result) {
       out.write(Call{.begin = call.begin,
                      .end = end,
                      .correlation = call.correlation,
-                     .name = call.api == Api::kHsa ? out.literal(call.name) : out.text(call.name),
+                     .name = out.literal(call.name),
                      .result = result,
                      .backend = backend_of(call.api),
                      .frame = call.frame,

@@ -39,7 +39,7 @@ inject::ApiCall begin_call(const DriverCall& call) noexcept {
   }
 }
 
-void write_refusal(const inject::ApiCall& begun, CUresult result) {
+[[gnu::noinline]] void write_refusal(const inject::ApiCall& begun, CUresult result) {
   if (has_run_into_fault(result)) return;
   if (inject::Writer out; out)
     out.write_detail(LaunchEnd{.correlation = begun.correlation, .backend = Backend::kCuda});

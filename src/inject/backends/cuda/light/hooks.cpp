@@ -53,7 +53,7 @@ class InHook {
 
 void* hook_for(const HookedFunction& function, void* real, bool is_per_thread);
 
-CUresult look_up(const DriverCall& call) {
+[[gnu::noinline]] CUresult look_up(const DriverCall& call) {
   const CUresult result = call.pass_on();
   auto* const found = call.at<void**>(1);
   if (result != CUDA_SUCCESS || *found == nullptr) return result;
@@ -68,7 +68,9 @@ CUresult look_up(const DriverCall& call) {
   return result;
 }
 
-[[gnu::noinline, gnu::hot]] int intercept(const Hook& hook, const std::array<uint64_t, 11>& words) {
+// One stretch of code, since a framework pushes all of it out of the first cache between two launches.
+[[gnu::noinline, gnu::hot, gnu::flatten]] int intercept(const Hook& hook,
+                                                        const std::array<uint64_t, 11>& words) {
   const DriverEntry real = hook.real.load(std::memory_order_acquire);
   DriverCall call{*hook.function, real, hook.is_per_thread, words};
   const Action action = call.function.action;

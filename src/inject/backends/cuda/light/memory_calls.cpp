@@ -47,7 +47,7 @@ void write_allocation(const DriverCall& call, CUresult result, Allocation row) {
 
 }  // namespace
 
-CUresult change_memory(const DriverCall& call) {
+[[gnu::noinline]] CUresult change_memory(const DriverCall& call) {
   const inject::ApiCall begun = begin_call(call);
   const CUresult result = call.pass_on();
   inject::guarded([&] {

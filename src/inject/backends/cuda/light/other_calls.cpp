@@ -76,7 +76,7 @@ void after(const DriverCall& call, CUresult result) {
 
 }  // namespace
 
-CUresult follow(const DriverCall& call) {
+[[gnu::noinline]] CUresult follow(const DriverCall& call) {
   const Action action = call.function.action;
   if (action >= Action::kDestroyContext && action <= Action::kReleaseDevice) return end_context(call);
   const bool is_in_trace = action <= Action::kInstantiate;

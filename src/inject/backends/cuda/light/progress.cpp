@@ -32,7 +32,7 @@ bool poll(inject::Round round) {
 // Not among the registered ones, since the C API has no light depth.
 constexpr inject::Collector kLightCollector{.backend = Backend::kCuda, .poll = poll};
 
-[[gnu::cold]] void begin_following() {
+[[gnu::cold, gnu::noinline]] void begin_following() {
   const OwnCalls own;
   // A program may make its first calls before it starts the driver.
   if (!describe_devices() || inject::per_process<Following>().has_begun.exchange(true)) return;

@@ -19,7 +19,7 @@ namespace gputap::cuda::light {
 class Routine {
  public:
   struct alignas(64) Entry {
-    // What came next the last time.
+    // The latest to be seen following it.
     Entry* next = nullptr;
     uint64_t next_cue = 0;
 
@@ -34,14 +34,20 @@ class Routine {
     inject::LearnedPlace place;
   };
 
-  // Null where that is not what came after the latest piece the last time.
+  // Null where that has never come after the latest piece.
   Entry* expected(uint64_t cue) const {
-    return latest_ != nullptr && latest_->next_cue == cue && cue != 0 ? latest_->next : nullptr;
+    if (latest_ == nullptr || cue == 0) [[unlikely]] {
+      return nullptr;
+    }
+    if (latest_->next_cue == cue) [[likely]] {
+      return latest_->next;
+    }
+    return branch(cue);
   }
 
-  // The expected piece is under way.
-  void advance() {
-    latest_ = latest_->next;
+  // That expected piece is under way.
+  void advance(Entry& entry) {
+    latest_ = &entry;
     ++skipped_;
     __builtin_prefetch(latest_->next);
   }
@@ -57,15 +63,18 @@ class Routine {
   // After it, one of these.
   void lose_track() { latest_ = nullptr; }
   void note(uint64_t cue, const Entry& seen) {
-    if (entries_.size() >= kMaxEntries) *this = {};
+    if (entries_.size() + branches_.size() >= kMaxEntries) *this = {};
     Entry& entry = entries_[mix(0, std::bit_cast<uintptr_t>(seen.stream), std::bit_cast<uintptr_t>(seen.kind),
                                 std::bit_cast<uintptr_t>(seen.place.latest),
                                 uint64_t{seen.origin.frame} << 8 | static_cast<uint8_t>(seen.start))];
     const auto onward = std::pair(entry.next, entry.next_cue);
     entry = seen;
     std::tie(entry.next, entry.next_cue) = onward;
-    if (latest_ != nullptr)
+    if (latest_ != nullptr) {
+      if (latest_->next != &entry && latest_->next_cue != 0)
+        branches_[key_of_branch(latest_->next_cue)] = latest_->next;
       std::tie(latest_->next, latest_->next_cue) = std::pair(&entry, seen.kind != nullptr ? cue : 0);
+    }
     latest_ = &entry;
   }
 
@@ -73,9 +82,17 @@ class Routine {
   // A large model's step has 20,000.
   static constexpr size_t kMaxEntries = size_t{1} << 16;
 
+  uint64_t key_of_branch(uint64_t cue) const { return mix(0, std::bit_cast<uintptr_t>(latest_), cue); }
+  [[gnu::noinline]] Entry* branch(uint64_t cue) const {
+    const auto found = branches_.find(key_of_branch(cue));
+    return found != branches_.end() ? found->second : nullptr;
+  }
+
   Entry* latest_ = nullptr;
   uint64_t skipped_ = 0;
   std::unordered_map<uint64_t, Entry> entries_;
+  // What else has followed an entry, as at the end of a loop.
+  std::unordered_map<uint64_t, Entry*> branches_;
 };
 
 }  // namespace gputap::cuda::light

@@ -19,7 +19,7 @@ constexpr uint32_t kLeastSeenForPattern = 4;
 // Seconds of the fastest launches, which pile up only where the driver holds the polling thread.
 constexpr size_t kMaxBacklog = size_t{1} << 20;
 
-void report_lost(const Work& work, uint64_t correlation) {
+[[gnu::cold, gnu::noinline]] void report_lost(const Work& work, uint64_t correlation) {
   inject::report_loss(LossCause::kNoTimes, 1);
   if (!std::holds_alternative<Dispatch>(work.record)) return;
   if (inject::Writer out; out)
@@ -30,7 +30,7 @@ bool is_calibration_due(uint64_t timed) { return timed <= 16 || timed % 64 == 0;
 
 }  // namespace
 
-uint64_t Stream::mark(bool leads_work, Mark::Follows follows, uint64_t changes) {
+[[gnu::noinline]] uint64_t Stream::mark(bool leads_work, Mark::Follows follows, uint64_t changes) {
   static constinit DriverFunction<CUevent, CUstream> record("cuEventRecord");
   const OwnCalls own;
   Mark mark{.event = context_->take_event(), .leads_work = leads_work};

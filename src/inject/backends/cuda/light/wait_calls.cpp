@@ -107,7 +107,7 @@ void WaitCall::end(CUresult result) {
 
 }  // namespace
 
-CUresult order_work(const DriverCall& call) {
+[[gnu::noinline]] CUresult order_work(const DriverCall& call) {
   WaitCall wait(call);
   inject::guarded([&] { wait.begin(); });
   const CUresult result = call.pass_on();

@@ -208,12 +208,12 @@ void WorkCall::note_in(Routine& routine, uint64_t cue) const {
   auto* const routine = inject::per_thread<Routine>();
   const Time time = inject::now();
   const uint64_t cue = cue_of(call, time);
-  const Routine::Entry* entry = routine != nullptr ? routine->expected(cue) : nullptr;
+  Routine::Entry* const entry = routine != nullptr ? routine->expected(cue) : nullptr;
   if (entry == nullptr || !entry->stream->begin_repeat(*entry->kind, entry->start == Start::kEarly))
       [[unlikely]] {
     return give_new_work(call, routine, cue);
   }
-  routine->advance();
+  routine->advance(*entry);
   const CUresult result = repeat_work(call, time, *entry);
   routine->prefetch_kind();
   return result;
