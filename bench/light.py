@@ -90,4 +90,5 @@ def light_memory(scratch: Path, rounds: int) -> None:
     output = run(GPUTAP, "record", "--light", "-o", trace, "--", LAUNCH, count, "stream", 4)
     print(textwrap.indent(output, " " * 10), end="", flush=True)
     expect_count(total(whole_report(trace), "kernels"), kernels_made(count, "stream"))
-    target("MiB gained", figure(output, "MiB more on the host") + figure(output, "MiB more on the device"), 5)
+    for place in ("host", "device"):
+        target(f"MiB gained on the {place}", figure(output, f"MiB more on the {place}"), 5)
