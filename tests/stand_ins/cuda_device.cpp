@@ -195,8 +195,12 @@ void launch(const Work& work, int32_t result = 0) {
 
 void wait_until(uint64_t end) {
   expect(capturing == 0, "nothing synchronises during a capture");
-  while (clock_ns() < std::min<uint64_t>(end, tool.fault_ns) || locked([] { return tool.gate.is_closed(); }))
-    sleep_ns(100 * kMicrosecond);
+  // The driver waits by spinning.
+  static const bool spins = !environment_value("STAND_IN_SPINS").empty();
+  while (clock_ns() < std::min<uint64_t>(end, tool.fault_ns) ||
+         locked([] { return tool.gate.is_closed(); })) {
+    if (!spins) sleep_ns(100 * kMicrosecond);
+  }
   if (end < tool.fault_ns) return;
   known_fault = coming_fault.load();
   if (known_fault == CUDA_ERROR_ASSERT) stand_in::print_assertion("void checked(int *)");

@@ -6,7 +6,7 @@ import signal
 import statistics
 
 import pytest
-from harness import IS_LONG, REAL, STAND_IN, gputap, needs_gpu, program, script, ticks, wait_until
+from harness import IS_LONG, REAL, STAND_IN, gputap, needs_gpu, program, run, script, ticks, wait_until
 from traces import query
 
 STEPS = "times:40{ launch:100 spin:2 shaped launch-beside:7 sync }"
@@ -159,6 +159,15 @@ def test_two_devices(stand_in):
 @pytest.mark.parametrize("env", [{"STAND_IN_FAULT": "launches-wait"}, {"CUDA_LAUNCH_BLOCKING": 1}, {"STAND_IN_NO_GATES": 1}])
 def test_a_launch_that_waits_for_the_device_is_let_through(stand_in, env):
     assert stand_in("launch:300 spin:1 spin:1 sync", "--light=1", **env).whole().counts() == {"tick()": 300, "spin(long)": 2}
+
+
+def test_a_real_time_thread_that_spins_on_the_only_core_is_not_held(record):
+    if run("chrt", "--fifo", "1", "true").returncode != 0:
+        pytest.skip("this user may not run real-time threads")
+    alone = ["chrt", "--fifo", "1", "taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
+    env = {**STAND_IN, "STAND_IN_FAULT": "launches-wait", "STAND_IN_SPINS": 1}
+    recording = record([*alone, *script("cuda_app_stand_in", "launch:30 spin:2 spin:2 sync")], "--light=1", env=env).whole()
+    assert recording.counts() == {"tick()": 30, "spin(long)": 2}
 
 
 def test_an_idle_stream_with_no_mark_behind_its_work_is_no_stall(start_light, tmp_path):

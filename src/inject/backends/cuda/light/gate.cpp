@@ -1,6 +1,7 @@
 #include "inject/backends/cuda/light/gate.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <atomic>
 #include <bit>
@@ -16,6 +17,12 @@ namespace {
 
 // It opens a gate that it finds closed twice.
 constexpr uint64_t kWatchPeriod = 4 * kMillisecond;
+
+// The driver waits by spinning, and such a thread would then keep the watchdog from their core.
+bool is_real_time_thread() {
+  const int policy = sched_getscheduler(0) & ~SCHED_RESET_ON_FORK;
+  return policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
+}
 
 class Gate {
  public:
@@ -65,7 +72,7 @@ void Gate::watch() {
 bool Gate::close(CUstream stream, uint32_t* word) {
   static constinit DriverFunction<CUstream, CUdeviceptr, cuuint32_t, unsigned> wait_for(
       "cuStreamWaitValue32_v2");
-  if (is_taken_.exchange(true, std::memory_order_acquire)) return false;
+  if (is_real_time_thread() || is_taken_.exchange(true, std::memory_order_acquire)) return false;
   has_watchdog_ = has_watchdog_ || start_watchdog();
   // The driver's comparison wraps round.
   const uint32_t ticket = std::atomic_ref(*word).load(std::memory_order_relaxed) + 1;
