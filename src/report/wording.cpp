@@ -250,8 +250,8 @@ std::vector<std::string> light_sentences(const analysis::Summary& summary) {
     estimated += kernel.estimated;
   }
   std::vector<std::string> sentences{fmt::format(
-      "{} of {} {} timed{}; outside windows of full tracing, a graph is one kernel and no page migration is "
-      "seen",
+      "{} of {} {} timed{}; outside windows of full tracing, a graph is one kernel, and page migration and "
+      "lazy loading are not seen",
       count_text(all - estimated), counted(all, "kernel"), all - estimated == 1 ? "was" : "were",
       estimated != 0 ? ", and the times of the rest, with the idle time between them, are estimates" : "")};
   if (std::ranges::any_of(summary.processes,
